@@ -1,0 +1,23 @@
+-- The common options of this run. The command line sets them; verbs and reports read them.
+
+---@class pcrun.Settings
+---@field format string? a format's name or file
+---@field output string?
+---@field save string?
+---@field seed integer
+---@field meta table<string, string>
+---@field strict boolean
+---@field quiet boolean
+---@field command string[]? the command line that repeats this run
+
+local settings = {}
+
+---@type pcrun.Settings
+local current = { seed = 1, meta = {}, strict = false, quiet = false }
+
+---@return pcrun.Settings
+function settings.get()
+  return current
+end
+
+return settings

@@ -1,0 +1,36 @@
+/* The private module pcrun.core. Each pc_bind_* adds its functions to the table on top. */
+#ifndef PC_BIND_BIND_H
+#define PC_BIND_BIND_H
+
+#include <lauxlib.h>
+#include <lua.h>
+
+int pc_bind_open(lua_State *L);
+
+void pc_bind_child(lua_State *L);
+void pc_bind_files(lua_State *L);
+void pc_bind_rounds(lua_State *L);
+void pc_bind_sampler(lua_State *L);
+void pc_bind_statistics(lua_State *L);
+void pc_bind_symbols(lua_State *L);
+void pc_bind_system(lua_State *L);
+void pc_bind_vendor(lua_State *L);
+
+/* Returns nil, the text of `error`, and its name, such as "EACCES". */
+int pc_push_refusal(lua_State *L, int error);
+
+/* Registers a userdata type whose `release` serves close, __close and __gc. */
+void pc_define_type(lua_State *L, const char *name, const luaL_Reg *methods, lua_CFunction release);
+
+/* Pushes a zeroed userdata of a registered type. All zeroes must mean "closed". */
+void *pc_new_object(lua_State *L, const char *name, size_t size, int user_values);
+
+/* Fields of the table at `index`. An absent one gives `otherwise`, or false. */
+lua_Integer pc_integer_field(lua_State *L, int index, const char *key, lua_Integer otherwise);
+int pc_boolean_field(lua_State *L, int index, const char *key);
+
+/* Fields of the table on top. */
+void pc_set_integer(lua_State *L, const char *key, lua_Integer value);
+void pc_set_string(lua_State *L, const char *key, const char *value);
+
+#endif

@@ -1,0 +1,80 @@
+#include "host/embedded.h"
+
+#include <lauxlib.h>
+#include <string.h>
+
+static const struct pc_embedded *find(const char *path)
+{
+    for (const struct pc_embedded *file = pc_embedded; file->path; file++)
+        if (strcmp(file->path, path) == 0)
+            return file;
+    return NULL;
+}
+
+static int push_chunk(lua_State *L, const struct pc_embedded *file)
+{
+    if (!file || !file->code.bytes)
+        return 0;
+    if (luaL_loadbufferx(L, file->code.bytes, file->code.size, file->path, "b") != LUA_OK)
+        return lua_error(L);
+    return 1;
+}
+
+static int l_embedded_search(lua_State *L)
+{
+    const char *stem = luaL_gsub(L, luaL_checkstring(L, 1), ".", "/");
+    return push_chunk(L, find(lua_pushfstring(L, "lua/%s.lua", stem))) ||
+           push_chunk(L, find(lua_pushfstring(L, "lua/%s/init.lua", stem)));
+}
+
+static int l_embedded_chunk(lua_State *L)
+{
+    return push_chunk(L, find(luaL_checkstring(L, 1)));
+}
+
+static int l_embedded_text(lua_State *L)
+{
+    const struct pc_embedded *file = find(luaL_checkstring(L, 1));
+    if (!file || !file->text.bytes)
+        return 0;
+    lua_pushlstring(L, file->text.bytes, file->text.size);
+    return 1;
+}
+
+static int l_embedded_paths(lua_State *L)
+{
+    lua_newtable(L);
+    for (int i = 0; pc_embedded[i].path; i++) {
+        lua_pushstring(L, pc_embedded[i].path);
+        lua_rawseti(L, -2, i + 1);
+    }
+    return 1;
+}
+
+static int open_embedded(lua_State *L)
+{
+    static const luaL_Reg functions[] = {
+        {"chunk", l_embedded_chunk},
+        {"text", l_embedded_text},
+        {"paths", l_embedded_paths},
+        {NULL, NULL},
+    };
+    luaL_newlib(L, functions);
+    return 1;
+}
+
+void pc_embedded_install(lua_State *L)
+{
+    luaL_requiref(L, "pcrun.embedded", open_embedded, 0);
+
+    /* Straight after package.preload: no file on disk can stand in for a built-in module. */
+    lua_getglobal(L, "package");
+    lua_getfield(L, -1, "searchers");
+    for (lua_Integer i = luaL_len(L, -1); i >= 2; i--) {
+        lua_rawgeti(L, -1, i);
+        lua_rawseti(L, -2, i + 1);
+    }
+    lua_pushcfunction(L, l_embedded_search);
+    lua_rawseti(L, -2, 2);
+    lua_pop(L, 3);
+}

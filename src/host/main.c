@@ -1,0 +1,60 @@
+/* Starts Lua and hands the command line to pcrun.cli. */
+#include "bind/bind.h"
+#include "host/embedded.h"
+
+#include <lualib.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+int luaopen_lpeg(lua_State *L);
+
+static int l_traceback(lua_State *L)
+{
+    luaL_traceback(L, L, luaL_tolstring(L, 1, NULL), 1);
+    return 1;
+}
+
+static int l_main(lua_State *L)
+{
+    char **argv = lua_touserdata(L, 1);
+
+    luaL_openlibs(L);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    lua_pushcfunction(L, luaopen_lpeg);
+    lua_setfield(L, -2, "lpeg");
+    luaL_requiref(L, "pcrun.core", pc_bind_open, 0);
+    pc_embedded_install(L);
+
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "pcrun.cli");
+    lua_call(L, 1, 1);
+    lua_getfield(L, -1, "main");
+    lua_newtable(L);
+    for (int i = 0; argv[i]; i++) {
+        lua_pushstring(L, argv[i]);
+        lua_rawseti(L, -2, i);
+    }
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    lua_State *L = luaL_newstate();
+    if (!L) {
+        fputs("pcrun: not enough memory to start\n", stderr);
+        return EXIT_FAILURE;
+    }
+
+    int status = EXIT_FAILURE;
+    lua_pushcfunction(L, l_traceback);
+    lua_pushcfunction(L, l_main);
+    lua_pushlightuserdata(L, argv);
+    if (lua_pcall(L, 1, 1, 1) == LUA_OK)
+        status = (int)lua_tointeger(L, -1);
+    else
+        fprintf(stderr, "pcrun: %s\n", lua_tostring(L, -1));
+    lua_close(L);
+    return status;
+}
