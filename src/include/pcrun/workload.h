@@ -32,12 +32,16 @@ struct pcrun_host {
     void (*items)(pcrun_context *ctx, uint64_t per_iteration);
     void (*answer)(pcrun_context *ctx, uint64_t checksum);
     void (*region)(pcrun_context *ctx, const char *name, const void *pointer, size_t bytes);
+    void (*note)(pcrun_context *ctx, const char *text);
 };
 
 struct pcrun_context {
     const struct pcrun_host *host;
     uint64_t seed; /* derive all random data from it, and a run can be repeated */
     void *state;   /* the workload's own; null at first, kept from set-up to teardown */
+    /* Under `threads = N` each thread has its own context, numbered from 0. Their set-ups run one
+     * after another, thread 0 first, each on its own thread. Otherwise these are 0 and 1. */
+    uint32_t thread, threads;
 };
 
 struct pcrun_workload {
@@ -90,6 +94,12 @@ static inline void pcrun_region(pcrun_context *ctx, const char *name, const void
                                 size_t bytes)
 {
     ctx->host->region(ctx, name, pointer, bytes);
+}
+
+/* Adds a line to the result's notes. The text is copied, and a repeated note is kept once. */
+static inline void pcrun_note(pcrun_context *ctx, const char *text)
+{
+    ctx->host->note(ctx, text);
 }
 
 /* Makes the compiler produce `value`, and assume that memory was read and changed. */
