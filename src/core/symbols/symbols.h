@@ -1,0 +1,64 @@
+/* From a place in mapped code to a function and a source line.
+ *
+ * Nothing is read until it is asked for. One thread at a time may use a pc_symbols and its objects.
+ */
+#ifndef PC_CORE_SYMBOLS_SYMBOLS_H
+#define PC_CORE_SYMBOLS_SYMBOLS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct pc_symbols; /* owns every object */
+struct pc_object;  /* a file, the vDSO, the kernel, or one process's generated code */
+
+struct pc_symbols_options {
+    const char *root; /* stands in for "/" above /proc, /tmp and /usr/lib/debug; may be NULL */
+    bool debuginfod;  /* fetch missing debug files from the servers in DEBUGINFOD_URLS */
+};
+
+/* What was mapped, as an MMAP2 record or /proc/PID/maps tells it. */
+struct pc_object_identity {
+    const char *path; /* as the kernel gave it: "/bin/x (deleted)", "[vdso]", "//anon", "" */
+    uint32_t pid;
+    const uint8_t *build_id; /* if its size is 0, the next four fields identify the file */
+    size_t build_id_size;
+    uint32_t major, minor;
+    uint64_t inode;
+    uint64_t mapped_at; /* CLOCK_MONOTONIC; for /proc/PID/maps, when that was read */
+};
+
+struct pc_function {
+    const char *name; /* demangled, or like "libz.so.1+0x3a40"; lasts until the next look-up */
+    uint64_t start;   /* an offset; with the object, it identifies the function */
+    bool named;
+};
+
+struct pc_line {
+    const char *file; /* lasts until the next look-up */
+    int number;
+};
+
+/* These three return NULL only when memory runs out. */
+struct pc_symbols *pc_symbols_new(const struct pc_symbols_options *options);
+struct pc_object *pc_symbols_object(struct pc_symbols *symbols,
+                                    const struct pc_object_identity *identity);
+struct pc_object *pc_symbols_kernel(struct pc_symbols *symbols);
+
+void pc_symbols_free(struct pc_symbols *symbols);
+
+const char *pc_object_path(const struct pc_object *object);
+const char *pc_object_name(const struct pc_object *object); /* "libc.so.6", "[kernel]", "[jit]" */
+
+/* The offset to look up for an address in a mapping. The kernel's offsets are its addresses. */
+uint64_t pc_object_offset(const struct pc_object *object, uint64_t address, uint64_t mapping_start,
+                          uint64_t mapping_offset);
+
+/* For a return address, look up the offset before it: a call may end its function. */
+struct pc_function pc_object_function(struct pc_object *object, uint64_t offset);
+bool pc_object_line(struct pc_object *object, uint64_t offset, struct pc_line *line);
+
+/* After its look-ups: a whole sentence on why an object lacks names, or NULL. */
+const char *pc_object_note(const struct pc_object *object);
+
+#endif
