@@ -12,6 +12,7 @@ own_cflags := -std=c11 -D_GNU_SOURCE -Wall -Wextra -pthread -fvisibility=hidden 
 # -z now: no lazy binding inside a measurement. -E: Lua's API is exported for C modules,
 # and the kernels so that they are found as any library's workloads are.
 own_ldflags := -pthread -Wl,-z,now -Wl,-E
+host_cflags = $(LUA_CFLAGS) -DPCRUN_VERSION='"$(VERSION)"'
 system_libs := -ldw -lelf -lm -ldl
 
 objects_in = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
@@ -30,7 +31,7 @@ $(BUILD)/pcrun: $(objects)
 
 # Only the binding and the host are shown Lua, and the kernels see nothing but workload.h.
 $(core_objects): includes := -Isrc
-$(lua_objects): includes := -Isrc $(LUA_CFLAGS) -DPCRUN_VERSION='"$(VERSION)"'
+$(lua_objects): includes = -Isrc $(host_cflags)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -59,6 +60,10 @@ test: $(BUILD)/pcrun $(unit_tests)
 
 clean:
 	rm -rf $(BUILD)
+
+dev_cache := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/pcrun-dev
+lint_tools := $(dev_cache)/lint
+include tools/make/lint.mk
 
 .DELETE_ON_ERROR:
 -include $(objects:.o=.d)

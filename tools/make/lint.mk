@@ -1,0 +1,60 @@
+# make lint and make format. FILES='a.c lua/pcrun/event' limits them to those files and folders.
+
+lint_tool = $(firstword $(wildcard $(lint_tools)/bin/$(1)) $(1))
+STYLUA ?= $(call lint_tool,stylua)
+LUALS ?= $(call lint_tool,lua-language-server)
+FILES ?= $(wildcard .ci examples lua scripts src tests tools packaging)
+
+ifneq ($(filter lint% format,$(MAKECMDGOALS)),)
+$(foreach file,$(FILES),$(if $(wildcard $(file)),,$(error FILES: there is no $(file))))
+lint_files := $(sort $(shell find $(patsubst $(CURDIR)/%,%,$(FILES:./%=%)) -type f))
+lint_shell := $(shell grep -lIE '^\#!.*[/ ](ba)?sh$$|^\# shellcheck shell=' /dev/null \
+	$(filter-out %.c %.h %.lua %.md,$(lint_files)))
+endif
+lint_c := $(filter %.c,$(lint_files))
+lint_clang_format := $(filter %.c %.h %.cc %.cpp,$(lint_files))
+lint_lua := $(filter %.lua,$(lint_files))
+lint_typed := $(filter-out tests/%,$(lint_lua))
+lint_cflags = $(own_cflags) -Werror -Isrc $(host_cflags)
+
+lint_steps := $(if $(lint_clang_format),lint-clang-format) $(if $(lint_shell),lint-shellcheck) \
+	$(if $(lint_lua),lint-stylua lint-luacheck) $(if $(lint_typed),lint-types) \
+	$(addprefix lint-warnings/,$(lint_c)) $(addprefix lint-tidy/,$(lint_c))
+
+.PHONY: lint format lint-tools $(lint_steps)
+lint: $(lint_steps)
+	@echo "lint: $(words $(lint_clang_format) $(lint_lua) $(lint_shell)) files are clean"
+
+$(lint_steps) format: | lint-tools
+lint-tools: | $(requested_deps)
+	@for tool in clang clang-format clang-tidy luacheck shellcheck $(STYLUA) $(LUALS); do \
+		command -v $$tool >/dev/null || { echo "$$tool is missing: run 'make deps-lint'"; exit 1; }; \
+	done
+
+lint-clang-format:
+	@clang-format --dry-run --Werror $(lint_clang_format)
+
+lint-shellcheck:
+	@shellcheck --external-sources --format=gcc $(lint_shell)
+
+lint-stylua:
+	@$(LUA) tools/stylua/main.lua $(STYLUA) check $(lint_lua)
+
+lint-luacheck:
+	@luacheck --formatter plain $(lint_lua)
+
+lint-types:
+	@mkdir -p $(BUILD)/luals
+	@$(LUA) tools/typecheck.lua $(LUALS) $(BUILD)/luals $(lint_typed)
+
+# gcc finds some faults only while it optimises.
+$(addprefix lint-warnings/,$(lint_c)): lint-warnings/%:
+	@gcc $(lint_cflags) -O2 -S -o /dev/null $*
+	@clang $(lint_cflags) -fsyntax-only $*
+
+$(addprefix lint-tidy/,$(lint_c)): lint-tidy/%:
+	@clang-tidy --quiet $* -- $(lint_cflags) -fno-caret-diagnostics
+
+format:
+	$(if $(lint_clang_format),@clang-format -i $(lint_clang_format))
+	$(if $(lint_lua),@$(LUA) tools/stylua/main.lua $(STYLUA) write $(lint_lua))
