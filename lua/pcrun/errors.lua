@@ -163,7 +163,12 @@ function errors.check_options(owner, options, kinds)
   for _, name in ipairs(errors.keys(options)) do
     local kind, value = kinds[name], options[name]
     if not kind then
-      errors.raise("unknown option '%s' for %s%s", name, owner, errors.hint(name, errors.keys(kinds)))
+      errors.raise(
+        "unknown option '%s' for %s%s",
+        name,
+        owner,
+        errors.hint(name, errors.keys(kinds))
+      )
     elseif kind ~= "any" and not kind:find(type(value), 1, true) then
       local wanted = kind:gsub("|", " or ")
       errors.raise("%s: '%s' must be a %s, not %s", owner, name, wanted, errors.describe(value))

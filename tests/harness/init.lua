@@ -124,7 +124,11 @@ function t.exec(spec)
   local folder = t.folder()
   local words = { spec.cwd and "cd " .. quote(spec.cwd) .. " && exec env" or "exec env" }
   for name, value in pairs(spec.env or {}) do
-    table.insert(words, value and #words + 1 or 2, value and quote(name .. "=" .. value) or "-u " .. name)
+    table.insert(
+      words,
+      value and #words + 1 or 2,
+      value and quote(name .. "=" .. value) or "-u " .. name
+    )
   end
   for _, word in ipairs(spec) do
     words[#words + 1] = quote(word)
@@ -141,7 +145,8 @@ end
 
 -- The same, for pcrun itself. Any status but spec.status (by default 0) fails the test.
 function t.run(spec)
-  local run = t.exec { env = spec.env, cwd = spec.cwd, stdin = spec.stdin, t.pcrun, table.unpack(spec) }
+  local run =
+    t.exec { env = spec.env, cwd = spec.cwd, stdin = spec.stdin, t.pcrun, table.unpack(spec) }
   if run.status ~= (spec.status or 0) then
     fail(nil, "expected status %d, got %d:\n%s%s", spec.status or 0, run.status, run.out, run.err)
   end

@@ -2,7 +2,18 @@ local t = require "harness"
 local units = require "pcrun.units"
 
 t.test("sizes are binary however they are spelt", function()
-  for _, size in ipairs { 4096, 4096.0, "4096", "4K", "4k", "4kb", "4 KiB", " 4Ki ", "0x1000", "4096B" } do
+  for _, size in ipairs {
+    4096,
+    4096.0,
+    "4096",
+    "4K",
+    "4k",
+    "4kb",
+    "4 KiB",
+    " 4Ki ",
+    "0x1000",
+    "4096B",
+  } do
     t.equal(units.parse_size(size), 4096, size)
   end
   t.equal(units.parse_size "1.5G", 3 << 29)
