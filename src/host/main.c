@@ -1,5 +1,8 @@
 /* Starts Lua and hands the command line to pcrun.cli. */
 #include "bind/bind.h"
+#include "core/child/launcher.h"
+#include "core/child/origin.h"
+#include "core/interrupt.h"
 #include "host/embedded.h"
 
 #include <lualib.h>
@@ -40,7 +43,9 @@ static int l_main(lua_State *L)
 
 int main(int argc, char **argv)
 {
-    (void)argc;
+    pc_launcher_enter(argc, argv);
+    pc_origin_record();
+
     lua_State *L = luaL_newstate();
     if (!L) {
         fputs("pcrun: not enough memory to start\n", stderr);
@@ -56,5 +61,7 @@ int main(int argc, char **argv)
     else
         fprintf(stderr, "pcrun: %s\n", lua_tostring(L, -1));
     lua_close(L);
+    (void)fflush(NULL);
+    pc_interrupt_resend();
     return status;
 }
