@@ -1,4 +1,5 @@
-# make test, test-sanitized, fuzz and bench. TESTS= chooses the files; tests/run lists the other switches.
+# make test, test-sanitized, test-tools, fuzz and bench. TESTS= chooses the files; tests/run lists
+# the other switches.
 
 product_tests := $(sort $(wildcard tests/unit/*_test.c tests/spec/*_spec.lua tests/cli/*_spec.lua \
 	tests/pmu/*_spec.lua))
@@ -8,12 +9,15 @@ unit_programs = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(filter tests/unit/%.
 sanitizers := address,undefined
 sanitized_cflags := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
 
-.PHONY: test test-sanitized fuzz run-fuzzers bench
+.PHONY: test test-sanitized test-tools fuzz run-fuzzers bench
 test: $(BUILD)/pcrun $(call unit_programs,$(tests))
 	@tests/run $(BUILD) $(tests)
 
 test-sanitized: | $(requested_deps)
 	@$(MAKE) test BUILD=$(BUILD)/sanitized CFLAGS='$(sanitized_cflags) -fsanitize=$(sanitizers)'
+
+test-tools: $(BUILD)/pcrun
+	@STYLUA=$(STYLUA) LUALS=$(LUALS) AS=self tests/run $(BUILD) $(or $(TESTS),$(wildcard tests/tools/*_spec.lua))
 
 $(BUILD)/unit/%: tests/unit/%.c $(core_objects) $(kernel_objects)
 	@mkdir -p $(@D)
