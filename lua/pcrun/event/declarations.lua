@@ -1,0 +1,100 @@
+-- Flattens whatever was given as events into one list of declarations, in the order given.
+
+local errors = require "pcrun.errors"
+local grammar = require "pcrun.event.grammar"
+local modifiers = require "pcrun.event.modifiers"
+local syntax = require "pcrun.event.syntax"
+
+local declarations = {}
+
+---@class pcrun.Declaration
+---@field node pcrun.EventNode|pcrun.GroupNode?
+---@field event pcrun.Event? one that is resolved already
+---@field metric pcrun.Definition|pcrun.Metric?
+---@field set pcrun.EventSet?
+---@field optional boolean? it is a member of a built-in set
+---@field modifiers string? that set's
+
+local MOST_NESTED_LISTS = 32
+
+---@param text string
+---@return pcrun.Node[]
+function declarations.parse(text)
+  local nodes, problem = grammar.parse(text)
+  if not nodes then
+    errors.raise("cannot read the events %s: %s", syntax.quote(text), problem)
+  end
+  return nodes --[[@as pcrun.Node[] ]]
+end
+
+---@param node pcrun.SetNode
+---@param list pcrun.Declaration[]
+local function add_builtin_set(node, list)
+  modifiers.check(node.modifiers or "", "@" .. node.name)
+  local names = {}
+  for index, set in ipairs(require "pcrun.event.builtin") do
+    if set.name == node.name:lower() then
+      for _, member in ipairs(declarations.parse(set.events)) do
+        list[#list + 1] = { node = member, optional = true, modifiers = node.modifiers }
+      end
+      return
+    end
+    names[index] = "@" .. set.name
+  end
+  errors.unknown("set", "@" .. node.name, names)
+end
+
+---@param text string
+---@param list pcrun.Declaration[]
+local function add_text(text, list)
+  for _, node in ipairs(declarations.parse(text)) do
+    if node.kind == "set" then
+      add_builtin_set(node --[[@as pcrun.SetNode]], list)
+    elseif node.kind == "formula" then
+      list[#list + 1] = { metric = { is_metric = true, name = node.name, formula = node.formula } }
+    else
+      list[#list + 1] = { node = node }
+    end
+  end
+end
+
+---@param spec any
+---@param list pcrun.Declaration[]
+---@param depth integer
+local function add(spec, list, depth)
+  if type(spec) == "string" then
+    add_text(spec, list)
+  elseif type(spec) ~= "table" then
+    errors.raise("events are strings, metrics, sets or lists of those, not %s", errors.describe(spec))
+  elseif spec.is_event then
+    list[#list + 1] = { event = spec }
+  elseif spec.is_metric then
+    list[#list + 1] = { metric = spec }
+  elseif spec.is_event_set then
+    list[#list + 1] = { set = spec }
+  elseif depth > MOST_NESTED_LISTS then
+    errors.raise("lists of events nest past the limit of %d", MOST_NESTED_LISTS)
+  else
+    local count = 0
+    for key in pairs(spec) do
+      if math.type(key) ~= "integer" then
+        local format = "a list of events has no option %s; a metric is written 'name = formula'"
+        errors.raise(format, errors.describe(key))
+      end
+      count = count + 1
+    end
+    for index = 1, count do
+      add(spec[index], list, depth + 1)
+    end
+  end
+end
+
+---@param spec any
+---@return pcrun.Declaration[]
+function declarations.of(spec)
+  local list = {}
+  add(spec, list, 1)
+  return list
+end
+
+return declarations

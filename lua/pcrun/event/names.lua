@@ -1,0 +1,268 @@
+-- What names mean within one set. A formula's name is, in this order: a metric of the set, an
+-- event of the set, a built-in metric, or a further event.
+
+local builtin = require "pcrun.metric.builtin"
+local errors = require "pcrun.errors"
+local grammar = require "pcrun.event.grammar"
+local modifiers = require "pcrun.event.modifiers"
+local resolve = require "pcrun.event.resolve"
+
+local names = {}
+
+names.MOST_ITEMS = 4096
+names.MOST_NESTED_METRICS = 32
+
+---@class pcrun.Names
+---@field pmus pcrun.Pmus
+---@field implied table<pcrun.Event|pcrun.Metric, true>
+---@field private count integer
+---@field private is_added table<pcrun.Event, true>
+---@field private by_name table<string, pcrun.Event>
+---@field private by_key table<string, pcrun.Event>
+---@field private definitions table<string, pcrun.Definition>
+---@field private bound table<string, pcrun.Metric>
+---@field private binding string[] the metrics being bound, outermost first
+local Names = {}
+Names.__index = Names
+
+---@private
+function Names:count_item()
+  self.count = self.count + 1
+  if self.count > names.MOST_ITEMS then
+    errors.raise("too many events and metrics: the limit is %d", names.MOST_ITEMS)
+  end
+end
+
+---Adds an event, or a copy if the very same one was added before.
+---@param event pcrun.Event
+---@return pcrun.Event
+function Names:add(event)
+  if self.is_added[event] then
+    return self:copy(event)
+  elseif self.definitions[event.name] then
+    errors.raise("'%s' names both an event and a metric", event.name)
+  end
+  self:count_item()
+  self.is_added[event] = true
+  self.by_name[event.name] = self.by_name[event.name] or event
+  self.by_key[event.key or event] = self.by_key[event.key or event] or event
+  return event
+end
+
+---@param event pcrun.Event
+---@param is_implied boolean?
+---@return pcrun.Event
+function Names:copy(event, is_implied)
+  local copy = {}
+  for field, value in pairs(event) do
+    copy[field] = value
+  end
+  self.implied[copy] = is_implied or nil
+  return self:add(copy)
+end
+
+---@param definition pcrun.Definition?
+function Names:define(definition)
+  if not definition then
+    return
+  end
+  local name, earlier = definition.name, self.definitions[definition.name]
+  if earlier and earlier.formula.text ~= definition.formula.text then
+    errors.raise("the metric '%s' is defined twice, with different formulas", name)
+  elseif self.by_name[name] then
+    errors.raise("'%s' names both an event and a metric", name)
+  end
+  self.definitions[name] = earlier or definition
+end
+
+---@param node pcrun.EventNode
+---@return boolean
+function Names:is_metric(node)
+  local word = node.words[1]
+  return not node.terms and (self.definitions[word] or builtin.find(word)) ~= nil and #node.words <= 2
+    and (#node.words == 1 or #node.words[2] <= 4)
+end
+
+---@private
+---@param node pcrun.EventNode
+---@param letters string
+---@return pcrun.Event[]
+function Names:resolve(node, letters)
+  local events = resolve.events(self.pmus, node, letters)
+  if not events then
+    local own = errors.keys(self.by_name)
+    for _, name in ipairs(errors.keys(self.definitions)) do
+      own[#own + 1] = name
+    end
+    require("pcrun.event.spelling").unknown(self.pmus, node, own, self.binding[#self.binding])
+  end
+  return events --[[@as pcrun.Event[] ]]
+end
+
+---Adds the events of a node that was asked for by name.
+---@param node pcrun.EventNode
+---@param letters string its group's modifiers
+---@return pcrun.Event[]
+function Names:declare(node, letters)
+  local events = self:resolve(node, letters)
+  for _, event in ipairs(events) do
+    self:add(event)
+  end
+  return events
+end
+
+---@private
+---@generic T: pcrun.Event|pcrun.Metric
+---@param item T
+---@param optional boolean?
+---@return T
+function Names:reuse(item, optional)
+  if not optional and item.optional and (self.implied[item] or item.is_metric) then
+    item.optional = nil
+    for _, operand in pairs(item.operands or {}) do
+      self:reuse(operand)
+    end
+  end
+  return item
+end
+
+---An event that something else needs: one that the set has already, if it counts the same thing.
+---@private
+---@param event pcrun.Event
+---@param optional boolean?
+---@return pcrun.Event
+function Names:imply(event, optional)
+  local existing = self.by_key[event.key or event]
+  if existing then
+    return self:reuse(existing, optional)
+  end
+  local copy = self:copy(event, true)
+  copy.optional = optional
+  return copy
+end
+
+---@private
+---@param definition pcrun.Definition
+---@param name string
+---@param optional boolean?
+---@param find fun(name: string): pcrun.Event|pcrun.Metric
+---@return pcrun.Metric
+function Names:bind(definition, name, optional, find)
+  if self.bound[name] then
+    return self:reuse(self.bound[name], optional)
+  end
+  for index, outer in ipairs(self.binding) do
+    if outer == name then
+      errors.raise("the metric '%s' needs itself: %s -> %s", name, table.concat(self.binding, " -> ", index), name)
+    end
+  end
+  self:count_item()
+  table.insert(self.binding, name)
+  local operands, bound = {}, nil
+  if #self.binding <= names.MOST_NESTED_METRICS then
+    for _, operand in ipairs(definition.formula.names) do
+      operands[operand] = find(operand)
+    end
+    bound = require("pcrun.metric").bind(definition, operands)
+  end
+  if not bound or bound.depth > names.MOST_NESTED_METRICS then
+    errors.raise("the metric '%s' nests past the limit of %d metrics", self.binding[1], names.MOST_NESTED_METRICS)
+  end
+  ---@cast bound pcrun.Metric
+  table.remove(self.binding)
+  bound.name, bound.optional, self.bound[name] = name, optional, bound
+  self.implied[bound] = not self.definitions[name] or nil
+  return bound
+end
+
+---Binds a metric by the names in its formula.
+---@private
+---@param definition pcrun.Definition
+---@param letters string modifiers for all its inputs
+---@param optional boolean?
+---@param spelling string? its name as written
+---@return pcrun.Metric
+function Names:instantiate(definition, letters, optional, spelling)
+  local name = (spelling or definition.name) .. (letters ~= "" and ":" .. letters or "")
+  return self:bind(definition, name, optional, function(operand)
+    local named = letters == "" and self.by_name[operand]
+    if named then
+      return self:reuse(named, optional)
+    elseif self.definitions[operand] and not definition.is_builtin then
+      return self:adopt(self.definitions[operand], optional, {}, letters)
+    end
+    local nodes, problem = grammar.parse(operand)
+    if not nodes or #nodes > 1 or nodes[1].kind ~= "event" then
+      errors.raise("the formula of '%s' names '%s', which is not one event%s", name, operand, problem and ": " .. problem or "")
+    end
+    return self:find(assert(nodes)[1] --[[@as pcrun.EventNode]], letters, optional)
+  end)
+end
+
+---Takes in an event or metric that was made elsewhere. A metric that is bound keeps its inputs.
+---@param item table
+---@param optional boolean?
+---@param copies table<table, table> the events of its set that were taken in already
+---@param letters string?
+---@return pcrun.Event|pcrun.Metric
+function Names:adopt(item, optional, copies, letters)
+  if item.is_event then
+    return copies[item] or self:imply(item, optional)
+  elseif not item.operands or (letters or "") ~= "" then
+    return self:instantiate(item, letters or "", optional)
+  end
+  return self:bind(item, item.name, optional, function(operand)
+    return self:adopt(item.operands[operand], optional, copies)
+  end)
+end
+
+---What a name stands for in a formula or a built-in set, or a metric's name anywhere.
+---@param node pcrun.EventNode
+---@param inherited string modifiers
+---@param optional boolean?
+---@return pcrun.Event|pcrun.Metric
+function Names:find(node, inherited, optional)
+  if self:is_metric(node) then
+    local word, own = node.words[1], node.words[2] or ""
+    modifiers.check(own, node.text)
+    if self.definitions[word] then
+      return self:adopt(self.definitions[word], optional, {}, own .. inherited)
+    end
+    local row = assert(builtin.find(word))
+    local definition = { is_metric = true, is_builtin = true }
+    for field, value in pairs(row) do
+      definition[field] = value
+    end
+    definition.formula = require("pcrun.metric").parse(word, builtin.formula(row, self.pmus))
+    return self:instantiate(definition, own .. inherited, optional, word)
+  elseif inherited == "" and self.by_name[node.text] then
+    return self:reuse(self.by_name[node.text], optional)
+  end
+  local events = self:resolve(node, inherited)
+  local event = events[1]
+  if events[2] then
+    errors.raise("a formula takes one event at a time, and '%s' matches %d", node.text, #events)
+  elseif event.source == "perf" and inherited ~= "" then
+    local has_colon = not node.terms and select(2, resolve.split(node)) == ""
+    event.name = event.name .. (has_colon and ":" or "") .. inherited
+  end
+  return self:imply(event, optional)
+end
+
+---@param pmus pcrun.Pmus
+---@return pcrun.Names
+function names.new(pmus)
+  return setmetatable({
+    pmus = pmus,
+    implied = {},
+    count = 0,
+    is_added = {},
+    by_name = {},
+    by_key = {},
+    definitions = {},
+    bound = {},
+    binding = {},
+  }, Names)
+end
+
+return names

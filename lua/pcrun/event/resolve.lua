@@ -1,0 +1,284 @@
+-- Gives one parsed event its meaning on one machine.
+
+local errors = require "pcrun.errors"
+local generic = require "pcrun.event.generic"
+local grammar = require "pcrun.event.grammar"
+local modifiers = require "pcrun.event.modifiers"
+
+local resolve = {}
+
+---An absent field is zero. A breakpoint has its address in config1 and its length in config2.
+---@class pcrun.Attr
+---@field type integer
+---@field config integer
+---@field config1 integer?
+---@field config2 integer?
+---@field config3 integer?
+---@field bp_type integer?
+---@field precise_ip integer?
+---@field exclude_user boolean?
+---@field exclude_kernel boolean?
+---@field exclude_hv boolean?
+---@field exclude_idle boolean?
+---@field exclude_host boolean?
+---@field exclude_guest boolean?
+
+---@class pcrun.Encoding
+---@field pmu string
+---@field class pcrun.PmuClass
+---@field cpus integer[]?
+---@field attr pcrun.Attr
+
+---@class pcrun.Event
+---@field is_event true
+---@field name string as written
+---@field key string equal for events that count the same thing
+---@field source "perf"|"clock"|"rusage"|"variable"
+---@field encodings pcrun.Encoding[] one for each PMU, whose counts are added; may be empty
+---@field generic string? the usual name of an event that every machine names alike
+---@field unsupported { status: string, reason: string }? known without opening it
+---@field optional boolean? it came from a built-in set
+---@field unit string?
+---@field scale number? multiplies the raw count
+---@field snapshot boolean?
+---@field per_package boolean?
+---@field modifiers string? its own and its group's
+---@field chose_levels boolean?
+---@field chose_guest boolean?
+---@field pinned boolean?
+---@field exclusive boolean?
+---@field max_precision boolean?
+---@field leader_sampling boolean?
+---@field period integer?
+---@field frequency integer?
+---@field tracepoint string?
+---@field address integer? a variable's
+---@field owner any keeps a variable's library loaded
+
+local ATTR_KEYS = { "type", "config", "config1", "config2", "config3", "bp_type" }
+
+---@param pmus pcrun.Pmus
+---@param symbol pcrun.Generic
+---@return table fields
+local function from_generic(pmus, symbol)
+  local encodings = symbol.type and pmus:encode(symbol.type, symbol.config)
+  return { generic = symbol.name, unit = symbol.unit, source = symbol.source, encodings = encodings }
+end
+
+---@param pmus pcrun.Pmus
+---@param type_text string
+---@param config_text string
+---@param owner string
+---@return table fields
+local function from_numbers(pmus, type_text, config_text, owner)
+  local type, config = grammar.number(type_text), grammar.number(config_text)
+  if not type or not config or type >> 32 ~= 0 then
+    errors.raise("%s: expected a 32-bit type and a 64-bit config, in decimal or as 0x...", owner)
+  end
+  ---@cast type integer
+  ---@cast config integer
+  local symbol = generic.at(type, config)
+  if symbol then
+    return from_generic(pmus, symbol)
+  end
+  local attr = { type = type, config = config }
+  local is_generic = type == generic.HARDWARE or type == generic.CACHE
+  local pmu_type = is_generic and config >> 32 or type
+  if type <= generic.BREAKPOINT and not (is_generic and pmu_type ~= 0) then
+    return { encodings = pmus:encode(type, config) }
+  end
+  for _, pmu in ipairs(pmus:all()) do
+    if pmu.type == pmu_type then
+      return { encodings = { pmu:encoding(attr) } }
+    end
+  end
+  return { reason = ("this machine has no PMU of type %d"):format(pmu_type) }
+end
+
+---@param pmus pcrun.Pmus
+---@param node pcrun.EventNode
+---@param words string[]
+---@return table[]? fields of each match
+local function from_tracepoint(pmus, node, words)
+  local tracepoint = require "pcrun.event.tracepoint"
+  local folder, obstacle = tracepoint.folder(pmus.root)
+  local written = words[1] .. ":" .. words[2]
+  local all = {}
+  for index, found in ipairs(folder and tracepoint.matching(folder, words[1], words[2]) or {}) do
+    local is_glob = found.name:lower() ~= written:lower()
+    all[index] = {
+      name = is_glob and found.name .. node.text:sub(#written + 1) or nil,
+      tracepoint = found.name,
+      encodings = found.id and pmus:encode(generic.TRACEPOINT, found.id),
+      unsupported = not found.id and {
+        status = "denied",
+        reason = "tracefs hides its ids from this user; run as root, or grant read access to " .. folder,
+      } or nil,
+    }
+  end
+  if all[1] then
+    return all
+  end
+  local vendor = require("pcrun.event.vendor").encode(pmus, written)
+  if not vendor and folder then
+    tracepoint.unknown(folder, words[1], words[2])
+  end
+  return { vendor or { tracepoint = written, unsupported = obstacle } }
+end
+
+---A name that needs no search of the machine.
+---@param pmus pcrun.Pmus
+---@param word string
+---@return table? fields
+local function from_fixed_name(pmus, word)
+  local symbol = generic.find(word)
+  if symbol then
+    return from_generic(pmus, symbol)
+  elseif word:find "^%d$" then
+    local fields = from_numbers(pmus, "0", word, word)
+    fields.base_name = fields.generic
+    return fields
+  elseif word:find "^[rR]%x+$" and word:find "%d" then
+    return from_numbers(pmus, "4", "0x" .. word:sub(2), word)
+  end
+end
+
+---A name that is neither fixed nor a tracepoint's.
+---@param pmus pcrun.Pmus
+---@param node pcrun.EventNode
+---@param word string
+---@param given pcrun.Term[]
+---@return table? fields
+---@return boolean? took_terms
+local function from_machine(pmus, node, word, given)
+  local sysfs = require "pcrun.event.sysfs"
+  local fields = node.terms and sysfs.on_pmu(pmus, word, given, node.text)
+    or sysfs.by_alias(pmus, word, given, node.text)
+  if fields then
+    return fields, true
+  elseif word:find "^[rR]%x+$" then
+    return from_numbers(pmus, "4", "0x" .. word:sub(2), word)
+  end
+  fields = require("pcrun.event.topdown").absent_event(pmus, word)
+    or require("pcrun.event.vendor").encode(pmus, word)
+  if not fields and node.terms then
+    return sysfs.on_absent_pmu(pmus, word, node.text), true
+  end
+  return fields
+end
+
+---The words of an event's name, and the modifiers after them.
+---@param node pcrun.EventNode
+---@return string[] words
+---@return string letters
+function resolve.split(node)
+  local words = table.move(node.words, 1, #node.words, 1, {})
+  if not node.terms and #words > 1 and modifiers.spells(words[#words]) then
+    local letters = table.remove(words)
+    return words, letters
+  end
+  return words, node.modifiers or ""
+end
+
+---@param pmus pcrun.Pmus
+---@param node pcrun.EventNode
+---@param words string[]
+---@param given pcrun.Term[]
+---@return table[]? fields of each event; nothing if the name is unknown
+---@return boolean? took_terms
+local function find(pmus, node, words, given)
+  local used, fields, took_terms = 1, nil, nil
+  if words[2] and words[1]:lower() == "mem" then
+    used, fields = 3, require("pcrun.event.breakpoint").encode(pmus, words[2], words[3], node.text)
+  elseif words[2] and words[1]:find "^%d" and words[2]:find "^%d" then
+    used, fields = 2, from_numbers(pmus, words[1], words[2], node.text)
+  else
+    fields = from_fixed_name(pmus, words[1])
+  end
+  if fields and words[used + 1] then
+    modifiers.check(words[used + 1], node.text)
+    errors.raise("%s: modifiers go together at the end, as in cycles:uk or cycles/period=9/uk", node.text)
+  elseif not fields and #words == 2 and not words[1]:find "::" then
+    return from_tracepoint(pmus, node, words)
+  elseif not fields and #words > 1 then
+    fields = require("pcrun.event.vendor").encode(pmus, table.concat(words, ":"))
+  elseif not fields then
+    fields, took_terms = from_machine(pmus, node, words[1], given)
+  end
+  return fields and { fields }, took_terms
+end
+
+---@param event pcrun.Event
+---@param base string its name without modifiers
+---@return string
+local function key_of(event, base)
+  local parts = {}
+  for _, encoding in ipairs(event.encodings) do
+    for _, key in ipairs(ATTR_KEYS) do
+      parts[#parts + 1] = ("%x"):format(encoding.attr[key] or 0)
+    end
+  end
+  parts[1] = parts[1] or event.generic or base
+  parts[#parts + 1] = ("%s %s %s:"):format(event.scale, event.period, event.frequency)
+  local letters = {}
+  for letter in (event.modifiers or ""):gmatch "[^W]" do
+    letters[letter] = (letter == "p" and letters.p or "") .. letter
+  end
+  for _, letter in ipairs(errors.keys(letters)) do
+    parts[#parts + 1] = letters[letter]
+  end
+  return table.concat(parts, " ")
+end
+
+---@param event table fields, which become the event
+---@param node pcrun.EventNode
+---@param letters string
+---@param settings table
+---@return pcrun.Event
+local function finish(event, node, letters, settings)
+  local name = event.base_name and event.base_name .. node.text:sub(2) or node.text
+  event.is_event, event.name, event.base_name = true, settings.name or event.name or name, nil
+  event.period, event.frequency = settings.period, settings.frequency
+  event.source, event.encodings = event.source or "perf", event.encodings or {}
+  if event.reason then
+    event.unsupported, event.reason = { status = "unsupported", reason = event.reason }, nil
+  end
+  local attr = event.encodings[1] and event.encodings[1].attr
+  local symbol = attr and not event.generic and generic.at(attr.type, attr.config)
+  if symbol then
+    event.generic, event.unit = symbol.name, symbol.unit
+  end
+  if event.source == "perf" and letters ~= "" then
+    event.modifiers = letters
+    modifiers.apply(event, letters)
+  end
+  event.key = key_of(event, node.text)
+  return event
+end
+
+---The events that a node stands for: several if it is a pattern of tracepoints.
+---@param pmus pcrun.Pmus
+---@param node pcrun.EventNode
+---@param inherited string? modifiers from a group, a metric or a set
+---@return pcrun.Event[]? events nothing if the name is unknown
+function resolve.events(pmus, node, inherited)
+  local words, letters = resolve.split(node)
+  local settings, given = {}, {}
+  if node.terms then
+    settings, given = require("pcrun.event.terms").split(node)
+  end
+  modifiers.check(letters, node.text)
+  local events, took_terms = find(pmus, node, words, given)
+  if events and given[1] and not took_terms then
+    require("pcrun.event.terms").refuse(given[1], node.text)
+  end
+  for _, fields in ipairs(events or {}) do
+    if fields.source and (letters ~= "" or settings.period or settings.frequency) then
+      errors.raise("%s: %s is not a counter, and takes no modifiers or period", node.text, words[1])
+    end
+    finish(fields, node, letters .. (inherited or ""), settings)
+  end
+  return events
+end
+
+return resolve

@@ -1,0 +1,174 @@
+-- Builds a set: what to count, what to report, and what must share a group.
+
+local declarations = require "pcrun.event.declarations"
+local errors = require "pcrun.errors"
+local modifiers = require "pcrun.event.modifiers"
+local names = require "pcrun.event.names"
+local pmus = require "pcrun.event.pmus"
+local resolve = require "pcrun.event.resolve"
+
+local set = {}
+
+---@class pcrun.EventGroup
+---@field events pcrun.Event[] the leader first
+---@field name string?
+---@field weak boolean? it may be split if it cannot open
+
+---@class pcrun.EventSet
+---@field is_event_set true
+---@field events pcrun.Event[] each thing to count
+---@field items (pcrun.Event|pcrun.Metric)[] each thing to report
+---@field metrics pcrun.Metric[]
+---@field groups pcrun.EventGroup[]
+---@field implied table<pcrun.Event|pcrun.Metric, true> the items that were not asked for by name
+
+---@param scope pcrun.Names
+---@param node pcrun.GroupNode
+---@param groups pcrun.EventGroup[]
+---@return pcrun.Event[]
+local function declare_group(scope, node, groups)
+  local letters = node.modifiers or ""
+  modifiers.check(letters, ("{%s%s}"):format(node.members[1].text, node.members[2] and ",..." or ""))
+  local group, all = { events = {}, name = node.name }, {}
+  for _, member in ipairs(node.members) do
+    if scope:is_metric(member) then
+      errors.raise("the metric '%s' cannot stand in a group; its inputs are grouped anyway", member.text)
+    end
+    for _, event in ipairs(scope:declare(member, letters)) do
+      all[#all + 1] = event
+      group.events[#group.events + 1] = event.source == "perf" and event or nil
+      group.weak = group.weak or (event.modifiers or ""):find "W" and true
+      if group.events[2] == event or #group.events > 2 then
+        if select(2, resolve.split(member)):find "[De]" then
+          errors.raise("%s: only a group's first event can be pinned or exclusive", member.text)
+        end
+        event.pinned, event.exclusive = nil, nil
+      end
+    end
+  end
+  groups[#groups + 1] = group.events[1] and group
+  return all
+end
+
+---Takes in another set's items. Its events are copied, since a set may be used many times.
+---@param scope pcrun.Names
+---@param other pcrun.EventSet
+---@param groups pcrun.EventGroup[]
+---@return fun(): (pcrun.Event|pcrun.Metric)[] place gives the items, once all are declared
+local function declare_set(scope, other, groups)
+  local copies = {}
+  for _, group in ipairs(other.groups) do
+    local events = {}
+    for index, event in ipairs(group.events) do
+      copies[event] = scope:copy(event, other.implied[event])
+      events[index] = copies[event]
+    end
+    groups[#groups + 1] = { events = events, name = group.name, weak = group.weak }
+  end
+  for _, item in ipairs(other.items) do
+    if not other.implied[item] and not copies[item] then
+      copies[item] = item.is_event and scope:copy(item) or nil
+      scope:define(item.is_metric and item or nil)
+    end
+  end
+  return function()
+    local items = {}
+    for index, item in ipairs(other.items) do
+      items[index] = scope:adopt(item, item.optional, copies)
+    end
+    return items
+  end
+end
+
+---Declares what was asked for by name. Metrics and built-in sets wait until all of that is known,
+---so that they use it wherever it stands in the list.
+---@param scope pcrun.Names
+---@param declared pcrun.Declaration
+---@param groups pcrun.EventGroup[]
+---@return table[]|fun(): table[]
+local function declare(scope, declared, groups)
+  local node = declared.node
+  if declared.event then
+    return { scope:add(declared.event) }
+  elseif declared.set then
+    return declare_set(scope, declared.set, groups)
+  elseif declared.metric then
+    return function()
+      return { scope:adopt(declared.metric, declared.metric.optional, {}) }
+    end
+  elseif node and node.kind == "group" then
+    return declare_group(scope, node --[[@as pcrun.GroupNode]], groups)
+  end
+  ---@cast node pcrun.EventNode
+  if declared.optional or scope:is_metric(node) then
+    return function()
+      return { scope:find(node, declared.modifiers or "", declared.optional) }
+    end
+  elseif select(2, resolve.split(node)):find "W" then
+    errors.raise("%s: the modifier 'W' is for groups, as in {a,b}:W", node.text)
+  end
+  return scope:declare(node, "")
+end
+
+---@param built pcrun.EventSet
+---@param scope pcrun.Names
+---@param lists table[][] the items of each declaration
+local function place(built, scope, lists)
+  local is_placed = {}
+  local function append(item)
+    if not is_placed[item] then
+      is_placed[item] = true
+      table.insert(built.items, item)
+      table.insert(item.is_event and built.events or built.metrics, item)
+    end
+  end
+  -- An input that is listed in its own right keeps that place.
+  local is_listed = {}
+  for _, items in ipairs(lists) do
+    for _, item in ipairs(items) do
+      is_listed[item] = true
+    end
+  end
+  for _, items in ipairs(lists) do
+    for _, item in ipairs(items) do
+      for _, input in ipairs(item.inputs or {}) do
+        if not is_listed[input] then
+          append(input)
+        end
+      end
+      if item.is_metric or not scope.implied[item] or not is_placed[item] then
+        append(item)
+      end
+    end
+  end
+end
+
+---Reads events: a string in perf's syntax, a metric, a set, or a list of those.
+---@param spec string|table
+---@param options { root: string? }? `root` stands in for "/"
+---@return pcrun.EventSet
+function set.new(spec, options)
+  if type(spec) == "table" and spec.is_event_set then
+    return spec
+  end
+  errors.check_options("pc.events", options or {}, { root = "string" })
+  local scope = names.new(pmus.at(options and options.root))
+  local all = declarations.of(spec)
+  for _, declared in ipairs(all) do
+    scope:define(declared.metric)
+  end
+
+  local built =
+    { is_event_set = true, events = {}, items = {}, metrics = {}, groups = {}, implied = scope.implied }
+  local lists = {}
+  for index, declared in ipairs(all) do
+    lists[index] = declare(scope, declared, built.groups)
+  end
+  for index, items in ipairs(lists) do
+    lists[index] = type(items) == "function" and items() or items
+  end
+  place(built, scope, lists)
+  return built
+end
+
+return set

@@ -1,0 +1,152 @@
+-- Events that name a PMU, as in pmu/terms/, or only one of its aliases.
+
+local errors = require "pcrun.errors"
+local glob = require "pcrun.event.glob"
+local terms = require "pcrun.event.terms"
+
+local sysfs = {}
+
+---PMUs that other machines have. To name one is no misspelling, so a script runs anywhere.
+local ELSEWHERE = [[
+  cpu cpu_core cpu_atom cpu_lowpower msr power power_core uncore_* cstate_* intel_* i915* amd_*
+  ibs_fetch ibs_op armv[789]_* arm_* apple_* hisi_* smmuv3_* nvidia_* kprobe uprobe
+]]
+
+---A PMU's name without the number that tells it from its siblings.
+---@param name string
+---@return string
+function sysfs.family(name)
+  return name:match "^(.+)_%d%x*$" or name:match "^(.+)_%x%x%x%x%x+$" or name
+end
+
+---@param pmus pcrun.Pmus
+---@param word string a name, a family or a glob, with or without "uncore_"
+---@return string[]
+local function matching(pmus, word)
+  if not glob.is_pattern(word) and pmus:get(word) then
+    return { word }
+  end
+  local matches, names = glob.matcher(word), {}
+  for _, name in ipairs(pmus:names()) do
+    local short = name:gsub("^uncore_", "")
+    if matches(name) or matches(short) or matches(sysfs.family(name)) or matches(sysfs.family(short)) then
+      names[#names + 1] = name
+    end
+  end
+  return names
+end
+
+---@param pmus pcrun.Pmus
+---@param found pcrun.Pmu[]
+---@param given pcrun.Term[]
+---@param owner string
+---@return table fields of an event
+local function encode(pmus, found, given, owner)
+  local fields, encodings = nil, {}
+  for index, pmu in ipairs(found) do
+    local encoding, traits = terms.encode(pmus, pmu, given, owner)
+    fields, encodings[index] = fields or traits, encoding
+    if traits.unit ~= fields.unit or traits.scale ~= fields.scale or pmu.class ~= found[1].class then
+      local format = "%s: the counts of %s and %s cannot be added; name one of them"
+      errors.raise(format, owner, found[1].name, pmu.name)
+    end
+  end
+  fields.encodings = encodings
+  return fields
+end
+
+---@param pmus pcrun.Pmus
+---@param word string
+---@return string? reason
+local function absence(pmus, word)
+  for pattern in ELSEWHERE:gmatch "%S+" do
+    if glob.matcher(pattern)(word) then
+      local is_core, cores = word:find "^cpu" or word:find "^armv", {}
+      for index, core in ipairs(pmus:cores()) do
+        cores[index] = core.name
+      end
+      if is_core and not cores[1] then
+        return "this machine has no hardware PMU"
+      end
+      local others = is_core and ("; its cores have " .. table.concat(cores, " and ")) or ""
+      return ("this machine has no PMU '%s'%s"):format(word, others)
+    end
+  end
+end
+
+---@param pmus pcrun.Pmus
+---@return string[]
+local function pmu_names(pmus)
+  local names = {}
+  for _, name in ipairs(pmus:names()) do
+    names[sysfs.family(name)] = true
+  end
+  return errors.keys(names)
+end
+
+---The event `word/given/`, if `word` names PMUs of this machine.
+---@param pmus pcrun.Pmus
+---@param word string
+---@param given pcrun.Term[]
+---@param owner string
+---@return table? fields of an event
+function sysfs.on_pmu(pmus, word, given, owner)
+  local names = matching(pmus, word)
+  local candidates, found, refused = pmus:usable(names), {}, nil
+  if not candidates[1] then
+    return names[1] and { reason = ("every CPU of the PMU '%s' is offline"):format(word) }
+  end
+  for _, pmu in ipairs(candidates) do
+    local unknown
+    for _, term in ipairs(given) do
+      unknown = unknown or not terms.role(pmu, term) and term
+    end
+    found[#found + 1] = not unknown and pmu or nil
+    refused = refused or unknown and { term = unknown, pmu = pmu }
+  end
+  if not found[1] then
+    terms.refuse(refused.term, owner, refused.pmu)
+  end
+  return encode(pmus, found, given, owner)
+end
+
+---The event of a PMU that this machine lacks. Raises if the name looks like a slip.
+---@param pmus pcrun.Pmus
+---@param word string
+---@param owner string
+---@return table fields of an event
+function sysfs.on_absent_pmu(pmus, word, owner)
+  local reason, names = absence(pmus, word), pmu_names(pmus)
+  local is_slip = word:find "^uncore_" and errors.nearest(word, names)
+  if not reason then
+    errors.raise("%s: unknown PMU '%s'%s", owner, word, errors.hint(word, names))
+  end
+  return { reason = reason .. (is_slip and errors.hint(word, names) or "") }
+end
+
+---The event `alias` on every PMU that has it, with any further terms.
+---@param pmus pcrun.Pmus
+---@param alias string
+---@param given pcrun.Term[]
+---@param owner string
+---@return table? fields of an event
+function sysfs.by_alias(pmus, alias, given, owner)
+  local found = {}
+  for _, pmu in ipairs(pmus:all()) do
+    found[#found + 1] = pmu:read("events", alias) and pmu
+  end
+  for _, pmu in ipairs(found) do
+    local first, this = sysfs.family(found[1].name), sysfs.family(pmu.name)
+    if first ~= this and not (pmu.class == "core" and found[1].class == "core") then
+      errors.raise("'%s' is ambiguous: write %s/%s/ or %s/%s/", alias, first, alias, this, alias)
+    end
+    for _, term in ipairs(given) do
+      if not terms.role(pmu, term) then
+        terms.refuse(term, owner, pmu)
+      end
+    end
+  end
+  return found[1] and encode(pmus, found, { { key = alias }, table.unpack(given) }, owner)
+end
+
+return sysfs

@@ -1,0 +1,86 @@
+-- Tracepoints, whose ids come from tracefs.
+
+local core = require "pcrun.core"
+local errors = require "pcrun.errors"
+local files = require "pcrun.files"
+local glob = require "pcrun.event.glob"
+
+local tracepoint = {}
+
+local MOUNTS = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" }
+
+---@param root string
+---@return string? folder of the events
+---@return { status: string, reason: string }? obstacle
+function tracepoint.folder(root)
+  local is_denied = false
+  for index, mount in ipairs(MOUNTS) do
+    local folder = root .. mount .. "/events/"
+    local readable, _, code = core.file_access(folder, "read")
+    if readable then
+      return folder
+    end
+    -- debugfs is closed to users whether or not it holds a tracefs.
+    is_denied = is_denied or index == 1 and code == "EACCES"
+  end
+  if is_denied then
+    local reason = "tracefs is closed to this user; run as root, or grant read access to "
+    return nil, { status = "denied", reason = reason .. MOUNTS[1] }
+  end
+  local reason = "tracefs is not mounted; as root, run: mount -t tracefs tracefs "
+  return nil, { status = "unsupported", reason = reason .. MOUNTS[1] }
+end
+
+---@param folder string
+---@param pattern string
+---@return string[]
+local function entries(folder, pattern)
+  if not glob.is_pattern(pattern) and core.file_status(folder .. pattern) then
+    return { pattern }
+  end
+  local matches, names = glob.matcher(pattern), {}
+  for _, name in ipairs(core.list_folder(folder) or {}) do
+    names[#names + 1] = matches(name) and name or nil
+  end
+  table.sort(names)
+  return names
+end
+
+---@class pcrun.Tracepoint
+---@field name string "subsystem:event"
+---@field id integer? absent if this user may not read it
+
+---@param folder string
+---@param subsystems string a name or a glob
+---@param events string a name or a glob
+---@return pcrun.Tracepoint[]
+function tracepoint.matching(folder, subsystems, events)
+  local found = {}
+  for _, subsystem in ipairs(entries(folder, subsystems)) do
+    for _, event in ipairs(entries(folder .. subsystem .. "/", events)) do
+      local path = ("%s%s/%s/id"):format(folder, subsystem, event)
+      local id = tonumber(files.line(path) or "")
+      if id or select(3, core.file_access(path, "read")) == "EACCES" then
+        found[#found + 1] = { name = subsystem .. ":" .. event, id = id }
+      end
+    end
+  end
+  return found
+end
+
+---@param folder string
+---@param subsystem string
+---@param event string
+function tracepoint.unknown(folder, subsystem, event)
+  local name, names = subsystem .. ":" .. event, {}
+  if glob.is_pattern(name) then
+    errors.raise("no tracepoint matches '%s'", name)
+  end
+  local nearest = errors.nearest(subsystem, entries(folder, "*"))
+  for index, found in ipairs(nearest and tracepoint.matching(folder, nearest, "*") or {}) do
+    names[index] = found.name
+  end
+  errors.unknown("tracepoint", name, names)
+end
+
+return tracepoint
