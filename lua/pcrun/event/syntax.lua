@@ -36,10 +36,10 @@ end
 ---@param problem string
 ---@return any pattern
 function syntax.mistake(problem)
-  -- lpeg skips a choice that cannot match the next byte, so this one must admit the empty string.
+  -- Without the final `false`, lpeg takes a loop that holds this for one that may never advance.
   return lpeg.Cmt(lpeg.P(true), function(text, position)
     syntax.stop(problem, text, position)
-  end)
+  end) * false
 end
 
 ---@generic T
