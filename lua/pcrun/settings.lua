@@ -9,6 +9,8 @@
 ---@field strict boolean
 ---@field quiet boolean
 ---@field command string[]? the command line that repeats this run
+---@field stream "stdout"|"stderr"? the running recipe's, for reports that name none
+---@field default_format string|pcrun.Format? likewise
 
 local settings = {}
 

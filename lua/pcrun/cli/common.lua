@@ -1,0 +1,128 @@
+-- The options that every script and recipe takes.
+
+local errors = require "pcrun.errors"
+local settings = require "pcrun.settings"
+local words = require "pcrun.cli.words"
+
+local common = {}
+
+---@class pcrun.CommonOption
+---@field name string
+---@field short string?
+---@field value string? what its value is called, if it takes one
+---@field help string
+
+---@type pcrun.CommonOption[]
+common.OPTIONS = {
+  { name = "format", value = "NAME", help = "a format's name or file; `pcrun show` lists them" },
+  { name = "output", short = "o", value = "FILE", help = "write the report to a file" },
+  { name = "save", value = "FILE", help = "also write the results as JSON" },
+  { name = "seed", value = "N", help = "seed for workloads and the order of rounds (default 1)" },
+  { name = "meta", value = "KEY=VALUE", help = "record a fact of your own in the results" },
+  { name = "strict", help = "exit with status 3 if a value is missing" },
+  { name = "simulate", help = "count in a simulator (not available in this version)" },
+  { name = "quiet", help = "no progress or warnings" },
+  { name = "help", help = "show this help" },
+  { name = "version", help = "show pcrun's version" },
+}
+
+---@type table<string, pcrun.CommonOption>
+common.BY_FLAG = {}
+for _, option in ipairs(common.OPTIONS) do
+  common.BY_FLAG["--" .. option.name] = option
+  if option.short then
+    common.BY_FLAG["-" .. option.short] = option
+  end
+end
+
+---@param flag string
+---@return boolean?
+function common.takes_value(flag)
+  local option = common.BY_FLAG[flag]
+  return option and option.value ~= nil
+end
+
+---Takes the common options out of a plain script's arguments, as far as a "--".
+---@param arguments string[]
+---@return pcrun.Word[] found
+---@return string[] rest
+function common.extract(arguments)
+  local found, rest = {}, {}
+  for word in words.scan(arguments, common.takes_value) do
+    if word.text == "--" then
+      return found, table.move(arguments, word.at + 1, #arguments, #rest + 1, rest)
+    elseif common.BY_FLAG[word.flag] then
+      found[#found + 1] = word
+    else
+      rest[#rest + 1] = word.text
+    end
+  end
+  return found, rest
+end
+
+---@param word pcrun.Word
+---@param chosen table
+---@return string? problem
+local function take(word, chosen)
+  local option, value = common.BY_FLAG[word.flag], word.value
+  if option.value and (value or "") == "" then
+    return ("%s needs a value: %s %s"):format(word.flag, word.flag, option.value)
+  elseif value and not option.value then
+    return word.flag .. " takes no value"
+  elseif value and word.at < word.last and common.BY_FLAG[value] then
+    return ("%s needs a value, but is followed by %s"):format(word.flag, value)
+  elseif value and option.name == "seed" then
+    chosen.seed = value:find "^%d+$" and math.tointeger(tonumber(value))
+    local problem = "--seed must be a whole number from 0 to %d, not '%s'"
+    return not chosen.seed and problem:format(math.maxinteger, value) or nil
+  elseif value and option.name == "meta" then
+    local key, text = value:match "^([^=]+)=(.*)$"
+    if not key then
+      return ("--meta takes KEY=VALUE, not '%s'"):format(value)
+    end
+    chosen.meta[key] = text
+  else
+    chosen[option.name] = value or true
+  end
+end
+
+---Makes these options the run's settings, in place of any before.
+---@param found pcrun.Word[]
+---@return table<string, any> chosen by name
+---@return string? problem the first mistake
+function common.adopt(found)
+  local chosen, problem = { meta = {} }, nil
+  for _, word in ipairs(found) do
+    local mistake = take(word, chosen)
+    problem = problem or mistake
+  end
+  local run = settings.get()
+  run.format, run.output, run.save = chosen.format, chosen.output, chosen.save
+  run.seed, run.meta = chosen.seed or 1, chosen.meta
+  run.strict, run.quiet = chosen.strict or false, chosen.quiet or false
+  return chosen, problem
+end
+
+---Refuses, before any work is done, what would make the report fail afterwards.
+function common.check_destinations()
+  local run = settings.get()
+  local targets = {}
+  for _, name in ipairs { "output", "save" } do
+    if run[name] then
+      targets[name] = require("pcrun.render.destination").file(run[name])
+      targets[name]:check()
+    end
+  end
+  if targets.save and targets.save == targets.output then
+    errors.usage("--output and --save both name %s", run.save)
+  end
+  if run.format then
+    local _, problem = require("pcrun.library").find("format", run.format)
+    if problem then
+      errors.usage("%s", problem)
+    end
+    require("pcrun.format").named(run.format)
+  end
+end
+
+return common

@@ -1,0 +1,44 @@
+-- What a user is told when a run ends in an error.
+
+local errors = require "pcrun.errors"
+local text = require "pcrun.render.text"
+
+local failure = {}
+
+---@param line string
+---@return boolean
+local function is_own_frame(line)
+  return line:find "^\tlua/" ~= nil or line:find "^\t%[C%]: in %?" ~= nil
+end
+
+---A traceback of the user's frames. When the fault is in pcrun itself, its frames stay too.
+---@param raised any
+---@return string
+function failure.traceback(raised)
+  local marks = getmetatable(raised)
+  local is_text = type(raised) ~= "table" or type(marks) == "table" and marks.__tostring
+  local message = is_text and tostring(raised) or "the script raised a table, not a message"
+  local frames, keeps_own = {}, message:find "^lua/" ~= nil
+  for line in debug.traceback("", 3):gmatch "\n(\t[^\n]*)" do
+    if line:find "^\tlua/pcrun/cli/" or line:find "in function 'xpcall'" and frames.ended then
+      frames.ended = true
+    elseif not frames.ended and (keeps_own or not is_own_frame(line)) then
+      local is_hidden_call = line:find "^\t%(%.%.%.tail calls" and not keeps_own
+      frames[#frames + 1] = not is_hidden_call and line or nil
+    end
+  end
+  return #frames == 0 and message or message .. "\nstack traceback:\n" .. table.concat(frames, "\n")
+end
+
+---Prints the message, and gives the exit status.
+---@param message string
+---@return integer
+function failure.announce(message)
+  if message ~= "" then
+    io.stdout:flush()
+    io.stderr:write("pcrun: ", message:gsub("[^\n\t]+", text.plain), "\n")
+  end
+  return errors.status_of(message) or 1
+end
+
+return failure

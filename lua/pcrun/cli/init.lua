@@ -1,0 +1,171 @@
+-- The command line: finds the script, runs it, reports what it returns, and gives the exit status.
+
+local common = require "pcrun.cli.common"
+local errors = require "pcrun.errors"
+local library = require "pcrun.library"
+local settings = require "pcrun.settings"
+local words = require "pcrun.cli.words"
+
+local cli = {}
+
+local STRICT_FAILED = 3
+
+---The common options before the script's name, and the index of that name.
+---@param argv string[]
+---@return pcrun.Word[] found
+---@return integer? index
+local function leading_options(argv)
+  local found = {}
+  for word in words.scan(argv, common.takes_value) do
+    if not word.flag then
+      local index = word.text == "--" and word.at + 1 or word.at
+      return found, argv[index] and index
+    end
+    word.flag = word.flag == "-h" and "--help" or word.flag
+    if not common.BY_FLAG[word.flag] then
+      local nearest = errors.nearest(word.flag, errors.keys(common.BY_FLAG))
+      local hint = #word.flag > 2 and nearest and ("did you mean '%s'?"):format(nearest)
+      hint = hint or "a script's own options go after its name"
+      errors.usage("unknown option '%s'; %s", word.flag, hint)
+    end
+    found[#found + 1] = word
+  end
+  return found, nil
+end
+
+---The one place where --simulate is acted on. Standard input is still unread, and no script has run
+---beyond defining a recipe.
+local function start_simulation()
+  errors.usage "--simulate is not available in this version"
+end
+
+---Acts on the common options, once it is certain that they are pcrun's and not a command's.
+---@param found pcrun.Word[]
+---@param recipe pcrun.Recipe?
+---@param name string?
+---@return boolean answered whether they asked for help or the version, and so for no run
+local function commit(found, recipe, name)
+  local chosen, problem = common.adopt(found)
+  if chosen.help and recipe then
+    require("pcrun.cli.help").recipe(recipe, name --[[@as string]])
+  elseif chosen.help then
+    require("pcrun.cli.help").general()
+  elseif chosen.version then
+    io.stdout:write("pcrun ", require("pcrun.core").version, "\n")
+  elseif problem then
+    errors.usage("%s", problem)
+  elseif chosen.simulate then
+    start_simulation()
+  else
+    common.check_destinations()
+  end
+  return chosen.help or chosen.version or false
+end
+
+---@param first pcrun.Word[]
+---@param second pcrun.Word[]
+---@return pcrun.Word[]
+local function joined(first, second)
+  return table.move(second, 1, #second, #first + 1, table.move(first, 1, #first, 1, {}))
+end
+
+---Reports the results that a script or recipe returned. A number after them is the exit status.
+---@param name string
+---@param ... any
+---@return integer
+local function conclude(name, ...)
+  local results, status = {}, 0
+  for index = 1, select("#", ...) do
+    local value = select(index, ...)
+    local more = type(value) == "table" and require("pcrun.report").results_of(value)
+    if more then
+      table.move(more, 1, #more, #results + 1, results)
+    elseif type(value) == "number" then
+      status = errors.check_integer("the exit status", value, 0, 255)
+    elseif type(value) == "function" then
+      errors.usage("%s returns a function; if it is a format, use it with --format", name)
+    elseif value and value ~= true and not (type(value) == "table" and next(value) == nil) then
+      errors.raise("%s returned %s, which is not a result", name, errors.describe(value))
+    end
+  end
+  if #results > 0 then
+    require("pcrun.report").report(results)
+  end
+  return status
+end
+
+---@param argv string[]
+---@return integer status
+local function run(argv)
+  local leading, at = leading_options(argv)
+  if not at then
+    if not commit(leading) then
+      errors.usage "name a script or a recipe, as in `pcrun stat ls`; `pcrun --help` lists them"
+    end
+    return 0
+  end
+  local name, arguments = argv[at], table.move(argv, at + 1, #argv, 1, {})
+  local script, problem = library.file "-", nil
+  if name ~= "-" then
+    script, problem = library.find("recipe", name)
+  end
+  if not script then
+    return errors.usage("%s", problem)
+  end
+  settings.get().command = table.move(argv, 1, #argv, 2, { "pcrun" })
+  library.extend_require()
+
+  -- Only a recipe knows where its command starts, so until it is defined the options after the
+  -- name are taken on trial: in `pcrun stat cc -o x`, -o is the compiler's.
+  local trailing, rest = common.extract(arguments)
+  local on_trial = script:mentions_recipe()
+  if on_trial then
+    common.adopt(joined(leading, trailing))
+  elseif commit(joined(leading, trailing)) then
+    return 0
+  end
+  _G.arg = table.move(rest, 1, #rest, 1, table.move(argv, 0, at, -at, {}))
+  local returned = table.pack(script:load()(table.unpack(rest)))
+
+  local recipe = returned[1]
+  if not (type(recipe) == "table" and require("pcrun.recipe").is(recipe)) then
+    local answered = on_trial and commit(joined(leading, trailing))
+    return answered and 0 or conclude(name, table.unpack(returned, 1, returned.n))
+  end
+  local line = require("pcrun.recipe.line").split(recipe, arguments)
+  if commit(joined(leading, line.common), recipe, name) then
+    return 0
+  end
+  settings.get().stream, settings.get().default_format = recipe.stream, recipe.format
+  return conclude(name, recipe.run(line:parse(name)))
+end
+
+---@param argv string[]
+---@return integer status
+local function run_and_check(argv)
+  local status = run(argv)
+  local flushed, problem = io.stdout:flush()
+  if not flushed then
+    errors.exit(1, "cannot write standard output: " .. problem)
+  end
+  local gap = settings.get().strict and require("pcrun.result.strict").failure()
+  if gap then
+    errors.exit(status == 0 and STRICT_FAILED or status, "--strict: " .. gap)
+  end
+  return status
+end
+
+---@param raised any
+---@return string
+local function explain(raised)
+  return errors.status_of(raised) and raised or require("pcrun.cli.failure").traceback(raised)
+end
+
+---@param argv string[] with the program at index 0
+---@return integer status
+function cli.main(argv)
+  local finished, outcome = xpcall(run_and_check, explain, argv)
+  return finished and outcome or require("pcrun.cli.failure").announce(tostring(outcome))
+end
+
+return cli

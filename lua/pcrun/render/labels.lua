@@ -1,0 +1,79 @@
+-- What cases, parts and parameters are called in a report.
+
+local errors = require "pcrun.errors"
+local numbers = require "pcrun.render.numbers"
+local text = require "pcrun.render.text"
+
+local labels = {}
+
+---The unit that a parameter's name implies.
+---@param key string
+---@return string?
+function labels.unit_of(key)
+  return (key == "bytes" or key:find "[_-]bytes$") and "B" or nil
+end
+
+---A parameter's value: "16 KiB" for `bytes`, "100,001" for `n`.
+---@param key string
+---@param value any
+---@return string
+function labels.param(key, value)
+  if math.type(value) == "float" and not math.tointeger(value) then
+    return numbers.exact(value)
+  elseif type(value) == "number" then
+    return numbers.quantity(math.tointeger(value) or value, labels.unit_of(key))
+  elseif type(value) == "table" then
+    return text.plain(require("pcrun.result.json").encode(value))
+  end
+  return value == nil and "" or text.plain(value)
+end
+
+---The sorted names of the parameters that differ between cases, and of those that do not.
+---@param cases pcrun.Case[]
+---@return string[] varying
+---@return string[] fixed
+function labels.parameters(cases)
+  local first, differs = {}, {}
+  for _, case in ipairs(cases) do
+    for key, value in pairs(case.params or {}) do
+      if first[key] == nil then
+        first[key] = value
+      elseif type(value) == "table" then
+        differs[key] = differs[key] or labels.param(key, value) ~= labels.param(key, first[key])
+      else
+        differs[key] = differs[key] or value ~= first[key]
+      end
+    end
+  end
+  local varying, fixed = {}, {}
+  for _, key in ipairs(errors.keys(first)) do
+    local shared = not differs[key]
+    for _, case in ipairs(cases) do
+      shared = shared and (case.params or {})[key] ~= nil
+    end
+    table.insert(shared and fixed or varying, key)
+  end
+  return varying, fixed
+end
+
+---A case by name and parameters, or a part by its CPU, thread or time.
+---@param case pcrun.Case
+---@param keys string[]? the parameters to name; by default all
+---@return string
+function labels.case(case, keys)
+  local words, params = {}, case.params or {}
+  if case.start or case.time then
+    words[1] = numbers.number((case.time or case.start) / 1e9, 3) .. " s"
+  end
+  words[#words + 1] = case.name and text.plain(case.name)
+  words[#words + 1] = case.tid and "tid " .. text.plain(case.tid)
+  words[#words + 1] = case.cpu and "CPU " .. text.plain(case.cpu)
+  for _, key in ipairs(keys or errors.keys(params)) do
+    if params[key] ~= nil then
+      words[#words + 1] = text.plain(key) .. "=" .. labels.param(key, params[key])
+    end
+  end
+  return table.concat(words, ", ")
+end
+
+return labels

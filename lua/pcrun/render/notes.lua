@@ -1,0 +1,106 @@
+-- What a reader must know to trust a result's numbers, each cause once.
+
+local labels = require "pcrun.render.labels"
+local numbers = require "pcrun.render.numbers"
+
+local notes = {}
+
+local MOST_NAMES = 8
+
+---Names gathered under causes, both in order of appearance.
+---@class pcrun.Causes
+---@field [integer] string
+---@field names table<string, table>
+
+---@param causes pcrun.Causes
+---@param cause string
+---@param name string
+local function add(causes, cause, name)
+  local names = causes.names[cause]
+  if not names then
+    names = { seen = {} }
+    causes[#causes + 1], causes.names[cause] = cause, names
+  end
+  if not names.seen[name] then
+    names[#names + 1], names.seen[name] = name, true
+  end
+end
+
+---@param causes pcrun.Causes
+---@param lines string[]
+---@param separator string
+local function write(causes, lines, separator)
+  for _, cause in ipairs(causes) do
+    local names = causes.names[cause]
+    local shown = #names <= MOST_NAMES + 1 and #names or MOST_NAMES
+    local more = #names > shown and (" and %d more"):format(#names - shown) or ""
+    lines[#lines + 1] = ("%s%s: %s"):format(table.concat(names, separator, 1, shown), more, cause)
+  end
+end
+
+---A reason starts with the event at fault, which the note's own list of names replaces.
+---@param entry pcrun.Entry
+---@return string
+local function cause_of(entry)
+  local reason = entry.reason or entry.status
+  return reason:match "^[^ ]+: (.+)" or reason
+end
+
+---Failed cases, and then missing values.
+---@param result pcrun.Result
+---@return string[]
+function notes.gaps(result)
+  local failures, missing = { names = {} }, { names = {} }
+  local varying
+  for _, case in ipairs(result.cases) do
+    if case.error then
+      varying = varying or labels.parameters(result.cases)
+      add(failures, "failed: " .. case.error, labels.case(case, varying))
+    end
+    for _, entry in ipairs(case.values) do
+      if entry.value == nil and not (case.error and entry.status == "not-counted") then
+        add(missing, cause_of(entry), entry.name)
+      end
+    end
+  end
+  local lines = {}
+  write(failures, lines, "; ")
+  write(missing, lines, ", ")
+  return lines
+end
+
+local LEVELS = { user = "counted in user mode only", kernel = "counted in the kernel only" }
+
+---@param entry pcrun.Entry
+---@return boolean
+local function name_shows_levels(entry)
+  return entry.name:find "[:/][hpPGHIDSWe]*[uk][hpPGHIDSWe]*$" ~= nil
+end
+
+---Gaps, values that are estimates or cover less than they seem to, and the result's own notes.
+---@param result pcrun.Result
+---@return string[]
+function notes.all(result)
+  local caveats, scaled, least = { names = {} }, {}, 1
+  for _, case in ipairs(result.cases) do
+    for _, entry in ipairs(case.values) do
+      if entry.status == "scaled" then
+        scaled[#scaled + 1], least = entry.name, math.min(least, entry.coverage or 1)
+      elseif entry.status == "simulated" then
+        add(caveats, "simulated, not measured", entry.name)
+      end
+      if entry.value and LEVELS[entry.levels] and not name_shows_levels(entry) then
+        add(caveats, LEVELS[entry.levels], entry.name)
+      end
+    end
+  end
+  local share = least < 1 and "as little as " .. numbers.percent(least) or "part"
+  for _, name in ipairs(scaled) do
+    add(caveats, ("estimated, having been counted for %s of the time"):format(share), name)
+  end
+  local lines = notes.gaps(result)
+  write(caveats, lines, ", ")
+  return table.move(result.notes, 1, #result.notes, #lines + 1, lines)
+end
+
+return notes

@@ -1,0 +1,104 @@
+-- What a format writes to. The text is held until the format has finished, so that one that fails
+-- leaves nothing half written.
+
+local errors = require "pcrun.errors"
+local numbers = require "pcrun.render.numbers"
+local text = require "pcrun.render.text"
+
+---@class pcrun.Out
+---@field width integer columns to fit
+---@field color boolean
+---@field unicode boolean
+---@field first boolean nothing has been reported to this destination yet
+---@field results pcrun.Result[] all that are being reported in this call
+---@field state table the format's own, kept between reports to one destination
+---@field package pieces string[]
+---@field package index integer
+---@field package earlier pcrun.Result[]
+---@field package gathered pcrun.Result[]?
+local Out = {}
+Out.__index = Out
+
+local out = {}
+
+local DEFAULT_WIDTH, NARROWEST = 100, 40
+
+local STYLES =
+  { bold = 1, dim = 2, red = 31, green = 32, yellow = 33, blue = 34, magenta = 35, cyan = 36 }
+
+---Takes strings and numbers, as a file does.
+---@param ... string|number
+---@return pcrun.Out
+function Out:write(...)
+  if getmetatable(self) ~= Out then
+    errors.raise "write is called with a colon, as in out:write 'text'"
+  end
+  local pieces, given = self.pieces, { ... }
+  for index = 1, select("#", ...) do
+    local piece = given[index]
+    if type(piece) == "number" then
+      piece = numbers.exact(piece)
+    elseif type(piece) ~= "string" then
+      errors.raise("out:write takes strings and numbers, not %s", errors.describe(piece))
+    end
+    pieces[#pieces + 1] = piece
+  end
+  return self
+end
+
+---`line` in a style, or as it is where there is no colour.
+---@param style string? bold, dim, red, green, yellow, blue, magenta or cyan
+---@param line string
+---@return string
+function Out:paint(style, line)
+  if style and not STYLES[style] then
+    errors.unknown("style", style, errors.keys(STYLES))
+  end
+  local is_painted = self.color and style and line ~= ""
+  return is_painted and ("\27[%dm%s\27[0m"):format(STYLES[style], line) or line
+end
+
+---For a format that makes one document of several results. Gives nil until the last of them, and
+---then all, with any that went to the same file before; what is written next replaces that file.
+---@return pcrun.Result[]?
+function Out:gather()
+  if self.index < #self.results then
+    return nil
+  end
+  self.gathered = table.move(self.earlier, 1, #self.earlier, 1, {})
+  return table.move(self.results, 1, #self.results, #self.earlier + 1, self.gathered)
+end
+
+---@class pcrun.Look
+---@field stream file*? where the text will go, if it may be a terminal
+---@field used boolean? whether a report went there before
+---@field state table?
+---@field gathered pcrun.Result[]?
+
+---Runs a format over results.
+---@param format pcrun.Format
+---@param results pcrun.Result[]
+---@param look pcrun.Look
+---@return string text
+---@return pcrun.Result[]? gathered if the format made one document
+function out.render(format, results, look)
+  local terminal = look.stream and require("pcrun.core").terminal_width(look.stream)
+  local asked = math.tointeger(tonumber(os.getenv "COLUMNS" or ""))
+  local width = asked or terminal ~= 0 and terminal or DEFAULT_WIDTH
+  local self = setmetatable({
+    width = math.min(math.max(width, NARROWEST), 1000),
+    color = terminal ~= nil and (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb",
+    unicode = text.unicode,
+    results = results,
+    state = look.state or {},
+    earlier = look.gathered or {},
+    pieces = {},
+  }, Out)
+  for index, result in ipairs(results) do
+    self.index, self.first = index, index == 1 and not look.used
+    format(result, self)
+  end
+  return table.concat(self.pieces), self.gathered
+end
+
+return out

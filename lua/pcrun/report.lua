@@ -1,0 +1,98 @@
+-- pc.report: renders results and writes them where the command line says.
+
+local destination = require "pcrun.render.destination"
+local errors = require "pcrun.errors"
+local format = require "pcrun.format"
+local out = require "pcrun.render.out"
+local result = require "pcrun.result"
+local settings = require "pcrun.settings"
+
+local report = {}
+
+---The command line's --format and --output win over these.
+---@class pcrun.ReportOptions
+---@field format string|pcrun.Format?
+---@field output string? a file
+---@field stream "stdout"|"stderr"? where the report goes if no file is named
+---@field append boolean? keep what the file already holds
+
+local OPTIONS =
+  { format = "string|function", output = "string", stream = "string", append = "boolean" }
+
+---@param value any a result, a case, or a list of either
+---@return pcrun.Result[]?
+function report.results_of(value)
+  local single = result.of(value)
+  if single or type(value) ~= "table" or #value == 0 then
+    return single and { single }
+  end
+  local results = {}
+  for index, item in ipairs(value) do
+    results[index] = result.of(item)
+    if not results[index] then
+      return nil
+    end
+  end
+  return results
+end
+
+---Results saved so far: one that is reported in two formats is saved once.
+local saved = setmetatable({}, { __mode = "k" })
+
+---@param results pcrun.Result[]
+---@param path string
+local function save(results, path)
+  local lines = {}
+  for _, item in ipairs(results) do
+    lines[#lines + 1] = not saved[item] and format.json(item) .. "\n" or nil
+    saved[item] = true
+  end
+  destination.file(path):write(table.concat(lines))
+end
+
+---@param value pcrun.Result|pcrun.Case|pcrun.Result[]
+---@param how string|pcrun.Format|pcrun.ReportOptions? a format, or options
+function report.report(value, how)
+  local results = report.results_of(value)
+  if not results then
+    errors.raise("pc.report takes a result or a list of results, not %s", errors.describe(value))
+  end
+  ---@cast results -nil
+  local options = type(how) == "table" and how or { format = how }
+  errors.check_options("pc.report", options, OPTIONS)
+  local run = settings.get()
+  local stream = options.stream or run.stream or "stdout"
+  if stream ~= "stdout" and stream ~= "stderr" then
+    errors.unknown("stream", stream, { "stdout", "stderr" })
+  end
+
+  -- Saved first: a format that fails, or a closed pipe, must not cost the measurement.
+  if run.save then
+    save(results, run.save)
+  end
+  for _, item in ipairs(run.strict and results or {}) do
+    require("pcrun.result.strict").watch(item)
+  end
+
+  local path = run.output or options.output
+  local target = path and destination.file(path) or destination.stream(stream)
+  local chosen = format.named(run.format or options.format or run.default_format or "table")
+  local text, gathered = out.render(chosen, results, target)
+  local is_rewritten = gathered and target.gathered
+  target:write(text, options.append and "append" or is_rewritten and "replace" or nil)
+  target.gathered = not (target.stream or options.append) and gathered or nil
+end
+
+---Writes text that is not a result to where reports go: standard output, or the --output file.
+---@param text string
+function report.write(text)
+  if type(text) ~= "string" then
+    errors.raise("pc.write takes a string, not %s", errors.describe(text))
+  end
+  local run = settings.get()
+  local target = run.output and destination.file(run.output)
+  target = target or destination.stream(run.stream or "stdout")
+  target:write(text)
+end
+
+return report

@@ -1,0 +1,127 @@
+-- Results: plain data with a few methods, the same live and loaded from a file.
+
+local case = require "pcrun.result.case"
+local errors = require "pcrun.errors"
+local settings = require "pcrun.settings"
+
+---@class pcrun.Result
+---@field format string "pcrun/1"
+---@field kind "count"|"bench"|"profile"
+---@field cases pcrun.Case[]
+---@field notes string[]
+---@field machine table<string, any>
+---@field meta table<string, any>
+---@field seed integer?
+---@field command string[]?
+---@field [string] any
+local Result = {}
+
+local result = { FORMAT = "pcrun/1", case = case.new }
+
+local METHODS_OF_KIND = { bench = "pcrun.bench.methods", profile = "pcrun.profile.methods" }
+
+---The case with this index, this name, or this name and these parameters.
+---@param selector pcrun.Selector? may be left out when there is only one
+---@return pcrun.Case
+function Result:case(selector)
+  if not result.is(self) then
+    errors.raise "a result's methods are called with a colon, as in result:get 'time'"
+  elseif selector == nil and #self.cases == 1 then
+    return self.cases[1]
+  end
+  return require "pcrun.result.select"(self.cases, selector)
+end
+
+---The whole record of one value, with its status and reason.
+---@param name string
+---@param selector pcrun.Selector?
+---@return pcrun.Entry
+function Result:entry(name, selector)
+  return Result.case(self, selector):entry(name)
+end
+
+---One value, or nil if it was not measured.
+---@param name string
+---@param selector pcrun.Selector?
+---@return number?
+function Result:get(name, selector)
+  return Result.entry(self, name, selector).value
+end
+
+for name, method in pairs(Result) do
+  Result[name] = errors.public(method)
+end
+
+local metatable = { __name = "pcrun.result" }
+
+function metatable.__index(self, key)
+  local module = type(key) == "string" and METHODS_OF_KIND[rawget(self, "kind")]
+  local method = Result[key]
+  if method or not module then
+    return method
+  end
+  method = require(module)[key]
+  return type(method) == "function" and errors.public(method) or nil
+end
+
+function metatable.__tostring(self)
+  return (require("pcrun.format").render(self):gsub("\n$", ""))
+end
+
+---@param value any
+---@return boolean
+function result.is(value)
+  return getmetatable(value) == metatable
+end
+
+---Gives the methods to data that is already complete, such as a loaded file's.
+---@param fields table
+---@return pcrun.Result
+function result.adopt(fields)
+  for _, key in ipairs { "cases", "notes", "machine", "meta" } do
+    fields[key] = rawget(fields, key) or {}
+  end
+  for _, rows in ipairs { fields.cases, rawget(fields, "functions") } do
+    for _, row in ipairs(rows) do
+      case.new(row)
+    end
+  end
+  return setmetatable(fields, metatable)
+end
+
+---Completes what a verb measured with where, when and how it was run.
+---@param fields table
+---@return pcrun.Result
+function result.new(fields)
+  local run = settings.get()
+  fields.format = result.FORMAT
+  fields.kind = fields.kind or "count"
+  fields.version = require("pcrun.core").version
+  fields.date = fields.date or os.date "!%Y-%m-%dT%H:%M:%SZ"
+  fields.seed = fields.seed or run.seed
+  fields.command = fields.command or run.command
+  fields.machine = fields.machine or require("pcrun.machine").describe()
+  fields.meta = fields.meta or {}
+  for key, value in pairs(run.meta) do
+    fields.meta[key] = value
+  end
+  result.adopt(fields)
+  if run.strict then
+    require("pcrun.result.strict").watch(fields)
+  end
+  return fields
+end
+
+---A result as it is, a lone case such as `group:read()` as a result, and nil for anything else.
+---@param value any
+---@return pcrun.Result?
+function result.of(value)
+  if case.is(value) then
+    return result.new { cases = { value } }
+  elseif result.is(value) then
+    return value
+  end
+  return type(value) == "table" and value.format == result.FORMAT and result.adopt(value) or nil
+end
+
+return result

@@ -1,0 +1,99 @@
+-- Checks that loaded data has the types that methods and formats rely on.
+
+local shape = {}
+
+---A rule is a Lua type, "list", { list = rule } or { fields = rules, required = names }.
+---Fields that no rule names are let through, since later versions add some.
+local CHANGE =
+  { fields = { ratio = "number", low = "number", high = "number", verdict = "string" } }
+
+local ENTRY = {
+  required = { "name", "status" },
+  fields = {
+    name = "string",
+    status = "string",
+    value = "number",
+    unit = "string",
+    reason = "string",
+    levels = "string",
+    coverage = "number",
+    low = "number",
+    high = "number",
+    change = CHANGE,
+  },
+}
+
+local PART = { fields = { values = { list = ENTRY }, start = "number", time = "number" } }
+
+local CASE = {
+  fields = {
+    name = "string",
+    params = { fields = {} },
+    iterations = "number",
+    items = "number",
+    baseline = "number",
+    error = "string",
+    values = { list = ENTRY },
+    parts = { list = PART },
+  },
+}
+
+local FUNCTION = {
+  required = { "name" },
+  fields = { name = "string", samples = "number", share = "number", values = { list = ENTRY } },
+}
+
+local RESULT = {
+  required = { "kind" },
+  fields = {
+    kind = "string",
+    machine = { fields = {} },
+    meta = { fields = {} },
+    command = { list = "string" },
+    notes = { list = "string" },
+    cases = { list = CASE },
+    functions = { list = FUNCTION },
+  },
+}
+
+---@param value any
+---@param rule string|table
+---@return string? problem starting with the path below `value`
+local function check(value, rule)
+  if type(rule) == "string" then
+    return type(value) ~= rule and " should be a " .. rule or nil
+  elseif rule.list then
+    if type(value) ~= "table" or next(value) ~= nil and #value == 0 then
+      return " should be a list"
+    end
+    for index = 1, #value do
+      local problem = check(value[index], rule.list)
+      if problem then
+        return ("[%d]%s"):format(index, problem)
+      end
+    end
+    return nil
+  elseif type(value) ~= "table" or #value > 0 then
+    return " should be an object"
+  end
+  for _, name in ipairs(rule.required or {}) do
+    if value[name] == nil then
+      return (".%s is missing"):format(name)
+    end
+  end
+  for name, item in pairs(value) do
+    local problem = rule.fields[name] and check(item, rule.fields[name])
+    if problem then
+      return "." .. name .. problem
+    end
+  end
+end
+
+---@param data table
+---@return string? problem such as "cases[1].values[2].value should be a number"
+function shape.problem(data)
+  local problem = check(data, RESULT)
+  return problem and problem:sub(2)
+end
+
+return shape
