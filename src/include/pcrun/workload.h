@@ -102,8 +102,9 @@ static inline void pcrun_note(pcrun_context *ctx, const char *text)
     ctx->host->note(ctx, text);
 }
 
-/* Makes the compiler produce `value`, and assume that memory was read and changed. */
-#define PCRUN_KEEP(value) __asm__ volatile("" : : PCRUN_KEEP_IN_(value) : "memory")
+/* Makes the compiler produce a value, and assume that memory was read and changed. Numbers,
+ * pointers and vectors are brought into a register; a structure need only be in memory. */
+#define PCRUN_KEEP(...) PCRUN_KEEP_((__VA_ARGS__))
 
 /* Leaves the next block out of every count, time and profile on this thread. It nests, and
  * resumes however the block is left. As in a loop, `break` and `continue` leave only the block. */
@@ -144,11 +145,51 @@ static inline void pcrun_resume_(pcrun_context **ctx)
                                                     *pcrun_once_##id = pcrun_held_##id;            \
          pcrun_once_##id; pcrun_once_##id = NULL)
 
-/* Given the choice, clang always spills to memory, which would add a store to every iteration. */
-#ifdef __clang__
-#define PCRUN_KEEP_IN_(value) "X"(value)
+/* Only what fits no register may be offered memory. Given the offer, clang adds a store to every
+ * iteration, and gcc drops the load in PCRUN_KEEP(array[i]). */
+#if defined(__clang__)
+#define PCRUN_REGISTER_ "X"
+#elif defined(__x86_64__)
+#define PCRUN_REGISTER_ "rvi"
+#elif defined(__aarch64__)
+#define PCRUN_REGISTER_ "rwi"
 #else
-#define PCRUN_KEEP_IN_(value) "r,m"(value)
+#define PCRUN_REGISTER_ "ri"
+#endif
+
+#if defined(__cplusplus) && !defined(__clang__)
+#define PCRUN_INLINE_ __attribute__((always_inline)) inline
+extern "C++" {
+template <class pcrun_type_> PCRUN_INLINE_ void pcrun_keep_(pcrun_type_ value, long)
+{
+    __asm__ volatile("" : : PCRUN_REGISTER_(value) : "memory");
+}
+
+/* Preferred, for the types that can have members. */
+template <class pcrun_type_, class = int pcrun_type_::*>
+PCRUN_INLINE_ void pcrun_keep_(const pcrun_type_ &value, int)
+{
+    __asm__ volatile("" : : "m"(value) : "memory");
+}
+
+PCRUN_INLINE_ void pcrun_keep_(long double value, long)
+{
+    __asm__ volatile("" : : "m"(value) : "memory");
+}
+}
+#define PCRUN_KEEP_(value) pcrun_keep_(value, 0)
+#else
+/* The type classes are those of complex numbers, structures and unions. */
+#define PCRUN_IS_BULKY_(value)                                                                     \
+    (__builtin_classify_type(value) == 9 || __builtin_classify_type(value) == 12 ||                \
+     __builtin_classify_type(value) == 13 ||                                                       \
+     __extension__ _Generic(value, long double : 1, default : 0))
+#define PCRUN_KEEP_(value)                                                                         \
+    __asm__ volatile(""                                                                            \
+                     :                                                                             \
+                     : PCRUN_REGISTER_(__builtin_choose_expr(PCRUN_IS_BULKY_(value), 0, value)),   \
+                       "g"(__builtin_choose_expr(PCRUN_IS_BULKY_(value), value, 0))                \
+                     : "memory")
 #endif
 
 #ifdef __cplusplus
@@ -162,7 +203,7 @@ static inline void pcrun_resume_(pcrun_context **ctx)
     PCRUN_EXPORT_ const struct pcrun_workload pcrun_workload##suffix;                              \
     const struct pcrun_workload pcrun_workload##suffix = {PCRUN_ABI_VERSION, text, setup,          \
                                                           pcrun_run##suffix, teardown};            \
-    static void pcrun_run##suffix(pcrun_context *ctx __attribute__((unused)),                      \
+    static void pcrun_run##suffix(pcrun_context *ctx __attribute__((unused)), /* NOLINT: a name */ \
                                   uint64_t n __attribute__((unused)))
 
 #endif
