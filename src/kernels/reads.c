@@ -1,0 +1,23 @@
+/* One 8-byte load an item. The answer is the sum of what one iteration read. */
+#include "support/words.h"
+
+PCRUN_PARAMETERS(reads, "bytes n");
+
+PCRUN_FIXTURE(reads, kernel_words_setup, kernel_teardown, ctx, n)
+{
+    const struct kernel_words *state = ctx->state;
+    const volatile uint64_t *data = state->data;
+    uint64_t count = state->count, accesses = state->accesses, sum = 0;
+    if (n == 0)
+        return;
+    while (n--) {
+        sum = 0;
+        for (uint64_t left = accesses, lap; left; left -= lap) {
+            lap = left < count ? left : count;
+#pragma GCC unroll 4
+            for (uint64_t i = 0; i < lap; i++)
+                sum += data[i];
+        }
+    }
+    pcrun_answer(ctx, sum);
+}
