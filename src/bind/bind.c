@@ -1,5 +1,6 @@
 #include "bind/bind.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 int pc_push_refusal(lua_State *L, int error)
@@ -9,6 +10,22 @@ int pc_push_refusal(lua_State *L, int error)
     lua_pushstring(L, strerror(error));
     lua_pushstring(L, name ? name : "EUNKNOWN");
     return 3;
+}
+
+void pc_raise(lua_State *L, const char *format, ...)
+{
+    luaL_checkstack(L, 8, NULL);
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "pcrun.errors");
+    lua_call(L, 1, 1);
+    lua_getfield(L, -1, "raise");
+    lua_pushliteral(L, "%s");
+    va_list arguments;
+    va_start(arguments, format);
+    lua_pushvfstring(L, format, arguments);
+    va_end(arguments);
+    lua_call(L, 2, 0);
+    abort();
 }
 
 void pc_define_type(lua_State *L, const char *name, const luaL_Reg *methods, lua_CFunction release)
@@ -88,10 +105,16 @@ int pc_bind_open(lua_State *L)
     pc_set_string(L, "version", PCRUN_VERSION);
     lua_pushcfunction(L, l_framed);
     lua_setfield(L, -2, "framed");
+    pc_bind_buffer(L);
     pc_bind_child(L);
     pc_bind_files(L);
+    pc_bind_isolate(L);
+    pc_bind_job(L);
+    pc_bind_library(L);
+    pc_bind_meter(L);
     pc_bind_rounds(L);
     pc_bind_sampler(L);
+    pc_bind_source(L);
     pc_bind_statistics(L);
     pc_bind_symbols(L);
     pc_bind_system(L);

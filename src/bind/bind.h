@@ -7,10 +7,16 @@
 
 int pc_bind_open(lua_State *L);
 
+void pc_bind_buffer(lua_State *L);
 void pc_bind_child(lua_State *L);
 void pc_bind_files(lua_State *L);
+void pc_bind_isolate(lua_State *L);
+void pc_bind_job(lua_State *L);
+void pc_bind_library(lua_State *L);
+void pc_bind_meter(lua_State *L);
 void pc_bind_rounds(lua_State *L);
 void pc_bind_sampler(lua_State *L);
+void pc_bind_source(lua_State *L);
 void pc_bind_statistics(lua_State *L);
 void pc_bind_symbols(lua_State *L);
 void pc_bind_system(lua_State *L);
@@ -18,6 +24,10 @@ void pc_bind_vendor(lua_State *L);
 
 /* Returns nil, the text of `error`, and its name, such as "EACCES". */
 int pc_push_refusal(lua_State *L, int error);
+
+/* Raises as pcrun.errors does: at the user's line, with no traceback. Formats as lua_pushfstring.
+ */
+_Noreturn void pc_raise(lua_State *L, const char *format, ...);
 
 /* Registers a userdata type whose `release` serves close, __close and __gc. */
 void pc_define_type(lua_State *L, const char *name, const luaL_Reg *methods, lua_CFunction release);

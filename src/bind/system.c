@@ -74,6 +74,28 @@ static int l_limit(lua_State *L)
     return 2;
 }
 
+static lua_Integer cpu_time(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+/* CPU time used by the other threads and the ended children. It cannot be read in one step, so it
+ * comes as a lower and an upper bound. */
+static int l_time_of_others(lua_State *L)
+{
+    struct rusage children;
+    getrusage(RUSAGE_CHILDREN, &children);
+    lua_Integer before = cpu_time(CLOCK_THREAD_CPUTIME_ID);
+    lua_Integer all = cpu_time(CLOCK_PROCESS_CPUTIME_ID) +
+                      (children.ru_utime.tv_sec + children.ru_stime.tv_sec) * 1000000000 +
+                      (children.ru_utime.tv_usec + children.ru_stime.tv_usec) * 1000;
+    lua_pushinteger(L, all - cpu_time(CLOCK_THREAD_CPUTIME_ID));
+    lua_pushinteger(L, all - before);
+    return 2;
+}
+
 void pc_bind_system(lua_State *L)
 {
     static const luaL_Reg functions[] = {
@@ -82,6 +104,7 @@ void pc_bind_system(lua_State *L)
         {"get_affinity", l_get_affinity},
         {"set_affinity", l_set_affinity},
         {"limit", l_limit},
+        {"time_of_others", l_time_of_others},
         {NULL, NULL},
     };
     luaL_setfuncs(L, functions, 0);

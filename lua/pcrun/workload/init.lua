@@ -1,0 +1,141 @@
+-- What every workload has: a name, parameters, and a way to become a job.
+
+local errors = require "pcrun.errors"
+
+---@class pcrun.PrepareOptions
+---@field seed integer?
+---@field cold boolean? evict the caches before each iteration
+---@field cpus integer[]? run a thread on each
+
+---@class pcrun.JobInfo
+---@field params table<string, any> as the workload read them, so that "4K" is 4096
+---@field unread string[] parameters that it was given and has not looked at
+---@field asked string[] parameters that it looked for and was not given
+---@field items integer? in an iteration
+---@field answer integer?
+---@field notes string[]
+---@field threads { tid: integer, cpu: integer, items: integer? }[]?
+
+---@class pcrun.Job
+---@field run fun(self: pcrun.Job, n: integer?)
+---@field info fun(self: pcrun.Job): pcrun.JobInfo
+---@field close fun(self: pcrun.Job)
+
+---@class pcrun.WorkloadKind
+---@field name string "lua", "made", "native", "call" or "command"
+---@field prepare fun(workload: any, options: pcrun.PrepareOptions): any
+---@field accepts fun(workload: any): string[]? its parameters, or nil if only a run can tell
+---@field repeatable boolean? whether it may be run again unasked
+---@field threaded boolean? whether it can run on several threads
+
+---@class pcrun.Workload
+---@field kind pcrun.WorkloadKind
+---@field name string
+---@field params table<string, any>
+---@field is_named boolean? whether the user chose the name
+---@overload fun(params: table<string, any>): pcrun.Workload
+local Workload = { __name = "pcrun.workload" }
+Workload.__index = Workload
+
+local workload = {}
+
+---@param kind pcrun.WorkloadKind
+---@param fields table its name, and whatever the kind needs
+---@return pcrun.Workload
+function workload.new(kind, fields)
+  fields.kind, fields.params = kind, fields.params or {}
+  return setmetatable(fields, Workload)
+end
+
+---@param value any
+---@return boolean
+function workload.is(value)
+  return getmetatable(value) == Workload
+end
+
+---A workload, or a function as one.
+---@param value any
+---@return pcrun.Workload
+function workload.from(value)
+  if type(value) == "function" then
+    return require("pcrun.workload.lua").new { run = value }
+  elseif not workload.is(value) then
+    local advice = type(value) == "string" and "; for a command, use pc.command or pc.shell" or ""
+    errors.raise("expected a workload or a function, not %s%s", errors.describe(value), advice)
+  end
+  return value
+end
+
+---True or false, or nil if only a run can tell.
+---@param key string
+---@return boolean?
+function Workload:takes(key)
+  local accepted = self.kind.accepts(self)
+  for _, name in ipairs(accepted or {}) do
+    if name == key then
+      return true
+    end
+  end
+  return accepted and false
+end
+
+---@param key string
+---@param accepted string[]
+function Workload:refuse_parameter(key, accepted)
+  local hint = #accepted > 0 and errors.hint(key, accepted) or "; it reads none"
+  errors.raise("unknown parameter '%s' for %s%s", key, self.name, hint)
+end
+
+---@generic T: table
+---@param map T
+---@return T
+local function copy(map)
+  local result = {}
+  for key, value in pairs(map) do
+    result[key] = value
+  end
+  return result
+end
+
+---A copy with these parameters, or this name.
+---@param params table<string, any>
+---@return pcrun.Workload
+function Workload:with(params)
+  if type(params) ~= "table" or next(params) and #errors.keys(params) == 0 or params[1] ~= nil then
+    errors.raise("%s takes a table of named parameters, as in { name = 'old' }", self.name)
+  end
+  local bound = copy(self)
+  bound.params = copy(self.params)
+  for _, key in ipairs(errors.keys(params)) do
+    if key == "name" then
+      errors.check_options(self.name, { name = params.name }, { name = "string" })
+      bound.name, bound.is_named = params.name, true
+    elseif self:takes(key) == false then
+      self:refuse_parameter(key, self.kind.accepts(self) or {})
+    else
+      bound.params[key] = params[key]
+    end
+  end
+  return setmetatable(bound, Workload)
+end
+
+Workload.__call = errors.public(Workload.with)
+
+---Runs set-up.
+---@param options { seed: integer? }?
+---@return pcrun.Job
+function Workload:prepare(options)
+  if not workload.is(self) then
+    errors.raise "call prepare with a colon, as in w:prepare()"
+  end
+  errors.check_options("prepare", options or {}, { seed = "number" })
+  local seed = options and options.seed or require("pcrun.settings").get().seed
+  return self.kind.prepare(self, { seed = errors.check_integer("seed", seed, math.mininteger) })
+end
+
+---@return string
+function Workload:__tostring()
+  return "workload " .. self.name
+end
+
+return workload

@@ -1,0 +1,88 @@
+-- What the C side needs to make a job, and what it says afterwards.
+
+local errors = require "pcrun.errors"
+local units = require "pcrun.units"
+
+local specification = {}
+
+local LEAST_TO_EVICT = 16 << 20
+
+---Twice what the caches hold, since they do not replace lines in strict order of age.
+---@return integer bytes
+local function bytes_to_evict()
+  local total = 0
+  for _, cache in ipairs(require("pcrun.machine").describe().caches or {}) do
+    total = total + (cache.bytes or 0)
+  end
+  return math.max(2 * total, LEAST_TO_EVICT)
+end
+
+---A parameter in each form that C may ask for it.
+---@param owner string
+---@param name string
+---@param value any
+---@return table
+local function parameter(owner, name, value)
+  local kind, number = type(value), nil
+  if kind == "boolean" then
+    number = value and 1 or 0
+  elseif kind == "number" then
+    number = value
+  elseif kind == "string" then
+    number = tonumber(value) or units.parse_size(value)
+  else
+    local given = errors.describe(value)
+    errors.raise("%s: '%s' must be a number, a string or a boolean, not %s", owner, name, given)
+  end
+  local integer = number and math.tointeger(number)
+  return { name = name, text = tostring(value), integer = integer, number = number }
+end
+
+---@param statements table[] one for each thread
+---@param cpus integer[]?
+---@return pcrun.JobInfo
+local function combine(statements, cpus)
+  local info = { params = {}, unread = {}, notes = {}, threads = cpus and {} }
+  info.asked, info.answer = statements[1].asked, statements[1].answer
+  for index, said in ipairs(statements) do
+    info.items = said.items and (info.items or 0) + said.items or info.items
+    table.move(said.notes, 1, #said.notes, #info.notes + 1, info.notes)
+    if cpus then
+      info.threads[index] = { tid = said.tid, cpu = cpus[index], items = said.items }
+    end
+  end
+  return info
+end
+
+---@param workload pcrun.Workload
+---@param options pcrun.PrepareOptions
+---@param params table<string, any>? those that C may read
+---@return table
+function specification.new(workload, options, params)
+  local parameters = {}
+  for index, name in ipairs(errors.keys(params or {})) do
+    parameters[index] = parameter(workload.name, name, workload.params[name])
+  end
+
+  local function describe(statements, read_as)
+    local info = combine(statements, options.cpus)
+    for _, given in ipairs(parameters) do
+      local value, form = workload.params[given.name], read_as[given.name]
+      info.params[given.name] = form and type(value) ~= "boolean" and given[form] or value
+      info.unread[#info.unread + 1] = not form and given.name or nil
+      info.asked[#info.asked + 1] = form and given.name or nil
+    end
+    return info
+  end
+
+  return {
+    name = workload.name,
+    seed = options.seed,
+    parameters = parameters,
+    evict = options.cold and bytes_to_evict() or nil,
+    cpus = options.cpus,
+    describe = describe,
+  }
+end
+
+return specification

@@ -1,0 +1,86 @@
+/* A Lua function as a workload. It runs on a Lua thread of its own, under lua_pcall, so that the
+ * measured loop needs no lua_State and no error can jump over a stop. */
+#include "bind/job.h"
+
+/* What that thread's stack holds between runs. */
+enum { HANDLER = 1, RUN, BEFORE, STATE, KEPT = STATE };
+
+static int l_add_traceback(lua_State *L)
+{
+    if (lua_type(L, 1) != LUA_TSTRING)
+        return 1;
+    /* The mistakes that pcrun.errors raises need none. */
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+    lua_getfield(L, -1, "pcrun.errors");
+    lua_getfield(L, -1, "status_of");
+    lua_pushvalue(L, 1);
+    lua_call(L, 1, 1);
+    if (lua_isnil(L, -1))
+        luaL_traceback(L, L, lua_tostring(L, 1), 1);
+    else
+        lua_settop(L, 1);
+    return 1;
+}
+
+static bool call(lua_State *L, int function)
+{
+    lua_pushvalue(L, function);
+    lua_pushvalue(L, STATE);
+    return lua_pcall(L, 1, 0, HANDLER) == LUA_OK;
+}
+
+static bool call_uncounted(lua_State *L, int function)
+{
+    pc_suspend();
+    bool succeeded = call(L, function);
+    pc_resume();
+    return succeeded;
+}
+
+static void run_lua(pcrun_context *context, uint64_t n)
+{
+    lua_State *L = context->state;
+    bool has_before = !lua_isnil(L, BEFORE), succeeded = true;
+    while (n-- && succeeded)
+        succeeded = (!has_before || call_uncounted(L, BEFORE)) && call(L, RUN);
+    if (!succeeded)
+        pcrun_fail(context, "a Lua error");
+}
+
+static int l_nothing(lua_State *L)
+{
+    (void)L;
+    return 0;
+}
+
+/* Lua allocates a thread's stack and call records as it first needs them. */
+static void grow(lua_State *L)
+{
+    lua_checkstack(L, 200);
+    lua_pushcfunction(L, l_nothing);
+    lua_pcall(L, 0, 0, 0);
+}
+
+/* lua_job(specification, run, before, state) */
+static int l_lua_job(lua_State *L)
+{
+    static const struct pcrun_workload workload = {.name = "lua", .run = run_lua};
+    lua_settop(L, KEPT);
+    struct pc_job *job = pc_push_job(L, 1);
+    lua_State *thread = lua_newthread(L);
+    lua_setiuservalue(L, -2, PC_JOB_STATE);
+    lua_pushcfunction(L, l_add_traceback);
+    for (int i = RUN; i <= KEPT; i++)
+        lua_pushvalue(L, i);
+    lua_xmove(L, thread, KEPT);
+    grow(thread);
+    job->workload = &workload;
+    job->context.state = thread;
+    return pc_begin_job(L);
+}
+
+void pc_bind_lua_job(lua_State *L)
+{
+    lua_pushcfunction(L, l_lua_job);
+    lua_setfield(L, -2, "lua_job");
+}

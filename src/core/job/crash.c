@@ -1,0 +1,74 @@
+#include "core/job/crash.h"
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static _Thread_local const char *volatile running;
+static pid_t speaker; /* a process that the workload forks says nothing */
+
+static void say(const char *text)
+{
+    (void)!write(STDERR_FILENO, text, strlen(text));
+}
+
+static bool blame(const char *deed, const char *detail)
+{
+    if (!running || getpid() != speaker)
+        return false;
+    say("pcrun: the workload '");
+    say(running);
+    say(deed);
+    say(detail);
+    say("; with isolate = true only its own case would fail\n");
+    return true;
+}
+
+static void on_crash(int number)
+{
+    blame("' crashed with SIG", sigabbrev_np(number));
+    raise(number);
+}
+
+/* Otherwise a workload's exit(0) would look like a run that succeeded. */
+static void on_exit_called(int status, void *unused)
+{
+    (void)unused;
+    if (blame("' called exit", "") && status == EXIT_SUCCESS) {
+        fflush(NULL);
+        _exit(EXIT_FAILURE);
+    }
+}
+
+void pc_crash_watch(void)
+{
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
+    static char spare_stack[64 * 1024]; /* for when the crash is a stack overflow */
+    if (speaker)
+        return;
+    speaker = getpid();
+    on_exit(on_exit_called, NULL);
+
+    stack_t stack;
+    if (sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_DISABLE)
+        sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
+    struct sigaction action = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK | SA_RESETHAND}, old;
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
+        if (sigaction(fatal[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+            sigaction(fatal[i], &action, NULL);
+}
+
+const char *pc_crash_blame(const char *name)
+{
+    const char *before = running;
+    running = name;
+    return before;
+}
+
+void pc_crash_keep_quiet(void)
+{
+    speaker = -1;
+}

@@ -1,0 +1,14 @@
+/* Names the workload when it takes the process down. */
+#ifndef PC_CORE_JOB_CRASH_H
+#define PC_CORE_JOB_CRASH_H
+
+/* Installs the handlers, once, for the fatal signals that nothing else handles. */
+void pc_crash_watch(void);
+
+/* Sets this thread's running workload, or null, and returns the one before. */
+const char *pc_crash_blame(const char *name);
+
+/* For a process whose parent reports how it ended. */
+void pc_crash_keep_quiet(void);
+
+#endif

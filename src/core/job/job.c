@@ -1,0 +1,88 @@
+#include "core/job/job.h"
+
+#include "core/job/crash.h"
+#include "core/job/evictor.h"
+#include "core/job/prefault.h"
+#include "core/job/team.h"
+#include "core/sample/regions.h"
+
+#include <gnu/libc-version.h>
+
+static void run_cold(pcrun_context *context, uint64_t n)
+{
+    const struct pc_job *job = (struct pc_job *)context;
+    while (n-- && !job->failed) {
+        pc_suspend();
+        pc_evict(job->evictor);
+        pc_resume();
+        job->workload->run(context, 1);
+    }
+}
+
+static void call_step(struct pc_job *job, void (*step)(pcrun_context *))
+{
+    const char *outer = pc_crash_blame(job->name);
+    if (step)
+        step(&job->context);
+    pc_crash_blame(outer);
+}
+
+void pc_job_setup(struct pc_job *job)
+{
+    job->context.host = &pc_host;
+    job->run = job->evictor ? run_cold : job->workload->run;
+    pc_crash_watch();
+    call_step(job, job->workload->setup);
+    pc_prefault_code((uintptr_t)gnu_get_libc_version());
+    pc_prefault_code((uintptr_t)pc_measure);
+    pc_prefault_code((uintptr_t)job->workload->run);
+    pc_prefault_stack();
+}
+
+void pc_job_teardown(struct pc_job *job)
+{
+    call_step(job, job->workload->teardown);
+    pc_regions_forget(&job->context);
+}
+
+void pc_job_run(struct pc_job *job, uint64_t n)
+{
+    if (job->team) {
+        pc_team_run(job, NULL, n);
+        return;
+    }
+    const char *outer = pc_crash_blame(job->name);
+    job->run(&job->context, n);
+    pc_crash_blame(outer);
+}
+
+void pc_measure(struct pc_meter *meter, struct pc_job *job, uint64_t n)
+{
+    meter->words[PC_METER_MEASURES]++;
+    if (job->team) {
+        pc_team_run(job, meter, n);
+        return;
+    }
+    const char *outer = pc_crash_blame(job->name);
+    pc_meter_start(meter);
+    job->run(&job->context, n);
+    pc_meter_stop(meter);
+    pc_crash_blame(outer);
+}
+
+static void run_empty(pcrun_context *context, uint64_t n)
+{
+    (void)context;
+    (void)n;
+}
+
+static void run_suspending(pcrun_context *context, uint64_t n)
+{
+    while (n--) {
+        PCRUN_SUSPEND (context) {
+        }
+    }
+}
+
+const struct pcrun_workload pc_empty_workload = {.name = "empty", .run = run_empty};
+const struct pcrun_workload pc_suspending_workload = {.name = "suspending", .run = run_suspending};

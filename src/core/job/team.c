@@ -1,0 +1,218 @@
+#include "core/job/team.h"
+
+#include "core/clock.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum order { SET_UP, RUN, TEAR_DOWN };
+
+struct member {
+    _Alignas(128) struct pc_job job;
+    struct pc_team *team;
+    pthread_t thread;
+    sem_t has_order;
+    int tid;
+    uint64_t began, lasted;
+};
+
+struct pc_team {
+    struct member *members;
+    size_t count;
+    enum order order;
+    struct pc_meter *lanes;
+    uint64_t n;
+    atomic_size_t arrived;
+    sem_t done;
+};
+
+static void take(sem_t *semaphore)
+{
+    while (sem_wait(semaphore) != 0) {
+    }
+}
+
+/* Waking from sleep takes too long, and too unevenly, to be the starting gun. */
+static void wait_for_the_others(struct pc_team *team)
+{
+    atomic_fetch_add(&team->arrived, 1);
+    while (atomic_load(&team->arrived) < team->count)
+        sched_yield();
+}
+
+static uint64_t time_counted(const struct pc_meter *lane)
+{
+    for (const struct pc_source *source = lane->outermost; source; source = source->inner)
+        if (source->layer == PC_LAYER_CLOCK)
+            return source->words[0];
+    return 0;
+}
+
+static void run_member(struct member *member)
+{
+    struct pc_team *team = member->team;
+    wait_for_the_others(team);
+    if (!team->lanes) {
+        pc_job_run(&member->job, team->n);
+        return;
+    }
+    struct pc_meter *lane = &team->lanes[member - team->members];
+    uint64_t before = time_counted(lane);
+    member->began = pc_now();
+    pc_measure(lane, &member->job, team->n);
+    member->lasted = time_counted(lane) - before;
+}
+
+static void *serve(void *argument)
+{
+    struct member *member = argument;
+    member->tid = gettid();
+    for (enum order order = SET_UP; order != TEAR_DOWN;) {
+        take(&member->has_order);
+        order = member->team->order;
+        if (order == SET_UP)
+            pc_job_setup(&member->job);
+        else if (order == RUN)
+            run_member(member);
+        else
+            pc_job_teardown(&member->job);
+        sem_post(&member->team->done);
+    }
+    return NULL;
+}
+
+static void order_one(struct member *member, enum order order)
+{
+    member->team->order = order;
+    sem_post(&member->has_order);
+    take(&member->team->done);
+}
+
+static void collect_failure(struct pc_job *job, const struct pc_job *copy)
+{
+    if (copy->failed && !job->failed) {
+        job->failed = true;
+        memcpy(job->failure, copy->failure, sizeof job->failure);
+    }
+}
+
+static int start_thread(struct member *member, int cpu)
+{
+    enum { MOST_CPUS = 8192 };
+    cpu_set_t set[MOST_CPUS / CPU_SETSIZE];
+    CPU_ZERO_S(sizeof set, set);
+    CPU_SET_S((size_t)cpu, sizeof set, set);
+
+    /* Requests to stop are the main thread's to hear. */
+    sigset_t unheard;
+    sigemptyset(&unheard);
+    sigaddset(&unheard, SIGINT);
+    sigaddset(&unheard, SIGTERM);
+
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setaffinity_np(&attributes, sizeof set, set);
+    pthread_attr_setsigmask_np(&attributes, &unheard);
+    int error = pthread_create(&member->thread, &attributes, serve, member);
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
+int pc_team_setup(struct pc_job *job, const int *cpus, size_t count)
+{
+    struct pc_job model = *job;
+    struct pc_team *team = job->team = calloc(1, sizeof *team);
+    if (!team)
+        return ENOMEM;
+    sem_init(&team->done, 0, 0);
+    team->members = aligned_alloc(_Alignof(struct member), count * sizeof *team->members);
+    if (!team->members)
+        return ENOMEM;
+
+    model.context.threads = (uint32_t)count;
+    while (team->count < count && !job->failed) {
+        struct member *member = &team->members[team->count];
+        model.context.thread = (uint32_t)team->count;
+        *member = (struct member){.job = model, .team = team};
+        sem_init(&member->has_order, 0, 0);
+        int error = start_thread(member, cpus[team->count]);
+        if (error)
+            return error;
+        team->count++;
+        order_one(member, SET_UP);
+        collect_failure(job, &member->job);
+    }
+    return 0;
+}
+
+/* Last first, so that thread 0 can free what they all share. */
+void pc_team_teardown(struct pc_job *job)
+{
+    struct pc_team *team = job->team;
+    if (!team)
+        return;
+    while (team->count > 0) {
+        struct member *member = &team->members[--team->count];
+        order_one(member, TEAR_DOWN);
+        pthread_join(member->thread, NULL);
+        collect_failure(job, &member->job);
+    }
+    free(team->members);
+    free(team);
+    job->team = NULL;
+}
+
+size_t pc_team_size(const struct pc_team *team)
+{
+    return team->count;
+}
+
+const struct pc_job *pc_team_job(const struct pc_team *team, size_t index)
+{
+    return &team->members[index].job;
+}
+
+int pc_team_tid(const struct pc_team *team, size_t index)
+{
+    return team->members[index].tid;
+}
+
+static uint64_t time_spanned(const struct pc_team *team)
+{
+    uint64_t first = UINT64_MAX, last = 0;
+    for (const struct member *m = team->members; m < team->members + team->count; m++) {
+        first = m->began < first ? m->began : first;
+        last = m->began + m->lasted > last ? m->began + m->lasted : last;
+    }
+    return last - first;
+}
+
+void pc_team_run(struct pc_job *job, struct pc_meter *meter, uint64_t n)
+{
+    struct pc_team *team = job->team;
+    team->order = RUN;
+    team->lanes = meter && meter->lane_count == team->count ? meter->lanes : NULL;
+    team->n = n;
+    atomic_store(&team->arrived, 0);
+
+    if (meter)
+        pc_meter_start(meter);
+    for (size_t i = 0; i < team->count; i++)
+        sem_post(&team->members[i].has_order);
+    for (size_t i = 0; i < team->count; i++)
+        take(&team->done);
+    if (meter)
+        pc_meter_stop(meter);
+
+    if (meter && team->lanes)
+        meter->words[PC_METER_TEAM_TIME] += time_spanned(team);
+    for (size_t i = 0; i < team->count; i++)
+        collect_failure(job, &team->members[i].job);
+}

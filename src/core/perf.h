@@ -1,0 +1,21 @@
+/* The perf_event_open system call, and the arithmetic of multiplexing. */
+#ifndef PC_CORE_PERF_H
+#define PC_CORE_PERF_H
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+struct pc_target {
+    int tid;    /* 0 for the caller, -1 for any */
+    int cpu;    /* -1 for any */
+    int cgroup; /* a descriptor of its folder, or -1 */
+};
+
+/* Returns a close-on-exec descriptor, or minus an errno value. `leader` is -1 for a new group.
+ * When descriptors run out, the soft limit is raised to the hard one. */
+int pc_perf_open(const struct perf_event_attr *attr, struct pc_target target, int leader);
+
+/* count * enabled / running, rounded, and at most INT64_MAX. `running` must not be 0. */
+uint64_t pc_perf_scale(uint64_t count, uint64_t enabled, uint64_t running);
+
+#endif

@@ -1,0 +1,190 @@
+#include "core/source/group.h"
+
+#include "core/source/user_read.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct group {
+    struct pc_source source;
+    size_t count;
+    pc_user_page **pages; /* ends with a null */
+    int *fds;
+    uint64_t *reading; /* laid out like the words, but the first is the number of members */
+    size_t room;
+    bool awaits_exec;
+    struct pc_group_options options;
+};
+
+/* Not inlined, so that reading from user space does not pay for this function's registers. */
+__attribute__((noinline)) static void read_by_system_call(struct pc_source *source, uint64_t *words,
+                                                          uint64_t sign)
+{
+    enum { ATTEMPTS = 1000 };
+    struct group *group = (struct group *)source;
+    size_t size = source->word_count * sizeof *words;
+    ssize_t got = read(group->fds[0], group->reading, size);
+    /* ECHILD: an inherited copy is half built or half gone. */
+    for (int i = 0; got < 0 && errno == ECHILD && i < ATTEMPTS; i++) {
+        usleep(100);
+        got = read(group->fds[0], group->reading, size);
+    }
+    /* A pinned group that lost its counters reads no bytes. */
+    if (got != (ssize_t)size) {
+        words[PC_GROUP_FAILED_READS]++;
+        return;
+    }
+    for (size_t i = PC_GROUP_ENABLED; i < source->word_count; i++)
+        words[i] += sign * group->reading[i];
+}
+
+static void read_in_user_space(struct pc_source *source, uint64_t *words, uint64_t sign)
+{
+    pc_user_page **page = ((struct group *)source)->pages;
+    uint64_t enabled, running;
+    if (!pc_user_times(*page, &enabled, &running)) {
+        read_by_system_call(source, words, sign);
+        return;
+    }
+    words[PC_GROUP_ENABLED] += sign * enabled;
+    words[PC_GROUP_RUNNING] += sign * running;
+    words += PC_GROUP_VALUES;
+    pc_user_fence();
+    do
+        *words++ += sign * pc_user_count(*page);
+    while (*++page);
+    pc_user_fence();
+}
+
+/* Only the leader is toggled: with PERF_IOC_FLAG_GROUP, members can silently stand still. */
+static void enable_group(struct pc_source *source)
+{
+    struct group *group = (struct group *)source;
+    if (!group->awaits_exec && ioctl(group->fds[0], PERF_EVENT_IOC_ENABLE, 0) != 0)
+        source->words[PC_GROUP_FAILED_READS]++;
+    group->awaits_exec = false;
+}
+
+static void disable_group(struct pc_source *source)
+{
+    ioctl(((struct group *)source)->fds[0], PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static void unmap_pages(struct group *group)
+{
+    for (pc_user_page **page = group->pages; page && *page; page++) {
+        munmap((void *)*page, (size_t)getpagesize());
+        *page = NULL;
+    }
+}
+
+static void close_cgroup(struct group *group)
+{
+    if (group->options.target.cgroup >= 0)
+        close(group->options.target.cgroup);
+    group->options.target.cgroup = -1;
+}
+
+static void close_group(struct pc_source *source)
+{
+    struct group *group = (struct group *)source;
+    close_cgroup(group);
+    unmap_pages(group);
+    while (group->count > 0)
+        close(group->fds[--group->count]);
+    free((void *)group->pages);
+    free(group->fds);
+    free(group->reading);
+    free(group);
+}
+
+struct pc_source *pc_group_new(struct pc_group_options options, size_t most_members)
+{
+    struct group *group = malloc(sizeof *group);
+    if (!group) {
+        if (options.target.cgroup >= 0)
+            close(options.target.cgroup);
+        return NULL;
+    }
+    *group = (struct group){
+        .source = {.snapshot = read_by_system_call,
+                   .close = close_group,
+                   .word_count = PC_GROUP_VALUES,
+                   .layer = options.layer},
+        .pages = (pc_user_page **)calloc(most_members + 1, sizeof(pc_user_page *)),
+        .fds = calloc(most_members + 1, sizeof *group->fds),
+        .reading = calloc(PC_GROUP_VALUES + most_members, sizeof *group->reading),
+        .room = most_members,
+        .awaits_exec = options.on_exec,
+        .options = options,
+    };
+    if (!group->pages || !group->fds || !group->reading) {
+        close_group(&group->source);
+        return NULL;
+    }
+    return &group->source;
+}
+
+int pc_group_add(struct pc_source *source, struct perf_event_attr attr, uint64_t *id)
+{
+    struct group *group = (struct group *)source;
+    bool leads = group->count == 0;
+    if (group->count == group->room)
+        return E2BIG;
+
+    attr.read_format =
+        PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    attr.inherit = group->options.inherit;
+    attr.disabled = leads;
+    attr.enable_on_exec = leads && group->options.on_exec;
+    attr.pinned &= leads;
+    attr.exclusive &= leads;
+    if (source->layer == PC_LAYER_HARDWARE_IN_USER_SPACE && !pc_user_request(&attr))
+        source->layer = PC_LAYER_HARDWARE_BY_SYSTEM_CALL;
+
+    int fd = pc_perf_open(&attr, group->options.target, leads ? -1 : group->fds[0]);
+    if (fd < 0)
+        return -fd;
+    *id = 0;
+    ioctl(fd, PERF_EVENT_IOC_ID, id);
+    group->fds[group->count++] = fd;
+    source->word_count++;
+    return 0;
+}
+
+static bool map_pages(struct group *group)
+{
+    for (size_t i = 0; i < group->count; i++) {
+        void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, group->fds[i], 0);
+        if (page == MAP_FAILED)
+            return false;
+        group->pages[i] = page;
+        if (!pc_user_offered(page))
+            return false;
+    }
+    return true;
+}
+
+void pc_group_finish(struct pc_source *source)
+{
+    struct group *group = (struct group *)source;
+    close_cgroup(group);
+    if (source->layer == PC_LAYER_HARDWARE_IN_USER_SPACE) {
+        if (map_pages(group)) {
+            source->snapshot = read_in_user_space;
+        } else {
+            unmap_pages(group);
+            source->layer = PC_LAYER_HARDWARE_BY_SYSTEM_CALL;
+        }
+    }
+    bool enabled_for_good =
+        group->options.stays_enabled &&
+        (group->awaits_exec || ioctl(group->fds[0], PERF_EVENT_IOC_ENABLE, 0) == 0);
+    if (!enabled_for_good) {
+        source->enable = enable_group;
+        source->disable = disable_group;
+    }
+}
