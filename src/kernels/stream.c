@@ -12,7 +12,7 @@
 /* The bytes of each array that one turn of a loop handles. */
 #define BLOCK 256
 
-#define UNROLLED _Pragma("GCC unroll 16")
+#define HOLD(vector) __asm__ volatile("" : : VECTOR_REGISTER(vector))
 #define BARRIER() __asm__ volatile("" : : : "memory")
 
 struct arrays {

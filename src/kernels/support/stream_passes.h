@@ -1,6 +1,7 @@
 /* The passes of `stream` for one instruction set. stream.c includes this once for each, with
  * NAME(x), WIDTH, TARGET and MULTIPLY_ADD defined. The barriers stop a compiler from merging
- * passes, or from calling memcpy and memset instead. */
+ * passes, or from calling memcpy and memset instead, and HOLD keeps loads in the order of their
+ * addresses. */
 
 typedef double NAME(vector) __attribute__((vector_size(WIDTH), may_alias));
 typedef uint64_t NAME(words) __attribute__((vector_size(WIDTH), may_alias));
@@ -13,10 +14,12 @@ TARGET static uint64_t NAME(load)(const struct arrays *arrays, uint64_t passes)
     while (passes--) {
         sum = (NAME(words)){0};
         for (const NAME(words) *a = start; a < end; a += BLOCK / WIDTH) {
-            UNROLLED for (int i = 1; i < BLOCK / WIDTH;
-                          i++) __asm__ volatile("" : : VECTOR_REGISTER(a[i]));
             sum += a[0];
-            __asm__ volatile("" : : VECTOR_REGISTER(sum) : "memory");
+            HOLD(sum);
+#pragma GCC unroll 16
+            for (int i = 1; i < BLOCK / WIDTH; i++)
+                HOLD(a[i]);
+            BARRIER();
         }
     }
     return sum[0];
@@ -28,7 +31,9 @@ TARGET static void NAME(store)(const struct arrays *arrays, uint64_t passes)
     NAME(vector) scalar = (NAME(vector)){0} + arrays->scalar;
     while (passes--) {
         for (NAME(vector) *a = start; a < end; a += BLOCK / WIDTH) {
-            UNROLLED for (int i = 0; i < BLOCK / WIDTH; i++) a[i] = scalar;
+#pragma GCC unroll 16
+            for (int i = 0; i < BLOCK / WIDTH; i++)
+                a[i] = scalar;
             BARRIER();
         }
     }
@@ -42,8 +47,14 @@ TARGET static void NAME(copy)(const struct arrays *arrays, uint64_t passes)
         const NAME(vector) *b = start_b;
         for (NAME(vector) *a = start; a < end; a += BLOCK / WIDTH, b += BLOCK / WIDTH) {
             NAME(vector) held[BLOCK / WIDTH];
-            UNROLLED for (int i = 0; i < BLOCK / WIDTH; i++) held[i] = b[i];
-            UNROLLED for (int i = 0; i < BLOCK / WIDTH; i++) a[i] = held[i];
+#pragma GCC unroll 16
+            for (int i = 0; i < BLOCK / WIDTH; i++) {
+                held[i] = b[i];
+                HOLD(held[i]);
+            }
+#pragma GCC unroll 16
+            for (int i = 0; i < BLOCK / WIDTH; i++)
+                a[i] = held[i];
             BARRIER();
         }
     }
@@ -58,8 +69,9 @@ TARGET static void NAME(triad)(const struct arrays *arrays, uint64_t passes)
         const NAME(vector) *b = start_b, *c = start_c;
         for (NAME(vector) *a = start; a < end;
              a += BLOCK / WIDTH, b += BLOCK / WIDTH, c += BLOCK / WIDTH) {
-            UNROLLED for (int i = 0; i < BLOCK / WIDTH; i++) a[i] =
-                MULTIPLY_ADD(scalar, c[i], b[i]);
+#pragma GCC unroll 16
+            for (int i = 0; i < BLOCK / WIDTH; i++)
+                a[i] = MULTIPLY_ADD(scalar, c[i], b[i]);
             BARRIER();
         }
     }
