@@ -118,15 +118,6 @@ function grammar.parse(text)
   return syntax.attempt(parse, text)
 end
 
-local whole_label = label * -1
-
----Whether `name` can name a metric, both in a list and in a formula.
----@param name string
----@return boolean
-function grammar.is_label(name)
-  return whole_label:match(name) ~= nil
-end
-
 ---A decimal or 0x number of up to 64 bits; the top bit is Lua's sign.
 ---@param text string
 ---@return integer?

@@ -78,9 +78,10 @@ end
 ---@param node pcrun.EventNode
 ---@return boolean
 function Names:is_metric(node)
-  local word = node.words[1]
-  return not node.terms and (self.definitions[word] or builtin.find(word)) ~= nil and #node.words <= 2
-    and (#node.words == 1 or #node.words[2] <= 4)
+  local word, second = node.words[1], node.words[2]
+  -- A longer word after the colon makes it a tracepoint.
+  local is_bare = not node.terms and not node.words[3] and (not second or #second <= 2 or modifiers.spells(second))
+  return is_bare and (self.definitions[word] or builtin.find(word)) ~= nil
 end
 
 ---@private
@@ -94,7 +95,7 @@ function Names:resolve(node, letters)
     for _, name in ipairs(errors.keys(self.definitions)) do
       own[#own + 1] = name
     end
-    require("pcrun.event.spelling").unknown(self.pmus, node, own, self.binding[#self.binding])
+    require("pcrun.event.spelling").unknown(self.pmus, (resolve.split(node)), own, self.binding[#self.binding])
   end
   return events --[[@as pcrun.Event[] ]]
 end
@@ -185,10 +186,10 @@ end
 function Names:instantiate(definition, letters, optional, spelling)
   local name = (spelling or definition.name) .. (letters ~= "" and ":" .. letters or "")
   return self:bind(definition, name, optional, function(operand)
-    local named = letters == "" and self.by_name[operand]
-    if named then
+    local named = self.by_name[operand]
+    if named and (letters == "" or named.source ~= "perf") then
       return self:reuse(named, optional)
-    elseif self.definitions[operand] and not definition.is_builtin then
+    elseif self.definitions[operand] then
       return self:adopt(self.definitions[operand], optional, {}, letters)
     end
     local nodes, problem = grammar.parse(operand)

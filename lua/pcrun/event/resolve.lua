@@ -96,47 +96,44 @@ local function from_numbers(pmus, type_text, config_text, owner)
 end
 
 ---@param pmus pcrun.Pmus
+---@param name string
 ---@param node pcrun.EventNode
----@param words string[]
----@return table[]? fields of each match
-local function from_tracepoint(pmus, node, words)
+---@return table? fields
+local function from_vendor(pmus, name, node)
+  local letters = node.terms and "" or select(2, resolve.split(node))
+  return require("pcrun.event.vendor").encode(pmus, name, letters)
+    or require("pcrun.event.spelling").foreign_event(pmus, name)
+end
+
+---A name of two words is a tracepoint, or else a vendor's event and mask.
+---@param pmus pcrun.Pmus
+---@param node pcrun.EventNode
+---@param first string
+---@param second string
+---@return table[]? fields of each event
+local function from_pair(pmus, node, first, second)
   local tracepoint = require "pcrun.event.tracepoint"
-  local folder, obstacle = tracepoint.folder(pmus.root)
-  local written = words[1] .. ":" .. words[2]
-  local all = {}
-  for index, found in ipairs(folder and tracepoint.matching(folder, words[1], words[2]) or {}) do
-    local is_glob = found.name:lower() ~= written:lower()
-    all[index] = {
-      name = is_glob and found.name .. node.text:sub(#written + 1) or nil,
-      tracepoint = found.name,
-      encodings = found.id and pmus:encode(generic.TRACEPOINT, found.id),
-      unsupported = not found.id and {
-        status = "denied",
-        reason = "tracefs hides its ids from this user; run as root, or grant read access to " .. folder,
-      } or nil,
-    }
+  local found = tracepoint.events(pmus, first, second, node.text:sub(#first + #second + 2))
+  if found[1] then
+    return found
   end
-  if all[1] then
-    return all
-  end
-  local vendor = require("pcrun.event.vendor").encode(pmus, written)
-  if not vendor and folder then
-    tracepoint.unknown(folder, words[1], words[2])
-  end
-  return { vendor or { tracepoint = written, unsupported = obstacle } }
+  local fields = from_vendor(pmus, first .. ":" .. second, node)
+    or tracepoint.missing(pmus, first, second)
+  return fields and { fields }
 end
 
 ---A name that needs no search of the machine.
 ---@param pmus pcrun.Pmus
----@param word string
+---@param node pcrun.EventNode
 ---@return table? fields
-local function from_fixed_name(pmus, word)
+local function from_fixed_name(pmus, node)
+  local word = node.words[1]
   local symbol = generic.find(word)
   if symbol then
     return from_generic(pmus, symbol)
   elseif word:find "^%d$" then
     local fields = from_numbers(pmus, "0", word, word)
-    fields.base_name = fields.generic
+    fields.name = fields.generic .. node.text:sub(2)
     return fields
   elseif word:find "^[rR]%x+$" and word:find "%d" then
     return from_numbers(pmus, "4", "0x" .. word:sub(2), word)
@@ -160,8 +157,8 @@ local function from_machine(pmus, node, word, given)
     return from_numbers(pmus, "4", "0x" .. word:sub(2), word)
   end
   fields = require("pcrun.event.topdown").absent_event(pmus, word)
-    or require("pcrun.event.vendor").encode(pmus, word)
-  if not fields and node.terms then
+    or from_vendor(pmus, word, node)
+  if not fields and given[1] then
     return sysfs.on_absent_pmu(pmus, word, node.text), true
   end
   return fields
@@ -193,15 +190,15 @@ local function find(pmus, node, words, given)
   elseif words[2] and words[1]:find "^%d" and words[2]:find "^%d" then
     used, fields = 2, from_numbers(pmus, words[1], words[2], node.text)
   else
-    fields = from_fixed_name(pmus, words[1])
+    fields = from_fixed_name(pmus, node)
   end
   if fields and words[used + 1] then
     modifiers.check(words[used + 1], node.text)
     errors.raise("%s: modifiers go together at the end, as in cycles:uk or cycles/period=9/uk", node.text)
   elseif not fields and #words == 2 and not words[1]:find "::" then
-    return from_tracepoint(pmus, node, words)
+    return from_pair(pmus, node, words[1], words[2])
   elseif not fields and #words > 1 then
-    fields = require("pcrun.event.vendor").encode(pmus, table.concat(words, ":"))
+    fields = from_vendor(pmus, table.concat(words, ":"), node)
   elseif not fields then
     fields, took_terms = from_machine(pmus, node, words[1], given)
   end
@@ -209,7 +206,7 @@ local function find(pmus, node, words, given)
 end
 
 ---@param event pcrun.Event
----@param base string its name without modifiers
+---@param base string tells apart events that have no encoding
 ---@return string
 local function key_of(event, base)
   local parts = {}
@@ -218,7 +215,7 @@ local function key_of(event, base)
       parts[#parts + 1] = ("%x"):format(encoding.attr[key] or 0)
     end
   end
-  parts[1] = parts[1] or event.generic or base
+  parts[1] = parts[1] or event.generic or event.tracepoint or base
   parts[#parts + 1] = ("%s %s %s:"):format(event.scale, event.period, event.frequency)
   local letters = {}
   for letter in (event.modifiers or ""):gmatch "[^W]" do
@@ -236,8 +233,7 @@ end
 ---@param settings table
 ---@return pcrun.Event
 local function finish(event, node, letters, settings)
-  local name = event.base_name and event.base_name .. node.text:sub(2) or node.text
-  event.is_event, event.name, event.base_name = true, settings.name or event.name or name, nil
+  event.is_event, event.name = true, settings.name or event.name or node.text
   event.period, event.frequency = settings.period, settings.frequency
   event.source, event.encodings = event.source or "perf", event.encodings or {}
   if event.reason then
@@ -269,7 +265,7 @@ function resolve.events(pmus, node, inherited)
   end
   modifiers.check(letters, node.text)
   local events, took_terms = find(pmus, node, words, given)
-  if events and given[1] and not took_terms then
+  if events and given[1] and not (took_terms or events[1].reason) then
     require("pcrun.event.terms").refuse(given[1], node.text)
   end
   for _, fields in ipairs(events or {}) do

@@ -111,9 +111,8 @@ local function declare(scope, declared, groups)
 end
 
 ---@param built pcrun.EventSet
----@param scope pcrun.Names
 ---@param lists table[][] the items of each declaration
-local function place(built, scope, lists)
+local function place(built, lists)
   local is_placed = {}
   local function append(item)
     if not is_placed[item] then
@@ -136,9 +135,39 @@ local function place(built, scope, lists)
           append(input)
         end
       end
-      if item.is_metric or not scope.implied[item] or not is_placed[item] then
-        append(item)
-      end
+      append(item)
+    end
+  end
+end
+
+---@param list table[]
+---@param item table
+---@param follower table
+local function insert_before(list, item, follower)
+  local index = 1
+  while list[index] ~= follower do
+    index = index + 1
+  end
+  table.insert(list, index, item)
+end
+
+---@param built pcrun.EventSet
+---@param scope pcrun.Names
+local function add_demanded_groups(built, scope)
+  local function add_slots(share)
+    local letters = share.modifiers and ":" .. share.modifiers:gsub("[DeW]", "") or ""
+    local node = declarations.parse("slots")[1] --[[@as pcrun.EventNode]]
+    local slots = scope:declare(node, letters:sub(2))[1]
+    slots.name = #letters > 1 and "slots" .. letters or "slots"
+    slots.optional, scope.implied[slots] = share.optional, true
+    insert_before(built.events, slots, share)
+    insert_before(built.items, slots, share)
+    return slots
+  end
+  for _, event in ipairs(built.events) do
+    local encoding = event.encodings[1]
+    if encoding and encoding.class == "core" and not event.generic then
+      return require("pcrun.event.topdown").arrange(scope.pmus, built, add_slots)
     end
   end
 end
@@ -167,7 +196,8 @@ function set.new(spec, options)
   for index, items in ipairs(lists) do
     lists[index] = type(items) == "function" and items() or items
   end
-  place(built, scope, lists)
+  place(built, lists)
+  add_demanded_groups(built, scope)
   return built
 end
 

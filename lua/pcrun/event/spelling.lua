@@ -1,17 +1,18 @@
--- The message for a name that means nothing.
+-- Tells a misspelt name from the name of another CPU's event, and words the message for the first.
 
 local builtin = require "pcrun.metric.builtin"
 local errors = require "pcrun.errors"
 local generic = require "pcrun.event.generic"
-local resolve = require "pcrun.event.resolve"
+local modifiers = require "pcrun.event.modifiers"
 local syntax = require "pcrun.event.syntax"
+local vendor = require "pcrun.event.vendor"
 
 local spelling = {}
 
 ---@param pmus pcrun.Pmus
----@param known string[] which this adds to
 ---@return string[]
-local function known_names(pmus, known)
+local function usual_names(pmus)
+  local known = {}
   for _, symbol in ipairs(generic.all()) do
     known[#known + 1] = symbol.name
     known[#known + 1] = symbol.alias
@@ -29,15 +30,61 @@ local function known_names(pmus, known)
   return known
 end
 
+---An event of another CPU, unless the name is more likely a slip for a usual one.
 ---@param pmus pcrun.Pmus
----@param node pcrun.EventNode
+---@param name string
+---@return table? fields of an event
+function spelling.foreign_event(pmus, name)
+  local fields = vendor.absent_event(name)
+  return fields and not errors.nearest(name, usual_names(pmus)) and fields or nil
+end
+
+---@param name string
+---@param known string[]
+---@return string? spaced the subtraction that `name` spells
+local function subtraction(name, known)
+  local is_known = {}
+  for _, other in ipairs(known) do
+    is_known[other] = true
+  end
+  for hyphen in name:sub(1, 200):gmatch "()%-" do
+    local left, right = name:sub(1, hyphen - 1), name:sub(hyphen + 1)
+    if is_known[left] and (is_known[right] or tonumber(right)) then
+      return left .. " - " .. right
+    end
+  end
+end
+
+---@param pmus pcrun.Pmus
+---@param words string[] the name, split at colons
 ---@param own string[] the names that the set itself gives
 ---@param metric string? the one whose formula holds the name
-function spelling.unknown(pmus, node, own, metric)
-  local name = table.concat(resolve.split(node), ":")
-  local known = known_names(pmus, own)
-  local nearest = errors.nearest(name, known)
-  local hint = nearest and ("did you mean '%s'?"):format(nearest) or "'pcrun list' shows the names"
+function spelling.unknown(pmus, words, own, metric)
+  local name, known = table.concat(words, ":"), usual_names(pmus)
+  table.move(own, 1, #own, #known + 1, known)
+  local spaced = metric and subtraction(name, known)
+  local nearest = errors.nearest(words[1], known)
+  if not nearest then
+    local vendor_names = {}
+    for index, event in ipairs(vendor.events()) do
+      vendor_names[index] = event.name
+    end
+    nearest = errors.nearest(table.concat(words, "."), vendor_names)
+  end
+  if not nearest and #words > 2 and #words[#words] <= 2 then
+    modifiers.check(words[#words], name)
+  end
+
+  local hint = "'pcrun list' shows the names"
+  if spaced then
+    hint = ("a subtraction needs spaces: '%s'"):format(spaced)
+  elseif metric and pmus:get(name) then
+    hint = ("an event with slashes needs quotes: '%s/.../'"):format(name)
+  elseif nearest then
+    hint = ("did you mean '%s'?"):format(nearest)
+  elseif vendor.problem() then
+    hint = ("%s; vendor names need libpfm4 (%s)"):format(hint, vendor.problem())
+  end
   local place = metric and (" in the formula of '%s'"):format(metric) or ""
   errors.raise("unknown event %s%s; %s", syntax.quote(name), place, hint)
 end

@@ -42,10 +42,10 @@ end
 ---@param owner string
 ---@return table fields of an event
 local function encode(pmus, found, given, owner)
-  local fields, encodings = nil, {}
+  local fields, encodings = {}, {}
   for index, pmu in ipairs(found) do
     local encoding, traits = terms.encode(pmus, pmu, given, owner)
-    fields, encodings[index] = fields or traits, encoding
+    fields, encodings[index] = index == 1 and traits or fields, encoding
     if traits.unit ~= fields.unit or traits.scale ~= fields.scale or pmu.class ~= found[1].class then
       local format = "%s: the counts of %s and %s cannot be added; name one of them"
       errors.raise(format, owner, found[1].name, pmu.name)
@@ -99,7 +99,7 @@ function sysfs.on_pmu(pmus, word, given, owner)
   for _, pmu in ipairs(candidates) do
     local unknown
     for _, term in ipairs(given) do
-      unknown = unknown or not terms.role(pmu, term) and term
+      unknown = unknown or not terms.role(pmus, pmu, term) and term
     end
     found[#found + 1] = not unknown and pmu or nil
     refused = refused or unknown and { term = unknown, pmu = pmu }
@@ -117,11 +117,11 @@ end
 ---@return table fields of an event
 function sysfs.on_absent_pmu(pmus, word, owner)
   local reason, names = absence(pmus, word), pmu_names(pmus)
-  local is_slip = word:find "^uncore_" and errors.nearest(word, names)
   if not reason then
     errors.raise("%s: unknown PMU '%s'%s", owner, word, errors.hint(word, names))
   end
-  return { reason = reason .. (is_slip and errors.hint(word, names) or "") }
+  local is_near = word:find "^uncore_" and errors.nearest(word, names)
+  return { reason = reason .. (is_near and errors.hint(word, names) or "") }
 end
 
 ---The event `alias` on every PMU that has it, with any further terms.
@@ -141,7 +141,7 @@ function sysfs.by_alias(pmus, alias, given, owner)
       errors.raise("'%s' is ambiguous: write %s/%s/ or %s/%s/", alias, first, alias, this, alias)
     end
     for _, term in ipairs(given) do
-      if not terms.role(pmu, term) then
+      if not terms.role(pmus, pmu, term) then
         terms.refuse(term, owner, pmu)
       end
     end

@@ -89,27 +89,6 @@ function terms.refuse(term, owner, pmu)
   errors.raise("%s: unknown term '%s'%s", owner, term.key, errors.hint(term.key, known))
 end
 
----Spreads a value over the bit ranges of a format such as "config:0-7,32-35", low bits first.
----@param attr table<string, integer>
----@param format string
----@param term pcrun.Term
----@param owner string
-local function fill(attr, format, term, owner)
-  local word, ranges = format:match "^(%w+):(.*)"
-  if not WORDS[word] then
-    errors.raise("%s: the term '%s' sets %s, which is not supported", owner, term.key, format)
-  end
-  local rest, bits = number_of(term, owner), 0
-  for low, high in ranges:gmatch "(%d+)%-?(%d*)" do
-    local width = (tonumber(high) or tonumber(low)) - tonumber(low) + 1
-    attr[word] = (attr[word] or 0) | (rest & ~(-1 << width)) << tonumber(low)
-    rest, bits = rest >> width, bits + width
-  end
-  if rest ~= 0 then
-    errors.raise("%s: '%s' is at most 0x%x, not %s", owner, term.key, ~(-1 << bits), term.value)
-  end
-end
-
 ---@param pmu pcrun.Pmu
 ---@param key string
 ---@return string?
@@ -117,13 +96,50 @@ local function format_of(pmu, key)
   return WORDS[key:lower()] and key:lower() .. ":0-63" or (pmu:read("format", key))
 end
 
----What a term is to a PMU, or nothing if the PMU does not know it.
+---Spreads a value over the bit ranges of a format such as "config:0-7,32-35", low bits first.
+---@param attr table
 ---@param pmu pcrun.Pmu
 ---@param term pcrun.Term
----@return "field"|"alias"|"raw"|"generic"?
-function terms.role(pmu, term)
+---@param owner string
+local function fill(attr, pmu, term, owner)
+  local format = format_of(pmu, term.key) or ""
+  local word, ranges = format:match "^(%w+):(.*)"
+  if not WORDS[word] then
+    errors.raise("%s: the kernel's format '%s' for '%s' is not supported", owner, format, term.key)
+  end
+  local rest, bits = number_of(term, owner), 0
+  for low, high in ranges:gmatch "(%d+)%-?(%d*)" do
+    local width = (tonumber(high) or tonumber(low)) - tonumber(low) + 1
+    local mask = ~(-1 << width) << tonumber(low)
+    attr[word] = (attr[word] or 0) & ~mask | rest << tonumber(low) & mask
+    rest, bits = rest >> width, bits + width
+  end
+  if rest ~= 0 then
+    errors.raise("%s: '%s' is at most 0x%x, not %s", owner, term.key, ~(-1 << bits), term.value)
+  end
+end
+
+---@param pmus pcrun.Pmus
+---@param pmu pcrun.Pmu
+---@param name string
+---@return pcrun.Encoding?
+local function vendor_encoding(pmus, pmu, name)
+  local fields = require("pcrun.event.vendor").encode(pmus, name, "")
+  for _, encoding in ipairs(fields and fields.encodings or {}) do
+    if encoding.pmu == pmu.name then
+      return encoding
+    end
+  end
+end
+
+---What a term is to a PMU, or nothing if the PMU does not know it.
+---@param pmus pcrun.Pmus
+---@param pmu pcrun.Pmu
+---@param term pcrun.Term
+---@return "word"|"field"|"alias"|"raw"|"generic"|"vendor"?
+function terms.role(pmus, pmu, term)
   if format_of(pmu, term.key) then
-    return "field"
+    return WORDS[term.key:lower()] and "word" or "field"
   elseif term.value and term.value ~= "1" then
     return nil
   elseif pmu:read("events", term.key) then
@@ -132,7 +148,10 @@ function terms.role(pmu, term)
     return "raw"
   end
   local symbol = pmu.class == "core" and generic.find(term.key)
-  return symbol and symbol.type and symbol.type ~= generic.SOFTWARE and "generic" or nil
+  if symbol then
+    return symbol.type and symbol.type ~= generic.SOFTWARE and "generic" or nil
+  end
+  return vendor_encoding(pmus, pmu, term.key) and "vendor"
 end
 
 ---@param path string of an alias
@@ -150,7 +169,31 @@ local function traits_of(path)
   }
 end
 
----Encodes terms that all have a role on `pmu`. A field that is given replaces an alias's own.
+---Sets the fields of an alias, but for those that it leaves to the user.
+---@param attr pcrun.Attr
+---@param pmu pcrun.Pmu
+---@param alias string
+---@param fields pcrun.Term[] the user's
+---@param owner string
+---@return table traits as fields of an event
+local function fill_alias(attr, pmu, alias, fields, owner)
+  local text, path = pmu:read("events", alias)
+  local is_given = {}
+  for _, term in ipairs(fields) do
+    is_given[term.key:lower()] = true
+  end
+  for key, value in assert(text):gmatch "([^,=%s]+)=?([^,%s]*)" do
+    if value == "?" and not is_given[key] then
+      errors.raise("%s needs a value for '%s', as in %s/%s,%s=1/", owner, key, pmu.name, alias, key)
+    elseif value ~= "?" and not SETTINGS[key] then
+      fill(attr, pmu, { key = key, value = value ~= "" and value or nil }, owner)
+    end
+  end
+  return traits_of(path)
+end
+
+---Encodes terms that all have a role on `pmu`. At most one names an event, and fields then
+---replace its bits.
 ---@param pmus pcrun.Pmus
 ---@param pmu pcrun.Pmu
 ---@param given pcrun.Term[]
@@ -158,41 +201,33 @@ end
 ---@return pcrun.Encoding encoding
 ---@return table traits as fields of an event
 function terms.encode(pmus, pmu, given, owner)
-  local encoding, traits = pmu:encoding { type = pmu.type, config = 0 }, {}
-  local fields, is_given, base = {}, {}, nil
+  local fields, base, base_role = {}, nil, nil
   for _, term in ipairs(given) do
-    local role = terms.role(pmu, term)
-    if role == "field" then
-      fields[#fields + 1], is_given[term.key:lower()] = term, true
+    local role = terms.role(pmus, pmu, term)
+    if role == "word" or role == "field" then
+      table.insert(fields, role == "word" and 1 or #fields + 1, term)
     elseif base then
-      errors.raise("%s names two events, '%s' and '%s'; count them apart", owner, base.key, term.key)
+      errors.raise("%s names two events, '%s' and '%s'; count them apart", owner, base, term.key)
     else
-      base = { key = term.key, role = role }
+      base, base_role = term.key, role
     end
   end
 
-  if base and base.role == "raw" then
-    fields[#fields + 1] = { key = "config", value = base.key:gsub("^r0x", "r"):gsub("^r", "0x") }
-  elseif base and base.role == "generic" then
-    if fields[1] then
-      errors.raise("%s: the generic event '%s' has no field '%s'", owner, base.key, fields[1].key)
-    end
-    local symbol = assert(generic.find(base.key))
+  local encoding, traits = pmu:encoding { type = pmu.type, config = 0 }, {}
+  if base_role == "raw" then
+    fill(encoding.attr, pmu, { key = "config", value = base:gsub("^r0x", "r"):gsub("^r", "0x") }, owner)
+  elseif base_role == "alias" then
+    traits = fill_alias(encoding.attr, pmu, base, fields, owner)
+  elseif base_role == "vendor" then
+    encoding = assert(vendor_encoding(pmus, pmu, base))
+  elseif base_role == "generic" and fields[1] then
+    errors.raise("%s: the generic event '%s' has no field '%s'", owner, base, fields[1].key)
+  elseif base_role == "generic" then
+    local symbol = assert(generic.find(base))
     encoding = pmus:encode(symbol.type, symbol.config, pmu)[1]
-  elseif base then
-    local text, path = pmu:read("events", base.key)
-    for key, value in assert(text):gmatch "([^,=%s]+)=?([^,%s]*)" do
-      if value == "?" and not is_given[key] then
-        errors.raise("%s needs a value for '%s', as in %s/%s,%s=1/", owner, key, pmu.name, base.key, key)
-      elseif not is_given[key] and not SETTINGS[key] then
-        fields[#fields + 1] = { key = key, value = value ~= "" and value or nil }
-      end
-    end
-    traits = traits_of(path)
   end
-
   for _, term in ipairs(fields) do
-    fill(encoding.attr, format_of(pmu, term.key) or terms.refuse(term, owner, pmu), term, owner)
+    fill(encoding.attr, pmu, term, owner)
   end
   return encoding, traits
 end

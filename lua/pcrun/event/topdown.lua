@@ -11,6 +11,8 @@ local OLDER = {
   "topdown-recovery-bubbles",
 }
 
+local SLOTS_CONFIG, FIRST_SHARE_CONFIG, SHARE_INDEX = 0x400, 0x8000, 0x700
+
 local ALL_SHARES = "(" .. table.concat(SHARES, " + ") .. ")"
 
 local FORMULAS = {
@@ -76,18 +78,65 @@ function topdown.absent_event(pmus, name)
   return { reason = "the kernel does not offer this top-down event on this CPU" }
 end
 
----Whether an event is read from the PERF_METRICS register, which the kernel allows only in a
----group led by `slots`. Such events have the code 0 and a mask from 0x80.
 ---@param pmus pcrun.Pmus
 ---@param event pcrun.Event
----@return pcrun.Pmu?
-function topdown.needs_slots(pmus, event)
+---@return integer? config the event's, on the PMU that has `slots`
+local function config_beside_slots(pmus, event)
   for _, encoding in ipairs(event.encodings) do
     local pmu = encoding.class == "core" and pmus:get(encoding.pmu)
-    local attr = encoding.attr
-    if pmu and attr.type == pmu.type and attr.config & ~0x700 == 0x8000 then
-      return pmu:read("events", "slots") and pmu
+    if pmu and encoding.attr.type == pmu.type and pmu:read("events", "slots") then
+      return encoding.attr.config
     end
+  end
+end
+
+---@param group pcrun.EventGroup
+---@param slots pcrun.Event
+local function lead(group, slots)
+  local former = group.events[1]
+  if former ~= slots then
+    for index = #group.events, 2, -1 do
+      if group.events[index] == slots then
+        table.remove(group.events, index)
+      end
+    end
+    table.insert(group.events, 1, slots)
+    slots.pinned, slots.exclusive = former.pinned, former.exclusive
+    former.pinned, former.exclusive = nil, nil
+  end
+end
+
+---The kernel reads the shares from one register, and only in a group that `slots` leads. This
+---puts loose shares in groups, by their modifiers, and `slots` first in each group that needs it.
+---@param pmus pcrun.Pmus
+---@param set pcrun.EventSet
+---@param add_slots fun(first: pcrun.Event): pcrun.Event counts `slots` before, and like, a share
+function topdown.arrange(pmus, set, add_slots)
+  local group_of, loose_groups, slots_of, needy = {}, {}, {}, {}
+  for _, group in ipairs(set.groups) do
+    for _, event in ipairs(group.events) do
+      group_of[event] = group
+    end
+  end
+  for _, event in ipairs(set.events) do
+    local config, letters = config_beside_slots(pmus, event), event.modifiers or ""
+    if config == SLOTS_CONFIG then
+      slots_of[group_of[event] or letters] = event
+    elseif config and config & ~SHARE_INDEX == FIRST_SHARE_CONFIG then
+      if not group_of[event] then
+        loose_groups[letters] = loose_groups[letters] or { events = {} }
+        table.insert(loose_groups[letters].events, event)
+      end
+      needy[#needy + 1] = event
+    end
+  end
+  for _, share in ipairs(needy) do
+    local letters = share.modifiers or ""
+    local group = group_of[share] or loose_groups[letters]
+    local place = group_of[share] or letters
+    set.groups[#set.groups + 1] = not group_of[share] and group.events[1] == share and group or nil
+    slots_of[place] = slots_of[place] or add_slots(share)
+    lead(group, slots_of[place])
   end
 end
 

@@ -3,11 +3,21 @@
 local core = require "pcrun.core"
 local errors = require "pcrun.errors"
 local files = require "pcrun.files"
+local generic = require "pcrun.event.generic"
 local glob = require "pcrun.event.glob"
 
 local tracepoint = {}
 
 local MOUNTS = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" }
+
+local CLOSED = {
+  status = "denied",
+  reason = "tracefs is closed to this user; run as root, or grant read access to " .. MOUNTS[1],
+}
+local UNMOUNTED = {
+  status = "unsupported",
+  reason = "tracefs is not mounted; as root, run: mount -t tracefs tracefs " .. MOUNTS[1],
+}
 
 ---@param root string
 ---@return string? folder of the events
@@ -23,12 +33,7 @@ function tracepoint.folder(root)
     -- debugfs is closed to users whether or not it holds a tracefs.
     is_denied = is_denied or index == 1 and code == "EACCES"
   end
-  if is_denied then
-    local reason = "tracefs is closed to this user; run as root, or grant read access to "
-    return nil, { status = "denied", reason = reason .. MOUNTS[1] }
-  end
-  local reason = "tracefs is not mounted; as root, run: mount -t tracefs tracefs "
-  return nil, { status = "unsupported", reason = reason .. MOUNTS[1] }
+  return nil, is_denied and CLOSED or UNMOUNTED
 end
 
 ---@param folder string
@@ -68,12 +73,37 @@ function tracepoint.matching(folder, subsystems, events)
   return found
 end
 
----@param folder string
+---@param pmus pcrun.Pmus
+---@param subsystems string a name or a glob
+---@param events string a name or a glob
+---@param suffix string the terms and modifiers, for the names of a glob's matches
+---@return table[] fields of each event
+function tracepoint.events(pmus, subsystems, events, suffix)
+  local folder, all = tracepoint.folder(pmus.root), {}
+  for index, found in ipairs(folder and tracepoint.matching(folder, subsystems, events) or {}) do
+    all[index] = {
+      name = glob.is_pattern(subsystems .. events) and found.name .. suffix or nil,
+      tracepoint = found.name,
+      encodings = found.id and pmus:encode(generic.TRACEPOINT, found.id),
+      unsupported = not found.id and CLOSED or nil,
+    }
+  end
+  return all
+end
+
+---A tracepoint that was not found. Without tracefs any plausible name may be right.
+---@param pmus pcrun.Pmus
 ---@param subsystem string
 ---@param event string
-function tracepoint.unknown(folder, subsystem, event)
+---@return table? fields of an event; nothing if the name does not look like a tracepoint's
+function tracepoint.missing(pmus, subsystem, event)
   local name, names = subsystem .. ":" .. event, {}
-  if glob.is_pattern(name) then
+  local folder, obstacle = tracepoint.folder(pmus.root)
+  if not glob.is_pattern(name) and (#event <= 2 or subsystem:find "%u") then
+    return nil
+  elseif not folder then
+    return { tracepoint = name, unsupported = obstacle }
+  elseif glob.is_pattern(name) then
     errors.raise("no tracepoint matches '%s'", name)
   end
   local nearest = errors.nearest(subsystem, entries(folder, "*"))

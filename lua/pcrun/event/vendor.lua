@@ -1,10 +1,208 @@
--- Names from the CPU vendors' manuals, through libpfm4.
+-- Names from the CPU vendors' manuals, through libpfm4: EVENT:MASK:c=1, or perf's event.mask.
+
+local core = require "pcrun.core"
+local errors = require "pcrun.errors"
+local generic = require "pcrun.event.generic"
 
 local vendor = {}
 
----@param pmus pcrun.Pmus
+---@class pcrun.VendorPmu
+---@field name string
+---@field description string
+---@field first_event integer
+---@field is_present boolean
+---@field is_core boolean
+
+---Intel's events for its fixed counters. libpfm4 lacks them, or gives codes that not every kernel
+---counts, so they become their equals, as they do in perf.
+local FIXED = {
+  ["inst_retired.any"] = "instruction_retired",
+  ["cpu_clk_unhalted.thread"] = "unhalted_core_cycles",
+  ["cpu_clk_unhalted.core"] = "unhalted_core_cycles",
+  ["cpu_clk_unhalted.ref_tsc"] = "unhalted_reference_cycles",
+}
+
+---libpfm4's own attributes for what modifiers say here.
+local LEVELS = { u = true, k = true, h = true, g = true, hv = true, mg = true, mh = true }
+
+---@type pcrun.VendorPmu[]?, string?
+local tables, load_problem
+
+---@return pcrun.VendorPmu[]
+local function all_tables()
+  if not tables then
+    local found, problem = core.vendor_pmus()
+    tables, load_problem = {}, problem
+    for _, pmu in ipairs(found or {}) do
+      -- Energy comes from sysfs, which also gives its scale.
+      tables[#tables + 1] = not pmu.name:find "rapl" and pmu or nil
+    end
+  end
+  return tables
+end
+
+---Why vendor names cannot be looked up at all, if so.
+---@return string?
+function vendor.problem()
+  all_tables()
+  return load_problem
+end
+
+---@param pmu pcrun.VendorPmu
 ---@param name string
+---@return table? event libpfm4's description of the event, whatever its masks
+local function event_in(pmu, name)
+  local index = core.vendor_find(pmu.name .. "::" .. name:match "^[^:.]*")
+  return index and core.vendor_event(index)
+end
+
+---@param event table
+---@param word string
+---@return table?
+local function attribute_of(event, word)
+  for _, attribute in ipairs(event.attributes) do
+    if attribute.name:lower() == word:lower() then
+      return attribute
+    end
+  end
+end
+
+---Refuses what would be read one way by libpfm4 and another by perf.
+---@param event table
+---@param name string
+---@param letters string the modifiers that were taken off it
+local function check_attributes(event, name, letters)
+  for word in name:gmatch "[:.]([^:.=]+)" do
+    local attribute = attribute_of(event, word)
+    if LEVELS[word:lower()] and not (attribute and attribute.is_mask) then
+      errors.raise("%s: write '%s' as a modifier, at the end: u, k, h, G or H", name, word)
+    end
+  end
+  local twin = letters ~= "" and not name:find "%." and attribute_of(event, letters)
+  if twin and (twin.is_mask or not LEVELS[letters]) then
+    local meant = twin.is_mask and "." .. letters or (":%s=1"):format(letters)
+    local format = "%s:%s is ambiguous: write %s%s for the attribute, or %s//%s for the modifier"
+    errors.raise(format, name, letters, name, meant, name, letters)
+  end
+end
+
+---@param event table
+---@param name string
+---@param problem string
+local function refuse(event, name, problem)
+  local masks = {}
+  for _, attribute in ipairs(event.attributes) do
+    masks[#masks + 1] = attribute.is_mask and attribute.name:lower() or nil
+  end
+  for word in name:gmatch "[:.]([^:.=]+)" do
+    if not attribute_of(event, word) then
+      errors.raise("%s: unknown mask '%s'%s", name, word, errors.hint(word, masks))
+    end
+  end
+  local choices = problem:find "mask" and "; 'pcrun list " .. event.name:lower() .. "' shows them"
+  errors.raise("%s: %s%s", name, problem, choices or "")
+end
+
+---@param pmus pcrun.Pmus
+---@param source pcrun.VendorPmu
+---@param attr pcrun.Attr
+---@return pcrun.Encoding[]
+local function encodings_of(pmus, source, attr)
+  -- Intel's architectural events have the same codes on every kind of core.
+  if source.is_core and (source.name == "ix86arch" or not pmus:is_hybrid()) then
+    local encodings = pmus:encode(generic.RAW, attr.config)
+    encodings[1].attr.config1, encodings[1].attr.config2 = attr.config1, attr.config2
+    return encodings
+  end
+  for _, pmu in ipairs(pmus:all()) do
+    if pmu.type == attr.type and (pmu.class == "core") == source.is_core then
+      return { pmu:encoding(attr) }
+    end
+  end
+  return {}
+end
+
+---@param written string
+---@return pcrun.VendorPmu[] candidates
+---@return string name without any "pmu::"
+local function candidates_for(written)
+  local prefix, name = written:match "^(.-)::(.*)"
+  local candidates = {}
+  for _, pmu in ipairs(all_tables()) do
+    candidates[#candidates + 1] = (not prefix or pmu.name == prefix:lower()) and pmu or nil
+  end
+  name = name or written
+  return candidates, FIXED[name:lower():gsub(":", ".")] or name
+end
+
+---An event of this CPU, on every PMU that has it: libpfm4 alone would take only the first of a
+---socket's memory controllers.
+---@param pmus pcrun.Pmus
+---@param written string
+---@param letters string the modifiers that were taken off it
 ---@return table? fields of an event
-function vendor.encode(pmus, name) end
+function vendor.encode(pmus, written, letters)
+  local candidates, name = candidates_for(written)
+  local encodings, is_taken, is_known, mistake = {}, {}, false, nil
+  for _, source in ipairs(candidates) do
+    local event = source.is_present and event_in(source, name)
+    if event then
+      check_attributes(event, name, letters)
+      local attr, problem, is_absent = core.vendor_encode(source.name .. "::" .. name)
+      is_known = is_known or attr ~= nil or is_absent
+      mistake = mistake or problem and { event, written, problem }
+      for _, encoding in ipairs(attr and encodings_of(pmus, source, attr) or {}) do
+        encodings[#encodings + 1] = not is_taken[encoding.pmu] and encoding or nil
+        is_taken[encoding.pmu] = true
+      end
+    end
+  end
+  if mistake and not is_known then
+    refuse(table.unpack(mistake))
+  end
+  return encodings[1] and { encodings = encodings }
+    or is_known and { reason = "the kernel offers no PMU that counts this event" }
+    or nil
+end
+
+---An event that only other CPUs have.
+---@param written string
+---@return table? fields of an event
+function vendor.absent_event(written)
+  local candidates, name = candidates_for(written)
+  for index = #candidates, 1, -1 do
+    local source = candidates[index]
+    if core.vendor_find(source.name .. "::" .. name) then
+      return { reason = ("not an event of this CPU; %s has it"):format(source.description) }
+    end
+  end
+end
+
+---This CPU's events, in perf's spelling.
+---@return { name: string, description: string }[]
+function vendor.events()
+  local rows, is_listed = {}, {}
+  local function add(name, description)
+    rows[#rows + 1] = not is_listed[name] and { name = name, description = description } or nil
+    is_listed[name] = true
+  end
+  for _, source in ipairs(all_tables()) do
+    local event = source.is_present and core.vendor_event(source.first_event)
+    while event do
+      local name = event.name:lower()
+      if core.vendor_encode(source.name .. "::" .. name) then
+        add(name, event.description)
+      end
+      for _, attribute in ipairs(event.attributes) do
+        local masked = name .. "." .. attribute.name:lower()
+        if attribute.is_mask and core.vendor_encode(source.name .. "::" .. masked) then
+          add(masked, attribute.description)
+        end
+      end
+      event = core.vendor_event(event.next)
+    end
+  end
+  return rows
+end
 
 return vendor
