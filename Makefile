@@ -14,7 +14,7 @@ host_cflags = $(LUA_CFLAGS) -DPCRUN_VERSION='"$(VERSION)"'
 # and the kernels so that they are found as any library's workloads are.
 own_ldflags := -pthread -Wl,-z,now -Wl,-E
 # libsupc++ gives the C++ demangler without the cost of loading libstdc++.
-system_libs := -ldw -lelf -l:libsupc++.a -lm -ldl
+system_libs := -ldw -lelf -lz -l:libsupc++.a -lm -ldl
 
 objects_in = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
 core_objects := $(call objects_in,src/core)
