@@ -72,8 +72,8 @@ static int l_launcher_release(lua_State *L)
 static int l_launcher_stop(lua_State *L)
 {
     int signal = pc_interrupted() ? pc_interrupted() : SIGTERM;
-    return push_done(L,
-                     pc_launcher_stop(check_launcher(L), pc_interrupted_by_terminal() ? 0 : signal));
+    return push_done(
+        L, pc_launcher_stop(check_launcher(L), pc_interrupted_by_terminal() ? 0 : signal));
 }
 
 static void set_flag(lua_State *L, const char *key, bool value)
@@ -121,5 +121,6 @@ void pc_bind_child(lua_State *L)
     pc_define_type(L, LAUNCHER, methods, l_launcher_close);
     lua_pushcfunction(L, l_launcher);
     lua_setfield(L, -2, "launcher");
+    pc_bind_channel(L);
     pc_bind_interrupt(L);
 }

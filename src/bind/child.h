@@ -4,6 +4,7 @@
 
 #include "bind/bind.h"
 
+void pc_bind_channel(lua_State *L);
 void pc_bind_interrupt(lua_State *L);
 
 #endif

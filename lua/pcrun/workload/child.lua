@@ -36,6 +36,7 @@ local interrupt = require "pcrun.interrupt"
 ---@field package section any
 ---@field package outcome pcrun.Outcome?
 ---@field package is_stopping boolean?
+---@field after fun()? called once, on closing a command that has ended
 local Child = {}
 Child.__index = Child
 
@@ -183,6 +184,9 @@ function Child:close()
     launcher:close()
   end
   self.section:close()
+  if launcher and self.outcome and self.after then
+    self.after()
+  end
 end
 
 Child.__close = Child.close

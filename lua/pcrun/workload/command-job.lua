@@ -1,0 +1,110 @@
+-- A command that is ready to be run, with the uncounted steps that go round it.
+
+local child = require "pcrun.workload.child"
+local errors = require "pcrun.errors"
+local interrupt = require "pcrun.interrupt"
+
+---@class pcrun.CommandJob: pcrun.Job
+---@field package description pcrun.Description
+---@field package steps table<string, pcrun.Description>
+---@field package params table<string, any>
+---@field package is_open boolean
+local Job = { __name = "pcrun.job" }
+Job.__index = Job
+
+local job = {}
+
+---@param running pcrun.Child
+---@param what string
+local function run_to_success(running, what)
+  running:release()
+  local outcome = running:wait() --[[@as pcrun.Outcome]]
+  if (outcome.error or outcome.status ~= 0) and not interrupt.caught() then
+    errors.raise("%s failed: %s", what, outcome.error or "exit status " .. outcome.exit)
+  end
+end
+
+---@package
+---@param name string
+function Job:step(name)
+  local description = self.steps[name]
+  if description and not interrupt.caught() then
+    local argv = description.argv
+    local running <close> = child.launch(description)
+    run_to_success(
+      running,
+      ("the %s step '%s'"):format(name, argv[2] == "-c" and argv[3] or argv[1])
+    )
+  end
+end
+
+---Runs the `before` step, and holds the command short of exec. Closing the child runs `after`.
+---@param defaults table? fields of a description, for those that the command leaves open
+---@return pcrun.Child
+function Job:launch(defaults)
+  if not self.is_open then
+    errors.raise "the job is closed"
+  end
+  local description = {}
+  for _, fields in ipairs { defaults or {}, self.description } do
+    for key, value in pairs(fields) do
+      description[key] = value
+    end
+  end
+  self:step "before"
+  local held = child.launch(description)
+  function held.after()
+    self:step "after"
+  end
+  return held
+end
+
+---Raises unless every run succeeds.
+---@param n integer?
+function Job:run(n)
+  for _ = 1, errors.check_integer("iterations", n or 1, 0) do
+    local running <close> = self:launch()
+    run_to_success(running, self.description.argv[1])
+  end
+  interrupt.check()
+end
+
+---@return pcrun.JobInfo
+function Job:info()
+  return { params = self.params, unread = {}, asked = {}, notes = {} }
+end
+
+---Takes a step, and gives up the launcher if it fails or is the last.
+---@package
+---@param name "setup"|"teardown"
+function Job:outer_step(name)
+  local is_done, problem = pcall(self.step, self, name)
+  self.is_open = is_done and name == "setup"
+  if not self.is_open then
+    child.unreserve()
+  end
+  if not is_done then
+    error(problem, 0)
+  end
+end
+
+function Job:close()
+  if self.is_open then
+    self:outer_step "teardown"
+  end
+end
+
+Job.__close, Job.__gc = Job.close, Job.close
+
+---@param description pcrun.Description
+---@param steps table<string, pcrun.Description>
+---@param params table<string, any>
+---@return pcrun.CommandJob
+function job.new(description, steps, params)
+  local self = setmetatable({ description = description, steps = steps, params = params }, Job)
+  child.reserve()
+  self:outer_step "setup"
+  return self
+end
+
+return job

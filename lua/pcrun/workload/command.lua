@@ -1,0 +1,205 @@
+-- pc.command and pc.shell: a whole program as a workload. One run of it is one iteration.
+
+local errors = require "pcrun.errors"
+local escape = require "pcrun.render.escape"
+local units = require "pcrun.units"
+local workload = require "pcrun.workload"
+
+---@class pcrun.Command: pcrun.Workload
+---@field description pcrun.Description with its placeholders still in
+---@field steps table<string, pcrun.Command> setup, before, after and teardown
+---@field is_shell boolean
+
+local command = {}
+
+local OPTIONS = {
+  name = "string",
+  env = "table",
+  cwd = "string",
+  stdin = "string|boolean",
+  stdout = "string|boolean",
+  stderr = "string|boolean",
+  timeout = "string|number",
+  setup = "table|string",
+  before = "table|string",
+  after = "table|string",
+  teardown = "table|string",
+}
+
+local PATHS = { "cwd", "stdin", "stdout", "stderr" }
+local STEPS = { "setup", "before", "after", "teardown" }
+local PLACEHOLDER = "(%$?){([%a_][%w_]*)}"
+
+---@param what string
+---@param value any
+---@return string
+local function check_word(what, value)
+  local is_whole = math.type(value) == "float" and math.tointeger(value)
+  if type(value) ~= "string" and type(value) ~= "number" then
+    errors.raise("%s must be a string or a number, not %s", what, errors.describe(value))
+  elseif tostring(value):find "\0" then
+    errors.raise("%s holds a zero byte, which a program cannot be given", what)
+  end
+  return tostring(is_whole or value)
+end
+
+---A copy with `change` applied to each piece of text.
+---@param description pcrun.Description
+---@param change fun(text: string, is_argument: boolean): string
+---@return pcrun.Description
+local function map_text(description, change)
+  local changed = { argv = {}, env = {}, timeout = description.timeout }
+  for index, word in ipairs(description.argv) do
+    changed.argv[index] = change(word, true)
+  end
+  for name, value in pairs(description.env) do
+    changed.env[name] = value and change(value, false)
+  end
+  for _, name in ipairs(PATHS) do
+    changed[name] = description[name] and change(description[name], false)
+  end
+  return changed
+end
+
+---Fills in the parameters. Other braces, as in `${HOME}` or `awk '{print}'`, stay as they are.
+---@param self pcrun.Command
+---@param params table<string, any> for those that it has not bound itself
+---@return pcrun.Description
+local function describe(self, params)
+  return map_text(self.description, function(text, is_argument)
+    return (
+      text:gsub(PLACEHOLDER, function(dollar, key)
+        local given = self.params[key] or params[key]
+        if dollar == "" and given ~= nil then
+          local value = check_word(("parameter '%s'"):format(key), given)
+          return self.is_shell and is_argument and escape.shell { value } or value
+        end
+      end)
+    )
+  end)
+end
+
+---@type pcrun.WorkloadKind
+local KIND = {
+  name = "command",
+
+  ---@param self pcrun.Command
+  accepts = function(self)
+    local keys = {}
+    local function gather(text)
+      for dollar, key in text:gmatch(PLACEHOLDER) do
+        keys[key] = keys[key] or dollar == "" or nil
+      end
+      return text
+    end
+    map_text(self.description, gather)
+    for _, step in pairs(self.steps) do
+      map_text(step.description, gather)
+    end
+    return errors.keys(keys)
+  end,
+
+  ---@param self pcrun.Command
+  prepare = function(self, options)
+    if options.cold or options.cpus then
+      errors.raise("'%s' does not apply to a command", options.cold and "cold" or "threads")
+    end
+    local steps = {}
+    for name, step in pairs(self.steps) do
+      steps[name] = describe(step, self.params)
+    end
+    return require("pcrun.workload.command-job").new(
+      describe(self, self.params),
+      steps,
+      self.params
+    )
+  end,
+}
+
+---@param env table
+---@return table<string, string|false>
+local function check_environment(env)
+  local changes = {}
+  for name, value in pairs(env) do
+    if type(name) ~= "string" or not name:find "^[^=\0]+$" then
+      errors.raise "'env' maps names to values, as in { LC_ALL = 'C', TZ = false }"
+    end
+    changes[name] = value and check_word("env." .. name, value)
+  end
+  return changes
+end
+
+---@param owner string
+---@param argv string[]
+---@param options table
+---@return pcrun.Command
+local function new(owner, argv, options)
+  errors.check_options(owner, options, OPTIONS)
+  local description = { argv = argv, env = check_environment(options.env or {}) }
+  for _, name in ipairs(PATHS) do
+    local path = options[name]
+    if path == "" then
+      errors.raise("%s: '%s' is empty", owner, name)
+    elseif type(path) == "string" then
+      description[name] = check_word(name, path)
+    elseif path == false then
+      description[name] = "/dev/null"
+    end
+  end
+  description.timeout = options.timeout and units.check_duration("timeout", options.timeout)
+  if description.timeout == 0 then
+    errors.raise("%s: 'timeout' must be more than zero", owner)
+  end
+
+  local steps = {}
+  for _, name in ipairs(STEPS) do
+    local step = options[name]
+    if step and not (workload.is(step) and step.kind == KIND and not next(step.steps)) then
+      errors.raise(
+        "%s: '%s' must be a pc.command or pc.shell with no steps of its own",
+        owner,
+        name
+      )
+    end
+    steps[name] = step
+  end
+  local fields = { description = description, steps = steps, is_named = options.name ~= nil }
+  return workload.new(KIND, fields) --[[@as pcrun.Command]]
+end
+
+---A program and its arguments, which no shell sees.
+---@param spec string|table { program, argument..., option = value... }
+---@return pcrun.Command
+function command.command(spec)
+  spec = type(spec) == "string" and { spec } or spec
+  if type(spec) ~= "table" or spec[1] == nil or spec[1] == "" then
+    errors.raise "pc.command needs a program, as in pc.command { 'xz', '-k', 'big.log' }"
+  end
+  local last = 0
+  for key in pairs(spec) do
+    last = math.max(last, math.type(key) == "integer" and key or 0)
+  end
+  local argv, quoted = {}, {}
+  for index = 1, last do
+    argv[index] = check_word(("pc.command: word %d"):format(index), spec[index])
+    quoted[index] = argv[index]:find "^[%w_./={}-]+$" and argv[index] or escape.shell { argv[index] }
+  end
+  local self = new("pc.command", argv, spec)
+  self.name = spec.name or table.concat(quoted, " ")
+  return self
+end
+
+---A line for /bin/sh, whose own work is counted too.
+---@param spec string|table { line, option = value... }
+---@return pcrun.Command
+function command.shell(spec)
+  spec = type(spec) == "string" and { spec } or spec
+  if type(spec) ~= "table" or type(spec[1]) ~= "string" or spec[2] or not spec[1]:find "%S" then
+    errors.raise "pc.shell takes one line of text, as in pc.shell 'sort big.log | uniq'"
+  end
+  local self = new("pc.shell", { "/bin/sh", "-c", check_word("the line", spec[1]) }, spec)
+  self.name, self.is_shell = spec.name or spec[1], true
+  return self
+end
+
+return command
