@@ -1,6 +1,81 @@
+/* Symbol look-ups on their own, with no sampling: how the specs put exact questions. */
 #include "bind/bind.h"
+
+#include "core/symbols/symbols.h"
+
+#include <errno.h>
+
+static const char TYPE[] = "pcrun.symbols";
+
+struct handle {
+    struct pc_symbols *symbols;
+};
+
+/* The text stays on the stack, which keeps it alive. */
+static const char *push_string_field(lua_State *L, int index, const char *key, size_t *size)
+{
+    lua_getfield(L, index, key);
+    return lua_tolstring(L, -1, size);
+}
+
+static int l_symbols(lua_State *L)
+{
+    luaL_checktype(L, 1, LUA_TTABLE);
+    struct pc_symbols_options options = {.root = push_string_field(L, 1, "root", NULL),
+                                         .debuginfod = pc_boolean_field(L, 1, "debuginfod")};
+    struct handle *handle = pc_new_object(L, TYPE, sizeof *handle, 0);
+    handle->symbols = pc_symbols_new(&options);
+    return handle->symbols ? 1 : pc_push_refusal(L, ENOMEM);
+}
+
+static int l_symbols_close(lua_State *L)
+{
+    struct handle *handle = luaL_checkudata(L, 1, TYPE);
+    pc_symbols_free(handle->symbols);
+    handle->symbols = NULL;
+    return 0;
+}
+
+/* symbols:find(identity, offset). An identity with no path is the kernel's. */
+static int l_symbols_find(lua_State *L)
+{
+    struct handle *handle = luaL_checkudata(L, 1, TYPE);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    uint64_t offset = (uint64_t)luaL_checkinteger(L, 3);
+    struct pc_object_identity identity = {
+        .path = push_string_field(L, 2, "path", NULL),
+        .pid = (uint32_t)pc_integer_field(L, 2, "pid", 0),
+        .major = (uint32_t)pc_integer_field(L, 2, "major", 0),
+        .minor = (uint32_t)pc_integer_field(L, 2, "minor", 0),
+        .inode = (uint64_t)pc_integer_field(L, 2, "inode", 0),
+        .mapped_at = (uint64_t)pc_integer_field(L, 2, "mapped_at", 0),
+    };
+    identity.build_id =
+        (const uint8_t *)push_string_field(L, 2, "build_id", &identity.build_id_size);
+    luaL_argcheck(L, handle->symbols, 1, "closed");
+    struct pc_object *object = identity.path ? pc_symbols_object(handle->symbols, &identity)
+                                             : pc_symbols_kernel(handle->symbols);
+    if (!object)
+        return pc_push_refusal(L, ENOMEM);
+
+    lua_newtable(L);
+    struct pc_function function = pc_object_function(object, offset);
+    pc_set_string(L, "name", function.name);
+    pc_set_integer(L, "start", (lua_Integer)function.start);
+    struct pc_line line;
+    if (pc_object_line(object, offset, &line)) {
+        pc_set_string(L, "file", line.file);
+        pc_set_integer(L, "line", line.number);
+    }
+    pc_set_string(L, "object", pc_object_name(object));
+    pc_set_string(L, "note", pc_object_note(object));
+    return 1;
+}
 
 void pc_bind_symbols(lua_State *L)
 {
-    (void)L;
+    static const luaL_Reg methods[] = {{"find", l_symbols_find}, {NULL, NULL}};
+    pc_define_type(L, TYPE, methods, l_symbols_close);
+    lua_pushcfunction(L, l_symbols);
+    lua_setfield(L, -2, "symbols");
 }

@@ -1,0 +1,168 @@
+/* Finding what was stripped from an object. libdwfl's own search is not used, because it goes to
+ * the network whenever DEBUGINFOD_URLS is set, as distributions set it for everyone. */
+#include "core/symbols/object.h"
+
+#include <dlfcn.h>
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+static const char DEBUG_FOLDER[] = "/usr/lib/debug";
+
+static bool has_checksum(int fd, GElf_Word expected)
+{
+    unsigned char block[16384];
+    uLong sum = 0;
+    ssize_t got;
+    for (off_t at = 0; (got = pread(fd, block, sizeof block, at)) > 0; at += got)
+        sum = crc32(sum, block, (uInt)got);
+    return got == 0 && sum == expected;
+}
+
+static bool open_matching(struct pc_elf_file *file, const char *path, const struct pc_build_id *id,
+                          GElf_Word checksum)
+{
+    if (!pc_elf_open(file, path))
+        return false;
+    /* A link may bear the stripped file's own name, and so lead back to it. */
+    GElf_Shdr header;
+    bool is_useful = pc_elf_section(file->elf, ".symtab", &header) ||
+                     pc_elf_section(file->elf, ".debug_line", &header);
+    struct pc_build_id found = pc_elf_build_id(file->elf);
+    if (is_useful && (id->size ? pc_build_id_equal(id, &found) : has_checksum(file->fd, checksum)))
+        return true;
+    pc_elf_close(file);
+    return false;
+}
+
+static bool open_by_build_id(struct pc_elf_file *file, const struct pc_object *object,
+                             const struct pc_build_id *id)
+{
+    char hex[2 * PC_BUILD_ID_MOST + 1] = "", path[PATH_MAX];
+    for (size_t i = 0; i < id->size; i++)
+        snprintf(hex + 2 * i, 3, "%02x", id->bytes[i]);
+    snprintf(path, sizeof path, "%s%s/.build-id/%.2s/%s.debug", object->symbols->root, DEBUG_FOLDER,
+             hex, hex + 2);
+    return id->size && open_matching(file, path, id, 0);
+}
+
+static bool open_by_link(struct pc_elf_file *file, const struct pc_object *object, Elf *stripped,
+                         const struct pc_build_id *id)
+{
+    GElf_Word checksum;
+    const char *link = dwelf_elf_gnu_debuglink(stripped, &checksum);
+    const char *const places[][3] = {
+        {"", "", ""}, {"", "", ".debug/"}, {object->symbols->root, DEBUG_FOLDER, ""}};
+    for (size_t i = 0; link && i < sizeof places / sizeof *places; i++) {
+        char path[2 * PATH_MAX];
+        snprintf(path, sizeof path, "%s%s%.*s%s%s", places[i][0], places[i][1],
+                 (int)(object->name - object->path), object->path, places[i][2], link);
+        if (strcmp(path, object->path) != 0 && open_matching(file, path, id, checksum))
+            return true;
+    }
+    return false;
+}
+
+/* Returns the path in debuginfod's cache, to be freed. The library is loaded only now, and stays:
+ * it brings curl and TLS, which take longer to load than pcrun takes to run. */
+static char *download(struct pc_object *object, const struct pc_build_id *id)
+{
+    void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);
+    if (!library) {
+        pc_object_set_note(object, "cannot fetch debug files: %s", dlerror());
+        return NULL;
+    }
+    void *(*begin)(void) = dlsym(library, "debuginfod_begin");
+    int (*find)(void *, const uint8_t *, int, char **) =
+        dlsym(library, "debuginfod_find_debuginfo");
+    void (*end)(void *) = dlsym(library, "debuginfod_end");
+    void *client = begin();
+    if (!client)
+        return NULL;
+    char *path = NULL;
+    int fd = find(client, id->bytes, (int)id->size, &path);
+    end(client);
+    if (fd >= 0)
+        close(fd);
+    else if (fd == -ENOSYS)
+        pc_object_set_note(object, "cannot fetch debug files: DEBUGINFOD_URLS names no server");
+    else
+        pc_object_set_note(object, "debuginfod gave no debug file for %s (%s)", object->path,
+                           strerror(-fd));
+    return path;
+}
+
+bool pc_debug_file_open(struct pc_elf_file *file, struct pc_object *object, Elf *stripped,
+                        bool may_download)
+{
+    *file = (struct pc_elf_file){0};
+    struct pc_build_id id = pc_elf_build_id(stripped);
+    if (open_by_build_id(file, object, &id) || open_by_link(file, object, stripped, &id))
+        return true;
+    if (!may_download || !object->symbols->debuginfod || !id.size || object->download_failed)
+        return false;
+    char *path = download(object, &id);
+    object->download_failed = !path || !open_matching(file, path, &id, 0);
+    free(path);
+    return !object->download_failed;
+}
+
+/* "line" for .debug_line and for its older, compressed form; NULL for other sections. */
+static const char *debug_name(const char *section)
+{
+    if (strncmp(section, ".debug_", 7) == 0)
+        return section + 7;
+    return strncmp(section, ".zdebug_", 8) == 0 ? section + 8 : NULL;
+}
+
+/* libdw reads and inflates every section it knows, unless that is marked as empty.
+ * Returns whether the first name is present. */
+static bool keep_only(Elf *elf, const char *const *names)
+{
+    bool present = false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *name = debug_name(pc_elf_section_name(elf, section, &header));
+        if (!name || header.sh_type == SHT_NOBITS)
+            continue;
+        size_t i = 0;
+        while (names[i] && strcmp(names[i], name) != 0)
+            i++;
+        present |= i == 0;
+        if (!names[i]) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+    return present;
+}
+
+bool pc_dwarf_open(struct pc_dwarf *debug, struct pc_object *object, const char *const *names,
+                   bool may_download)
+{
+    if (!pc_elf_open_object(&debug->file, object))
+        return false;
+    bool present = keep_only(debug->file.elf, names);
+    if (!present) {
+        struct pc_elf_file stripped = debug->file;
+        present = pc_debug_file_open(&debug->file, object, stripped.elf, may_download) &&
+                  keep_only(debug->file.elf, names);
+        pc_elf_close(&stripped);
+    }
+    if (present)
+        debug->dwarf = dwarf_begin_elf(debug->file.elf, DWARF_C_READ, NULL);
+    if (!pc_elf_finish(&debug->file) || !debug->dwarf)
+        pc_dwarf_close(debug);
+    return debug->dwarf != NULL;
+}
+
+void pc_dwarf_close(struct pc_dwarf *debug)
+{
+    dwarf_end(debug->dwarf);
+    debug->dwarf = NULL;
+    pc_elf_close(&debug->file);
+}

@@ -1,0 +1,103 @@
+/* Functions from ELF symbol tables. */
+#include "core/symbols/object.h"
+
+#include <string.h>
+
+struct symbol_table {
+    Elf *elf;
+    Elf_Data *data;
+    size_t names;
+};
+
+static bool open_table(struct symbol_table *table, Elf *elf, const char *name)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = elf ? pc_elf_section(elf, name, &header) : NULL;
+    if (!section)
+        return false;
+    *table = (struct symbol_table){elf, elf_getdata(section, NULL), header.sh_link};
+    return table->data != NULL;
+}
+
+static bool has_local_functions(const struct symbol_table *table)
+{
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(table->data, i, &symbol); i++)
+        if (symbol.st_info == GELF_ST_INFO(STB_LOCAL, STT_FUNC))
+            return true;
+    return false;
+}
+
+/* Assembly often gives no size. Such a symbol may run on to the end of its section. */
+static bool extend_unsized(const struct symbol_table *table, const GElf_Sym *symbol,
+                           struct pc_range *range)
+{
+    GElf_Shdr section;
+    if (!gelf_getshdr(elf_getscn(table->elf, symbol->st_shndx), &section) ||
+        !(section.sh_flags & SHF_EXECINSTR) || symbol->st_value < section.sh_addr)
+        return false;
+    range->end = section.sh_addr + section.sh_size;
+    range->unsized = true;
+    return true;
+}
+
+/* A size comes first, and the smaller the better; then a current version; then the name. */
+static uint64_t rank_of(const GElf_Sym *symbol, const char *name, size_t length)
+{
+    uint64_t tightness = symbol->st_size ? (uint32_t)~symbol->st_size : 0;
+    uint64_t is_current = name[length] != '@' || name[length + 1] == '@';
+    return tightness << 32 | is_current << 16 |
+           pc_alias_rank(name, length, GELF_ST_BIND(symbol->st_info) != STB_LOCAL);
+}
+
+static void add_functions(struct pc_ranges *functions, const struct symbol_table *table)
+{
+    /* Where local symbols are gone, the next symbol does not show where a function ends. */
+    bool trust_unsized = has_local_functions(table);
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(table->data, i, &symbol); i++) {
+        int type = GELF_ST_TYPE(symbol.st_info);
+        if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
+            symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS)
+            continue;
+        /* arm64 marks code and data with labels such as $x. */
+        const char *name = elf_strptr(table->elf, table->names, symbol.st_name);
+        if (!name || !*name || (type == STT_NOTYPE && (*name == '$' || *name == '.')))
+            continue;
+        size_t length = 1 + strcspn(name + 1, "@");
+        struct pc_range range = {.start = symbol.st_value,
+                                 .end = symbol.st_value + symbol.st_size,
+                                 .rank = rank_of(&symbol, name, length)};
+        if (symbol.st_size || (trust_unsized && extend_unsized(table, &symbol, &range)))
+            pc_ranges_add(functions, range, name, length);
+    }
+}
+
+void pc_load_elf_functions(struct pc_object *object)
+{
+    struct pc_elf_file file, debug = {0};
+    if (!pc_elf_open_object(&file, object))
+        return;
+
+    struct symbol_table table;
+    bool found = open_table(&table, file.elf, ".symtab");
+    if (!found || !has_local_functions(&table)) {
+        pc_debug_file_open(&debug, object, file.elf, true);
+        found = open_table(&table, debug.elf, ".symtab") || open_table(&table, file.elf, ".symtab");
+    }
+    if (found)
+        add_functions(&object->functions, &table);
+    if ((!found || !has_local_functions(&table)) && open_table(&table, file.elf, ".dynsym"))
+        add_functions(&object->functions, &table);
+    pc_ranges_sort(&object->functions);
+    pc_load_stubs(object, file.elf);
+
+    if (!pc_elf_finish(&file) || !pc_elf_finish(&debug)) {
+        pc_ranges_clear(&object->functions);
+        pc_ranges_clear(&object->stubs);
+        pc_object_set_note(object, "%s changed while it was read, so its code is shown by offset",
+                           object->path);
+    }
+    pc_elf_close(&debug);
+    pc_elf_close(&file);
+}

@@ -1,0 +1,131 @@
+/* What the files of this folder share. */
+#ifndef PC_CORE_SYMBOLS_OBJECT_H
+#define PC_CORE_SYMBOLS_OBJECT_H
+
+#include "core/symbols/ranges.h"
+#include "core/symbols/symbols.h"
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+enum { PC_OBJECT_BUCKETS = 1024, PC_BUILD_ID_MOST = 64 };
+
+enum pc_object_kind { PC_OBJECT_FILE, PC_OBJECT_VDSO, PC_OBJECT_KERNEL, PC_OBJECT_JIT };
+
+struct pc_symbols {
+    char *root;
+    bool debuginfod;
+    int64_t created; /* CLOCK_REALTIME, as are all the times here */
+    struct pc_object *buckets[PC_OBJECT_BUCKETS];
+    struct pc_object *kernel;
+    char *answer; /* the text that the last look-up returned */
+    struct pc_frame_rule *rules;
+};
+
+struct pc_build_id {
+    uint8_t bytes[PC_BUILD_ID_MOST];
+    size_t size;
+};
+
+struct pc_elf_file {
+    Elf *elf;
+    int fd;
+    void *image; /* in place of a descriptor, for the vDSO */
+    struct stat status;
+};
+
+/* Debugging sections, read into memory. */
+struct pc_dwarf {
+    struct pc_elf_file file;
+    Dwarf *dwarf;
+};
+
+struct pc_frames {
+    struct pc_elf_file file;
+    Dwarf_CFI *cfi;
+    const Elf_Data *index; /* .eh_frame_hdr */
+    uint64_t index_address;
+    struct pc_ranges stubs;
+    struct pc_dwarf debug; /* .debug_frame */
+    bool loaded, debug_loaded;
+};
+
+struct pc_object {
+    struct pc_symbols *symbols;
+    struct pc_object *next; /* in its bucket, newest first */
+    enum pc_object_kind kind;
+    char *path;
+    const char *name;
+    char *note;
+
+    uint32_t pid;
+    struct pc_build_id build_id;
+    dev_t device;
+    uint64_t inode;
+    int64_t mapped_at; /* for generated code, when its process began */
+
+    GElf_Phdr *segments; /* the executable ones */
+    size_t segment_count;
+    struct pc_ranges functions, stubs;
+    struct pc_ranges units; /* a unit's rank is its offset in .debug_info */
+    struct pc_dwarf lines;
+    struct pc_frames frames;
+    bool functions_loaded, lines_loaded, download_failed;
+};
+
+static inline int64_t pc_nanoseconds(struct timespec time)
+{
+    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+/* symbols.c */
+__attribute__((format(printf, 2, 3))) void pc_object_set_note(struct pc_object *object,
+                                                              const char *format, ...);
+/* Formats the text that a look-up returns. NULL if memory runs out. */
+__attribute__((format(printf, 2, 3))) const char *pc_symbols_answer(struct pc_symbols *symbols,
+                                                                    const char *format, ...);
+
+/* elf_file.c. Files are read, never mapped: one cut short under a mapping would raise SIGBUS. */
+int pc_open_regular(const char *path, struct stat *status); /* a descriptor, or -1 and errno */
+bool pc_elf_open(struct pc_elf_file *file, const char *path);
+bool pc_elf_open_object(struct pc_elf_file *file, struct pc_object *object);
+/* Closes the descriptor and keeps what was read. False if the file changed meanwhile. */
+bool pc_elf_finish(struct pc_elf_file *file);
+void pc_elf_close(struct pc_elf_file *file);
+struct pc_build_id pc_elf_build_id(Elf *elf);
+bool pc_build_id_equal(const struct pc_build_id *a, const struct pc_build_id *b);
+const char *pc_elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header); /* or "" */
+Elf_Scn *pc_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
+bool pc_object_address(const struct pc_object *object, uint64_t offset, uint64_t *address);
+
+/* debug_file.c */
+bool pc_debug_file_open(struct pc_elf_file *file, struct pc_object *object, Elf *stripped,
+                        bool may_download);
+/* Reads the sections named like ".debug_NAME", from the file that has the first of them. */
+bool pc_dwarf_open(struct pc_dwarf *debug, struct pc_object *object, const char *const *names,
+                   bool may_download);
+void pc_dwarf_close(struct pc_dwarf *debug);
+
+/* Each fills object->functions or object->stubs. */
+void pc_load_elf_functions(struct pc_object *object);
+void pc_load_stubs(struct pc_object *object, Elf *elf);
+void pc_load_kernel_functions(struct pc_object *object);
+void pc_load_jit_functions(struct pc_object *object);
+
+/* stubs.c */
+bool pc_is_stub_section(const char *name);
+
+/* jit.c. False if the process is gone. */
+bool pc_process_start(const struct pc_symbols *symbols, uint32_t pid, int64_t *start);
+
+/* frames.c */
+void pc_frames_load(struct pc_object *object);
+/* The last function start at or before an address, by the unwinding tables; or 0. */
+uint64_t pc_frames_function_start(struct pc_object *object, uint64_t address);
+bool pc_frames_cover(struct pc_object *object, uint64_t address);
+Dwarf_Frame *pc_frames_find(struct pc_object *object, uint64_t address); /* to be freed */
+void pc_frames_close(struct pc_frames *frames);
+
+#endif

@@ -1,0 +1,218 @@
+/* The set of objects, each known once. */
+#include "core/symbols/object.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <time.h>
+
+static int64_t now(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return pc_nanoseconds(time);
+}
+
+struct pc_symbols *pc_symbols_new(const struct pc_symbols_options *options)
+{
+    struct pc_symbols *symbols = calloc(1, sizeof *symbols);
+    char *root = strdup(options->root ? options->root : "");
+    if (!symbols || !root) {
+        free(symbols);
+        free(root);
+        return NULL;
+    }
+    elf_version(EV_CURRENT);
+    symbols->root = root;
+    symbols->debuginfod = options->debuginfod;
+    symbols->created = now(CLOCK_REALTIME);
+    return symbols;
+}
+
+static void free_objects(struct pc_object *object)
+{
+    while (object) {
+        struct pc_object *next = object->next;
+        pc_frames_close(&object->frames);
+        pc_dwarf_close(&object->lines);
+        pc_ranges_clear(&object->functions);
+        pc_ranges_clear(&object->stubs);
+        pc_ranges_clear(&object->units);
+        free(object->segments);
+        free(object->note);
+        free(object->path);
+        free(object);
+        object = next;
+    }
+}
+
+void pc_symbols_free(struct pc_symbols *symbols)
+{
+    if (!symbols)
+        return;
+    for (size_t i = 0; i < PC_OBJECT_BUCKETS; i++)
+        free_objects(symbols->buckets[i]);
+    free_objects(symbols->kernel);
+    free(symbols->rules);
+    free(symbols->answer);
+    free(symbols->root);
+    free(symbols);
+}
+
+static struct pc_object *new_object(struct pc_symbols *symbols, const struct pc_object *model,
+                                    const char *path)
+{
+    struct pc_object *object = malloc(sizeof *object);
+    char *copy = strdup(path);
+    if (!object || !copy) {
+        free(object);
+        free(copy);
+        return NULL;
+    }
+    const char *slash = strrchr(copy, '/');
+    *object = *model;
+    object->symbols = symbols;
+    object->path = copy;
+    object->name = slash ? slash + 1 : copy;
+    return object;
+}
+
+struct pc_object *pc_symbols_kernel(struct pc_symbols *symbols)
+{
+    if (!symbols->kernel)
+        symbols->kernel =
+            new_object(symbols, &(struct pc_object){.kind = PC_OBJECT_KERNEL}, "[kernel]");
+    return symbols->kernel;
+}
+
+static enum pc_object_kind kind_of(const char *path)
+{
+    static const char *const ANONYMOUS[] = {"//anon", "/memfd:", "/dev/zero", "/anon_hugepage",
+                                            "/SYSV",  "[anon",   "[heap]",    "[stack"};
+    if (strcmp(path, "[vdso]") == 0)
+        return PC_OBJECT_VDSO;
+    for (size_t i = 0; i < sizeof ANONYMOUS / sizeof *ANONYMOUS; i++)
+        if (strncmp(path, ANONYMOUS[i], strlen(ANONYMOUS[i])) == 0)
+            return PC_OBJECT_JIT;
+    return *path ? PC_OBJECT_FILE : PC_OBJECT_JIT;
+}
+
+static void copy_path(char path[PATH_MAX], const char *given)
+{
+    static const char DELETED[] = " (deleted)";
+    size_t length = strnlen(given, PATH_MAX - 1), mark = sizeof DELETED - 1;
+    if (length > mark && strcmp(given + length - mark, DELETED) == 0)
+        length -= mark;
+    memcpy(path, given, length);
+    path[length] = '\0';
+}
+
+static struct pc_object describe(const struct pc_object_identity *identity)
+{
+    struct pc_object object = {.kind = kind_of(identity->path), .pid = identity->pid};
+    object.mapped_at = now(CLOCK_REALTIME);
+    uint64_t uptime = (uint64_t)now(CLOCK_MONOTONIC);
+    if (identity->mapped_at && identity->mapped_at < uptime)
+        object.mapped_at -= (int64_t)(uptime - identity->mapped_at);
+    if (object.kind != PC_OBJECT_FILE)
+        return object;
+    if (identity->build_id_size && identity->build_id_size <= PC_BUILD_ID_MOST) {
+        object.build_id.size = identity->build_id_size;
+        memcpy(object.build_id.bytes, identity->build_id, identity->build_id_size);
+    } else {
+        object.device = makedev(identity->major, identity->minor);
+        object.inode = identity->inode;
+    }
+    return object;
+}
+
+/* An inode outlives its contents: cp writes over them, and a freed number is soon used again. */
+static bool rewritten_between(const struct pc_object *old, const struct pc_object *fresh)
+{
+    struct stat status;
+    if (old->build_id.size || stat(old->path, &status) != 0)
+        return false;
+    int64_t changed = pc_nanoseconds(status.st_ctim);
+    return (changed > old->mapped_at) != (changed > fresh->mapped_at);
+}
+
+static bool is_same(const struct pc_object *old, const struct pc_object *fresh, const char *path)
+{
+    if (old->kind != fresh->kind || strcmp(old->path, path) != 0)
+        return false;
+    if (old->kind != PC_OBJECT_FILE)
+        return old->kind == PC_OBJECT_VDSO || old->pid == fresh->pid;
+    return pc_build_id_equal(&old->build_id, &fresh->build_id) && old->device == fresh->device &&
+           old->inode == fresh->inode && !rewritten_between(old, fresh);
+}
+
+static size_t bucket_of(const struct pc_object *object, const char *path)
+{
+    size_t hash = object->kind == PC_OBJECT_JIT ? object->pid : object->inode;
+    for (; *path; path++)
+        hash = hash * 31 + (unsigned char)*path;
+    return (hash + object->build_id.bytes[0]) % PC_OBJECT_BUCKETS;
+}
+
+struct pc_object *pc_symbols_object(struct pc_symbols *symbols,
+                                    const struct pc_object_identity *identity)
+{
+    struct pc_object model = describe(identity);
+    char path[PATH_MAX];
+    copy_path(path, model.kind == PC_OBJECT_JIT ? "[jit]" : identity->path);
+
+    struct pc_object **bucket = &symbols->buckets[bucket_of(&model, path)];
+    for (struct pc_object *old = *bucket; old; old = old->next)
+        if (is_same(old, &model, path))
+            return old;
+
+    if (model.kind == PC_OBJECT_JIT && !pc_process_start(symbols, model.pid, &model.mapped_at) &&
+        symbols->created < model.mapped_at)
+        model.mapped_at = symbols->created;
+    model.next = *bucket;
+    struct pc_object *object = new_object(symbols, &model, path);
+    if (object)
+        *bucket = object;
+    return object;
+}
+
+const char *pc_object_path(const struct pc_object *object)
+{
+    return object->path;
+}
+
+const char *pc_object_name(const struct pc_object *object)
+{
+    return object->name;
+}
+
+const char *pc_object_note(const struct pc_object *object)
+{
+    return object->note;
+}
+
+static void replace_text(char **text, const char *format, va_list arguments)
+{
+    free(*text);
+    if (vasprintf(text, format, arguments) < 0)
+        *text = NULL;
+}
+
+void pc_object_set_note(struct pc_object *object, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    replace_text(&object->note, format, arguments);
+    va_end(arguments);
+}
+
+const char *pc_symbols_answer(struct pc_symbols *symbols, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    replace_text(&symbols->answer, format, arguments);
+    va_end(arguments);
+    return symbols->answer;
+}
