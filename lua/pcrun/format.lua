@@ -22,10 +22,20 @@ local HELPERS = {
   parameters = { "pcrun.render.labels", "parameters" },
   per = { "pcrun.render.fields", "per" },
   notes = { "pcrun.render.notes", "all" },
+  title = { "pcrun.render.tables", "title" },
+  tables = { "pcrun.render.tables", "of" },
+  machine = { "pcrun.render.labels", "machine" },
   grid = { "pcrun.render.grid", "build" },
+  counts = { "pcrun.render.counts", "rows" },
+  perf_lines = { "pcrun.render.perf-lines", "lines" },
+  calls = { "pcrun.render.calls", "tree" },
 
   columns = { "pcrun.render.columns", "write" },
   paragraph = { "pcrun.render.columns", "paragraph" },
+
+  charts = { "pcrun.picture.charts", "of" },
+  plot = { "pcrun.picture.terminal", "plot" },
+  svg = { "pcrun.picture.svg", "draw" },
 
   text = { "pcrun.render.text", "plain" },
   escape = { "pcrun.render.escape" },

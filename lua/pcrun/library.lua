@@ -31,7 +31,10 @@ function Script:load()
     return embedded.chunk(self.path)
   end
   local chunk, problem = loadfile(self.path ~= "-" and self.path or nil, "t")
-  return chunk or errors.exit(1, problem --[[@as string]])
+  if not chunk then
+    errors.exit(1, problem --[[@as string]])
+  end
+  return chunk --[[@as function]]
 end
 
 ---Whether the text defines a recipe, which is needed before it may be run. A pipe can be read only
@@ -114,7 +117,9 @@ end
 ---@return pcrun.Script? script
 ---@return string? problem
 function library.find(kind, name)
-  if name:find "/" or name:find "%.lua$" then
+  if name == "-" and kind == "recipe" then
+    return library.file(name)
+  elseif name:find "/" or name:find "%.lua$" then
     local path = files.locate(name) or name
     local status, problem = core.file_status(path)
     if not status or status.kind == "folder" then
@@ -124,7 +129,7 @@ function library.find(kind, name)
   end
   local script = library.named(kind, name)
   if script or kind == "recipe" and is_file(name) then
-    return script or library.file(name)
+    return script or library.file(name), nil
   end
   local hint = is_file(name .. ".lua") and ("; did you mean '%s.lua'?"):format(name)
   return nil, ("unknown %s '%s'%s"):format(kind, name, hint or errors.hint(name, all_names(kind)))

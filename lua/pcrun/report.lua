@@ -36,18 +36,23 @@ function report.results_of(value)
   return results
 end
 
----Results saved so far: one that is reported in two formats is saved once.
-local saved = setmetatable({}, { __mode = "k" })
+---Results reported so far: one that is reported in two formats is saved once.
+local reported = setmetatable({}, { __mode = "k" })
+
+---@type pcrun.Result[]
+local owed = {}
 
 ---@param results pcrun.Result[]
----@param path string
+---@param path string?
 local function save(results, path)
   local lines = {}
   for _, item in ipairs(results) do
-    lines[#lines + 1] = not saved[item] and format.json(item) .. "\n" or nil
-    saved[item] = true
+    lines[#lines + 1] = path and not reported[item] and format.json(item) .. "\n" or nil
+    reported[item] = true
   end
-  destination.file(path):write(table.concat(lines))
+  if path then
+    destination.file(path):write(table.concat(lines))
+  end
 end
 
 ---@param value pcrun.Result|pcrun.Case|pcrun.Result[]
@@ -67,9 +72,7 @@ function report.report(value, how)
   end
 
   -- Saved first: a format that fails, or a closed pipe, must not cost the measurement.
-  if run.save then
-    save(results, run.save)
-  end
+  save(results, run.save)
   for _, item in ipairs(run.strict and results or {}) do
     require("pcrun.result.strict").watch(item)
   end
@@ -81,6 +84,21 @@ function report.report(value, how)
   local is_rewritten = gathered and target.gathered
   target:write(text, options.append and "append" or is_rewritten and "replace" or nil)
   target.gathered = not (target.stream or options.append) and gathered or nil
+end
+
+---Asks for a result to be reported even if the run ends in an error first, as a failed gate does.
+---@param item pcrun.Result
+function report.owe(item)
+  owed[#owed + 1] = item
+end
+
+---Reports what is still owed.
+function report.settle()
+  for _, item in ipairs(owed) do
+    if not reported[item] then
+      report.report(item)
+    end
+  end
 end
 
 ---Writes text that is not a result to where reports go: standard output, or the --output file.

@@ -1,6 +1,5 @@
 -- What a user is told when a run ends in an error.
 
-local errors = require "pcrun.errors"
 local text = require "pcrun.render.text"
 
 local failure = {}
@@ -20,7 +19,7 @@ function failure.traceback(raised)
   local message = is_text and tostring(raised) or "the script raised a table, not a message"
   local frames, keeps_own = {}, message:find "^lua/" ~= nil
   for line in debug.traceback("", 3):gmatch "\n(\t[^\n]*)" do
-    if line:find "^\tlua/pcrun/cli/" or line:find "in function 'xpcall'" and frames.ended then
+    if line:find "^\tlua/pcrun/cli/" then
       frames.ended = true
     elseif not frames.ended and (keeps_own or not is_own_frame(line)) then
       local is_hidden_call = line:find "^\t%(%.%.%.tail calls" and not keeps_own
@@ -30,15 +29,12 @@ function failure.traceback(raised)
   return #frames == 0 and message or message .. "\nstack traceback:\n" .. table.concat(frames, "\n")
 end
 
----Prints the message, and gives the exit status.
----@param message string
----@return integer
+---@param message string empty when the run should end quietly
 function failure.announce(message)
   if message ~= "" then
     io.stdout:flush()
     io.stderr:write("pcrun: ", message:gsub("[^\n\t]+", text.plain), "\n")
   end
-  return errors.status_of(message) or 1
 end
 
 return failure

@@ -47,9 +47,13 @@ end
 ---@param write fun(out: pcrun.Out)
 local function show(write)
   local target = require("pcrun.render.destination").stream "stdout"
-  target:write((require("pcrun.render.out").render(function(_, out)
-    write(out)
-  end, { {} }, target)))
+  target:write(
+    (
+      require("pcrun.render.out").render(function(_, out)
+        write(out)
+      end, { {} } --[[@as any]], target)
+    )
+  )
 end
 
 function help.general()

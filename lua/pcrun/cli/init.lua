@@ -105,13 +105,11 @@ local function run(argv)
     return 0
   end
   local name, arguments = argv[at], table.move(argv, at + 1, #argv, 1, {})
-  local script, problem = library.file "-", nil
-  if name ~= "-" then
-    script, problem = library.find("recipe", name)
-  end
+  local script, problem = library.find("recipe", name)
   if not script then
-    return errors.usage("%s", problem)
+    errors.usage("%s", problem)
   end
+  ---@cast script -nil
   settings.get().command = table.move(argv, 1, #argv, 2, { "pcrun" })
   library.extend_require()
 
@@ -165,7 +163,17 @@ end
 ---@return integer status
 function cli.main(argv)
   local finished, outcome = xpcall(run_and_check, explain, argv)
-  return finished and outcome or require("pcrun.cli.failure").announce(tostring(outcome))
+  if finished then
+    return outcome
+  end
+  local failure, report = require "pcrun.cli.failure", package.loaded["pcrun.report"]
+  local status = errors.status_of(outcome) or 1
+  if report then
+    local settled, problem = xpcall(report.settle, explain)
+    failure.announce(settled and "" or tostring(problem))
+  end
+  failure.announce(tostring(outcome))
+  return status
 end
 
 return cli

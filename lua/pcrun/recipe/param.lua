@@ -27,9 +27,8 @@ local values = require "pcrun.recipe.values"
 ---@field is_list boolean
 ---@field placeholder string
 
----@alias pcrun.Declare fun(name: string, default: any, help: string?, options: pcrun.ParamOptions?): pcrun.Param
-
----@type table<string, pcrun.Declare>
+---Each kind takes a name, a default, a line of help and pcrun.ParamOptions.
+---@type table<string, fun(name: string, ...: any): pcrun.Param>
 local param = {}
 
 local OPTIONS = {

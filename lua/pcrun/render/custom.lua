@@ -12,9 +12,9 @@ local ALIGNMENTS = { left = "l", right = "r" }
 local COLUMN_OPTIONS = { title = "string", format = "string|function", align = "string" }
 
 ---A field's name or a function of the case, alone or first in a table of options.
----@alias pcrun.Column string|function|table
+---@alias pcrun.TableColumn string|function|table
 
----@param given pcrun.Column
+---@param given pcrun.TableColumn
 ---@return table
 local function check_column(given)
   local column = type(given) == "table" and given or { given }
@@ -51,7 +51,7 @@ local function reader_of(result, source)
 end
 
 ---A format with one row a case, or a function of a profile.
----@param options { columns: pcrun.Column[], title: string?, notes: boolean? }
+---@param options { columns: pcrun.TableColumn[], title: string?, notes: boolean? }
 ---@return pcrun.Format
 function custom.table(options)
   local kinds = { columns = "table", title = "string", notes = "boolean" }

@@ -43,7 +43,7 @@ function destination.file(path)
   end
   local key = core.real_path(path)
     or (core.real_path(folder_of(path)) or folder_of(path)) .. "/" .. path:match "[^/]*$"
-  known[key] = known[key] or setmetatable({ name = path, state = {} }, Destination)
+  known[key] = known[key] or setmetatable({ name = path, path = path, state = {} }, Destination)
   return known[key]
 end
 

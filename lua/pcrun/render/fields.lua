@@ -34,9 +34,13 @@ local IN_ENTRY_UNIT = set_of "value raw low high mean median min max per_item pe
 ---@return number?
 function fields.per(result, case, entry, per)
   local iterations = result.kind == "bench" and 1 or case.iterations or 1
-  local divisor = iterations * (per == "item" and (case.items or 0) or 1)
+  local divisor = 1.0 * iterations * (per == "item" and (case.items or 0) or 1)
   local is_total = not (entry.metric or entry.snapshot or entry.name == "max-rss")
-  return entry.value and is_total and divisor > 0 and entry.value / divisor or nil
+  if not (entry.value and is_total and divisor > 0) then
+    return nil
+  end
+  local share = entry.value / divisor
+  return math.type(entry.value) == "integer" and math.tointeger(share) or share
 end
 
 ---The rows that a table of this result has: a profile's functions, or else the cases.
@@ -184,7 +188,7 @@ function fields.reader(result, name)
       entries[key] = entries[key] or {}
     end
   end
-  return errors.unknown("field", name:match "^(.+)%.[%a_]+$" or name, errors.keys(entries))
+  return errors.unknown("field", name:match "^(.+)%.[%a_]+$" or name, errors.keys(entries)) --[[@as any]]
 end
 
 ---Checks a printf pattern such as "%.2f", and gives the function that applies it.

@@ -1,4 +1,4 @@
--- Cases as rows and their values as columns: the cells that text, Markdown and HTML tables share.
+-- Cases as rows and their values as columns.
 
 local fields = require "pcrun.render.fields"
 local labels = require "pcrun.render.labels"
@@ -13,7 +13,7 @@ local grid = {}
 function grid.names(cases)
   local names, measured = {}, {}
   for _, case in ipairs(cases) do
-    for _, entry in ipairs(case.values) do
+    for _, entry in ipairs(case.values or {}) do
       names[#names + 1] = measured[entry.name] == nil and entry.name or nil
       measured[entry.name] = measured[entry.name] or entry.value ~= nil
     end
@@ -50,7 +50,7 @@ end
 ---@param entry pcrun.Entry?
 ---@param value number?
 ---@return pcrun.Cell
-local function cell(case, entry, value)
+local function value_cell(case, entry, value)
   if entry and value then
     return (entry.status == "scaled" and "~" or "") .. numbers.quantity(value, entry.unit)
   elseif case.error then
@@ -59,32 +59,99 @@ local function cell(case, entry, value)
   return { entry and not entry.value and numbers.value(entry) or "", style = "dim" }
 end
 
----A row of titles, then a row a case. What no case measured is left to the notes, unless that is
----everything. The layout suits pc.format.columns.
+---@param entry pcrun.Entry?
+---@return pcrun.Cell?
+local function interval_cell(entry)
+  if entry and entry.low and entry.high then
+    local low, high = entry.low, entry.high
+    local range = numbers.quantity(low, entry.unit) .. " to " .. numbers.quantity(high, entry.unit)
+    return { range, style = "dim" }
+  end
+end
+
+---@param entry pcrun.Entry?
+---@return pcrun.Cell?
+local function change_cell(entry)
+  local change = entry and entry.change
+  if not (entry and change) then
+    return nil
+  end
+  local words = { change.ratio and numbers.change(change.ratio) }
+  if change.low and change.high then
+    words[#words + 1] = ("(%s to %s)"):format(
+      numbers.change(change.low),
+      numbers.change(change.high)
+    )
+  end
+  words[#words + 1] = change.verdict
+  local better = entry.better or entry.unit == "ns" and "lower"
+  local is_shown = better and (change.verdict == "lower" or change.verdict == "higher")
+  local style = is_shown and (change.verdict == better and "green" or "red") or nil
+  return { table.concat(words, " "), style = style }
+end
+
+---Adds a column, unless `cell_of` has nothing for any case.
+---@param rows pcrun.Cell[][]
+---@param title string
+---@param cell_of fun(index: integer): pcrun.Cell?
+local function add_column(rows, title, cell_of)
+  local cells = {}
+  for index = 1, #rows - 1 do
+    cells[index + 1] = cell_of(index)
+  end
+  for at, row in ipairs(next(cells) and rows or {}) do
+    row[#row + 1] = at == 1 and title or cells[at] or ""
+  end
+end
+
+---Adds a column for each value. What no case measured is left to the notes, unless that is all.
+---@param rows pcrun.Cell[][]
+---@param result pcrun.Result
+---@param cases pcrun.Case[]
+---@param per "iteration"|"item"?
+function grid.add_values(rows, result, cases, per)
+  local names, measured = grid.names(cases)
+  local any, by_name = false, {}
+  for _, name in ipairs(names) do
+    any, by_name[name] = any or measured[name], {}
+  end
+  for index, case in ipairs(cases) do
+    for _, entry in ipairs(case.values) do
+      by_name[entry.name][index] = by_name[entry.name][index] or entry
+    end
+  end
+  for _, name in ipairs(names) do
+    local entries, values = by_name[name], {}
+    for index, entry in pairs(entries) do
+      values[index] = per and fields.per(result, cases[index], entry, per)
+        or not per and entry.value
+        or nil
+    end
+    if next(values) or not (any or per) then
+      add_column(rows, name, function(index)
+        return value_cell(cases[index], entries[index], values[index])
+      end)
+    end
+    if not per then
+      add_column(rows, "interval", function(index)
+        return interval_cell(entries[index])
+      end)
+      add_column(rows, "change", function(index)
+        return change_cell(entries[index])
+      end)
+    end
+  end
+end
+
+---A row of titles and then a row a case, with a layout for pc.format.columns.
 ---@param result pcrun.Result
 ---@param options { cases: pcrun.Case[]?, per: "iteration"|"item"? }?
 ---@return pcrun.Cell[][] rows
 ---@return pcrun.Layout layout
 function grid.build(result, options)
-  local cases, per = options and options.cases or result.cases, options and options.per
+  local cases = options and options.cases or result.cases
   local rows, align = leading_columns(cases)
-  local names, measured = grid.names(cases)
-  local any = false
-  for _, name in ipairs(names) do
-    any = any or measured[name]
-  end
-  for _, name in ipairs(names) do
-    local column, is_shown = { name }, not any and not per
-    for at, case in ipairs(cases) do
-      local entry = fields.entry(case, name)
-      local value = entry and entry.value
-      value = per and entry and fields.per(result, case, entry, per) or not per and value or nil
-      column[at + 1], is_shown = cell(case, entry, value), is_shown or value ~= nil
-    end
-    for at, row in ipairs(is_shown and rows or {}) do
-      row[#row + 1] = column[at]
-    end
-  end
+  grid.add_values(rows, result, cases, options and options.per)
   return rows, { align = align .. "n", header = true, keys = #align }
 end
 

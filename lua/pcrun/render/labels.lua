@@ -57,7 +57,7 @@ function labels.parameters(cases)
 end
 
 ---A case by name and parameters, or a part by its CPU, thread or time.
----@param case pcrun.Case
+---@param case table a case, a part, or anything with a name or params
 ---@param keys string[]? the parameters to name; by default all
 ---@return string
 function labels.case(case, keys)
@@ -74,6 +74,19 @@ function labels.case(case, keys)
     end
   end
   return table.concat(words, ", ")
+end
+
+---A machine in a line: "AMD EPYC, 2 CPUs, x86_64, Linux 6.1.0, virtual".
+---@param machine table<string, any>
+---@return string
+function labels.machine(machine)
+  local facts = { machine.cpu and text.plain(machine.cpu) }
+  facts[#facts + 1] = machine.cpus
+    and text.plain(machine.cpus) .. (machine.cpus == 1 and " CPU" or " CPUs")
+  facts[#facts + 1] = machine.arch and text.plain(machine.arch)
+  facts[#facts + 1] = machine.kernel and "Linux " .. text.plain(machine.kernel)
+  facts[#facts + 1] = machine.virtual and "virtual" or nil
+  return table.concat(facts, ", ")
 end
 
 return labels

@@ -9,11 +9,12 @@ local text = require "pcrun.render.text"
 ---@field width integer columns to fit
 ---@field color boolean
 ---@field unicode boolean
+---@field file boolean the text goes to a file that was named, not to a standard stream
 ---@field first boolean nothing has been reported to this destination yet
 ---@field results pcrun.Result[] all that are being reported in this call
 ---@field state table the format's own, kept between reports to one destination
 ---@field package pieces string[]
----@field package index integer
+---@field index integer the place of this result among them
 ---@field package earlier pcrun.Result[]
 ---@field package gathered pcrun.Result[]?
 local Out = {}
@@ -71,6 +72,7 @@ end
 
 ---@class pcrun.Look
 ---@field stream file*? where the text will go, if it may be a terminal
+---@field path string? where it will go otherwise
 ---@field used boolean? whether a report went there before
 ---@field state table?
 ---@field gathered pcrun.Result[]?
@@ -89,6 +91,7 @@ function out.render(format, results, look)
     width = math.min(math.max(width, NARROWEST), 1000),
     color = terminal ~= nil and (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb",
     unicode = text.unicode,
+    file = look.path ~= nil,
     results = results,
     state = look.state or {},
     earlier = look.gathered or {},

@@ -1,4 +1,4 @@
--- A case: what one workload measured at one point. Parts and a profile's rows have the same methods.
+-- A case: what one workload measured at one point. Parts and a profile's rows are alike.
 
 local errors = require "pcrun.errors"
 

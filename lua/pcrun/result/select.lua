@@ -63,7 +63,7 @@ local function narrow(cases, key, wanted)
     errors.unknown("parameter", key, errors.keys(known))
   end
   local hint = errors.hint(wanted, distinct(cases, read))
-  return errors.raise("no case has %s = %s%s", key, errors.describe(wanted), hint)
+  return errors.raise("no case has %s = %s%s", key, errors.describe(wanted), hint) --[[@as any]]
 end
 
 ---@param cases pcrun.Case[]
