@@ -107,6 +107,7 @@ local function cpu_targets(cpus, root)
   for _, cpu in ipairs(online) do
     is_online[cpu] = true
   end
+  ---@type any
   local chosen = cpus == "all" and online or cpus
   if type(chosen) == "string" then
     chosen = machine.parse_cpus(chosen)

@@ -17,6 +17,7 @@ local interrupt = require "pcrun.interrupt"
 ---@class pcrun.Outcome
 ---@field exit integer?
 ---@field signal string? such as "SIGSEGV"
+---@field signal_number integer?
 ---@field status integer as a shell would give it
 ---@field error string? set if a signal or the timeout ended it
 ---@field timed_out boolean
@@ -139,7 +140,8 @@ function Child:conclude(report)
   if report.failed then
     require("pcrun.workload.launch-failure").raise(self.description, report)
   end
-  report.status = report.exit or 128 + report.signal
+  report.status = report.exit or (128 + report.signal)
+  report.signal_number = report.signal
   report.signal = report.signal and core.signal_name(report.signal)
   if report.timed_out then
     report.error = ("timed out after %g s"):format(self.description.timeout / 1e9)

@@ -20,7 +20,7 @@ local function run_to_success(running, what)
   running:release()
   local outcome = running:wait() --[[@as pcrun.Outcome]]
   if (outcome.error or outcome.status ~= 0) and not interrupt.caught() then
-    errors.raise("%s failed: %s", what, outcome.error or "exit status " .. outcome.exit)
+    errors.raise("%s failed: %s", what, outcome.error or ("exit status " .. outcome.exit))
   end
 end
 

@@ -48,6 +48,7 @@ end
 ---@param change fun(text: string, is_argument: boolean): string
 ---@return pcrun.Description
 local function map_text(description, change)
+  ---@type table
   local changed = { argv = {}, env = {}, timeout = description.timeout }
   for index, word in ipairs(description.argv) do
     changed.argv[index] = change(word, true)
@@ -135,6 +136,7 @@ end
 ---@return pcrun.Command
 local function new(owner, argv, options)
   errors.check_options(owner, options, OPTIONS)
+  ---@type table
   local description = { argv = argv, env = check_environment(options.env or {}) }
   for _, name in ipairs(PATHS) do
     local path = options[name]
@@ -168,7 +170,7 @@ local function new(owner, argv, options)
 end
 
 ---A program and its arguments, which no shell sees.
----@param spec string|table { program, argument..., option = value... }
+---@param spec any a program's name, or { program, argument..., option = value... }
 ---@return pcrun.Command
 function command.command(spec)
   spec = type(spec) == "string" and { spec } or spec
@@ -182,7 +184,8 @@ function command.command(spec)
   local argv, quoted = {}, {}
   for index = 1, last do
     argv[index] = check_word(("pc.command: word %d"):format(index), spec[index])
-    quoted[index] = argv[index]:find "^[%w_./={}-]+$" and argv[index] or escape.shell { argv[index] }
+    quoted[index] = argv[index]:find "^[%w_./={}-]+$" and argv[index]
+      or escape.shell { argv[index] }
   end
   local self = new("pc.command", argv, spec)
   self.name = spec.name or table.concat(quoted, " ")
@@ -190,7 +193,7 @@ function command.command(spec)
 end
 
 ---A line for /bin/sh, whose own work is counted too.
----@param spec string|table { line, option = value... }
+---@param spec any the line, or { line, option = value... }
 ---@return pcrun.Command
 function command.shell(spec)
   spec = type(spec) == "string" and { spec } or spec

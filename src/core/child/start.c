@@ -78,6 +78,13 @@ static int search_and_execute(char *const *arguments, struct pc_outcome *outcome
     }
 }
 
+static char *next_word(char **text)
+{
+    char *word = *text;
+    *text += strlen(word) + 1;
+    return word;
+}
+
 void pc_start_command(const struct pc_request *request, char *text, struct pc_outcome *outcome)
 {
     sigset_t none;
@@ -85,21 +92,25 @@ void pc_start_command(const struct pc_request *request, char *text, struct pc_ou
     sigprocmask(SIG_SETMASK, &none, NULL);
 
     const char *end = text + request->command.text_size;
-    size_t word_count = PC_PROGRAM + request->command.argument_count;
-    char **words = calloc(word_count + 1, sizeof *words);
-    if (!words)
+    char *paths[PC_PROGRAM];
+    for (int word = 0; word < PC_PROGRAM; word++)
+        paths[word] = next_word(&text);
+    char **arguments = calloc(request->command.argument_count + 1, sizeof *arguments);
+    if (!arguments)
         fail(outcome, PC_PROGRAM, ENOMEM);
-    for (size_t i = 0; text < end; i++, text += strlen(text) + 1) {
-        if (i < word_count)
-            words[i] = text;
-        else if ((strchr(text, '=') ? putenv(text) : unsetenv(text)) != 0)
+    arguments[0] = next_word(&text);
+    for (size_t i = 1; i < request->command.argument_count; i++)
+        arguments[i] = next_word(&text);
+    while (text < end) {
+        char *change = next_word(&text);
+        if ((strchr(change, '=') ? putenv(change) : unsetenv(change)) != 0)
             fail(outcome, PC_PROGRAM, errno);
     }
 
     for (int fd = PC_STDIN; fd <= PC_STDERR; fd++)
-        if (!redirect(words, fd))
+        if (!redirect(paths, fd))
             fail(outcome, (enum pc_command_word)fd, errno);
-    if (*words[PC_FOLDER] && chdir(words[PC_FOLDER]) != 0)
+    if (*paths[PC_FOLDER] && chdir(paths[PC_FOLDER]) != 0)
         fail(outcome, PC_FOLDER, errno);
-    fail(outcome, PC_PROGRAM, search_and_execute(words + PC_PROGRAM, outcome));
+    fail(outcome, PC_PROGRAM, search_and_execute(arguments, outcome));
 }
