@@ -1,4 +1,5 @@
-/* libpfm4's tables of vendor events. It is loaded on first use: linking it would slow every start. */
+/* libpfm4's tables of vendor events. It is loaded on first use: linking it would slow every start.
+ */
 #include "bind/bind.h"
 
 #include <dlfcn.h>

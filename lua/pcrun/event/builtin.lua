@@ -14,7 +14,7 @@ return {
     events = [[L1-dcache-loads, L1-dcache-load-misses, l1d-miss-rate,
       LLC-loads, LLC-load-misses, llc-miss-rate, cache-references, cache-misses]],
     description = "Loads and misses in the first and last data caches",
-    reading = "A last-level miss costs as much as dozens of first-level ones. Compare misses per item.",
+    reading = "A last-level miss costs dozens of first-level ones. Compare misses per item.",
   },
   {
     name = "branch",

@@ -8,14 +8,22 @@ local syntax = require "pcrun.event.syntax"
 local declarations = {}
 
 ---@class pcrun.Declaration
----@field node pcrun.EventNode|pcrun.GroupNode?
+---@field node pcrun.Node? an event or a group
 ---@field event pcrun.Event? one that is resolved already
 ---@field metric pcrun.Definition|pcrun.Metric?
 ---@field set pcrun.EventSet?
 ---@field optional boolean? it is a member of a built-in set
 ---@field modifiers string? that set's
 
+local MOST_ITEMS = 4096
 local MOST_NESTED_LISTS = 32
+
+---@param count integer of events and metrics
+function declarations.check_count(count)
+  if count > MOST_ITEMS then
+    errors.raise("too many events and metrics: the limit is %d", MOST_ITEMS)
+  end
+end
 
 ---@param text string
 ---@return pcrun.Node[]
@@ -55,6 +63,7 @@ local function add_text(text, list)
     else
       list[#list + 1] = { node = node }
     end
+    declarations.check_count(#list)
   end
 end
 
@@ -65,7 +74,10 @@ local function add(spec, list, depth)
   if type(spec) == "string" then
     add_text(spec, list)
   elseif type(spec) ~= "table" then
-    errors.raise("events are strings, metrics, sets or lists of those, not %s", errors.describe(spec))
+    errors.raise(
+      "events are strings, metrics, sets or lists of those, not %s",
+      errors.describe(spec)
+    )
   elseif spec.is_event then
     list[#list + 1] = { event = spec }
   elseif spec.is_metric then

@@ -15,7 +15,7 @@ local grammar = {}
 
 ---@class pcrun.EventNode
 ---@field kind "event"
----@field text string all of it, as written
+---@field text string all of it, as written but on one line
 ---@field words string[] what stands before any terms, split at colons
 ---@field terms pcrun.Term[]?
 ---@field modifiers string? those after the terms; any after a colon are the last word
@@ -50,8 +50,7 @@ local function kind(name)
   return Cg(Cc(name), "kind")
 end
 
-local quoted = "'" * C((1 - P "'") ^ 0) * (P "'" + mistake "expected a closing quote")
-local value = quoted + C((word_byte + S ":@") ^ 1) + mistake "expected a value"
+local value = syntax.quoted "'" + C((word_byte + S ":@") ^ 1) + mistake "expected a value"
 local term = Ct(Cg(P "@" ^ -1 * word, "key") * (space * "=" * space * Cg(value, "value")) ^ -1)
 local term_list = Ct(space * (term * space * ("," * space + #P "/")) ^ 0)
 local unclosed = term * space * mistake "expected ',' or a closing '/'"
@@ -70,11 +69,12 @@ local breakpoint_words = C(S "mM" * S "eE" * S "mM")
 
 local event = C(Ct(kind "event" * Cg(Ct(breakpoint_words + plain_words), "words") * terms ^ -1))
   / function(text, node)
-    node.text = text
+    node.text = text:gsub("%s+", " ")
     return node
   end
 
-local modifiers = (":" * (Cg(letter ^ 1, "modifiers") + mistake "expected modifiers after ':'")) ^ -1
+local modifiers = (":" * (Cg(letter ^ 1, "modifiers") + mistake "expected modifiers after ':'"))
+  ^ -1
 
 local nested = #(word ^ -1 * "{") * mistake "groups do not nest"
 local member = nested + event

@@ -2,15 +2,16 @@
 -- event of the set, a built-in metric, or a further event.
 
 local builtin = require "pcrun.metric.builtin"
+local declarations = require "pcrun.event.declarations"
 local errors = require "pcrun.errors"
+local generic = require "pcrun.event.generic"
 local grammar = require "pcrun.event.grammar"
 local modifiers = require "pcrun.event.modifiers"
 local resolve = require "pcrun.event.resolve"
 
 local names = {}
 
-names.MOST_ITEMS = 4096
-names.MOST_NESTED_METRICS = 32
+local MOST_NESTED_METRICS = 32
 
 ---@class pcrun.Names
 ---@field pmus pcrun.Pmus
@@ -28,9 +29,7 @@ Names.__index = Names
 ---@private
 function Names:count_item()
   self.count = self.count + 1
-  if self.count > names.MOST_ITEMS then
-    errors.raise("too many events and metrics: the limit is %d", names.MOST_ITEMS)
-  end
+  declarations.check_count(self.count)
 end
 
 ---Adds an event, or a copy if the very same one was added before.
@@ -69,7 +68,10 @@ function Names:define(definition)
   local name, earlier = definition.name, self.definitions[definition.name]
   if earlier and earlier.formula.text ~= definition.formula.text then
     errors.raise("the metric '%s' is defined twice, with different formulas", name)
-  elseif self.by_name[name] then
+  end
+  -- Built-in metrics and sets rely on the generic names.
+  local symbol = generic.find(name)
+  if self.by_name[name] or symbol and symbol.name == name then
     errors.raise("'%s' names both an event and a metric", name)
   end
   self.definitions[name] = earlier or definition
@@ -80,7 +82,9 @@ end
 function Names:is_metric(node)
   local word, second = node.words[1], node.words[2]
   -- A longer word after the colon makes it a tracepoint.
-  local is_bare = not node.terms and not node.words[3] and (not second or #second <= 2 or modifiers.spells(second))
+  local is_bare = not node.terms
+    and not node.words[3]
+    and (not second or #second <= 2 or modifiers.spells(second))
   return is_bare and (self.definitions[word] or builtin.find(word)) ~= nil
 end
 
@@ -95,7 +99,12 @@ function Names:resolve(node, letters)
     for _, name in ipairs(errors.keys(self.definitions)) do
       own[#own + 1] = name
     end
-    require("pcrun.event.spelling").unknown(self.pmus, (resolve.split(node)), own, self.binding[#self.binding])
+    require("pcrun.event.spelling").unknown(
+      self.pmus,
+      (resolve.split(node)),
+      own,
+      self.binding[#self.binding]
+    )
   end
   return events --[[@as pcrun.Event[] ]]
 end
@@ -113,10 +122,9 @@ function Names:declare(node, letters)
 end
 
 ---@private
----@generic T: pcrun.Event|pcrun.Metric
----@param item T
+---@param item table an event or a metric
 ---@param optional boolean?
----@return T
+---@return any item no longer optional if this use of it is not
 function Names:reuse(item, optional)
   if not optional and item.optional and (self.implied[item] or item.is_metric) then
     item.optional = nil
@@ -154,20 +162,29 @@ function Names:bind(definition, name, optional, find)
   end
   for index, outer in ipairs(self.binding) do
     if outer == name then
-      errors.raise("the metric '%s' needs itself: %s -> %s", name, table.concat(self.binding, " -> ", index), name)
+      errors.raise(
+        "the metric '%s' needs itself: %s -> %s",
+        name,
+        table.concat(self.binding, " -> ", index),
+        name
+      )
     end
   end
   self:count_item()
   table.insert(self.binding, name)
   local operands, bound = {}, nil
-  if #self.binding <= names.MOST_NESTED_METRICS then
+  if #self.binding <= MOST_NESTED_METRICS then
     for _, operand in ipairs(definition.formula.names) do
       operands[operand] = find(operand)
     end
     bound = require("pcrun.metric").bind(definition, operands)
   end
-  if not bound or bound.depth > names.MOST_NESTED_METRICS then
-    errors.raise("the metric '%s' nests past the limit of %d metrics", self.binding[1], names.MOST_NESTED_METRICS)
+  if not bound or bound.depth > MOST_NESTED_METRICS then
+    errors.raise(
+      "the metric '%s' nests past the limit of %d metrics",
+      self.binding[1],
+      MOST_NESTED_METRICS
+    )
   end
   ---@cast bound pcrun.Metric
   table.remove(self.binding)
@@ -194,7 +211,12 @@ function Names:instantiate(definition, letters, optional, spelling)
     end
     local nodes, problem = grammar.parse(operand)
     if not nodes or #nodes > 1 or nodes[1].kind ~= "event" then
-      errors.raise("the formula of '%s' names '%s', which is not one event%s", name, operand, problem and ": " .. problem or "")
+      errors.raise(
+        "the formula of '%s' names '%s', which is not one event%s",
+        name,
+        operand,
+        problem and ": " .. problem or ""
+      )
     end
     return self:find(assert(nodes)[1] --[[@as pcrun.EventNode]], letters, optional)
   end)

@@ -33,17 +33,10 @@ local FIXED_CLASSES = {
 }
 
 ---@param folder string
----@return string[] names with numbers in their natural order
+---@return string[]
 local function list(folder)
-  local names, order = require("pcrun.core").list_folder(folder) or {}, {}
-  for _, name in ipairs(names) do
-    order[name] = name:gsub("%d+$", function(digits)
-      return ("0"):rep(20 - #digits) .. digits
-    end)
-  end
-  table.sort(names, function(a, b)
-    return order[a] < order[b]
-  end)
+  local names = require("pcrun.core").list_folder(folder) or {}
+  table.sort(names)
   return names
 end
 
@@ -138,13 +131,16 @@ function Pmus:get(name)
 end
 
 ---@param names string[]
----@return pcrun.Pmu[] pmus those that have a CPU online
+---@return pcrun.Pmu[] pmus those that have a CPU online, by type
 function Pmus:usable(names)
   local usable = {}
   for _, name in ipairs(names) do
     local pmu = self:get(name)
     usable[#usable + 1] = pmu and (not pmu.cpus or pmu.cpus[1]) and pmu or nil
   end
+  table.sort(usable, function(a, b)
+    return a.type < b.type
+  end)
   return usable
 end
 
@@ -153,14 +149,10 @@ function Pmus:all()
   return self:usable(self:names())
 end
 
----The PMUs of the cores, by type. There are none on a machine without hardware counters.
+---The PMUs of the cores. There are none on a machine without hardware counters.
 ---@return pcrun.Pmu[]
 function Pmus:cores()
-  local cores = self:usable(self:find_cores())
-  table.sort(cores, function(a, b)
-    return a.type < b.type
-  end)
-  return cores
+  return self:usable(self:find_cores())
 end
 
 ---The encodings of a type and config, one for each PMU that will count them.

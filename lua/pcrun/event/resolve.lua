@@ -61,8 +61,12 @@ local ATTR_KEYS = { "type", "config", "config1", "config2", "config3", "bp_type"
 ---@param symbol pcrun.Generic
 ---@return table fields
 local function from_generic(pmus, symbol)
-  local encodings = symbol.type and pmus:encode(symbol.type, symbol.config)
-  return { generic = symbol.name, unit = symbol.unit, source = symbol.source, encodings = encodings }
+  return {
+    generic = symbol.name,
+    unit = symbol.unit,
+    source = symbol.source,
+    encodings = symbol.type and pmus:encode(symbol.type, symbol.config),
+  }
 end
 
 ---@param pmus pcrun.Pmus
@@ -156,8 +160,7 @@ local function from_machine(pmus, node, word, given)
   elseif word:find "^[rR]%x+$" then
     return from_numbers(pmus, "4", "0x" .. word:sub(2), word)
   end
-  fields = require("pcrun.event.topdown").absent_event(pmus, word)
-    or from_vendor(pmus, word, node)
+  fields = require("pcrun.event.topdown").absent_event(pmus, word) or from_vendor(pmus, word, node)
   if not fields and given[1] then
     return sysfs.on_absent_pmu(pmus, word, node.text), true
   end
@@ -184,17 +187,21 @@ end
 ---@return table[]? fields of each event; nothing if the name is unknown
 ---@return boolean? took_terms
 local function find(pmus, node, words, given)
-  local used, fields, took_terms = 1, nil, nil
+  local fields, took_terms
+  local used = 1
   if words[2] and words[1]:lower() == "mem" then
     used, fields = 3, require("pcrun.event.breakpoint").encode(pmus, words[2], words[3], node.text)
-  elseif words[2] and words[1]:find "^%d" and words[2]:find "^%d" then
+  elseif words[2] and words[1]:find "^%d[%xx]*$" and words[2]:find "^%d" then
     used, fields = 2, from_numbers(pmus, words[1], words[2], node.text)
   else
     fields = from_fixed_name(pmus, node)
   end
   if fields and words[used + 1] then
     modifiers.check(words[used + 1], node.text)
-    errors.raise("%s: modifiers go together at the end, as in cycles:uk or cycles/period=9/uk", node.text)
+    errors.raise(
+      "%s: modifiers go together at the end, as in cycles:uk or cycles/period=9/uk",
+      node.text
+    )
   elseif not fields and #words == 2 and not words[1]:find "::" then
     return from_pair(pmus, node, words[1], words[2])
   elseif not fields and #words > 1 then

@@ -28,11 +28,17 @@ local set = {}
 ---@return pcrun.Event[]
 local function declare_group(scope, node, groups)
   local letters = node.modifiers or ""
-  modifiers.check(letters, ("{%s%s}"):format(node.members[1].text, node.members[2] and ",..." or ""))
+  modifiers.check(
+    letters,
+    ("{%s%s}"):format(node.members[1].text, node.members[2] and ",..." or "")
+  )
   local group, all = { events = {}, name = node.name }, {}
   for _, member in ipairs(node.members) do
     if scope:is_metric(member) then
-      errors.raise("the metric '%s' cannot stand in a group; its inputs are grouped anyway", member.text)
+      errors.raise(
+        "the metric '%s' cannot stand in a group; its inputs are grouped anyway",
+        member.text
+      )
     end
     for _, event in ipairs(scope:declare(member, letters)) do
       all[#all + 1] = event
@@ -54,7 +60,7 @@ end
 ---@param scope pcrun.Names
 ---@param other pcrun.EventSet
 ---@param groups pcrun.EventGroup[]
----@return fun(): (pcrun.Event|pcrun.Metric)[] place gives the items, once all are declared
+---@return fun(): table[] place gives the items, once all are declared
 local function declare_set(scope, other, groups)
   local copies = {}
   for _, group in ipairs(other.groups) do
@@ -65,11 +71,11 @@ local function declare_set(scope, other, groups)
     end
     groups[#groups + 1] = { events = events, name = group.name, weak = group.weak }
   end
-  for _, item in ipairs(other.items) do
-    if not other.implied[item] and not copies[item] then
-      copies[item] = item.is_event and scope:copy(item) or nil
-      scope:define(item.is_metric and item or nil)
-    end
+  for _, event in ipairs(other.events) do
+    copies[event] = copies[event] or not other.implied[event] and scope:copy(event) or nil
+  end
+  for _, metric in ipairs(other.metrics) do
+    scope:define(not other.implied[metric] and metric or nil)
   end
   return function()
     local items = {}
@@ -187,8 +193,14 @@ function set.new(spec, options)
     scope:define(declared.metric)
   end
 
-  local built =
-    { is_event_set = true, events = {}, items = {}, metrics = {}, groups = {}, implied = scope.implied }
+  local built = {
+    is_event_set = true,
+    events = {},
+    items = {},
+    metrics = {},
+    groups = {},
+    implied = scope.implied,
+  }
   local lists = {}
   for index, declared in ipairs(all) do
     lists[index] = declare(scope, declared, built.groups)

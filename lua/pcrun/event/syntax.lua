@@ -7,6 +7,7 @@ local syntax = {}
 syntax.space = lpeg.S " \t\r\n" ^ 0
 syntax.letter = lpeg.R("az", "AZ")
 syntax.digit = lpeg.R "09"
+syntax.printable = lpeg.R(" ~", "\128\255")
 
 local LONGEST_EXCERPT = 60
 
@@ -40,6 +41,14 @@ function syntax.mistake(problem)
   return lpeg.Cmt(lpeg.P(true), function(text, position)
     syntax.stop(problem, text, position)
   end) * false
+end
+
+---A pattern that captures one line's text between two marks.
+---@param mark string
+---@return any pattern
+function syntax.quoted(mark)
+  local text = lpeg.C((syntax.printable - mark) ^ 0)
+  return mark * text * (mark + syntax.mistake "expected a closing quote")
 end
 
 ---@generic T

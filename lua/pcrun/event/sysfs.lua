@@ -29,7 +29,12 @@ local function matching(pmus, word)
   local matches, names = glob.matcher(word), {}
   for _, name in ipairs(pmus:names()) do
     local short = name:gsub("^uncore_", "")
-    if matches(name) or matches(short) or matches(sysfs.family(name)) or matches(sysfs.family(short)) then
+    if
+      matches(name)
+      or matches(short)
+      or matches(sysfs.family(name))
+      or matches(sysfs.family(short))
+    then
       names[#names + 1] = name
     end
   end
@@ -46,7 +51,11 @@ local function encode(pmus, found, given, owner)
   for index, pmu in ipairs(found) do
     local encoding, traits = terms.encode(pmus, pmu, given, owner)
     fields, encodings[index] = index == 1 and traits or fields, encoding
-    if traits.unit ~= fields.unit or traits.scale ~= fields.scale or pmu.class ~= found[1].class then
+    if
+      traits.unit ~= fields.unit
+      or traits.scale ~= fields.scale
+      or pmu.class ~= found[1].class
+    then
       local format = "%s: the counts of %s and %s cannot be added; name one of them"
       errors.raise(format, owner, found[1].name, pmu.name)
     end

@@ -56,10 +56,15 @@ function terms.split(node)
       errors.raise("%s: the term '%s' is given twice", node.text, term.key)
     end
     seen[key] = true
+    local remedy = REFUSED[key]
+    if remedy ~= nil or key:find "^@" then
+      local advice = remedy and "; " .. remedy or ""
+      errors.raise("%s: the term '%s' is not supported%s", node.text, term.key, advice)
+    end
     if not SETTINGS[key] then
       rest[#rest + 1] = term
-    elseif not term.value or term.value == "" or term.value:find "%c" then
-      errors.raise("%s: the term '%s' needs a value, on one line", node.text, term.key)
+    elseif not term.value or term.value == "" then
+      errors.raise("%s: the term '%s' needs a value", node.text, term.key)
     elseif key == "name" then
       settings.name = term.value
     elseif number_of(term, node.text) <= 0 then
@@ -78,12 +83,10 @@ end
 ---@param owner string
 ---@param pmu pcrun.Pmu?
 function terms.refuse(term, owner, pmu)
-  local remedy = REFUSED[term.key]
-  if remedy ~= nil or term.key:find "^@" then
-    errors.raise("%s: the term '%s' is not supported%s", owner, term.key, remedy and "; " .. remedy or "")
-  end
   local known = errors.keys(SETTINGS)
-  for _, names in ipairs(pmu and { pmu:names "format", pmu:names "events", errors.keys(WORDS) } or {}) do
+  for _, names in
+    ipairs(pmu and { pmu:names "format", pmu:names "events", errors.keys(WORDS) } or {})
+  do
     table.move(names, 1, #names, #known + 1, known)
   end
   errors.raise("%s: unknown term '%s'%s", owner, term.key, errors.hint(term.key, known))
@@ -201,12 +204,12 @@ end
 ---@return pcrun.Encoding encoding
 ---@return table traits as fields of an event
 function terms.encode(pmus, pmu, given, owner)
-  local fields, base, base_role = {}, nil, nil
+  local fields, base, base_role = {}, "", nil
   for _, term in ipairs(given) do
     local role = terms.role(pmus, pmu, term)
     if role == "word" or role == "field" then
       table.insert(fields, role == "word" and 1 or #fields + 1, term)
-    elseif base then
+    elseif base_role then
       errors.raise("%s names two events, '%s' and '%s'; count them apart", owner, base, term.key)
     else
       base, base_role = term.key, role
@@ -215,7 +218,12 @@ function terms.encode(pmus, pmu, given, owner)
 
   local encoding, traits = pmu:encoding { type = pmu.type, config = 0 }, {}
   if base_role == "raw" then
-    fill(encoding.attr, pmu, { key = "config", value = base:gsub("^r0x", "r"):gsub("^r", "0x") }, owner)
+    fill(
+      encoding.attr,
+      pmu,
+      { key = "config", value = base:gsub("^r0x", "r"):gsub("^r", "0x") },
+      owner
+    )
   elseif base_role == "alias" then
     traits = fill_alias(encoding.attr, pmu, base, fields, owner)
   elseif base_role == "vendor" then

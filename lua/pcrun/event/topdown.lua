@@ -28,7 +28,8 @@ local OLDER_FORMULAS = {
   ["bad-speculation"] = [[max(0, topdown-slots-issued - topdown-slots-retired
     + topdown-recovery-bubbles) / topdown-total-slots]],
   ["frontend-bound"] = "topdown-fetch-bubbles / topdown-total-slots",
-  ["backend-bound"] = "max(0, 1 - retiring - bad-speculation - frontend-bound)",
+  ["backend-bound"] = [[max(0, 1 - (topdown-slots-issued + topdown-recovery-bubbles
+    + topdown-fetch-bubbles) / topdown-total-slots)]],
 }
 
 ---@param pmus pcrun.Pmus
@@ -73,7 +74,9 @@ function topdown.absent_event(pmus, name)
   end
   local older = core_with(pmus, OLDER)
   if older and counts_both_threads(older) then
-    return { reason = "this CPU counts issue slots for a whole core; turn SMT off to count a thread's" }
+    return {
+      reason = "this CPU counts issue slots for a whole core; turn SMT off to count a thread's",
+    }
   end
   return { reason = "the kernel does not offer this top-down event on this CPU" }
 end

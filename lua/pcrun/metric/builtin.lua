@@ -1,4 +1,4 @@
--- The built-in metrics.
+-- The built-in metrics. None names another, since a script may give any of these names a formula.
 
 local builtin = {}
 
@@ -41,16 +41,19 @@ builtin.all = {
 ---@param subject string
 ---@param formula string|fun(pmus: pcrun.Pmus): string
 local function add_rates(part, subject, formula)
-  table.insert(builtin.all, {
+  local misses = {
     name = part .. "-miss-rate",
     formula = formula,
     description = ("Share of %s that missed"):format(subject),
     better = "lower",
     is_share = true,
-  })
+  }
+  table.insert(builtin.all, misses)
   table.insert(builtin.all, {
     name = part .. "-hit-rate",
-    formula = ("1 - %s-miss-rate"):format(part),
+    formula = function(pmus)
+      return "1 - " .. builtin.formula(misses, pmus)
+    end,
     description = ("Share of %s that hit"):format(subject),
     better = "higher",
     is_share = true,

@@ -11,7 +11,7 @@ local grammar = {}
 grammar.MOST_DEPTH = 32
 grammar.MOST_OPERANDS = 4096
 
----A number, a name, or an operator with its operands in the array part. "if" has the condition first.
+---A number, a name, or an operator with its operands; "if" has the condition first.
 ---@alias pcrun.Tree number|string|{ operator: string, [integer]: pcrun.Tree }
 
 ---@class pcrun.Formula
@@ -100,17 +100,16 @@ end
 
 local decimal = (digit ^ 1 * ("." * digit ^ 0) ^ -1 + "." * digit ^ 1)
   * (S "eE" * S "+-" ^ -1 * digit ^ 1) ^ -1
-local number = #(decimal * (letter + S "_.:")) * mistake "expected a decimal number or a quoted event"
+local number = #(decimal * (letter + S "_.:"))
+    * mistake "expected a decimal number or a quoted event"
   + Cmt(C(decimal), to_number)
 
 -- perf's own metrics escape with backslashes and write '@' for '/'.
-local name_part = name_byte + P "\\" / "" * 1 + P "@" / "/" + "-" * #name_byte
+local name_part = name_byte + P "\\" / "" * syntax.printable + P "@" / "/" + "-" * #name_byte
 local bare_name = -keyword "if" * -keyword "else" * Cs((letter + "_") * name_part ^ 0)
-local function quoted(mark)
-  return mark * C((1 - P(mark)) ^ 0) * (mark + mistake "expected a closing quote")
-end
+local quoted = syntax.quoted "'" + syntax.quoted '"'
 
-local name = Cmt((bare_name + quoted "'" + quoted '"') * state, function(_, position, found, counts)
+local name = Cmt((bare_name + quoted) * state, function(_, position, found, counts)
   counts.names[#counts.names + 1] = not counts.seen[found] and found or nil
   counts.seen[found] = true
   return position, found
@@ -122,16 +121,17 @@ local function to_function(text, position, called)
       return position, known
     end
   end
-  syntax.stop(("unknown function '%s' (there are %s)"):format(called, table.concat(FUNCTIONS, ", ")), text, position - #called)
+  syntax.stop(
+    ("unknown function '%s' (there are %s)"):format(called, table.concat(FUNCTIONS, ", ")),
+    text,
+    position - #called
+  )
 end
 
 local open = space * "(" * depth(1)
 local close = space * (")" + mistake "expected an operator or ')'") * depth(-1)
 local operator = space
-  * (
-    #(S "<>=!" * "=") * mistake "the only comparisons are '<' and '>',"
-    + C(S "|^&<>+-*/%")
-  )
+  * (#(S "<>=!" * "=") * mistake "the only comparisons are '<' and '>'," + C(S "|^&<>+-*/%"))
 
 local expression = P {
   "choice",

@@ -38,7 +38,7 @@ function metric.parse(name, text)
 end
 
 ---Defines a metric: `pc.metric { "name", "formula", unit =, better =, description = }`.
----@param spec { [1]: string, [2]: string, unit: string?, better: "lower"|"higher"?, description: string? }
+---@param spec { [integer]: string, unit: string?, better: "lower"|"higher"?, description: string? }
 ---@return pcrun.Definition
 function metric.new(spec)
   errors.check_options("pc.metric", spec, OPTIONS)
