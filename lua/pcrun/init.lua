@@ -36,6 +36,9 @@ local HOMES = {
   format = { "pcrun.format" },
   recipe = { "pcrun.recipe", "new" },
   param = { "pcrun.recipe.param" },
+  fail = { "pcrun.recipe", "fail" },
+  write = { "pcrun.report", "write" },
+  source = { "pcrun.library", "source" },
   machine = { "pcrun.machine", "describe" },
   version = { "pcrun.core", "version" },
 }

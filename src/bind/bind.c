@@ -115,7 +115,6 @@ int pc_bind_open(lua_State *L)
     pc_bind_rounds(L);
     pc_bind_sampler(L);
     pc_bind_source(L);
-    pc_bind_statistics(L);
     pc_bind_symbols(L);
     pc_bind_system(L);
     pc_bind_vendor(L);

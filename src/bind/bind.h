@@ -17,7 +17,6 @@ void pc_bind_meter(lua_State *L);
 void pc_bind_rounds(lua_State *L);
 void pc_bind_sampler(lua_State *L);
 void pc_bind_source(lua_State *L);
-void pc_bind_statistics(lua_State *L);
 void pc_bind_symbols(lua_State *L);
 void pc_bind_system(lua_State *L);
 void pc_bind_vendor(lua_State *L);

@@ -71,6 +71,7 @@ static int l_file_status(lua_State *L)
     pc_set_integer(L, "owner", status.st_uid);
     pc_set_integer(L, "mode", status.st_mode & 07777);
     pc_set_integer(L, "inode", (lua_Integer)status.st_ino);
+    pc_set_integer(L, "modified", status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec);
     pc_set_integer(L, "changed", status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec);
     return 1;
 }
@@ -102,6 +103,27 @@ static int l_write_file(lua_State *L)
         L, (lua_toboolean(L, 3) ? pc_file_append : pc_file_replace)(path, bytes, size));
 }
 
+static int l_link_file(lua_State *L)
+{
+    return push_outcome(L, link(luaL_checkstring(L, 1), luaL_checkstring(L, 2)) == 0 ? 0 : errno);
+}
+
+/* 128-bit FNV-1a, in hex: a name for a content, and no defence against forgery. */
+static int l_digest(lua_State *L)
+{
+    const __uint128_t prime = (__uint128_t)1 << 88 | 0x13b;
+    __uint128_t hash = (__uint128_t)0x6c62272e07bb0142 << 64 | 0x62b821756295c58d;
+    size_t size = 0;
+    const char *bytes = luaL_checklstring(L, 1, &size);
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ (unsigned char)bytes[i]) * prime;
+    char text[33];
+    snprintf(text, sizeof text, "%016llx%016llx", (unsigned long long)(hash >> 64),
+             (unsigned long long)hash);
+    lua_pushstring(L, text);
+    return 1;
+}
+
 /* Nothing if the stream is not a terminal, and 0 if the terminal does not know its width. */
 static int l_terminal_width(lua_State *L)
 {
@@ -117,10 +139,16 @@ void pc_bind_files(lua_State *L)
 {
     static const luaL_Reg no_methods[] = {{NULL, NULL}};
     static const luaL_Reg functions[] = {
-        {"list_folder", l_list_folder},       {"make_folder", l_make_folder},
-        {"file_status", l_file_status},       {"file_access", l_file_access},
-        {"real_path", l_real_path},           {"write_file", l_write_file},
-        {"terminal_width", l_terminal_width}, {NULL, NULL},
+        {"list_folder", l_list_folder},
+        {"make_folder", l_make_folder},
+        {"file_status", l_file_status},
+        {"file_access", l_file_access},
+        {"real_path", l_real_path},
+        {"write_file", l_write_file},
+        {"terminal_width", l_terminal_width},
+        {"link_file", l_link_file},
+        {"digest", l_digest},
+        {NULL, NULL},
     };
     pc_define_type(L, FOLDER, no_methods, l_folder_close);
     luaL_setfuncs(L, functions, 0);

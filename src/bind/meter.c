@@ -177,7 +177,8 @@ static int l_meter_new(lua_State *L)
     return 1;
 }
 
-/* words(meter, table to reuse): the totals so far, also while it is started. */
+/* words(meter, table to reuse): the totals so far, also while it is started, and how often it
+ * has been. */
 static int l_words(lua_State *L)
 {
     const struct pc_meter *meter = pc_check_meter(L, 1);
@@ -193,7 +194,8 @@ static int l_words(lua_State *L)
         lua_pushinteger(L, (lua_Integer)words[i]);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
-    return 1;
+    lua_pushinteger(L, (lua_Integer)meter->starts);
+    return 2;
 }
 
 static int l_suspend(lua_State *L)

@@ -94,6 +94,7 @@ static bool window_is_open(const struct pc_meter *meter)
 void pc_meter_start(struct pc_meter *meter)
 {
     meter->started = true;
+    meter->starts++;
     meter->suspension_depth = 0;
     meter->older = newest_started;
     newest_started = meter;

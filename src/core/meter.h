@@ -22,6 +22,7 @@ struct pc_meter {
     uint64_t *words;
     size_t word_count;
     unsigned suspension_depth;
+    uint64_t starts; /* ever; a reset leaves it */
     bool started;
     /* For a job of several threads: a meter for each, whose words lie within this one's. */
     struct pc_meter *lanes;

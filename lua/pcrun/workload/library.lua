@@ -237,7 +237,7 @@ function library.open(file, title)
   end
   -- The loader would hand back the old code, and the numbers would be that code's.
   local status = core.file_status(found)
-  local version = status and ("%d %d"):format(status.inode, status.changed) or ""
+  local version = status and ("%d %d"):format(status.inode, status.modified) or ""
   if (version_of[found] or version) ~= version then
     errors.raise("%s has changed since it was loaded; give the new build another name", title)
   end

@@ -76,12 +76,20 @@ static void run_empty(pcrun_context *context, uint64_t n)
     (void)n;
 }
 
+#define SUSPEND_TWICE(context)                                                                     \
+    PCRUN_SUSPEND (context) {                                                                      \
+    }                                                                                              \
+    PCRUN_SUSPEND (context) {                                                                      \
+    }
+
+/* Written out, since a loop's own instructions would be taken for the suspensions'. */
 static void run_suspending(pcrun_context *context, uint64_t n)
 {
-    while (n--) {
-        PCRUN_SUSPEND (context) {
-        }
-    }
+    (void)n;
+    SUSPEND_TWICE(context)
+    SUSPEND_TWICE(context)
+    SUSPEND_TWICE(context)
+    SUSPEND_TWICE(context)
 }
 
 const struct pcrun_workload pc_empty_workload = {.name = "empty", .run = run_empty};

@@ -56,7 +56,7 @@ void pc_job_run(struct pc_job *job, uint64_t n);
 /* The same between a start and a stop, adding to the meter's words. */
 void pc_measure(struct pc_meter *meter, struct pc_job *job, uint64_t n);
 
-/* Do nothing, and nothing but one suspension an iteration: they show the runner's own cost. */
+/* Do nothing, and nothing but suspend: they show the runner's own cost. */
 extern const struct pcrun_workload pc_empty_workload, pc_suspending_workload;
 
 #endif

@@ -204,8 +204,10 @@ void pc_team_run(struct pc_job *job, struct pc_meter *meter, uint64_t n)
 
     if (meter)
         pc_meter_start(meter);
-    for (size_t i = 0; i < team->count; i++)
+    for (size_t i = 0; i < team->count; i++) {
+        team->members[i].job.context.seed = job->context.seed;
         sem_post(&team->members[i].has_order);
+    }
     for (size_t i = 0; i < team->count; i++)
         take(&team->done);
     if (meter)

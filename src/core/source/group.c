@@ -1,5 +1,6 @@
 #include "core/source/group.h"
 
+#include "core/clock.h"
 #include "core/source/user_read.h"
 
 #include <errno.h>
@@ -34,7 +35,7 @@ __attribute__((noinline)) static void read_by_system_call(struct pc_source *sour
     }
     /* A pinned group that lost its counters reads no bytes. */
     if (got != (ssize_t)size) {
-        words[PC_GROUP_FAILED_READS]++;
+        words[PC_GROUP_FAILURE] += pc_now();
         return;
     }
     for (size_t i = PC_GROUP_ENABLED; i < source->word_count; i++)
@@ -64,7 +65,7 @@ static void enable_group(struct pc_source *source)
 {
     struct group *group = (struct group *)source;
     if (!group->awaits_exec && ioctl(group->fds[0], PERF_EVENT_IOC_ENABLE, 0) != 0)
-        source->words[PC_GROUP_FAILED_READS]++;
+        source->words[PC_GROUP_FAILURE] += pc_now();
     group->awaits_exec = false;
 }
 

@@ -5,8 +5,10 @@
 #include "core/perf.h"
 #include "core/source/source.h"
 
-/* Its words; the members' values follow, in the order they were added. */
-enum { PC_GROUP_FAILED_READS, PC_GROUP_ENABLED, PC_GROUP_RUNNING, PC_GROUP_VALUES };
+/* Its words; the members' values follow, in the order they were added. A failed read adds the
+ * time to the first, which so stays non-zero in any sum or difference of readings that it spoilt.
+ */
+enum { PC_GROUP_FAILURE, PC_GROUP_ENABLED, PC_GROUP_RUNNING, PC_GROUP_VALUES };
 
 struct pc_group_options {
     struct pc_target target; /* the group closes its cgroup descriptor */

@@ -1,0 +1,68 @@
+-- pc.count: totals over the iterations of each workload.
+
+local cases = require "pcrun.cases"
+local errors = require "pcrun.errors"
+local event_set = require "pcrun.event.set"
+local interrupt = require "pcrun.interrupt"
+local planner = require "pcrun.counting.planner"
+local result = require "pcrun.result"
+local scope = require "pcrun.counting.scope"
+
+local count = {}
+
+local OPTIONS = { iterations = "number", passes = "boolean", duration = "string|number" }
+
+---@class pcrun.Count
+---@field call pcrun.Call
+---@field set pcrun.EventSet
+---@field iterations integer
+---@field plan fun(may_rerun: boolean?): pcrun.Plan
+
+---@param call pcrun.Call
+---@return pcrun.Count
+local function new_count(call)
+  local options, plans = call.options, {}
+  local set = event_set.new(options.events or "@default")
+  if not set.items[1] then
+    errors.raise "'events' is empty; leave it out to count the default set"
+  end
+  return {
+    call = call,
+    set = set,
+    iterations = errors.check_integer("iterations", options.iterations or 1, 1),
+    plan = function(may_rerun)
+      local passes = options.passes or options.passes == nil and may_rerun == true
+      plans[passes] = plans[passes] or planner.plan(set, { passes = passes })
+      return plans[passes]
+    end,
+  }
+end
+
+---@param counting pcrun.Count
+---@param subject pcrun.Subject
+---@return table case
+local function count_subject(counting, subject)
+  local is_command = subject:workload().kind.name == "command"
+  return require(is_command and "pcrun.count.command" or "pcrun.count.job").case(counting, subject)
+end
+
+---@param spec table|pcrun.Workload|function workloads, and options by name
+---@return pcrun.Result
+function count.count(spec)
+  interrupt.check()
+  local call = cases.read("pc.count", spec, OPTIONS, scope.OPTIONS)
+  local counting, found = new_count(call), {}
+  local _ <close> = call.options.pin and require("pcrun.cases.placement").pin(call.options.pin)
+  if not call.points[1][1] then
+    errors.raise "pc.count needs a workload, or else a scope and a duration"
+  end
+  for _, subjects in ipairs(call.points) do
+    for _, subject in ipairs(subjects) do
+      found[#found + 1] = not interrupt.caught() and count_subject(counting, subject) or nil
+    end
+  end
+  call:check_parameters()
+  return result.new { kind = "count", seed = call.seed, cases = found, notes = call.notes }
+end
+
+return count

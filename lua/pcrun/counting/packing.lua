@@ -1,0 +1,130 @@
+-- Packs units of events into as few bins as it can. Only `fits` knows what a bin holds.
+
+local packing = {}
+
+---Events that belong in one group.
+---@class pcrun.Unit
+---@field events pcrun.Event[]
+---@field items (pcrun.Event|pcrun.Metric)[] what is to be read from that group
+---@field apart boolean? it needs a group of its own: it is pinned, exclusive or led by slots
+---@field is_too_big boolean?
+
+---@class pcrun.Bin
+---@field units pcrun.Unit[]
+---@field refused integer how many units it has turned away
+
+---After this many, a bin counts as full, which keeps the work linear in the number of events.
+local MOST_REFUSALS = 12
+
+---One group of all that can be merged, with no event twice, and one for each unit that cannot.
+---@param units pcrun.Unit[]
+---@return pcrun.Event[][] groups
+---@return table<pcrun.Unit, pcrun.Event[]> group_of
+function packing.groups(units)
+  local groups, group_of, merged, seen = {}, {}, {}, {}
+  for _, unit in ipairs(units) do
+    group_of[unit] = unit.apart and unit.events or merged
+    groups[#groups + 1] = unit.apart and unit.events or nil
+    for _, event in ipairs(unit.apart and {} or unit.events) do
+      merged[#merged + 1] = not seen[event] and event or nil
+      seen[event] = true
+    end
+  end
+  groups[#groups + 1] = merged[1] and merged
+  return groups, group_of
+end
+
+---@param units pcrun.Unit[]
+---@param unit pcrun.Unit
+---@return pcrun.Unit[]
+local function with(units, unit)
+  local joined = table.move(units, 1, #units, 1, {})
+  joined[#joined + 1] = unit
+  return joined
+end
+
+---@param bin pcrun.Bin
+---@param unit pcrun.Unit
+---@return integer
+local function shared_events(bin, unit)
+  local function size(units)
+    local groups, total = packing.groups(units), 0
+    for _, group in ipairs(groups) do
+      total = total + #group
+    end
+    return total
+  end
+  return size(bin.units) + #unit.events - size(with(bin.units, unit))
+end
+
+---The bins worth trying, those that already hold some of the unit's events first.
+---@param bins pcrun.Bin[]
+---@param unit pcrun.Unit
+---@return pcrun.Bin[]
+local function candidates(bins, unit)
+  local open, rank = {}, {}
+  for index, bin in ipairs(bins) do
+    if bin.refused < MOST_REFUSALS then
+      open[#open + 1], rank[bin] = bin, index - shared_events(bin, unit) * #bins
+    end
+  end
+  table.sort(open, function(a, b)
+    return rank[a] < rank[b]
+  end)
+  return open
+end
+
+---@param units pcrun.Unit[]
+---@param fits fun(units: pcrun.Unit[]): boolean
+---@return pcrun.Bin[]
+local function first_fit(units, fits)
+  local bins = {}
+  for _, unit in ipairs(units) do
+    local home
+    for _, bin in ipairs(candidates(bins, unit)) do
+      if fits(with(bin.units, unit)) then
+        home = bin
+        break
+      end
+      bin.refused = bin.refused + 1
+    end
+    if not home then
+      home = { units = {}, refused = 0 }
+      bins[#bins + 1] = home
+    end
+    table.insert(home.units, unit)
+  end
+  return bins
+end
+
+---@param units pcrun.Unit[]
+---@param size_weight integer 1 for the largest first, 0 to ignore size
+---@param direction integer 1 for the order written, -1 for its reverse
+---@return pcrun.Unit[]
+local function ordered(units, size_weight, direction)
+  local sorted, rank = table.move(units, 1, #units, 1, {}), {}
+  for index, unit in ipairs(units) do
+    rank[unit] = direction * index - size_weight * #unit.events * 2 * #units
+  end
+  table.sort(sorted, function(a, b)
+    return rank[a] < rank[b]
+  end)
+  return sorted
+end
+
+---@param units pcrun.Unit[] each of which fits by itself
+---@param fits fun(units: pcrun.Unit[]): boolean
+---@return pcrun.Bin[]
+function packing.pack(units, fits)
+  local best = first_fit(ordered(units, 1, 1), fits)
+  -- Counters are not all alike, so the order matters. The caller has ruled out a single bin.
+  for _, order in ipairs { { 1, -1 }, { 0, 1 }, { 0, -1 } } do
+    if #best > 2 then
+      local bins = first_fit(ordered(units, order[1], order[2]), fits)
+      best = #bins < #best and bins or best
+    end
+  end
+  return best
+end
+
+return packing

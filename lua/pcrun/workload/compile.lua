@@ -1,0 +1,182 @@
+-- pc.compile: builds C or C++ into a library, once for each content, headers and flags.
+
+local cache = require "pcrun.workload.compile-cache"
+local core = require "pcrun.core"
+local errors = require "pcrun.errors"
+local files = require "pcrun.files"
+local library = require "pcrun.workload.library"
+
+local compile = {}
+
+local OPTIONS =
+  { source = "string", flags = "string|table", compiler = "string", language = "string" }
+local BASE_FLAGS = { "-O2", "-g", "-fPIC", "-shared" }
+local CPLUSPLUS = { cc = true, cpp = true, cxx = true, ["c++"] = true, C = true }
+local HEADER = "src/include/pcrun/workload.h"
+
+---Splits at spaces, except within quotes. Nothing is expanded.
+---@param text string
+---@return string[]
+local function split_words(text)
+  local lpeg = require "lpeg"
+  local function quoted(mark)
+    return mark * lpeg.C((1 - lpeg.P(mark)) ^ 0) * mark
+  end
+  local space = lpeg.S " \t\r\n"
+  local piece = quoted "'" + quoted '"' + "\\" * lpeg.C(1) + lpeg.C(1 - space - lpeg.S "'\"")
+  local word = lpeg.Ct(piece ^ 1) / table.concat
+  return (lpeg.Ct((space ^ 0 * word) ^ 0) * space ^ 0 * -1):match(text)
+    or errors.raise("pc.compile: a quote is not closed in %s", text)
+end
+
+---@param flags (string|string[])?
+---@return string[]
+local function flag_list(flags)
+  for _, flag in ipairs(type(flags) == "table" and flags or {}) do
+    errors.check_options("pc.compile", { flag = flag }, { flag = "string" })
+  end
+  return type(flags) == "table" and flags or split_words(flags or "")
+end
+
+---@param name string
+---@return string?
+local function find_program(name)
+  for folder in (name:find "/" and ":" or (os.getenv "PATH" or "/usr/bin") .. ":"):gmatch "([^:]*):" do
+    local path = folder == "" and name or folder .. "/" .. name
+    if core.file_access(path, "execute") then
+      return path
+    end
+  end
+end
+
+---@param spec table
+---@param is_cplusplus boolean
+---@return string[] words
+---@return string path
+local function compiler_of(spec, is_cplusplus)
+  local variable, default = is_cplusplus and "CXX" or "CC", is_cplusplus and "c++" or "cc"
+  local words = split_words(spec.compiler or os.getenv(variable) or "")
+  words[1] = words[1] or default
+  local path = find_program(words[1])
+  if not path then
+    errors.raise(
+      "pc.compile: there is no compiler '%s'; install one, or set %s",
+      words[1],
+      variable
+    )
+  end
+  return words, path --[[@as string]]
+end
+
+---@param spec table
+---@return string[] paths in full
+---@return boolean is_cplusplus
+local function sources_of(spec)
+  if spec.language and spec.language ~= "c" and spec.language ~= "c++" then
+    errors.unknown("language", spec.language, { "c", "c++" })
+  end
+  local paths, is_cplusplus = {}, spec.language == "c++"
+  for index, name in ipairs(spec) do
+    if type(name) ~= "string" or name:find "\n" then
+      errors.raise "pc.compile takes names of files; give code itself as { source = ... }"
+    end
+    local found = files.locate(name) or errors.raise("pc.compile: there is no file %s", name)
+    paths[index] = found:find "^/" and found or core.real_path "." .. "/" .. found
+    is_cplusplus = is_cplusplus or CPLUSPLUS[name:match "[^.]*$"] == true
+  end
+  if not paths[1] and not spec.source then
+    errors.raise "pc.compile needs a file, or a source"
+  end
+  return paths, is_cplusplus
+end
+
+---@param ... string[]
+---@return string[]
+local function joined(...)
+  local all = {}
+  for _, list in ipairs { ... } do
+    table.move(list, 1, #list, #all + 1, all)
+  end
+  return all
+end
+
+---Runs the compiler, and passes on what it says.
+---@param argv string[]
+---@param folder string
+---@param title string
+---@return string output
+local function run_compiler(argv, folder, title)
+  local isolate = require "pcrun.cases.isolate"
+  local output <close>, output_path = isolate.mailbox()
+  local messages <close>, messages_path = isolate.mailbox()
+  local child <close> = require("pcrun.workload.child").launch {
+    argv = argv,
+    cwd = folder,
+    stdin = "/dev/null",
+    stdout = output_path,
+    stderr = messages_path,
+  }
+  child:release()
+  local outcome = assert(child:wait())
+  require("pcrun.interrupt").check()
+  local said = messages:read "a"
+  if outcome.status ~= 0 then
+    errors.raise("cannot compile %s:\n%s", title, outcome.error or said:gsub("\n$", ""))
+  elseif not require("pcrun.settings").get().quiet then
+    io.stderr:write(said)
+  end
+  return output:read "a"
+end
+
+---The files in the Makefile rules that `-M` prints, and the libraries that the linker traces.
+---@param rules string
+---@param traced string
+---@param folder string
+---@return string[]
+local function inputs_of(rules, traced, folder)
+  local paths, seen = {}, {}
+  local function add(path)
+    path = path:find "^/" and path or folder .. "/" .. path
+    paths[#paths + 1] = not seen[path] and core.file_status(path) and path or nil
+    seen[path] = true
+  end
+  for word in rules:gsub("\\\n", " "):gsub("\\ ", "\0"):gmatch "%S+" do
+    add((word:gsub("\0", " "):gsub("\\#", "#"):gsub("%$%$", "$")))
+  end
+  for archive in traced:gmatch "([^\n(]+%.[ao])%f[\n()]" do
+    add(archive)
+  end
+  return paths
+end
+
+---Builds a library and loads it. Flags follow `-O2 -g`, and paths in them start at the script.
+---@param spec string|{ [integer]: string, source: string?, flags: (string|string[])?, compiler: string?, language: string? }
+---@return pcrun.Library
+function compile.compile(spec)
+  spec = type(spec) == "string" and { spec } or spec
+  ---@cast spec table
+  errors.check_options("pc.compile", spec, OPTIONS)
+  local paths, is_cplusplus = sources_of(spec)
+  local compiler, compiler_path = compiler_of(spec, is_cplusplus)
+  local folder = assert(core.real_path(files.script_folder() or "."))
+  local title = spec[1] or "the source"
+
+  local header = cache.keep(require("pcrun.embedded").text(HEADER), "pcrun/workload.h")
+  if spec.source then
+    local text = '#line 1 "source"\n' .. spec.source:gsub("^\239\187\191", "")
+    paths[#paths + 1] = cache.keep(text, is_cplusplus and "source.cc" or "source.c")
+  end
+  local includes = { "-I" .. header:match "^(.*)/pcrun/", "-iquote", folder }
+  local flags = flag_list(spec.flags)
+  local command = joined(compiler, BASE_FLAGS, includes, paths, flags)
+
+  local found = cache.library(joined({ folder }, command), compiler_path, function(output)
+    local traced =
+      run_compiler(joined(command, { "-lm", "-Wl,--trace", "-o", output }), folder, title)
+    local rules = run_compiler(joined(command, { "-M", "-w" }), folder, title)
+    return inputs_of(rules, traced, folder)
+  end)
+  return library.open(found, title)
+end
+
+return compile

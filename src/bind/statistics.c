@@ -1,6 +1,0 @@
-#include "bind/bind.h"
-
-void pc_bind_statistics(lua_State *L)
-{
-    (void)L;
-}
