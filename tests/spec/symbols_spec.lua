@@ -235,6 +235,30 @@ t.test("the vDSO has names", function()
   for offset = 0, tonumber(last, 16) - tonumber(first, 16), 4 do
     names[symbols:find({ path = "[vdso]" }, offset).name] = true
   end
-  t.equal(names.clock_gettime or names.__kernel_clock_gettime, true)
+  t.equal(names.__vdso_clock_gettime or names.__kernel_clock_gettime, true)
   t.equal(names["[vdso]+0x0"], true)
+end)
+
+t.test("debuginfod is used only when asked for", function()
+  if not tool({ "/sbin/ldconfig", "-p" }):find("libdebuginfod.so.1", 1, true) then
+    t.skip "libdebuginfod is not installed"
+  end
+  -- The server is a folder, so no socket is opened.
+  local path, server, cache = build("shapes", SHAPES, "-Wl,--build-id"), t.folder(), t.folder()
+  local offset = separate(path).hidden
+  move(path .. ".debug", ("%s/buildid/%s/debuginfo"):format(server, binaries.build_id(path)))
+  local script = t.file(
+    "ask.lua",
+    [[local binaries = require "harness.binaries"
+      local found = binaries.find(binaries.by_build_id(arg[1]), tonumber(arg[2]), { debuginfod = arg[3] })
+      print(found.name, found.line, found.note)]]
+  )
+  local function ask(urls, asked)
+    local env = { DEBUGINFOD_URLS = urls, DEBUGINFOD_CACHE_PATH = cache }
+    return t.run({ env = env, script, path, offset, asked }).out
+  end
+  t.equal(ask("file://" .. server), ("shapes+0x%x\tnil\tnil\n"):format(offset))
+  t.equal(core.list_folder(cache), {})
+  t.contains(ask(false, "yes"), "shapes+0x", "DEBUGINFOD_URLS names no server")
+  t.equal(ask("file://" .. server, "yes"), ("hidden\t%d\tnil\n"):format(line_of "in hidden" - 1))
 end)

@@ -50,7 +50,7 @@ static uint64_t rank_of(const GElf_Sym *symbol, const char *name, size_t length)
            pc_alias_rank(name, length, GELF_ST_BIND(symbol->st_info) != STB_LOCAL);
 }
 
-static void add_functions(struct pc_ranges *functions, const struct symbol_table *table)
+static void add_functions(struct pc_object *object, const struct symbol_table *table)
 {
     /* Where local symbols are gone, the next symbol does not show where a function ends. */
     bool trust_unsized = has_local_functions(table);
@@ -59,6 +59,9 @@ static void add_functions(struct pc_ranges *functions, const struct symbol_table
         int type = GELF_ST_TYPE(symbol.st_info);
         if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
             symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS)
+            continue;
+        /* The vDSO's weak aliases would be mistaken for the libc functions that call it. */
+        if (object->kind == PC_OBJECT_VDSO && GELF_ST_BIND(symbol.st_info) == STB_WEAK)
             continue;
         /* arm64 marks code and data with labels such as $x. */
         const char *name = elf_strptr(table->elf, table->names, symbol.st_name);
@@ -69,7 +72,7 @@ static void add_functions(struct pc_ranges *functions, const struct symbol_table
                                  .end = symbol.st_value + symbol.st_size,
                                  .rank = rank_of(&symbol, name, length)};
         if (symbol.st_size || (trust_unsized && extend_unsized(table, &symbol, &range)))
-            pc_ranges_add(functions, range, name, length);
+            pc_ranges_add(&object->functions, range, name, length);
     }
 }
 
@@ -86,9 +89,9 @@ void pc_load_elf_functions(struct pc_object *object)
         found = open_table(&table, debug.elf, ".symtab") || open_table(&table, file.elf, ".symtab");
     }
     if (found)
-        add_functions(&object->functions, &table);
+        add_functions(object, &table);
     if ((!found || !has_local_functions(&table)) && open_table(&table, file.elf, ".dynsym"))
-        add_functions(&object->functions, &table);
+        add_functions(object, &table);
     pc_ranges_sort(&object->functions);
     pc_load_stubs(object, file.elf);
 
