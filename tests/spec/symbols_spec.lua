@@ -225,6 +225,14 @@ t.test("a binary cut short gives its own name or an offset", function()
   end
 end)
 
+t.test("damaged debugging sections cost the lines and not the name", function()
+  local path = build("shapes", SHAPES)
+  local offset = binaries.offsets(path).hidden
+  tool { "objcopy", "--update-section", ".debug_str=" .. t.file("strings", ("x"):rep(999)), path }
+  local found = find(binaries.by_inode(path), offset)
+  t.equal({ found.name, found.line }, { "hidden" })
+end)
+
 t.test("the vDSO has names", function()
   local first, last = t.read("/proc/self/maps"):match "(%x+)%-(%x+)[^\n]*%[vdso%]"
   if not first then

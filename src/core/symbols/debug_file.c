@@ -141,6 +141,14 @@ static bool keep_only(Elf *elf, const char *const *names)
     return present;
 }
 
+/* libdw 0.188 reads on past a table of strings whose last one is not ended. */
+static bool ends_its_strings(Elf *elf, const char *name)
+{
+    GElf_Shdr header;
+    const Elf_Data *data = elf_getdata(pc_elf_section(elf, name, &header), NULL);
+    return !data || !data->d_size || ((const char *)data->d_buf)[data->d_size - 1] == '\0';
+}
+
 bool pc_dwarf_open(struct pc_dwarf *debug, struct pc_object *object, const char *const *names,
                    bool may_download)
 {
@@ -155,7 +163,9 @@ bool pc_dwarf_open(struct pc_dwarf *debug, struct pc_object *object, const char 
     }
     if (present)
         debug->dwarf = dwarf_begin_elf(debug->file.elf, DWARF_C_READ, NULL);
-    if (!pc_elf_finish(&debug->file) || !debug->dwarf)
+    bool is_sound = debug->dwarf && ends_its_strings(debug->file.elf, ".debug_str") &&
+                    ends_its_strings(debug->file.elf, ".debug_line_str");
+    if (!pc_elf_finish(&debug->file) || !is_sound)
         pc_dwarf_close(debug);
     return debug->dwarf != NULL;
 }
