@@ -1,0 +1,212 @@
+-- Which functions gained and lost between two profiles.
+--
+-- Weights are compared, not shares: when one function gets faster, every other's share grows.
+
+local errors = require "pcrun.errors"
+local numbers = require "pcrun.render.numbers"
+local result = require "pcrun.result"
+
+local diff = {}
+
+---In standard errors. Three, because dozens of functions are judged at once.
+local CLEAR = 3
+
+---@class pcrun.Side
+---@field samples integer
+---@field weight number
+---@field share number
+
+---A row of `functions` in a difference. Its own figures are the new profile's.
+---@class pcrun.ChangedRow: pcrun.Row
+---@field baseline pcrun.Side
+---@field change { weight: number, ratio: number?, verdict: "lower"|"higher"|"unclear" }
+
+---The new profile, with `functions` in order of change.
+---@class pcrun.ProfileDifference: pcrun.Profile
+---@field baseline { samples: integer, weight: number, lost: integer, throttled: integer }
+---@field functions pcrun.ChangedRow[]
+
+---@param profile pcrun.Profile
+---@return string
+local function trigger_names(profile)
+  local names = {}
+  for index, trigger in ipairs(profile.triggers) do
+    names[index] = trigger.name
+  end
+  return table.concat(names, ", ")
+end
+
+---@param old pcrun.Profile
+---@param new pcrun.Profile
+---@return pcrun.Trigger old
+---@return pcrun.Trigger new
+local function shared_trigger(old, new)
+  for _, after in ipairs(new.triggers) do
+    for _, before in ipairs(old.triggers) do
+      if before.name == after.name and before.levels ~= after.levels then
+        local problem = "cannot compare the profiles: %s was sampled in %s mode and then in %s mode"
+        errors.raise(problem, after.name, before.levels, after.levels)
+      elseif before.name == after.name then
+        return before, after
+      end
+    end
+  end
+  local problem = "cannot compare a profile of %s with one of %s; sample both on the same event"
+  return errors.raise(problem, trigger_names(old), trigger_names(new)) ---@diagnostic disable-line
+end
+
+---@param profile pcrun.Profile
+---@return integer
+local function iterations(profile)
+  local sum = 0
+  for _, case in ipairs(profile.cases) do
+    sum = sum + (case.iterations or 1)
+  end
+  return math.max(sum, 1)
+end
+
+---Two builds seldom have one path, so objects tell functions apart only where names do not.
+---@param sides pcrun.Row[][]
+---@return fun(row: pcrun.Row): string
+local function key_maker(sides)
+  local repeated = {}
+  for _, rows in ipairs(sides) do
+    local seen = {}
+    for _, row in ipairs(rows) do
+      repeated[row.name], seen[row.name] = repeated[row.name] or seen[row.name], true
+    end
+  end
+  return function(row)
+    return repeated[row.name] and row.name .. "\0" .. (row.object:match "^.*/(.*)" or row.object)
+      or row.name
+  end
+end
+
+---@param before pcrun.Row[]
+---@param after pcrun.Row[]
+---@return pcrun.ChangedRow[]
+local function pair(before, after)
+  local key_of, rows, by_key = key_maker { before, after }, {}, {}
+  local function add(row, is_old)
+    local key = key_of(row)
+    if not by_key[key] then
+      local baseline = { samples = 0, weight = 0, share = 0 }
+      by_key[key] = {
+        name = row.name,
+        object = row.object,
+        samples = 0,
+        weight = 0,
+        share = 0,
+        baseline = baseline,
+      }
+      rows[#rows + 1] = by_key[key]
+    end
+    local side = is_old and by_key[key].baseline or by_key[key]
+    for _, field in ipairs { "samples", "weight", "share" } do
+      side[field] = side[field] + row[field]
+    end
+  end
+  for _, side in ipairs { after, before } do
+    for _, row in ipairs(side) do
+      if row.samples > 0 then
+        add(row, side == before)
+      end
+    end
+  end
+  return rows
+end
+
+---Samples are taken for a Poisson count. Seeing none still leaves room for about one.
+---@param side { samples: integer, weight: number }
+---@param whole { samples: integer, weight: number }
+---@return number
+local function variance(side, whole)
+  local known = side.samples > 0 and side or whole
+  return known.samples > 0 and (known.weight / known.samples) ^ 2 * math.max(side.samples, 1) or 0
+end
+
+---@param row pcrun.ChangedRow
+---@param baseline table
+---@param trigger pcrun.Trigger
+local function judge(row, baseline, trigger)
+  local gain = row.weight - row.baseline.weight
+  local noise = math.sqrt(variance(row, trigger) + variance(row.baseline, baseline))
+  row.change = {
+    weight = gain,
+    ratio = row.baseline.weight > 0 and row.weight / row.baseline.weight or nil,
+    verdict = math.abs(gain) <= CLEAR * noise and "unclear" or gain > 0 and "higher" or "lower",
+  }
+  row.values = {}
+  for index, value in ipairs { row.baseline.weight, row.weight, gain } do
+    local name = ({ "before", "after", "change" })[index]
+    row.values[index] = { name = name, value = value, unit = trigger.unit, status = "exact" }
+  end
+end
+
+---@param a pcrun.ChangedRow
+---@param b pcrun.ChangedRow
+---@return boolean
+local function changed_more(a, b)
+  local left, right = math.abs(a.change.weight), math.abs(b.change.weight)
+  return left > right or left == right and a.name .. a.object < b.name .. b.object
+end
+
+---@param old pcrun.Profile
+---@param new pcrun.Profile
+---@param rows pcrun.ChangedRow[]
+---@return string[]
+local function notes_of(old, new, rows)
+  local notes, is_shared = table.move(new.notes, 1, #new.notes, 1, {}), {}
+  for _, note in ipairs(new.notes) do
+    is_shared[note] = true
+  end
+  for _, note in ipairs(old.notes) do
+    notes[#notes + 1] = not is_shared[note] and "before: " .. note or nil
+  end
+  if iterations(old) ~= iterations(new) then
+    notes[#notes + 1] = ("the old profile's weights are scaled from %s iterations to %s"):format(
+      numbers.number(iterations(old)),
+      numbers.number(iterations(new))
+    )
+  end
+  for _, row in ipairs(rows) do
+    if row.change.verdict ~= "unclear" and row.name:find "%+0x%x+$" then
+      notes[#notes + 1] = "code with no name is paired by offset, which a rebuild changes"
+      break
+    end
+  end
+  return notes
+end
+
+---@param old pcrun.Profile
+---@param new pcrun.Profile
+---@return pcrun.ProfileDifference
+function diff.diff(old, new)
+  local before, after = shared_trigger(old, new)
+  local rows =
+    pair(old:by("function", { on = before.name }), new:by("function", { on = after.name }))
+  local function scaled(weight)
+    return math.floor(weight * (iterations(new) / iterations(old)) + 0.5)
+  end
+  local baseline = {
+    samples = before.samples,
+    weight = scaled(before.weight),
+    lost = old.lost,
+    throttled = old.throttled,
+  }
+  for _, row in ipairs(rows) do
+    row.baseline.weight = scaled(row.baseline.weight)
+    judge(row, baseline, after)
+  end
+  table.sort(rows, changed_more)
+
+  local fields = {}
+  for key, value in pairs(new) do
+    fields[key] = value
+  end
+  fields.on, fields.baseline, fields.functions = after.name, baseline, rows
+  fields.notes = notes_of(old, new, rows)
+  return result.adopt(fields) --[[@as pcrun.ProfileDifference]]
+end
+
+return diff

@@ -1,0 +1,45 @@
+-- Shortens C++ names by leaving out what tells a reader least.
+
+local abridge = {}
+
+local OPENING = { ["("] = ")", ["<"] = ">" }
+
+---`name` with whatever is inside one kind of bracket replaced by dots.
+---@param name string
+---@param opening string
+---@return string
+local function hollow(name, opening)
+  -- Operators are spelt with brackets that do not pair.
+  local before, operator, after = name:match "^(.-%f[%w_]operator)(%-?[<>][<>=*]*)(.*)$"
+  if before and opening == "<" then
+    return hollow(before, opening) .. operator .. hollow(after, opening)
+  end
+  return (
+    name:gsub("%b" .. opening .. OPENING[opening], function(group)
+      return #group > 5 and opening .. ".." .. OPENING[opening] or group
+    end)
+  )
+end
+
+---Names that fit `width` as well as they can, and that stay distinct if they were.
+---@param names string[]
+---@param width integer
+---@return string[]
+function abridge.names(names, width)
+  local current = table.move(names, 1, #names, 1, {})
+  for _, opening in ipairs { "<", "(" } do
+    local shorter, owners = {}, {}
+    for index, name in ipairs(current) do
+      local is_long = #name > width and name:find("::", 1, true)
+      local short = is_long and hollow(name, opening) or name
+      shorter[index] = short
+      owners[short] = (owners[short] == nil or owners[short] == name) and name
+    end
+    for index, short in ipairs(shorter) do
+      current[index] = owners[short] and short or current[index]
+    end
+  end
+  return current
+end
+
+return abridge
