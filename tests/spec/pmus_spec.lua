@@ -210,7 +210,7 @@ t.test("slots leads however a share was asked for", function()
   } do
     local set = events("sapphire-rapids", text)
     t.equal({ #set.groups, names(set.groups[1].events) }, { 1, expected })
-    t.equal(#set.events, #set.groups[1].events)
+    t.equal({ #set.events, set.groups[1].events[1].leads }, { #set.groups[1].events, true })
     t.equal(
       { set.groups[1].events[1].pinned, set.groups[1].events[2].pinned },
       { text:find ":D" and true }

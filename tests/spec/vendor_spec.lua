@@ -101,3 +101,25 @@ t.test("another CPU's event is unsupported, and never encoded for this one", fun
     ["skl::uops_issued:any"] = "not an event of this CPU; Intel Skylake",
   })
 end)
+
+-- libpfm4 reads the type of an uncore PMU from the real /sys.
+t.test("an uncore name is counted on its box's PMU", function()
+  if pc.machine().arch ~= "x86_64" or t.exec({ "unshare", "-m", "true" }).status ~= 0 then
+    t.skip "needs x86, and a mount namespace of its own"
+  end
+  local devices = "/sys/bus/event_source/devices"
+  local run = t.exec {
+    env = { LIBPFM_FORCE_PMU = "snbep_unc_imc1" },
+    "unshare",
+    "-m",
+    "sh",
+    "-c",
+    'mount --bind "$1" "$2" && exec "$3" "$4" "" unc_m_cas_count.rd',
+    "sh",
+    sysfs.machine "sapphire-rapids" .. devices,
+    devices,
+    t.pcrun,
+    t.file("encode.lua", SCRIPT),
+  }
+  t.equal(run.out .. run.err, "uncore_imc_1 21 304\n")
+end)

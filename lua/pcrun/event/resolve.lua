@@ -45,6 +45,7 @@ local resolve = {}
 ---@field modifiers string? its own and its group's
 ---@field chose_levels boolean?
 ---@field chose_guest boolean?
+---@field leads boolean? the kernel wants it first in its group
 ---@field pinned boolean?
 ---@field exclusive boolean?
 ---@field max_precision boolean?

@@ -16,6 +16,7 @@ local set = {}
 
 ---@class pcrun.EventSet
 ---@field is_event_set true
+---@field spec string|table? what it was read from
 ---@field events pcrun.Event[] each thing to count
 ---@field items (pcrun.Event|pcrun.Metric)[] each thing to report
 ---@field metrics pcrun.Metric[]
@@ -195,6 +196,7 @@ function set.new(spec, options)
 
   local built = {
     is_event_set = true,
+    spec = spec,
     events = {},
     items = {},
     metrics = {},

@@ -97,6 +97,7 @@ end
 ---@param slots pcrun.Event
 local function lead(group, slots)
   local former = group.events[1]
+  slots.leads = true
   if former ~= slots then
     for index = #group.events, 2, -1 do
       if group.events[index] == slots then

@@ -173,7 +173,9 @@ function vendor.absent_event(written)
   for index = #candidates, 1, -1 do
     local source = candidates[index]
     if core.vendor_find(source.name .. "::" .. name) then
-      return { reason = ("not an event of this CPU; %s has it"):format(source.description) }
+      return {
+        reason = ("not an event of this CPU; %s, for one, has it"):format(source.description),
+      }
     end
   end
 end
