@@ -28,6 +28,7 @@ local HELPERS = {
   grid = { "pcrun.render.grid", "build" },
   counts = { "pcrun.render.counts", "rows" },
   perf_lines = { "pcrun.render.perf-lines", "lines" },
+  abridge = { "pcrun.render.abridge", "names" },
   calls = { "pcrun.render.calls", "tree" },
 
   columns = { "pcrun.render.columns", "write" },

@@ -118,14 +118,14 @@ end
 ---@return string? problem
 function library.find(kind, name)
   if name == "-" and kind == "recipe" then
-    return library.file(name)
+    return library.file(name), nil
   elseif name:find "/" or name:find "%.lua$" then
     local path = files.locate(name) or name
     local status, problem = core.file_status(path)
     if not status or status.kind == "folder" then
       return nil, ("cannot open %s: %s"):format(name, problem or "Is a directory")
     end
-    return library.file(path)
+    return library.file(path), nil
   end
   local script = library.named(kind, name)
   if script or kind == "recipe" and is_file(name) then

@@ -3,7 +3,6 @@
 local destination = require "pcrun.render.destination"
 local errors = require "pcrun.errors"
 local format = require "pcrun.format"
-local out = require "pcrun.render.out"
 local result = require "pcrun.result"
 local settings = require "pcrun.settings"
 
@@ -71,19 +70,21 @@ function report.report(value, how)
     errors.unknown("stream", stream, { "stdout", "stderr" })
   end
 
+  for _, item in ipairs(results) do
+    for key, text in pairs(run.meta) do
+      item.meta[key] = text
+    end
+    if run.strict then
+      require("pcrun.result.strict").watch(item)
+    end
+  end
   -- Saved first: a format that fails, or a closed pipe, must not cost the measurement.
   save(results, run.save)
-  for _, item in ipairs(run.strict and results or {}) do
-    require("pcrun.result.strict").watch(item)
-  end
 
   local path = run.output or options.output
   local target = path and destination.file(path) or destination.stream(stream)
   local chosen = format.named(run.format or options.format or run.default_format or "table")
-  local text, gathered = out.render(chosen, results, target)
-  local is_rewritten = gathered and target.gathered
-  target:write(text, options.append and "append" or is_rewritten and "replace" or nil)
-  target.gathered = not (target.stream or options.append) and gathered or nil
+  target:report(chosen, results, options.append)
 end
 
 ---Asks for a result to be reported even if the run ends in an error first, as a failed gate does.
@@ -92,25 +93,29 @@ function report.owe(item)
   owed[#owed + 1] = item
 end
 
----Reports what is still owed.
-function report.settle()
-  for _, item in ipairs(owed) do
+---Writes whatever is outstanding at the end of the run.
+---@param failed boolean
+function report.settle(failed)
+  for _, item in ipairs(failed and owed or {}) do
     if not reported[item] then
       report.report(item)
     end
   end
+  destination.flush_all()
 end
 
----Writes text that is not a result to where reports go: standard output, or the --output file.
----@param text string
-function report.write(text)
-  if type(text) ~= "string" then
-    errors.raise("pc.write takes a string, not %s", errors.describe(text))
-  end
+---Writes what is not a result to where reports go: standard output, or the --output file.
+---@param content string|fun(out: pcrun.Out) text, or a function that writes it as a format would
+function report.write(content)
   local run = settings.get()
   local target = run.output and destination.file(run.output)
   target = target or destination.stream(run.stream or "stdout")
-  target:write(text)
+  if type(content) == "function" then
+    content = require("pcrun.render.out").compose(content, target)
+  elseif type(content) ~= "string" then
+    errors.raise("pc.write takes a string or a function, not %s", errors.describe(content))
+  end
+  target:write(content)
 end
 
 return report

@@ -104,13 +104,18 @@ function common.adopt(found)
 end
 
 ---Refuses, before any work is done, what would make the report fail afterwards.
-function common.check_destinations()
+---@param script string? the path of the script that is to run
+function common.check_destinations(script)
   local run = settings.get()
   local targets = {}
   for _, name in ipairs { "output", "save" } do
     if run[name] then
-      targets[name] = require("pcrun.render.destination").file(run[name])
+      local file = require("pcrun.render.destination").file
+      targets[name] = file(run[name])
       targets[name]:check()
+      if script and targets[name].path and targets[name] == file(script) then
+        errors.usage("--%s would overwrite the script %s", name, script)
+      end
     end
   end
   if targets.save and targets.save == targets.output then

@@ -84,10 +84,12 @@ local function description(param)
   return (param.help or "") .. details
 end
 
+---A recipe's help as data, which the man page shares. Each row is a label and a description.
 ---@param recipe pcrun.Recipe
 ---@param name string
-function help.recipe(recipe, name)
-  local usage, arguments, options, taken = { "Usage: pcrun", name, "[OPTIONS]" }, {}, {}, {}
+---@return { usage: string, arguments: string[][], options: string[][], taken: table }
+function help.outline(recipe, name)
+  local usage, arguments, options, taken = { "pcrun", name, "[OPTIONS]" }, {}, {}, {}
   for _, param in ipairs(recipe.params) do
     for _, flag in ipairs(param.flags) do
       taken[flag] = true
@@ -105,12 +107,24 @@ function help.recipe(recipe, name)
       options[#options + 1] = { label, description(param) }
     end
   end
+  return {
+    usage = table.concat(usage, " "),
+    arguments = arguments,
+    options = options,
+    taken = taken,
+  }
+end
+
+---@param recipe pcrun.Recipe
+---@param name string
+function help.recipe(recipe, name)
+  local outline = help.outline(recipe, name)
   show(function(out)
     columns.paragraph(out, recipe.summary or "")
-    out:write(recipe.summary and "\n" or "", table.concat(usage, " "), "\n")
-    write_section(out, "Arguments", arguments)
-    write_section(out, "Options", options)
-    write_common(out, taken)
+    out:write(recipe.summary and "\n" or "", "Usage: ", outline.usage, "\n")
+    write_section(out, "Arguments", outline.arguments)
+    write_section(out, "Options", outline.options)
+    write_common(out, outline.taken)
     out:write(recipe.description and "\n" .. recipe.description:gsub("%s*$", "\n", 1) or "")
   end)
 end

@@ -41,10 +41,11 @@ end
 
 ---Acts on the common options, once it is certain that they are pcrun's and not a command's.
 ---@param found pcrun.Word[]
+---@param script pcrun.Script?
 ---@param recipe pcrun.Recipe?
 ---@param name string?
 ---@return boolean answered whether they asked for help or the version, and so for no run
-local function commit(found, recipe, name)
+local function commit(found, script, recipe, name)
   local chosen, problem = common.adopt(found)
   if chosen.help and recipe then
     require("pcrun.cli.help").recipe(recipe, name --[[@as string]])
@@ -57,7 +58,7 @@ local function commit(found, recipe, name)
   elseif chosen.simulate then
     start_simulation()
   else
-    common.check_destinations()
+    common.check_destinations(script and not script.built_in and script.path or nil)
   end
   return chosen.help or chosen.version or false
 end
@@ -119,7 +120,7 @@ local function run(argv)
   local on_trial = script:mentions_recipe()
   if on_trial then
     common.adopt(joined(leading, trailing))
-  elseif commit(joined(leading, trailing)) then
+  elseif commit(joined(leading, trailing), script) then
     return 0
   end
   _G.arg = table.move(rest, 1, #rest, 1, table.move(argv, 0, at, -at, {}))
@@ -127,21 +128,30 @@ local function run(argv)
 
   local recipe = returned[1]
   if not (type(recipe) == "table" and require("pcrun.recipe").is(recipe)) then
-    local answered = on_trial and commit(joined(leading, trailing))
+    local answered = on_trial and commit(joined(leading, trailing), script)
     return answered and 0 or conclude(name, table.unpack(returned, 1, returned.n))
   end
   local line = require("pcrun.recipe.line").split(recipe, arguments)
-  if commit(joined(leading, line.common), recipe, name) then
+  if commit(joined(leading, line.common), script, recipe, name) then
     return 0
   end
   settings.get().stream, settings.get().default_format = recipe.stream, recipe.format
   return conclude(name, recipe.run(line:parse(name)))
 end
 
+---@param failed boolean
+local function settle(failed)
+  local report = package.loaded["pcrun.report"]
+  if report then
+    report.settle(failed)
+  end
+end
+
 ---@param argv string[]
 ---@return integer status
 local function run_and_check(argv)
   local status = run(argv)
+  settle(false)
   local flushed, problem = io.stdout:flush()
   if not flushed then
     errors.exit(1, "cannot write standard output: " .. problem)
@@ -166,12 +176,9 @@ function cli.main(argv)
   if finished then
     return outcome
   end
-  local failure, report = require "pcrun.cli.failure", package.loaded["pcrun.report"]
-  local status = errors.status_of(outcome) or 1
-  if report then
-    local settled, problem = xpcall(report.settle, explain)
-    failure.announce(settled and "" or tostring(problem))
-  end
+  local failure, status = require "pcrun.cli.failure", errors.status_of(outcome) or 1
+  local settled, problem = xpcall(settle, explain, true)
+  failure.announce(settled and "" or tostring(problem))
   failure.announce(tostring(outcome))
   return status
 end

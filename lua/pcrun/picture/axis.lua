@@ -1,6 +1,7 @@
 -- An axis: its range, whether it is logarithmic, and round numbers to label it with.
 
 local numbers = require "pcrun.render.numbers"
+local text = require "pcrun.render.text"
 
 ---@class pcrun.Axis
 ---@field low number
@@ -15,6 +16,8 @@ local axis = {}
 
 ---Data that spans this factor gets a logarithmic axis.
 local WIDE = 20
+
+local LONGEST_LABEL = 20
 
 ---From 0 at the low end to 1 at the high end.
 ---@param value number
@@ -35,7 +38,8 @@ function Axis:label(value)
     return "0"
   end
   local printed = numbers.quantity(math.tointeger(value) or value, self.unit)
-  return (printed:gsub("^([-%d,]+%.%d-)0+%f[%D]", "%1"):gsub("^([-%d,]+)%.%f[^.%d]", "%1"))
+  printed = printed:gsub("^([-%d,]+%.%d-)0+%f[%D]", "%1"):gsub("^([-%d,]+)%.%f[^.%d]", "%1")
+  return text.shorten(printed, LONGEST_LABEL)
 end
 
 ---@param self pcrun.Axis

@@ -155,7 +155,8 @@ function charts.of(results, options)
     errors.unknown("divisor", options.per, { "item", "iteration" })
   end
   local list, known = {}, {}
-  for _, group in ipairs(observations.of(result.is(results) and { results } or results, options.x)) do
+  results = result.is(results) and { results } or results
+  for _, group in ipairs(observations.of(results, options.x)) do
     local cases = {}
     for index, seen in ipairs(group) do
       cases[index] = seen.case

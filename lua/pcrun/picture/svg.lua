@@ -9,7 +9,7 @@ local text = require "pcrun.render.text"
 local svg = {}
 
 local WIDTH, PLOT_HEIGHT, TOP, RIGHT, ROW = 760, 280, 48, 28, 26
-local LETTER, COLORS = 6.8, 8
+local LETTER, COLORS = 7.2, 8
 
 -- The series' colours are Okabe and Ito's, which most colour-blind readers can tell apart.
 local STYLE = [[
@@ -88,7 +88,7 @@ end
 local function add_legend(parts, chart, left, top)
   local x = left
   for index, series in ipairs(chart.series) do
-    local name = text.shorten(text.plain(series.name or ""), 90)
+    local name = text.shorten(text.plain(series.name or ""), (WIDTH - left - 30) // LETTER)
     if x > left and x + width_of(name) + 26 > WIDTH then
       x, top = left, top + 20
     end
@@ -147,7 +147,7 @@ local function add_lines(parts, chart)
   local x, y = axis.of_positions(chart), axis.of_values(chart)
   local y_ticks, left, bottom = y:ticks(8), 40, TOP + PLOT_HEIGHT
   for _, tick in ipairs(y_ticks) do
-    left = math.min(math.max(left, width_of(y:label(tick)) + 22), WIDTH / 3)
+    left = math.max(left, width_of(y:label(tick)) + 22)
   end
   local function across(value)
     return left + x:place(value) * (WIDTH - RIGHT - left)
@@ -258,7 +258,7 @@ function svg.draw(chart)
   add(head, ' viewBox="0 0 %s %s" width="%s" height="%s">\n', WIDTH, height, WIDTH, height)
   head[#head + 1] = "<style>\n" .. STYLE .. "</style>\n"
   add(head, '<rect class="paper" width="%s" height="%s"/>', WIDTH, height)
-  add(head, '<text class="title" x="12" y="22">%s</text>\n', text.shorten(text.plain(title), 85))
+  add(head, '<text class="title" x="12" y="22">%s</text>\n', text.shorten(text.plain(title), 72))
   return table.concat(head) .. table.concat(body) .. "</svg>\n"
 end
 

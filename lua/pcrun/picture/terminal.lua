@@ -110,7 +110,7 @@ local function write_lines(out, chart, glyphs)
   local x, y = axis.of_positions(chart), axis.of_values(chart)
   local y_ticks, margin = y:ticks(HEIGHT // 2), 0
   for _, tick in ipairs(y_ticks) do
-    margin = math.max(margin, INDENT + math.min(text.width(y:label(tick)), out.width // 3) + 2)
+    margin = math.max(margin, INDENT + text.width(y:label(tick)) + 2)
   end
   local width = math.min(out.width, WIDEST)
   local board = canvas.new(out, width - margin - 1, HEIGHT)
@@ -130,8 +130,7 @@ local function write_lines(out, chart, glyphs)
 
   local row_labels = {}
   for _, tick in ipairs(y_ticks) do
-    local label = text.shorten(y:label(tick), out.width // 3)
-    row_labels[select(2, board:cell_at(0, y:place(tick)))] = label
+    row_labels[select(2, board:cell_at(0, y:place(tick)))] = y:label(tick)
   end
   for row = 0, HEIGHT - 1 do
     local label = row_labels[row] or ""

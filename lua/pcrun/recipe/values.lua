@@ -27,8 +27,8 @@ function values.read(param, given)
   if not param.is_list then
     return read_one(param, given)
   end
-  -- An event set or a metric is a table too, but has a metatable.
-  local is_plain = type(given) == "table" and not getmetatable(given)
+  -- An event set or a metric is a table too, but not a list.
+  local is_plain = type(given) == "table" and (given[1] ~= nil or next(given) == nil)
   local list = {}
   for _, item in ipairs(is_plain and given or { given }) do
     local pieces = { item }

@@ -2,13 +2,18 @@
 
 local core = require "pcrun.core"
 local errors = require "pcrun.errors"
+local out = require "pcrun.render.out"
 
 ---@class pcrun.Destination: pcrun.Look
 ---@field name string
+---@field package held { format: pcrun.Format, [integer]: pcrun.Result }? not yet in its document
 local Destination = {}
 Destination.__index = Destination
 
 local destination = {}
+
+---A document of this many results is rewritten only when it has grown by a quarter, and at the end.
+local LARGE_DOCUMENT = 32
 
 local EPIPE = 32
 local KILLED_BY_SIGPIPE = 128 + 13
@@ -81,6 +86,45 @@ function Destination:write(text, how)
     errors.exit(1, ("cannot write %s: %s"):format(self.name, problem))
   end
   self.used = true
+end
+
+---@param format pcrun.Format
+---@param results pcrun.Result[]
+---@param append boolean?
+function Destination:render(format, results, append)
+  local text, gathered = out.render(format, results, self)
+  self:write(text, append and "append" or gathered and self.gathered and "replace" or nil)
+  self.gathered = self.path and not append and gathered or nil
+  self.held = self.gathered and { format = format }
+end
+
+function Destination:flush()
+  local held = self.held
+  self.held = nil
+  if held and #held > 0 then
+    self:render(held.format, held)
+  end
+end
+
+---@param format pcrun.Format
+---@param results pcrun.Result[]
+---@param append boolean? keep what the file held before this run
+function Destination:report(format, results, append)
+  local held = self.held
+  if not held or held.format ~= format or append then
+    self:flush()
+    return self:render(format, results, append)
+  end
+  table.move(results, 1, #results, #held + 1, held)
+  if #self.gathered < LARGE_DOCUMENT or #held >= #self.gathered // 4 then
+    self:flush()
+  end
+end
+
+function destination.flush_all()
+  for _, each in pairs(known) do
+    each:flush()
+  end
 end
 
 return destination

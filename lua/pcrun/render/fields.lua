@@ -188,7 +188,8 @@ function fields.reader(result, name)
       entries[key] = entries[key] or {}
     end
   end
-  return errors.unknown("field", name:match "^(.+)%.[%a_]+$" or name, errors.keys(entries)) --[[@as any]]
+  local stem = name:match "^(.+)%.[%a_]+$" or name
+  return errors.unknown("field", stem, errors.keys(entries)) --[[@as any]]
 end
 
 ---Checks a printf pattern such as "%.2f", and gives the function that applies it.

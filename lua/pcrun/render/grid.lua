@@ -121,13 +121,15 @@ function grid.add_values(rows, result, cases, per)
     end
   end
   for _, name in ipairs(names) do
-    local entries, values = by_name[name], {}
+    local entries, values, is_telling = by_name[name], {}, not (any or per)
     for index, entry in pairs(entries) do
       values[index] = per and fields.per(result, cases[index], entry, per)
         or not per and entry.value
         or nil
+      -- Zeros per item only repeat the totals.
+      is_telling = is_telling or values[index] ~= nil and not (per and values[index] == 0)
     end
-    if next(values) or not (any or per) then
+    if is_telling then
       add_column(rows, name, function(index)
         return value_cell(cases[index], entries[index], values[index])
       end)

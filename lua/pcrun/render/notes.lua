@@ -77,12 +77,34 @@ local function name_shows_levels(entry)
   return entry.name:find "[:/][hpPGHIDSWe]*[uk][hpPGHIDSWe]*$" ~= nil
 end
 
+local FEW_TICKS = 100e6
+
+---Whether a case shows both user and system time, and is too short to tell them apart.
+---@param case pcrun.Case
+---@return boolean
+local function has_rough_split(case)
+  local times = {}
+  for _, entry in ipairs(case.values) do
+    times[entry.name] = entry.value
+  end
+  local user, system = times.user_time, times.system_time
+  return user ~= nil and system ~= nil and user + system < FEW_TICKS
+end
+
 ---Gaps, values that are estimates or cover less than they seem to, and the result's own notes.
 ---@param result pcrun.Result
 ---@return string[]
 function notes.all(result)
   local caveats, scaled, least = { names = {} }, {}, 1
   for _, case in ipairs(result.cases) do
+    -- Not for commands: everyone has seen these two from time(1), and every short run would say it.
+    if result.kind == "count" and not case.exit and has_rough_split(case) then
+      add(
+        caveats,
+        "split by timer ticks, so under 100 ms trust only the sum",
+        "user_time, system_time"
+      )
+    end
     for _, entry in ipairs(case.values) do
       if entry.status == "scaled" then
         scaled[#scaled + 1], least = entry.name, math.min(least, entry.coverage or 1)

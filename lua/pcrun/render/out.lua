@@ -22,7 +22,7 @@ Out.__index = Out
 
 local out = {}
 
-local DEFAULT_WIDTH, NARROWEST = 100, 40
+local DEFAULT_WIDTH, NARROWEST, WIDEST = 100, 40, 1000
 
 local STYLES =
   { bold = 1, dim = 2, red = 31, green = 32, yellow = 33, blue = 34, magenta = 35, cyan = 36 }
@@ -77,6 +77,26 @@ end
 ---@field state table?
 ---@field gathered pcrun.Result[]?
 
+---@param look pcrun.Look
+---@param results pcrun.Result[]
+---@return pcrun.Out
+local function new(look, results)
+  local terminal = look.stream and require("pcrun.core").terminal_width(look.stream)
+  local asked = math.tointeger(tonumber(os.getenv "COLUMNS" or ""))
+  local width = asked or terminal ~= 0 and terminal or DEFAULT_WIDTH
+  return setmetatable({
+    width = math.min(math.max(width, NARROWEST), WIDEST),
+    color = terminal ~= nil and (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb",
+    unicode = text.unicode,
+    file = look.path ~= nil,
+    first = not look.used,
+    results = results,
+    state = look.state or {},
+    earlier = look.gathered or {},
+    pieces = {},
+  }, Out)
+end
+
 ---Runs a format over results.
 ---@param format pcrun.Format
 ---@param results pcrun.Result[]
@@ -84,24 +104,23 @@ end
 ---@return string text
 ---@return pcrun.Result[]? gathered if the format made one document
 function out.render(format, results, look)
-  local terminal = look.stream and require("pcrun.core").terminal_width(look.stream)
-  local asked = math.tointeger(tonumber(os.getenv "COLUMNS" or ""))
-  local width = asked or terminal ~= 0 and terminal or DEFAULT_WIDTH
-  local self = setmetatable({
-    width = math.min(math.max(width, NARROWEST), 1000),
-    color = terminal ~= nil and (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb",
-    unicode = text.unicode,
-    file = look.path ~= nil,
-    results = results,
-    state = look.state or {},
-    earlier = look.gathered or {},
-    pieces = {},
-  }, Out)
+  local self = new(look, results)
   for index, result in ipairs(results) do
-    self.index, self.first = index, index == 1 and not look.used
+    self.index = index
     format(result, self)
+    self.first = false
   end
   return table.concat(self.pieces), self.gathered
+end
+
+---The text that `write` makes of something other than a result.
+---@param write fun(out: pcrun.Out)
+---@param look pcrun.Look
+---@return string
+function out.compose(write, look)
+  local self = new(look, {})
+  write(self)
+  return table.concat(self.pieces)
 end
 
 return out

@@ -32,6 +32,7 @@ local function circumstances(result, case)
     amount = (amount and amount .. " of " or "") .. counted(case.items, "item")
   end
   local facts = { amount }
+  facts[#facts + 1] = (case.passes or 1) > 1 and "counted in " .. counted(case.passes, "run") or nil
   facts[#facts + 1] = case.signal and "killed by " .. text.plain(case.signal)
   facts[#facts + 1] = (case.exit or 0) ~= 0 and "exit status " .. text.plain(case.exit) or nil
   return table.concat(facts, ", ")

@@ -93,7 +93,7 @@ end
 
 ---A plain line of at most `width` columns. Names tend to differ at an end, so the middle goes.
 ---@param line string
----@param width integer
+---@param width number
 ---@return string
 function text.shorten(line, width)
   local excess = text.width(line) - width

@@ -66,8 +66,8 @@ local function parse(source, name)
   end
   while position do
     local data, after, problem = json.decode(source, position)
-    -- A cut inside a word such as `true` leaves the parser a few bytes short of the end.
-    if problem and source:find("^[%w-]*%s*$", after) then
+    -- A cut inside a number or a word leaves the parser a few bytes short of the end.
+    if problem and source:find("^[%w.+-]*%s*$", after) then
       errors.raise("%s is truncated: it ends in the middle of result %d", name, #results + 1)
     elseif problem then
       errors.raise("%s is not valid JSON: %s", name, problem)
@@ -84,6 +84,19 @@ local function parse(source, name)
   return results
 end
 
+---`pcrun report run.json -o run.json` would replace the measurements with a table of them.
+---@param path string
+local function check_not_output(path)
+  local run = require("pcrun.settings").get()
+  if run.output and run.format ~= "json" then
+    local destination = require "pcrun.render.destination"
+    local target = destination.file(run.output)
+    if target == destination.file(path) and not target.used then
+      errors.usage("--output would overwrite %s, which is being read", path)
+    end
+  end
+end
+
 ---The results in a saved file, in order. "-" is standard input.
 ---@param path string
 ---@return pcrun.Result[]
@@ -93,6 +106,7 @@ function file.read(path)
   elseif path == "-" then
     return parse(read_all(io.stdin, "standard input"), "standard input")
   end
+  check_not_output(path)
   local stream <close>, problem = io.open(path, "rb")
   if not stream then
     errors.raise("cannot read %s", problem)

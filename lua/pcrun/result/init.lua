@@ -117,7 +117,7 @@ end
 ---@return pcrun.Result?
 function result.of(value)
   if case.is(value) then
-    return result.new { cases = { value } }
+    return result.new { cases = { value }, notes = value.notes }
   elseif result.is(value) then
     return value
   end

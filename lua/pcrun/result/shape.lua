@@ -2,7 +2,7 @@
 
 local shape = {}
 
----A rule is a Lua type, "list", { list = rule } or { fields = rules, required = names }.
+---A rule is a Lua type, { list = rule } or { fields = rules, required = names }.
 ---Fields that no rule names are let through, since later versions add some.
 local CHANGE =
   { fields = { ratio = "number", low = "number", high = "number", verdict = "string" } }
@@ -31,6 +31,9 @@ local CASE = {
     params = { fields = {} },
     iterations = "number",
     items = "number",
+    passes = "number",
+    start = "number",
+    time = "number",
     baseline = "number",
     error = "string",
     values = { list = ENTRY },
@@ -47,12 +50,16 @@ local RESULT = {
   required = { "kind" },
   fields = {
     kind = "string",
-    machine = { fields = {} },
+    machine = { fields = { caches = { list = { fields = { bytes = "number" } } } } },
     meta = { fields = {} },
     command = { list = "string" },
     notes = { list = "string" },
     cases = { list = CASE },
+    count = "number",
+    lost = "number",
+    throttled = "number",
     functions = { list = FUNCTION },
+    timeline = { list = { required = { "start" }, fields = PART.fields } },
   },
 }
 

@@ -1,0 +1,116 @@
+local t = require "harness"
+
+local ECHO = 'print(arg[0]:match "[^/]*$", table.concat(arg, "|"), table.concat({ ... }, "|"))'
+local SINGLE = 'local pc, r = require "pcrun", require("harness.results").single()\n'
+
+t.test("a script gets its arguments, less the common options before a --", function()
+  local script = t.file("echo.lua", ECHO)
+  local run = t.run { "--quiet", script, "a", "--seed=3", "-x", "--meta", "k=v", "--", "--strict" }
+  t.equal(run.out, "echo.lua\ta|-x|--strict\ta|-x|--strict\n")
+  t.equal(t.run({ "-", "é b", stdin = ECHO }).out, "-\té b\té b\n")
+end)
+
+t.test("a byte order mark, CRLF and a shebang leave a script and its line numbers alone", function()
+  local text = "\239\187\191#!/usr/bin/env pcrun\r\nprint 'ran'\r\nerror 'here'\r\n"
+  for _, run in ipairs {
+    t.run { t.file("saved.lua", text), status = 1 },
+    t.run { "-", stdin = text, status = 1 },
+  } do
+    t.equal(run.out, "ran\n")
+    t.contains(run.err, ":3: here")
+  end
+end)
+
+t.test("the seed, --meta and the command line are recorded", function()
+  local script = t.file("one.lua", SINGLE .. "return r")
+  local out = t.run({ "--seed", "7", script, "--meta", "commit=a=b", "--format=json" }).out
+  t.contains(out, '"seed":7', '"meta":{"commit":"a=b"}', '"command":["pcrun","--seed","7",')
+end)
+
+t.test("require looks beside the calling script, wherever that is", function()
+  local folder = t.folder()
+  assert(require("pcrun.core").make_folder(folder .. "/lib"))
+  t.file(folder .. "/lib/init.lua", 'return require "inner"')
+  t.file(folder .. "/lib/inner.lua", 'return "found"')
+  t.equal(
+    t.run({ t.file(folder .. "/main.lua", 'print((require "lib"))'), cwd = "/" }).out,
+    "found\n"
+  )
+end)
+
+t.test("a script's own error has a traceback of its own frames", function()
+  local script = t.file("bad.lua", "local function inner()\n  return #nil\nend\ninner()\n")
+  local err = t.run({ script, status = 1 }).err
+  t.contains(err, "pcrun: ", "bad.lua:2: attempt", "stack traceback:", "bad.lua:4: in main chunk")
+  t.lacks(err, "lua/pcrun")
+  t.lacks(err, "xpcall")
+  t.contains(t.run({ "-", stdin = "error {}", status = 1 }).err, "raised a table", "stdin:1:")
+  t.contains(t.run({ "-", stdin = "local function f() f() end f()", status = 1 }).err, "overflow")
+end)
+
+t.test("a mistake that pcrun notices is one line", function()
+  t.equal(
+    t.run({ "-", stdin = SINGLE .. "return r:get 'tme'", status = 1 }).err,
+    "pcrun: stdin:2: unknown value 'tme'; did you mean 'time'?\n"
+  )
+  t.equal(t.run({ "-", stdin = "x = = 1", status = 1 }).err:find "traceback", nil)
+  t.equal(
+    t.run({ "-", stdin = 'require("pcrun").fail("no\27", 4)', status = 4 }).err,
+    "pcrun: no\\x1b\n"
+  )
+end)
+
+t.test("mistakes on the command line give status 2 before anything runs", function()
+  local script = t.file("echo.lua", ECHO)
+  for message, words in pairs {
+    ["name a script or a recipe"] = {},
+    ["unknown recipe 'reprot'; did you mean 'report'?"] = { "reprot" },
+    ["cannot open absent.lua: No such file"] = { "absent.lua" },
+    ["did you mean 'echo.lua'?"] = { "echo", cwd = script:match "^.*/" },
+    ["unknown option '--fromat'; did you mean '--format'?"] = { "--fromat", "csv", script },
+    ["go after its name"] = { "-e", "cycles", script },
+    ["unknown format 'cvs'; did you mean 'csv'?"] = { script, "--format", "cvs" },
+    ["--save needs a value: --save FILE"] = { script, "--save" },
+    ["but is followed by --strict"] = { script, "-o", "--strict" },
+    ["--seed must be a whole number"] = { script, "--seed", "1.5" },
+    ["--meta takes KEY=VALUE"] = { script, "--meta", "key" },
+    ["--strict takes no value"] = { script, "--strict=yes" },
+    ["--simulate is not available"] = { script, "--simulate" },
+    ["would overwrite the script"] = { script, "-o", script },
+  } do
+    words.status = 2
+    local run = t.run(words)
+    t.contains(run.err, message)
+    t.equal(run.out, "")
+  end
+end)
+
+t.test("--help and --version run no script", function()
+  local script = t.file("loud.lua", "print 'ran'")
+  local help = t.run({ script, "--help" }).out
+  t.contains(help, "Usage: pcrun", "--strict", "  report ")
+  t.equal(t.run({ "-h" }).out, help)
+  t.equal(t.run({ script, "--version" }).out, "pcrun " .. require("pcrun").version .. "\n")
+end)
+
+t.test("what a script returns is reported, and a number is its exit status", function()
+  local run =
+    t.run { "-", "--format", "json", stdin = SINGLE .. "return { r, r }, r, 5", status = 5 }
+  t.equal(select(2, run.out:gsub("\n", "")), 3)
+  t.contains(
+    t.run({ "-", stdin = "return 'text'", status = 1 }).err,
+    "'text', which is not a result"
+  )
+  t.contains(t.run({ "-", stdin = "return print", status = 2 }).err, "use it with --format")
+end)
+
+t.test("--strict fails for a missing value, reported or not, after the report", function()
+  local run = t.run { "--strict", "-", stdin = SINGLE .. "return r", status = 3 }
+  t.contains(run.out, "12.35 ms")
+  t.equal(run.err, "pcrun: --strict: cycles, ipc: this machine has no hardware PMU\n")
+  t.run { "--strict", "-", stdin = SINGLE, status = 3 }
+  local results = require "harness.results"
+  t.run { "--strict", "report", results.saved(results.single()), status = 3 }
+  local whole = results.new { cases = { { values = { results.entry("time", 1, "ns") } } } }
+  t.run { "--strict", "report", results.saved(whole) }
+end)

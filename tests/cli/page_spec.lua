@@ -1,0 +1,82 @@
+local dkjson = require "dkjson"
+local results = require "harness.results"
+local t = require "harness"
+
+-- Added to the page: measures what the browser laid out, and leaves the findings in the document.
+local PROBE = [[
+<script>addEventListener("load", () => {
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const inside = (a, b) => a.left >= b.left - 1 && a.right <= b.right + 1 && a.bottom <= b.bottom + 1;
+  const box = (element) => element.getBoundingClientRect();
+  const point = document.querySelector(".hit");
+  point.scrollIntoView();
+  const found = {
+    title: document.title,
+    charts: all("svg").filter((svg) => box(svg).width > 200).length,
+    sections: all("section").length,
+    injected: all("img").length,
+    fetched: performance.getEntriesByType("resource").length,
+    sideways: document.documentElement.scrollWidth > innerWidth,
+    clipped: all("svg > text").filter((text) => !inside(box(text), box(text.closest("svg")))).length,
+    tips_shown: all(".tip").filter((tip) => box(tip).width > 0).length,
+    pointed: document.elementFromPoint(box(point).x + box(point).width / 2,
+      box(point).y + box(point).height / 2).parentNode.textContent,
+    text: document.body.innerText,
+  };
+  document.body.replaceChildren(encodeURIComponent(JSON.stringify(found)));
+})</script>]]
+
+local function browse(path, width)
+  t.need_program "chromium"
+  local home = t.folder()
+  local run = t.exec {
+    env = { HOME = home, XDG_CONFIG_HOME = home, XDG_CACHE_HOME = home, TMPDIR = home },
+    "chromium",
+    "--headless",
+    "--no-sandbox",
+    "--disable-gpu",
+    "--disable-background-networking",
+    ("--window-size=%d,900"):format(width),
+    "--dump-dom",
+    "file://" .. path,
+  }
+  t.equal(run.status, 0, run.err)
+  return run.out
+end
+
+local function findings(width, ...)
+  local page = t.run({ "report", results.saved(...), "--format", "html" }).out
+  local encoded = browse(t.file("page.html", page .. PROBE), width):match "<body>(.-)</body>"
+  return dkjson.decode((encoded:gsub("%%(%x%x)", function(code)
+    return string.char(tonumber(code, 16))
+  end)))
+end
+
+t.test("a page of two machines and hostile names lays out, and runs and fetches nothing", function()
+  local found = findings(
+    600,
+    results.sweep { cpu = "Alpha" },
+    results.sweep { cpu = "Beta" },
+    results.hostile()
+  )
+  t.contains(found.text, "<img src=x onerror=", "Alpha", "no hardware PMU")
+  t.contains(found.pointed, "walk, ", "4 KiB: 1 ns")
+  found.text, found.pointed = nil, nil
+  t.equal(found, {
+    title = "3 results - pcrun",
+    charts = 2,
+    sections = 3,
+    injected = 0,
+    fetched = 0,
+    sideways = false,
+    clipped = 0,
+    tips_shown = 0,
+  })
+end)
+
+t.test("an SVG of hostile names is well-formed", function()
+  local image = t.run({ "report", results.saved(results.hostile()), "--format", "svg" }).out
+  local document = browse(t.file("chart.svg", image), 800)
+  t.contains(document, 'class="line"', "&lt;img")
+  t.lacks(document, "parsererror")
+end)
