@@ -2,7 +2,6 @@
 #include "support/memory.h"
 #include "support/parameters.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +13,6 @@ static const char *const OPS[] = {"atomic", "plain", NULL};
 
 /* Shared by the threads of one job, and freed by the last of them. */
 struct block {
-    cpu_set_t cpus;
     unsigned users;
     _Alignas(BLOCK_ALIGNMENT) char counters[];
 };
@@ -34,19 +32,6 @@ static struct block *new_block(size_t counter_bytes)
     size_t size = sizeof(struct block) + kernel_round_up(counter_bytes, BLOCK_ALIGNMENT);
     struct block *block = aligned_alloc(BLOCK_ALIGNMENT, size);
     return block ? memset(block, 0, size) : NULL;
-}
-
-static void note_if_nothing_is_shared(pcrun_context *ctx, struct block *block)
-{
-    cpu_set_t own;
-    if (ctx->threads == 1) {
-        pcrun_note(ctx, "one thread shares its cache line with no other; give threads = 2 or more");
-    } else if (sched_getaffinity(0, sizeof own, &own) == 0) {
-        CPU_OR(&block->cpus, &block->cpus, &own);
-        if (ctx->thread + 1 == ctx->threads && CPU_COUNT(&block->cpus) < (int)ctx->threads)
-            pcrun_note(ctx, "there are fewer CPUs than threads, and threads that take turns on one "
-                            "CPU do not contend for a cache line");
-    }
 }
 
 static void setup(pcrun_context *ctx)
@@ -76,7 +61,9 @@ static void setup(pcrun_context *ctx)
     state->counter = (uint64_t *)(state->block->counters + distance * ctx->thread);
     state->additions = additions;
     state->op = op;
-    note_if_nothing_is_shared(ctx, state->block);
+    if (ctx->threads == 1)
+        pcrun_note(ctx,
+                   "false_sharing has no other thread to share with; give threads = 2 or more");
     pcrun_items(ctx, additions);
     pcrun_region(ctx, "counters", state->block->counters, distance * ctx->threads);
 }

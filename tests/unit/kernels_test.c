@@ -3,6 +3,7 @@
 #include "stand_in_host.h"
 
 #include <pthread.h>
+#include <sys/prctl.h>
 
 extern const struct pcrun_workload pcrun_workload_reads, pcrun_workload_writes,
     pcrun_workload_random_access, pcrun_workload_pointer_chase, pcrun_workload_sort,
@@ -323,6 +324,17 @@ static void answers_depend_on_the_seed_alone(void)
     }
 }
 
+static void missing_huge_pages_give_a_note(void)
+{
+    struct job job;
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    job_open(&job, &pcrun_workload_pointer_chase, "bytes=65536 pages=huge", 1);
+    job_run(&job, 1);
+    CHECK(strstr(job.note, "no huge pages"));
+    CHECK_EQUAL(job.answer, 1024 * 1023 / 2);
+    job_close(&job);
+}
+
 int main(void)
 {
     RUN(reads_go_round_their_array);
@@ -336,4 +348,5 @@ int main(void)
     RUN(stream_agrees_with_scalar_code);
     RUN(false_sharing_counters_lie_in_one_block);
     RUN(answers_depend_on_the_seed_alone);
+    RUN(missing_huge_pages_give_a_note);
 }
