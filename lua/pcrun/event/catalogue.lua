@@ -56,9 +56,7 @@ local function list_aliases(machine, add)
       local terms = not is_listed[name] and pmu:read("events", alias)
       is_listed[name] = true
       if terms then
-        local wanted = terms:match "([^,=]+)=%?"
-        local reason = wanted and ("it needs a value for '%s'"):format(wanted)
-        add { name = name, kind = "pmu", definition = terms, reason = reason }
+        add { name = name, kind = "pmu", definition = terms }
       end
     end
   end
@@ -106,6 +104,21 @@ local function filter(pattern)
   end
 end
 
+---An alias may need a parameter, or a field that cannot be set; that must not end the listing.
+---@param name string
+---@param root string?
+---@return pcrun.Event[] events
+---@return string? problem
+local function events_of(name, root)
+  local ok, outcome = pcall(set.new, name, { root = root })
+  if ok then
+    return outcome.events
+  elseif errors.status_of(outcome) ~= 1 then
+    error(outcome, 0)
+  end
+  return {}, (tostring(outcome):gsub("^.-:%d+: ", "", 1))
+end
+
 ---@param rows pcrun.CatalogueRow[]
 ---@param root string?
 local function try_all(rows, root)
@@ -125,7 +138,9 @@ local function try_all(rows, root)
   end
   for _, row in ipairs(rows) do
     local opened = 0
-    for _, event in ipairs(not row.reason and set.new(row.name, { root = root }).events or {}) do
+    local events, problem = events_of(row.name, root)
+    row.reason = problem
+    for _, event in ipairs(events) do
       local available, reason = try(event)
       opened, row.reason = opened + (available and 1 or 0), row.reason or reason
     end

@@ -16,7 +16,7 @@ generic.CACHE, generic.RAW, generic.BREAKPOINT = 3, 4, 5
 
 ---In the order of their configs: name, description, other name.
 local HARDWARE = {
-  { "cycles", "Core clock cycles, at whatever frequency the core ran", "cpu-cycles" },
+  { "cycles", "Core cycles, at the core's current frequency", "cpu-cycles" },
   { "instructions", "Instructions retired" },
   { "cache-references", "Accesses to an outer cache; the CPU decides which" },
   { "cache-misses", "Misses among cache-references" },
