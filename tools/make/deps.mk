@@ -8,11 +8,11 @@ conda_tools := stylua=2.5.2 lua-language-server=3.17.1
 # Whatever needs a package waits for these, so that `make -j deps test` installs first.
 requested_deps := $(filter deps deps-%,$(MAKECMDGOALS))
 
-.PHONY: deps deps-bench deps-guest deps-lint deps-package deps-sanitize
+.PHONY: deps deps-bench deps-browser deps-fuzz deps-guest deps-lint deps-package
 deps:
 	@tools/deps build test
 
-deps-bench deps-guest deps-package deps-sanitize: deps-%:
+deps-bench deps-guest deps-package deps-fuzz: deps-%:
 	@tools/deps build $*
 
 deps-lint:

@@ -12,7 +12,7 @@ arm64: deps-guest | $(requested_deps)
 		LUA_CFLAGS="-I$$sysroot/usr/include/lua5.4"
 
 test-pmu: arm64
-	@AS=guest tests/run $(BUILD)/arm64 $(guest_tests)
+	@RUN_AS=guest tests/run $(BUILD)/arm64 $(guest_tests)
 
 guest-files: $(BUILD)/pcrun $(guest_fixtures) $(call unit_programs,$(guest_tests))
 	@mkdir -p $(BUILD)/workloads $(BUILD)/programs

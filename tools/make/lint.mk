@@ -9,7 +9,7 @@ ifneq ($(filter lint% format,$(MAKECMDGOALS)),)
 $(foreach file,$(FILES),$(if $(wildcard $(file)),,$(error FILES: there is no $(file))))
 lint_files := $(sort $(shell find $(patsubst $(CURDIR)/%,%,$(FILES:./%=%)) -type f))
 lint_shell := $(shell grep -lIE '^\#!.*[/ ](ba)?sh$$|^\# shellcheck shell=' /dev/null \
-	$(filter-out %.c %.h %.lua %.md,$(lint_files)))
+	$(filter-out %.c %.h %.in %.lua %.md,$(lint_files)))
 endif
 lint_c := $(filter %.c,$(lint_files))
 lint_clang_format := $(filter %.c %.h %.cc %.cpp,$(lint_files))
