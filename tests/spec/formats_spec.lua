@@ -16,14 +16,14 @@ t.test("one case is a row a value, with a note for each cause", function()
     [[
 sort, n=1,000 (10 iterations of 1,000 items)
 
-                        total  per iteration   per item
-  time              12.35 ms        1.235 ms   1.235 µs
-  page-faults       1,200             120     0.1200     user only
-  instructions  5,000,000         500,000        500     scaled from 43.1%
-  max-rss               3 MiB
-  miss            0.03125
-  cycles          unsupported
-  ipc             unsupported
+                          total  per iteration   per item
+  time                12.35 ms        1.235 ms   1.235 µs
+  page-faults         1,200             120     0.1200     user only
+  instructions    5,000,000         500,000        500     scaled from 43.1%
+  max-rss                 3 MiB
+  miss              0.03125
+  cycles        unsupported
+  ipc           unsupported
 
   cycles, ipc: this machine has no hardware PMU
   page-faults: counted in user mode only

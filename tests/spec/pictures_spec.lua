@@ -76,8 +76,8 @@ t.test("bars are as long as their values, and show intervals", function()
   chart.series[2] = { name = "b", points = { { y = 16, low = 12, high = 20 } } }
   chart.series[3] = { name = "c", points = { { note = "failed" } } }
   t.equal(
-    plotted(chart, 38, false),
-    "time\n  a   10 ns  ##########\n  b   16 ns  ###########[---|---]\n  c  failed\n"
+    plotted(chart, 40, false),
+    "time\n  a      10 ns  ##########\n  b      16 ns  ###########[---|---]\n  c  failed\n"
   )
 end)
 

@@ -192,8 +192,8 @@ local function write_bars(out, chart, glyphs)
     end
   end
   local name_width = math.min(widths[1], out.width // 3)
-  -- Units of unlike length widen the column of values by up to three.
-  local taken = INDENT + name_width + widths[2] + 3 + widths[3] + 6
+  -- Lining up the units may widen the column of values by the longest of them, " MB/s".
+  local taken = INDENT + name_width + widths[2] + 5 + widths[3] + 6
   local width = math.max(math.min(out.width, WIDEST) - taken, 4)
   for index, row in ipairs(rows) do
     local point = chart.series[index].points[1] or {}

@@ -15,7 +15,7 @@ local GAP, NARROWEST = 2, 12
 ---@field indent integer?
 ---@field keys integer? when too wide, continue below, repeating this many leading columns
 
----A column's cells, as plain text. In a column of numbers the units line up after them.
+---A column's cells, as plain text. Numbers, and words in their place, end where the units start.
 ---@param rows pcrun.Cell[][]
 ---@param index integer
 ---@param align string
@@ -29,7 +29,7 @@ local function measure(rows, index, align, header)
     if align == "n" and not (header and at == 1) then
       local unit = column[at]:match "^[-+<~]?%d[%d,.]*e[-+]%d+(.*)"
         or column[at]:match "^[-+<~]?%d[%d,.]*(.*)"
-      units[at] = unit and text.width(unit)
+      units[at] = column[at] ~= "" and text.width(unit or "") or nil
       unit_width = math.max(unit_width, units[at] or 0)
     end
   end

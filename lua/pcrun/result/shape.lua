@@ -2,12 +2,34 @@
 
 local shape = {}
 
----A rule is a Lua type, { list = rule } or { fields = rules, required = names }.
+---A rule is a Lua type, { list = rule } or { fields = rules, required = names, also = check }.
 ---Fields that no rule names are let through, since later versions add some.
 local CHANGE =
   { fields = { ratio = "number", low = "number", high = "number", verdict = "string" } }
 
+local HAS_VALUE = {
+  exact = true,
+  scaled = true,
+  simulated = true,
+  ["not-counted"] = false,
+  unsupported = false,
+  denied = false,
+  undefined = false,
+}
+
+---@param entry pcrun.Entry
+---@return string? problem
+local function check_status(entry)
+  local has_value = HAS_VALUE[entry.status]
+  if has_value == nil then
+    return (".status is '%s', which is not a status"):format(entry.status)
+  elseif has_value ~= (entry.value ~= nil) then
+    return (" is %s, yet has %s value"):format(entry.status, has_value and "no" or "a")
+  end
+end
+
 local ENTRY = {
+  also = check_status,
   required = { "name", "status" },
   fields = {
     name = "string",
@@ -68,7 +90,9 @@ local RESULT = {
 ---@return string? problem starting with the path below `value`
 local function check(value, rule)
   if type(rule) == "string" then
-    return type(value) ~= rule and " should be a " .. rule or nil
+    -- 1e999 is read as infinity.
+    local fits = type(value) == rule and (rule ~= "number" or value - value == 0)
+    return not fits and " should be a " .. rule or nil
   elseif rule.list then
     if type(value) ~= "table" or next(value) ~= nil and #value == 0 then
       return " should be a list"
@@ -94,6 +118,7 @@ local function check(value, rule)
       return "." .. name .. problem
     end
   end
+  return rule.also and rule.also(value)
 end
 
 ---@param data table
