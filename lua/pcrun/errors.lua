@@ -33,6 +33,7 @@ end
 ---Raises `message` as it is. The command line prints it with no traceback, and exits with `status`.
 ---@param status integer
 ---@param message string
+---@return any never
 function errors.exit(status, message)
   last_message, last_status = message, status
   error(message, 0)
@@ -41,6 +42,7 @@ end
 ---Raises a message that starts with the user's file and line.
 ---@param format string
 ---@param ... any
+---@return any never so that `return x or errors.raise()` can be written
 function errors.raise(format, ...)
   local frame = errors.user_frame()
   local place = ""
@@ -48,7 +50,7 @@ function errors.raise(format, ...)
     -- short_src cuts long paths.
     place = ("%s:%d: "):format(frame.source:match "^@(.*)" or frame.short_src, frame.currentline)
   end
-  errors.exit(1, place .. format:format(...))
+  return errors.exit(1, place .. format:format(...))
 end
 
 ---Raises a mistake on the command line.

@@ -166,6 +166,19 @@ function t.need_events(events)
   end
 end
 
+function t.need_exact_faults()
+  if t.sanitized then
+    t.skip "the sanitizer's own memory faults too"
+  end
+end
+
+function t.need_breakpoints()
+  local available, reason = require("pcrun").available "mem:0x1000/8:w:u"
+  if not available then
+    t.skip(reason)
+  end
+end
+
 local function descriptors()
   local open = assert(core.list_folder "/proc/self/fd")
   table.sort(open)

@@ -23,8 +23,8 @@ local COMMON = {
 ---@field point table<string, any>
 ---@field given pcrun.Workload as the script gave it
 ---@field bound pcrun.Workload with the keys of the point that it may take
----@field private made pcrun.Workload?
----@field private made_info pcrun.JobInfo?
+---@field package made pcrun.Workload?
+---@field package made_info pcrun.JobInfo?
 local Subject = {}
 Subject.__index = Subject
 
@@ -156,9 +156,10 @@ end
 ---@param subject pcrun.Subject
 ---@return any job
 function Call:prepare(subject)
-  local chosen, cpus, note = subject:workload(), nil, nil
+  local chosen, cpus = subject:workload(), nil
   local threads = subject.point.threads or self.options.threads
   if threads and chosen.kind.threaded then
+    local note
     cpus, note = require("pcrun.cases.placement").team(threads, self.options.pin)
     self:note { note }
   elseif threads and subject.bound.params.threads == nil then

@@ -59,7 +59,7 @@ end
 ---@return table? value
 ---@return pcrun.Failure?
 function isolate.call(body, timeout)
-  local _ <close> = interrupt.catch()
+  local _ <close> = interrupt.catch() --[[@as any]]
   local file <close> = isolate.mailbox()
   local ending, problem = core.isolated(function()
     isolate.send(file, body)

@@ -87,7 +87,7 @@ end
 function worker.describe_events(spec)
   if type(spec) == "string" then
     if spec:find "%f[%w]mem:" then
-      errors.raise "a mem: event names an address of this process, which a fresh one would not share"
+      errors.raise "a mem: event names an address here, which a fresh process would not share"
     end
     return spec
   elseif spec.is_event_set then

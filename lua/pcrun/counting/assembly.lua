@@ -33,7 +33,7 @@ function assembly.new(scope, pass)
 end
 
 ---@param source any or nil for the meter's own words
----@param target pcrun.Target? one of a team's threads reads its own sources
+---@param target { lane: integer? }? one of a team's threads reads its own sources
 ---@return pcrun.Added
 function Assembly:add(source, target)
   local list = self.lists[(target and target.lane or 0) + 1]

@@ -39,7 +39,7 @@ local function least_counts(meter, tallies, region)
     core.words(meter, words)
     for _, each in ipairs(tallies) do
       local value, status, raw = tally.read(each, words)
-      if value and status ~= "scaled" then
+      if raw and value and status ~= "scaled" then
         least[each] = math.min(least[each] or raw, raw)
       end
     end

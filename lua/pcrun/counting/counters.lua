@@ -14,7 +14,7 @@ local tally = require "pcrun.counting.tally"
 ---@field delegates table<string, function> behind the meter's read, entry and measure
 ---@field tallies pcrun.Tally[] one for each event in each group
 ---@field private first table<pcrun.Event, pcrun.Tally>
----@field private in_group table<pcrun.Event[], table<pcrun.Event, pcrun.Tally>>
+---@field package in_group table<pcrun.Event[], table<pcrun.Event, pcrun.Tally>>
 ---@field private scratch integer[]
 local Counters = {}
 Counters.__index = Counters

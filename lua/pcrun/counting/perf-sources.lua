@@ -25,15 +25,13 @@ end
 local function why_it_never_ran(pass, events, did_not_open)
   local is_core, is_beside_pinned = events[1].encodings[1].class == "core", false
   for _, group in ipairs(pass.groups) do
-    is_beside_pinned = is_beside_pinned or group ~= events and group[1].pinned
+    is_beside_pinned = is_beside_pinned or group ~= events and group[1].pinned == true
   end
   local watchdog = is_core and not did_not_open and require("pcrun.counting.refusal").has_watchdog()
   local cause
   if did_not_open or pass.too_big[events] then
-    cause = ("its %d events need more counters than are free%s; make it weak (:W), or smaller"):format(
-      #events,
-      watchdog and WATCHDOG or ""
-    )
+    local text = "its %d events need more counters than are free%s; make it weak (:W), or smaller"
+    cause = text:format(#events, watchdog and WATCHDOG or "")
   elseif is_beside_pinned then
     cause = "a pinned group kept the counters"
   elseif pass.multiplexed then
@@ -85,7 +83,7 @@ end
 local function span_for(building, tally, shape, target)
   local is_bound = target.tid >= 0 and target.cpu >= 0
   local takes_turns = is_bound or target.tid >= 0 and shape.class == "core"
-  local span = takes_turns and tally.span_of[target.tid]
+  local span = takes_turns and tally.span_of[target.tid] or nil
   if not span then
     local on_some_cores = takes_turns
       and shape.cpus
@@ -155,7 +153,7 @@ function perf.open(building, events)
   for _, shape in ipairs(kernel_group.shapes(events)) do
     for _, target in ipairs(perf.targets(shape, scope)) do
       local group = kernel_group.open(shape, target, scope)
-      local added = group.source and building:add(group.source, target)
+      local added = building:add(group.source, target)
       for index, member in ipairs(group.members) do
         local tally = tallies[member.event]
         record(building, tally, member)

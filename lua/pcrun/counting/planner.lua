@@ -52,9 +52,9 @@ end
 ---@param items (pcrun.Event|pcrun.Metric)[]
 ---@return pcrun.Unit
 local function new_unit(events, items)
-  local apart = false
+  local apart
   for _, event in ipairs(events) do
-    apart = apart or event.pinned or event.exclusive or event.name:lower():find "slots" ~= nil
+    apart = apart or event.pinned or event.exclusive or event.leads
   end
   return { events = events, items = table.move(items, 1, #items, 1, {}), apart = apart }
 end
@@ -154,7 +154,7 @@ end
 ---@param units pcrun.Unit[]
 ---@param fits fun(units: pcrun.Unit[]): boolean
 ---@param may_rerun boolean?
----@return pcrun.Unit[][][]
+---@return { [integer]: pcrun.Unit[], multiplexed: boolean? }[]
 local function arrange(set, units, fits, may_rerun)
   local packable, fixed, first = {}, {}, {}
   for _, unit in ipairs(units) do

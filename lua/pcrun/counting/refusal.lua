@@ -114,7 +114,8 @@ end
 ---@param code string
 ---@return pcrun.Refusal
 function refusal.explain(attempt, message, code)
-  local status, reason = "not-counted", nil
+  local status = "not-counted"
+  local reason
   local is_core = attempt.encoding.class == "core"
   if is_core and not require("pcrun.event.pmus").at(attempt.root):cores()[1] then
     -- The kernel checks permissions first, which would send the user after the wrong remedy.

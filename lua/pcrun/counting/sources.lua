@@ -6,7 +6,7 @@ local plain = require "pcrun.counting.plain-sources"
 local sources = {}
 
 ---@param event pcrun.Event
----@param refusal { status: string, reason: string, code: string? }
+---@param refusal table its status, its reason and perhaps its code
 ---@return pcrun.Tally
 function sources.refused(event, refusal)
   local code = refusal.code or refusal.status == "denied" and "EACCES" or "ENOENT"

@@ -14,7 +14,7 @@ local tally = {}
 ---@class pcrun.Span
 ---@field [integer] pcrun.Instance
 ---@field target pcrun.Target?
----@field meter integer the first of its meter's own words: measures, starts by hand, suspensions
+---@field meter integer? the first of its meter's own words: measures, starts by hand, suspensions
 ---@field confined boolean? it counts on some CPUs only, so time spent elsewhere is not time missed
 
 ---@class pcrun.Tally
@@ -22,6 +22,7 @@ local tally = {}
 ---@field spans pcrun.Span[]
 ---@field total pcrun.Span[]? if the total is not the sum of the spans
 ---@field refusal pcrun.Refusal?
+---@field if_empty pcrun.Refusal? applies if no instance opened
 ---@field id integer?
 ---@field levels string?
 ---@field status pcrun.Status? in place of "exact"

@@ -24,8 +24,8 @@ end
 
 ---@return string
 local function root()
-  local base, home = os.getenv "XDG_CACHE_HOME" or "", os.getenv "HOME" or ""
-  base = base:find "^/" and base or home:find "^/" and home .. "/.cache" or nil
+  local chosen, home = os.getenv "XDG_CACHE_HOME" or "", os.getenv "HOME" or ""
+  local base = chosen:find "^/" and chosen or home:find "^/" and home .. "/.cache" or nil
   if not base or not make_folders(base .. "/pcrun") then
     errors.raise("pc.compile: cannot write a cache in %s; set XDG_CACHE_HOME", base or "$HOME")
   end
@@ -110,7 +110,7 @@ function cache.library(words, compiler, build)
     return path
   end
 
-  local _ <close> = require("pcrun.interrupt").catch()
+  local _ <close> = require("pcrun.interrupt").catch() --[[@as any]]
   local scratch = ("%s/%s.%s.%d.tmp"):format(
     folder,
     recipe,

@@ -8,6 +8,13 @@ local library = require "pcrun.workload.library"
 
 local compile = {}
 
+---@class pcrun.CompileOptions
+---@field [integer] string files
+---@field source string? the code itself
+---@field flags (string|string[])?
+---@field compiler string? by default $CC or $CXX
+---@field language "c"|"c++"? of `source`
+
 local OPTIONS =
   { source = "string", flags = "string|table", compiler = "string", language = "string" }
 local BASE_FLAGS = { "-O2", "-g", "-fPIC", "-shared" }
@@ -35,13 +42,14 @@ local function flag_list(flags)
   for _, flag in ipairs(type(flags) == "table" and flags or {}) do
     errors.check_options("pc.compile", { flag = flag }, { flag = "string" })
   end
-  return type(flags) == "table" and flags or split_words(flags or "")
+  return type(flags) == "table" and flags or split_words(tostring(flags or ""))
 end
 
 ---@param name string
 ---@return string?
 local function find_program(name)
-  for folder in (name:find "/" and ":" or (os.getenv "PATH" or "/usr/bin") .. ":"):gmatch "([^:]*):" do
+  local folders = name:find "/" and "" or os.getenv "PATH" or "/usr/bin"
+  for folder in (folders .. ":"):gmatch "([^:]*):" do
     local path = folder == "" and name or folder .. "/" .. name
     if core.file_access(path, "execute") then
       return path
@@ -150,7 +158,7 @@ local function inputs_of(rules, traced, folder)
 end
 
 ---Builds a library and loads it. Flags follow `-O2 -g`, and paths in them start at the script.
----@param spec string|{ [integer]: string, source: string?, flags: (string|string[])?, compiler: string?, language: string? }
+---@param spec string|pcrun.CompileOptions
 ---@return pcrun.Library
 function compile.compile(spec)
   spec = type(spec) == "string" and { spec } or spec

@@ -44,7 +44,7 @@ local workload = {}
 ---@return pcrun.Workload
 function workload.new(kind, fields)
   fields.kind, fields.params = kind, fields.params or {}
-  return setmetatable(fields, Workload)
+  return setmetatable(fields, Workload --[[@as table]])
 end
 
 ---@param value any
@@ -116,7 +116,7 @@ function Workload:with(params)
       bound.params[key] = params[key]
     end
   end
-  return setmetatable(bound, Workload)
+  return setmetatable(bound, Workload --[[@as table]])
 end
 
 Workload.__call = errors.public(Workload.with)

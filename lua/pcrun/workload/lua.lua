@@ -147,7 +147,7 @@ function lua.new(steps)
   if rawget(steps, 1) ~= nil or not (steps.run or steps.make) then
     errors.raise "pc.workload needs its function by name, as in { run = f } or { make = f }"
   end
-  local defined = debug.getinfo(steps.run or steps.make, "S")
+  local defined = debug.getinfo(assert(steps.run or steps.make), "S")
   local place = ("%s:%d"):format(defined.short_src:match "[^/]*$", defined.linedefined)
   return workload.new(is_made and MADE or STEPPED, {
     name = steps.name or defined.what == "C" and "function" or place,
