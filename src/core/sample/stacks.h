@@ -1,0 +1,35 @@
+/* From a sample's addresses to a node in the tree of all call stacks. */
+#ifndef PC_CORE_SAMPLE_STACKS_H
+#define PC_CORE_SAMPLE_STACKS_H
+
+#include "core/sample/spaces.h"
+
+/* Code, named so that it outlasts its mapping. Without an object, it is unknown. */
+struct pc_place {
+    struct pc_object *object;
+    uint64_t offset;
+};
+
+struct pc_node {
+    uint32_t caller; /* a node, or 0 */
+    uint32_t place;
+};
+
+struct pc_stacks {
+    struct pc_table places, nodes;
+    struct pc_object *kernel;
+    bool unwind;        /* by DWARF, from the registers and the copy of the stack */
+    uint64_t truncated; /* stacks that were deeper than that copy */
+};
+
+void pc_stacks_init(struct pc_stacks *stacks, struct pc_object *kernel, bool unwind);
+void pc_stacks_free(struct pc_stacks *stacks);
+
+/* These return 0 when memory runs out. The last leaves the callers out. */
+uint32_t pc_stacks_place(struct pc_stacks *stacks, const struct pc_space *space, uint64_t address);
+uint32_t pc_stacks_add(struct pc_stacks *stacks, const struct pc_space *space,
+                       const struct pc_sample *sample);
+uint32_t pc_stacks_add_leaf(struct pc_stacks *stacks, const struct pc_space *space,
+                            const struct pc_sample *sample);
+
+#endif

@@ -1,0 +1,36 @@
+/* A tally with its places turned into names, and the stacks that then read alike joined.
+ * It outlives the tally. */
+#ifndef PC_CORE_SAMPLE_SUMMARY_H
+#define PC_CORE_SAMPLE_SUMMARY_H
+
+#include "core/sample/tally.h"
+
+struct pc_frame {
+    uint32_t name, object, file; /* texts */
+    uint32_t line;
+};
+
+struct pc_summary {
+    size_t columns;
+    struct pc_tally_counts counts;
+    uint64_t truncated;
+
+    struct pc_table texts;
+    struct pc_table notes;   /* texts */
+    struct pc_table frames;  /* of struct pc_frame */
+    struct pc_table nodes;   /* of struct pc_node, whose places are frames */
+    struct pc_table threads; /* of struct pc_thread: only those with samples */
+    struct pc_table stacks;  /* of struct pc_bucket, whose keys refer to the tables here */
+    struct pc_timeline timeline;
+
+    /* The raw samples, which still refer to the tally's places and buckets. */
+    struct pc_store *store;
+    uint64_t stored;
+    uint32_t *frame_of_place, *stack_of_bucket;
+};
+
+/* Returns NULL when memory runs out, now or while the tally was made. */
+struct pc_summary *pc_summary_new(struct pc_tally *tally);
+void pc_summary_free(struct pc_summary *summary);
+
+#endif
