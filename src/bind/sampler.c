@@ -1,6 +1,138 @@
-#include "bind/bind.h"
+#include "bind/sampler.h"
+
+#include "bind/job.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define SAMPLER "pcrun.sampler"
+
+/* The Lua function behind `profile`. */
+enum { PROFILER = 1 };
+
+struct box {
+    struct pc_sampler *sampler;
+    bool busy;
+};
+
+static struct box *check_box(lua_State *L, int index)
+{
+    struct box *box = luaL_testudata(L, index, SAMPLER);
+    if (!box)
+        pc_raise(L, "expected a sampler; call its methods with a colon, as in s:start()");
+    if (box->busy)
+        pc_raise(L, "this sampler cannot be used during its own measurement");
+    return box;
+}
+
+struct pc_sampler *pc_check_sampler(lua_State *L, int index)
+{
+    struct pc_sampler *sampler = check_box(L, index)->sampler;
+    if (!sampler)
+        pc_raise(L, "this sampler is closed");
+    if (sampler->owner != getpid())
+        pc_raise(L, "this sampler belongs to the process that opened it");
+    return sampler;
+}
+
+static struct pc_sampler *check_stopped(lua_State *L, const char *complaint)
+{
+    struct pc_sampler *sampler = pc_check_sampler(L, 1);
+    if (sampler->meter.started)
+        pc_raise(L, "%s", complaint);
+    return sampler;
+}
+
+static int l_sampler_close(lua_State *L)
+{
+    struct box *box = check_box(L, 1);
+    pc_sampler_free(box->sampler);
+    box->sampler = NULL;
+    return 0;
+}
+
+static int l_sampler_start(lua_State *L)
+{
+    pc_meter_start(&check_stopped(L, "this sampler is already started")->meter);
+    return 0;
+}
+
+static int l_sampler_stop(lua_State *L)
+{
+    struct pc_sampler *sampler = pc_check_sampler(L, 1);
+    if (!sampler->meter.started)
+        pc_raise(L, "this sampler is not started");
+    pc_meter_stop(&sampler->meter);
+    return 0;
+}
+
+static int l_sampler_measure(lua_State *L)
+{
+    struct pc_sampler *sampler = check_stopped(L, "this sampler is already started");
+    if (!pc_is_job(L, 2))
+        pc_raise(L, "measure takes a job from workload:prepare(); for a command, use pc.sample");
+    struct box *box = lua_touserdata(L, 1);
+    struct pc_job *job = pc_check_job(L, 2);
+    uint64_t n = pc_check_iterations(L, 3);
+    box->busy = true;
+    pc_set_job_busy(job, true);
+    pc_measure(&sampler->meter, job, n);
+    pc_set_job_busy(job, false);
+    box->busy = false;
+    pc_raise_if_failed(L, 2);
+    return 0;
+}
+
+static int l_sampler_profile(lua_State *L)
+{
+    check_stopped(L, "stop this sampler before asking for its profile");
+    lua_getiuservalue(L, 1, PROFILER);
+    lua_pushvalue(L, 1);
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+/* new(options, the function behind `profile`) */
+static int l_sampler_new(lua_State *L)
+{
+    luaL_checktype(L, 1, LUA_TTABLE);
+    luaL_checktype(L, 2, LUA_TFUNCTION);
+    struct pc_tally_options options = {
+        .columns = (size_t)pc_integer_field(L, 1, "columns", 0),
+        .memory = (size_t)pc_integer_field(L, 1, "memory", 0),
+        .most_stacks = (size_t)pc_integer_field(L, 1, "most_stacks", 0),
+        .slice_length = (uint64_t)pc_integer_field(L, 1, "slice_length", 1),
+        .most_slices = (size_t)pc_integer_field(L, 1, "most_slices", 2),
+        .own_pid = (uint32_t)getpid(),
+        .unwind = pc_boolean_field(L, 1, "unwind"),
+        .keep_registers = pc_boolean_field(L, 1, "registers"),
+        .symbols = {.debuginfod = pc_boolean_field(L, 1, "debuginfod")},
+    };
+    luaL_argcheck(L, options.columns <= PC_MOST_COLUMNS, 1, "too many columns");
+    struct box *box = pc_new_object(L, SAMPLER, sizeof *box, PROFILER);
+    lua_pushvalue(L, 2);
+    lua_setiuservalue(L, -2, PROFILER);
+    box->sampler = pc_sampler_new(&options);
+    return box->sampler ? 1 : pc_push_refusal(L, errno);
+}
 
 void pc_bind_sampler(lua_State *L)
 {
-    (void)L;
+    static const luaL_Reg methods[] = {
+        {"start", l_sampler_start},
+        {"stop", l_sampler_stop},
+        {"measure", l_sampler_measure},
+        {"profile", l_sampler_profile},
+        {NULL, NULL},
+    };
+    pc_define_type(L, SAMPLER, methods, l_sampler_close);
+    lua_newtable(L);
+    lua_pushcfunction(L, l_sampler_new);
+    lua_setfield(L, -2, "new");
+    pc_set_integer(L, "MOST_COLUMNS", PC_MOST_COLUMNS);
+    pc_set_integer(L, "MOST_TRIGGERS", PC_MOST_TRIGGERS);
+    pc_set_integer(L, "MOST_REGIONS", PC_MOST_REGIONS);
+    pc_bind_sampler_setup(L);
+    pc_bind_sampler_summary(L);
+    lua_setfield(L, -2, "sampler");
 }

@@ -33,8 +33,16 @@
 ---@field name string
 ---@field unit string?
 ---@field better string?
----@field formula string? only in a metric; it names other columns
+---@field scale number? multiplies an event's counts
+---@field trigger integer? for an event that is a trigger: views take it from its own samples
+---@field formula string? only in a metric
+---@field operands table<string, integer>? the column behind each name in the formula
+---@field is_builtin boolean?
+---@field is_share boolean?
 ---@field hidden boolean? a metric that only other metrics use
+
+-- A case's `values` are its totals, in the order of `columns`. An event that was counted but could
+-- not be read with the samples has the reason in `unread`.
 
 ---@class pcrun.Frame
 ---@field name string the function, or else object+offset
@@ -61,14 +69,14 @@
 ---@field latency integer? the sum of the latencies
 ---@field counts integer[] the sum of the deltas of each event in `columns`; events come first there
 
----@class pcrun.Tally
+---@class pcrun.Figures
 ---@field samples integer
 ---@field weight integer
 ---@field share number of the weight of the trigger, in the cases that were chosen; 0 to 1
 ---@field values pcrun.Entry[]
 
 ---A row of a view. Its own figures are "self".
----@class pcrun.Row: pcrun.Tally
+---@class pcrun.Row: pcrun.Figures
 ---@field name string for a line, "file:line", or the function's name where the line is not known
 ---@field object string? by function, line and caller
 ---@field symbol string? by line: the function
@@ -77,7 +85,7 @@
 ---@field pid integer? by thread
 ---@field tid integer? by thread
 ---@field latency number? the mean, where the hardware gave one
----@field total pcrun.Tally? with what it called: by function, line and object, if there are stacks
+---@field total pcrun.Figures? with what it called; by function, line and object, given stacks
 
 ---Equal slices of each case's run, for the first trigger.
 ---@class pcrun.Interval

@@ -10,7 +10,7 @@ local calls = {}
 ---@field object string?
 
 ---One path from a root. Its figures are those of the samples that ended there.
----@class pcrun.Call
+---@class pcrun.CallNode
 ---@field callee integer index in the list of callees
 ---@field parent integer index of an earlier call, or 0
 ---@field samples integer
@@ -30,7 +30,7 @@ end
 ---The calls of one trigger. Cases and threads are roots only where there are several.
 ---@param profile pcrun.Profile
 ---@param on string? the trigger; by default the first
----@return pcrun.Call[]
+---@return pcrun.CallNode[]
 ---@return pcrun.Callee[]
 function calls.tree(profile, on)
   local tree, callees, callee_indices, call_indices = {}, {}, {}, {}

@@ -1,0 +1,159 @@
+-- A profile's columns: events, and metrics in a form that can be saved and worked out again.
+
+local columns = {}
+
+---Adds the metrics of a set, and those that they use, after the events' columns.
+---@param list pcrun.Column[]
+---@param metrics pcrun.Metric[]
+---@param place table<pcrun.Event|pcrun.Metric, integer> each event's column; metrics are added
+function columns.add_metrics(list, metrics, place)
+  local all = table.move(metrics, 1, #metrics, 1, {})
+  for index, metric in ipairs(metrics) do
+    place[metric] = #list + index
+  end
+  for _, metric in ipairs(metrics) do
+    for _, nested in ipairs(metric.nested) do
+      if not place[nested] then
+        all[#all + 1] = nested
+        place[nested] = #list + #all
+      end
+    end
+  end
+  for index, metric in ipairs(all) do
+    local operands = {}
+    for name, operand in pairs(metric.operands) do
+      operands[name] = place[operand]
+    end
+    list[#list + 1] = {
+      name = metric.name,
+      unit = metric.unit,
+      better = metric.better,
+      formula = metric.formula.text,
+      operands = operands,
+      is_builtin = metric.is_builtin,
+      is_share = metric.is_share,
+      hidden = index > #metrics or nil,
+    }
+  end
+end
+
+---@class pcrun.Calculator
+---@field events pcrun.Column[]
+---@field metrics pcrun.Metric[] those shown; each of their inputs has an `index` in `events`
+local Calculator = {}
+Calculator.__index = Calculator
+
+---@param list pcrun.Column[]
+---@return pcrun.Calculator
+function columns.calculator(list)
+  local bound = {}
+  local function bind(index)
+    local column = list[index]
+    if not bound[index] and column.formula then
+      local metric, operands = require "pcrun.metric", {}
+      for name, operand in pairs(column.operands) do
+        operands[name] = bind(operand)
+      end
+      bound[index] = metric.bind({
+        is_metric = true,
+        name = column.name,
+        formula = metric.parse(column.name, column.formula),
+        unit = column.unit,
+        better = column.better --[[@as "lower"|"higher"?]],
+        is_builtin = column.is_builtin,
+        is_share = column.is_share,
+      }, operands)
+    end
+    bound[index] = bound[index] or { name = column.name, unit = column.unit, index = index }
+    return bound[index]
+  end
+
+  local self = setmetatable({ events = {}, metrics = {} }, Calculator)
+  for index, column in ipairs(list) do
+    if not column.formula then
+      self.events[index] = column
+    elseif not column.hidden then
+      table.insert(self.metrics, bind(index))
+    end
+  end
+  return self
+end
+
+---Appends the metrics' entries to the events'.
+---@param entries pcrun.Entry[]
+---@return pcrun.Entry[]
+function Calculator:complete(entries)
+  local function read(event)
+    return entries[event.index]
+  end
+  for _, metric in ipairs(self.metrics) do
+    entries[#entries + 1] = metric:evaluate(read)
+  end
+  return entries
+end
+
+---What is known of each event within these cases' samples: the worst that its totals say.
+---@param cases pcrun.Case[]
+---@return pcrun.Entry[] entries without values
+function Calculator:standings(cases)
+  local standings = {}
+  for index, column in ipairs(self.events) do
+    local worst = { status = "not-counted", reason = column.name .. ": nothing ran" }
+    local is_first = true
+    for _, case in ipairs(cases) do
+      local total = case.values[index]
+      if total and total.unread then
+        worst = { status = "unsupported", reason = total.unread }
+        break
+      elseif total and (is_first or not total.value or total.status ~= "exact") then
+        worst, is_first = total, false
+        if not total.value then
+          break
+        end
+      end
+    end
+    standings[index] = {
+      name = column.name,
+      unit = column.unit,
+      status = worst.status,
+      reason = worst.reason,
+      levels = worst.levels,
+      is_known = worst.value ~= nil,
+    }
+  end
+  return standings
+end
+
+---What multiplies each of a case's counts to make a value: the event's scale, and multiplexing's.
+---@param case pcrun.Case
+---@return number[]
+function Calculator:factors(case)
+  local factors = {}
+  for index, column in ipairs(self.events) do
+    local total = case.values[index]
+    local is_scaled = total and total.status == "scaled" and total.raw > 0
+    factors[index] = is_scaled and total.value / total.raw or column.scale or 1
+  end
+  return factors
+end
+
+---@param standings pcrun.Entry[]
+---@param sums number[] already multiplied by the factors
+---@return pcrun.Entry[]
+function Calculator:entries(standings, sums)
+  local entries = {}
+  for index, standing in ipairs(standings) do
+    local value = standing.is_known and (sums[index] or 0) or nil
+    entries[index] = {
+      name = standing.name,
+      unit = standing.unit,
+      status = standing.status,
+      reason = standing.reason,
+      levels = standing.levels,
+      value = value and (self.events[index].scale and value or math.floor(value + 0.5)),
+    }
+  end
+  return self.metrics[1] and self:complete(entries) or entries
+end
+
+return columns

@@ -1,0 +1,145 @@
+-- Which of a profile's stacks a view or an export is about.
+
+local errors = require "pcrun.errors"
+
+local filter = {}
+
+---@class pcrun.Filter
+---@field on string? a trigger; by default the first
+---@field case pcrun.Selector?
+---@field symbol string? a C++ function may go without its parameters
+---@field object string? a path, or its last part
+---@field tid integer?
+---@field region string?
+
+local OPTIONS = {
+  on = "string",
+  case = "number|string|table",
+  symbol = "string",
+  object = "string",
+  tid = "number",
+  region = "string",
+}
+
+---@class pcrun.Choice
+---@field trigger integer
+---@field cases pcrun.Case[]
+---@field weight integer of the trigger in those cases, which shares are taken of
+---@field stacks pcrun.Stack[] of every trigger, and whatever their frames
+---@field frames table<integer, true>? those of the symbol and object, if either was named
+
+---@param what string
+---@param wanted any
+---@param items table[]
+---@param name_of fun(item: table): any
+local function refuse(what, wanted, items, name_of)
+  local names = {}
+  for _, item in ipairs(items) do
+    local name = name_of(item)
+    if name then
+      names[tostring(name)] = true
+    end
+  end
+  local hint = errors.hint(wanted, errors.keys(names))
+  errors.raise("this profile has no samples of the %s '%s'%s", what, wanted, hint)
+end
+
+---@param profile pcrun.Profile
+---@param name string?
+---@return integer
+local function trigger_named(profile, name)
+  for index, trigger in ipairs(profile.triggers) do
+    if not name or trigger.name:lower() == name:lower() then
+      return index
+    end
+  end
+  if name then
+    refuse("event", name, profile.triggers, function(trigger)
+      return trigger.name
+    end)
+  end
+  return 1
+end
+
+---@param frame pcrun.Frame
+---@return string
+local function short_symbol(frame)
+  return frame.name:match "^(.+)%b()[%a &]*$" or frame.name
+end
+
+---@param frame pcrun.Frame
+---@return string
+local function short_object(frame)
+  return frame.object:match "[^/]*$"
+end
+
+---@param profile pcrun.Profile
+---@param options pcrun.Filter
+---@return table<integer, true>?
+local function frames_named(profile, options)
+  local symbol, object = options.symbol, options.object
+  if not symbol and not object then
+    return nil
+  end
+  local chosen, has_symbol, has_object = {}, false, false
+  for index, frame in ipairs(profile.frames) do
+    local is_symbol = not symbol or frame.name == symbol or short_symbol(frame) == symbol
+    local is_object = not object or frame.object == object or short_object(frame) == object
+    chosen[index] = is_symbol and is_object or nil
+    has_symbol, has_object = has_symbol or is_symbol, has_object or is_object
+  end
+  if symbol and not has_symbol then
+    refuse("symbol", symbol, profile.frames, short_symbol)
+  elseif object and not has_object then
+    refuse("object", object, profile.frames, short_object)
+  end
+  return chosen
+end
+
+---@param what string
+---@param wanted any
+---@param items table[]
+---@param field string
+local function check_present(what, wanted, items, field)
+  for _, item in ipairs(items) do
+    if item[field] == wanted then
+      return
+    end
+  end
+  refuse(what, wanted, items, function(item)
+    return item[field]
+  end)
+end
+
+---@param profile pcrun.Profile
+---@param options pcrun.Filter?
+---@return pcrun.Choice
+function filter.apply(profile, options)
+  options = options or {}
+  errors.check_options("a profile's filter", options, OPTIONS)
+  local case, tid, region = options.case and profile:case(options.case), options.tid, options.region
+  if tid then
+    check_present("thread", tid, profile.threads, "tid")
+  end
+  if region then
+    check_present("region", region, profile.stacks, "region")
+  end
+
+  local trigger, weight, stacks = trigger_named(profile, options.on), 0, {}
+  for _, stack in ipairs(profile.stacks) do
+    if not case or profile.cases[stack.case] == case then
+      weight = weight + (stack.trigger == trigger and stack.weight or 0)
+      local is_thread = not tid or profile.threads[stack.thread].tid == tid
+      stacks[#stacks + 1] = is_thread and (not region or stack.region == region) and stack or nil
+    end
+  end
+  return {
+    trigger = trigger,
+    cases = case and { case } or profile.cases,
+    weight = weight,
+    stacks = stacks,
+    frames = frames_named(profile, options),
+  }
+end
+
+return filter

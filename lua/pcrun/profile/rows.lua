@@ -1,0 +1,172 @@
+-- Adds a profile's stacks up into the rows of a view.
+
+local columns = require "pcrun.profile.columns"
+local new_case = require("pcrun.result.case").new
+
+local rows = {}
+
+---Sums in the making. The array part has each event's.
+---@class pcrun.Sums
+---@field samples integer
+---@field weight integer
+---@field latency integer
+---@field [integer] number
+
+---@class pcrun.Pile
+---@field row table
+---@field key any
+---@field own pcrun.Sums
+---@field total pcrun.Sums
+---@field last pcrun.Stack? the latest in `total`: recursion must not add it twice
+
+---@return pcrun.Sums
+local function new_sums()
+  return { samples = 0, weight = 0, latency = 0 }
+end
+
+---The events that each trigger's stacks speak for. An event that is a trigger is placed by its own
+---samples, and any other by those of the trigger in view.
+---@param profile pcrun.Profile
+---@param events pcrun.Column[]
+---@param viewed integer
+---@return integer[][]
+local function events_by_trigger(profile, events, viewed)
+  local lists = {}
+  for trigger = 1, #profile.triggers do
+    lists[trigger] = {}
+  end
+  for index, column in ipairs(events) do
+    table.insert(lists[column.trigger or viewed] or {}, index)
+  end
+  return lists
+end
+
+---@param profile pcrun.Profile
+---@param calculator pcrun.Calculator
+---@param viewed integer
+---@return fun(sums: pcrun.Sums, stack: pcrun.Stack)
+local function adder(profile, calculator, viewed)
+  local events, factors = events_by_trigger(profile, calculator.events, viewed), {}
+  for index, case in ipairs(profile.cases) do
+    factors[index] = calculator:factors(case)
+  end
+  return function(sums, stack)
+    if stack.trigger == viewed then
+      sums.samples, sums.weight = sums.samples + stack.samples, sums.weight + stack.weight
+      sums.latency = sums.latency + (stack.latency or 0)
+    end
+    local list, counts, factor = events[stack.trigger], stack.counts, factors[stack.case]
+    for position = 1, #list do
+      local index = list[position]
+      sums[index] = (sums[index] or 0) + counts[index] * factor[index]
+    end
+  end
+end
+
+---@return pcrun.Pile[] piles
+---@return fun(key: any, row: table): pcrun.Pile find
+local function new_piles()
+  local piles, by_key = {}, {}
+  return piles,
+    function(key, row)
+      if not by_key[key] then
+        by_key[key] = { key = key, row = row, own = new_sums(), total = new_sums() }
+        piles[#piles + 1] = by_key[key]
+      end
+      return by_key[key]
+    end
+end
+
+---@param profile pcrun.Profile
+---@param view pcrun.View
+---@param choice pcrun.Choice
+---@param add fun(sums: pcrun.Sums, stack: pcrun.Stack)
+---@return pcrun.Pile[]
+local function pile_by_stack(profile, view, choice, add)
+  local piles, find = new_piles()
+  for _, stack in ipairs(choice.stacks) do
+    if not choice.frames or choice.frames[stack.frames[1]] then
+      add(find(view.of_stack(stack, profile)).own, stack)
+    end
+  end
+  return piles
+end
+
+local NO_CALLER = { name = "[no caller]", object = "[unknown]" }
+
+---@param profile pcrun.Profile
+---@param view pcrun.View
+---@param choice pcrun.Choice
+---@param add fun(sums: pcrun.Sums, stack: pcrun.Stack)
+---@param has_totals boolean
+---@return pcrun.Pile[]
+local function pile_by_frame(profile, view, choice, add, has_totals)
+  local piles, find = new_piles()
+  local of_frame = setmetatable({}, {
+    __index = function(known, index)
+      known[index] = find(view.of_frame(profile.frames[index] or NO_CALLER))
+      return known[index]
+    end,
+  })
+  local chosen, above = choice.frames, view.looks_at_callers and 1 or 0
+  for _, stack in ipairs(choice.stacks) do
+    local frames = stack.frames
+    if not chosen or chosen[frames[1]] then
+      add(of_frame[frames[1 + above] or 0].own, stack)
+    end
+    for depth = 1, has_totals and #frames or 0 do
+      if not chosen or chosen[frames[depth]] then
+        local pile = of_frame[frames[depth + above] or 0]
+        if pile.last ~= stack then
+          pile.last = stack
+          add(pile.total, stack)
+        end
+      end
+    end
+  end
+  return piles
+end
+
+---@param a pcrun.Pile
+---@param b pcrun.Pile
+---@return boolean
+local function hotter(a, b)
+  if a.own.weight ~= b.own.weight then
+    return a.own.weight > b.own.weight
+  elseif a.total.weight ~= b.total.weight then
+    return a.total.weight > b.total.weight
+  end
+  return a.key < b.key
+end
+
+---@param profile pcrun.Profile
+---@param view pcrun.View
+---@param choice pcrun.Choice
+---@return pcrun.Row[] hottest first
+function rows.of(profile, view, choice)
+  local calculator = columns.calculator(profile.columns)
+  local standings = calculator:standings(choice.cases)
+  local add = adder(profile, calculator, choice.trigger)
+  local has_totals = profile.call_graph ~= nil
+    and view.of_frame ~= nil
+    and not (view.looks_at_callers and not choice.frames)
+  local piles = view.of_frame and pile_by_frame(profile, view, choice, add, has_totals)
+    or pile_by_stack(profile, view, choice, add)
+  table.sort(piles, hotter)
+
+  local function fill(row, sums)
+    row.samples, row.weight = sums.samples, sums.weight
+    row.share = choice.weight > 0 and sums.weight / choice.weight or 0.0
+    row.latency = sums.latency > 0 and sums.latency / sums.samples or nil
+    row.values = calculator:entries(standings, sums)
+    return new_case(row)
+  end
+  local list = {}
+  for index, pile in ipairs(piles) do
+    list[index] = fill(pile.row, pile.own)
+    list[index].total = has_totals and fill({}, pile.total) or nil
+  end
+  return list
+end
+
+return rows

@@ -1,0 +1,290 @@
+/* What Lua calls to wire a sampler up. Descriptors are numbered from 1, as they were opened. */
+#include "bind/sampler.h"
+#include "bind/source.h"
+#include "core/clock.h"
+#include "core/symbols/unwind.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+static struct pc_sampler *check_unbegun(lua_State *L)
+{
+    struct pc_sampler *sampler = pc_check_sampler(L, 1);
+    luaL_argcheck(L, !sampler->meter.words, 1, "sampler has begun");
+    return sampler;
+}
+
+static size_t check_descriptor(lua_State *L, const struct pc_sampler *sampler, int index)
+{
+    size_t number = (size_t)luaL_checkinteger(L, index);
+    luaL_argcheck(L, number - 1 < sampler->descriptor_count, index, "no such descriptor");
+    return number - 1;
+}
+
+static int push_outcome(lua_State *L, int error)
+{
+    if (error)
+        return pc_push_refusal(L, error);
+    lua_pushboolean(L, 1);
+    return 1;
+}
+
+static void ask_for_samples(lua_State *L, int role, struct perf_event_attr *attr)
+{
+    uint64_t frequency = (uint64_t)pc_integer_field(L, role, "frequency", 0);
+    attr->freq = frequency != 0;
+    attr->sample_period = frequency ? frequency : (uint64_t)pc_integer_field(L, role, "period", 0);
+    attr->sample_stack_user = (uint32_t)pc_integer_field(L, role, "stack_bytes", 0);
+
+    /* Asked for with a fixed period, it would make software events sample every occurrence. */
+    if (frequency)
+        attr->sample_type |= PERF_SAMPLE_PERIOD;
+    if (pc_boolean_field(L, role, "reads"))
+        attr->sample_type |= PERF_SAMPLE_READ;
+    if (pc_boolean_field(L, role, "stacks")) {
+        attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+        /* Recent kernels want privilege for the kernel's frames, even of a user-only event. */
+        attr->exclude_callchain_kernel = attr->exclude_kernel;
+    }
+    if (pc_boolean_field(L, role, "addresses"))
+        attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
+    if (pc_boolean_field(L, role, "branches")) {
+        attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+        attr->branch_sample_type = PERF_SAMPLE_BRANCH_ANY;
+    }
+    if (attr->sample_stack_user || pc_boolean_field(L, role, "registers")) {
+        attr->sample_type |= PERF_SAMPLE_REGS_USER;
+        attr->sample_regs_user = PC_UNWIND_REGISTERS;
+    }
+    if (attr->sample_stack_user) {
+        attr->sample_type |= PERF_SAMPLE_STACK_USER;
+        attr->exclude_callchain_user = 1;
+    }
+}
+
+static void take_role(lua_State *L, int role, struct perf_event_attr *attr)
+{
+    attr->disabled = pc_boolean_field(L, role, "disabled");
+    attr->enable_on_exec = pc_boolean_field(L, role, "on_exec");
+    attr->inherit = pc_boolean_field(L, role, "inherit");
+    attr->read_format = pc_boolean_field(L, role, "counts_lost") ? PC_FORMAT_LOST : 0;
+    if (pc_boolean_field(L, role, "tracks")) {
+        attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
+        attr->mmap_data = pc_boolean_field(L, role, "tracks_data");
+        attr->build_id = pc_boolean_field(L, role, "build_ids");
+    }
+    ask_for_samples(L, role, attr);
+}
+
+/* open(sampler, attr, role, { tid, cpu, cgroup }, leader or nil) returns the descriptor's number.
+ */
+static int l_open(lua_State *L)
+{
+    struct pc_sampler *sampler = check_unbegun(L);
+    struct perf_event_attr attr = pc_check_attr(L, 2);
+    take_role(L, 3, &attr);
+    const struct pc_descriptor *leader =
+        lua_isnoneornil(L, 5) ? NULL : &sampler->descriptors[check_descriptor(L, sampler, 5)];
+    struct pc_target target = {.tid = (int)pc_integer_field(L, 4, "tid", 0),
+                               .cpu = (int)pc_integer_field(L, 4, "cpu", -1),
+                               .cgroup = -1};
+    lua_getfield(L, 4, "cgroup");
+    const char *cgroup = lua_tostring(L, -1);
+    if (cgroup)
+        target.cgroup = open(cgroup, O_RDONLY | O_CLOEXEC);
+    if (cgroup && target.cgroup < 0)
+        return pc_push_refusal(L, errno);
+    int error = pc_sampler_open(sampler, attr, target, leader);
+    if (cgroup)
+        close(target.cgroup);
+    if (error)
+        return pc_push_refusal(L, error);
+    lua_pushinteger(L, (lua_Integer)sampler->descriptor_count);
+    return 1;
+}
+
+/* keep(sampler, count or nil) closes any later descriptors, and returns how many are open. */
+static int l_keep(lua_State *L)
+{
+    struct pc_sampler *sampler = check_unbegun(L);
+    pc_sampler_keep(sampler, (size_t)luaL_optinteger(L, 2, LUA_MAXINTEGER));
+    lua_pushinteger(L, (lua_Integer)sampler->descriptor_count);
+    return 1;
+}
+
+/* map(sampler, how many of the first descriptors, pages) */
+static int l_map(lua_State *L)
+{
+    struct pc_sampler *sampler = check_unbegun(L);
+    size_t count = check_descriptor(L, sampler, 2) + 1;
+    return push_outcome(L, pc_sampler_map(sampler, count, (size_t)luaL_checkinteger(L, 3)));
+}
+
+static int l_redirect(lua_State *L)
+{
+    struct pc_sampler *sampler = check_unbegun(L);
+    size_t from = check_descriptor(L, sampler, 2);
+    return push_outcome(L, pc_sampler_redirect(sampler, from, check_descriptor(L, sampler, 3)));
+}
+
+/* switch_in(sampler, leader, lane) */
+static int l_switch_in(lua_State *L)
+{
+    struct pc_sampler *sampler = check_unbegun(L);
+    sampler->descriptors[check_descriptor(L, sampler, 2)].lane = (int)luaL_checkinteger(L, 3);
+    return 0;
+}
+
+/* The value on top: a position in the group, "period", "clock" or false. */
+static int16_t to_origin(lua_State *L)
+{
+    static const char *const names[] = {"period", "clock", NULL};
+    if (lua_isinteger(L, -1))
+        return (int16_t)(lua_tointeger(L, -1) - 1);
+    if (!lua_toboolean(L, -1))
+        return PC_FROM_NOWHERE;
+    return luaL_checkoption(L, -1, NULL, names) == 0 ? PC_FROM_PERIOD : PC_FROM_CLOCK;
+}
+
+/* add_stream(sampler, descriptor, trigger, each column's origin) */
+static int l_add_stream(lua_State *L)
+{
+    struct pc_sampler *sampler = check_unbegun(L);
+    struct pc_stream stream = sampler->descriptors[check_descriptor(L, sampler, 2)].stream;
+    lua_Integer trigger = luaL_checkinteger(L, 3);
+    luaL_argcheck(L, trigger >= 1 && trigger <= PC_MOST_TRIGGERS, 3, "no such trigger");
+    stream.trigger = (uint8_t)(trigger - 1);
+    for (size_t column = 0; column < sampler->tally->options.columns; column++) {
+        lua_geti(L, 4, (lua_Integer)column + 1);
+        stream.origins[column] = to_origin(L);
+        lua_pop(L, 1);
+    }
+    pc_tally_add_stream(sampler->tally, &stream);
+    return 0;
+}
+
+/* add_mapping(sampler, pid, path, { start, size, offset, major, minor, inode, executable }) */
+static int l_add_mapping(lua_State *L)
+{
+    struct pc_sampler *sampler = check_unbegun(L);
+    struct pc_mapping_record mapping = {
+        .pid = (uint32_t)luaL_checkinteger(L, 2),
+        .path = luaL_checkstring(L, 3),
+        .start = (uint64_t)pc_integer_field(L, 4, "start", 0),
+        .size = (uint64_t)pc_integer_field(L, 4, "size", 0),
+        .offset = (uint64_t)pc_integer_field(L, 4, "offset", 0),
+        .major = (uint32_t)pc_integer_field(L, 4, "major", 0),
+        .minor = (uint32_t)pc_integer_field(L, 4, "minor", 0),
+        .inode = (uint64_t)pc_integer_field(L, 4, "inode", 0),
+        .executable = pc_boolean_field(L, 4, "executable"),
+        .time = pc_now(),
+    };
+    pc_tally_add_mapping(sampler->tally, &mapping);
+    return 0;
+}
+
+/* add_thread(sampler, pid, tid, name) */
+static int l_add_thread(lua_State *L)
+{
+    struct pc_sampler *sampler = check_unbegun(L);
+    struct pc_name_record name = {.pid = (uint32_t)luaL_checkinteger(L, 2),
+                                  .tid = (uint32_t)luaL_checkinteger(L, 3),
+                                  .name = luaL_checkstring(L, 4)};
+    pc_tally_add_name(sampler->tally, &name);
+    return 0;
+}
+
+/* set_stride(sampler, region, bytes) */
+static int l_set_stride(lua_State *L)
+{
+    struct pc_sampler *sampler = check_unbegun(L);
+    lua_Integer bytes = luaL_checkinteger(L, 3);
+    luaL_argcheck(L, bytes > 0 && bytes <= INT32_MAX, 3, "not a stride");
+    if (!pc_data_set_stride(&sampler->tally->data, luaL_checkstring(L, 2), (uint32_t)bytes))
+        return luaL_error(L, "not enough memory");
+    return 0;
+}
+
+/* add_region(sampler, name, address, bytes); it goes when the sampler closes. */
+static int l_add_region(lua_State *L)
+{
+    const void *start = (const void *)luaL_checkinteger(L, 3); // NOLINT(performance-no-int-to-ptr)
+    pc_region_declare(check_unbegun(L), luaL_checkstring(L, 2), start,
+                      (size_t)luaL_checkinteger(L, 4));
+    return 0;
+}
+
+/* begin(sampler, lanes, whether addresses are sampled, each column's trigger) */
+static int l_begin(lua_State *L)
+{
+    struct pc_sampler *sampler = check_unbegun(L);
+    luaL_argcheck(L, sampler->rings, 1, "sampler has no rings");
+    size_t lanes = (size_t)luaL_checkinteger(L, 2);
+    for (size_t column = 0; column < sampler->tally->options.columns; column++) {
+        lua_geti(L, 4, (lua_Integer)column + 1);
+        sampler->tally->owners[column] = (uint8_t)(luaL_checkinteger(L, -1) - 1);
+        lua_pop(L, 1);
+    }
+    return push_outcome(L, pc_sampler_begin(sampler, lanes, lua_toboolean(L, 3)));
+}
+
+/* read(sampler, leader) returns { enabled, running, values, lost }. */
+static int l_read(lua_State *L)
+{
+    const struct pc_sampler *sampler = pc_check_sampler(L, 1);
+    struct pc_reading reading;
+    int error = pc_sampler_read(&sampler->descriptors[check_descriptor(L, sampler, 2)], &reading);
+    if (error)
+        return pc_push_refusal(L, error);
+    lua_newtable(L);
+    pc_set_integer(L, "enabled", (lua_Integer)reading.enabled);
+    pc_set_integer(L, "running", (lua_Integer)reading.running);
+    pc_set_words(L, "values", reading.values, reading.count);
+    pc_set_words(L, "lost", reading.lost, reading.count);
+    return 1;
+}
+
+/* The nanoseconds for which a stopped sampler has been started and not suspended. */
+static int l_measured(lua_State *L)
+{
+    lua_pushinteger(L, (lua_Integer)pc_check_sampler(L, 1)->markers.measured);
+    return 1;
+}
+
+static int l_own_time(lua_State *L)
+{
+    lua_pushinteger(L, (lua_Integer)pc_drain_cpu_time(pc_check_sampler(L, 1)->drain));
+    return 1;
+}
+
+static int l_id(lua_State *L)
+{
+    const struct pc_sampler *sampler = pc_check_sampler(L, 1);
+    lua_pushinteger(L,
+                    (lua_Integer)sampler->descriptors[check_descriptor(L, sampler, 2)].stream.id);
+    return 1;
+}
+
+void pc_bind_sampler_setup(lua_State *L)
+{
+    static const luaL_Reg functions[] = {
+        {"open", l_open},
+        {"keep", l_keep},
+        {"map", l_map},
+        {"redirect", l_redirect},
+        {"switch_in", l_switch_in},
+        {"add_stream", l_add_stream},
+        {"add_mapping", l_add_mapping},
+        {"add_thread", l_add_thread},
+        {"set_stride", l_set_stride},
+        {"add_region", l_add_region},
+        {"begin", l_begin},
+        {"read", l_read},
+        {"measured", l_measured},
+        {"own_time", l_own_time},
+        {"id", l_id},
+        {NULL, NULL},
+    };
+    luaL_setfuncs(L, functions, 0);
+}
