@@ -97,6 +97,8 @@ void pc_meter_start(struct pc_meter *meter)
     meter->starts++;
     meter->suspension_depth = 0;
     meter->older = newest_started;
+    meter->lone_source =
+        !meter->older && meter->outermost == meter->innermost ? meter->outermost : NULL;
     newest_started = meter;
     for (struct pc_source *source = meter->outermost; source; source = source->inner)
         if (source->enable)
@@ -135,7 +137,7 @@ void pc_meter_copy(const struct pc_meter *meter, uint64_t *words)
             source->snapshot(source, words + (source->words - meter->words), PC_CLOSE_WINDOW);
 }
 
-void pc_suspend(void)
+__attribute__((noinline)) static void suspend_each(void)
 {
     for (struct pc_meter *meter = newest_started; meter; meter = meter->older) {
         if (meter->suspension_depth++ == 0) {
@@ -146,7 +148,7 @@ void pc_suspend(void)
 }
 
 /* Oldest first, so that windows nest as they did when the meters were started. */
-void pc_resume(void)
+__attribute__((noinline)) static void resume_each(void)
 {
     for (const struct pc_meter *done = NULL; done != newest_started;) {
         struct pc_meter *meter = newest_started;
@@ -156,6 +158,31 @@ void pc_resume(void)
         if (meter->suspension_depth > 0 && --meter->suspension_depth == 0)
             open_window(meter);
         done = meter;
+    }
+}
+
+/* One source in all is the case whose cost shows, so it needs no loop and no stack. */
+void pc_suspend(void)
+{
+    struct pc_meter *meter = newest_started;
+    struct pc_source *source = meter ? meter->lone_source : NULL;
+    if (!source) {
+        suspend_each();
+    } else if (meter->suspension_depth++ == 0) {
+        meter->words[PC_METER_SUSPENSIONS]++;
+        source->snapshot(source, source->words, PC_CLOSE_WINDOW);
+    }
+}
+
+void pc_resume(void)
+{
+    struct pc_meter *meter = newest_started;
+    struct pc_source *source = meter ? meter->lone_source : NULL;
+    if (!source || meter->suspension_depth != 1) {
+        resume_each();
+    } else {
+        meter->suspension_depth = 0;
+        source->snapshot(source, source->words, PC_OPEN_WINDOW);
     }
 }
 

@@ -18,7 +18,8 @@ enum {
 
 struct pc_meter {
     struct pc_source *outermost, *innermost;
-    struct pc_meter *older; /* among those started on this thread */
+    struct pc_meter *older;        /* among those started on this thread */
+    struct pc_source *lone_source; /* if it has just one, and no meter is older */
     uint64_t *words;
     size_t word_count;
     unsigned suspension_depth;

@@ -12,7 +12,8 @@
 struct group {
     struct pc_source source;
     size_t count;
-    pc_user_page **pages; /* ends with a null */
+    struct pc_user_event *mapped; /* ends with one that has no page */
+    struct pc_user_clock clock;
     int *fds;
     uint64_t *reading; /* laid out like the words, but the first is the number of members */
     size_t room;
@@ -20,13 +21,11 @@ struct group {
     struct pc_group_options options;
 };
 
-/* Not inlined, so that reading from user space does not pay for this function's registers. */
-__attribute__((noinline)) static void read_by_system_call(struct pc_source *source, uint64_t *words,
-                                                          uint64_t sign)
+/* Adds the reading's words up to `end`. */
+static void add_reading(struct group *group, uint64_t *words, uint64_t sign, size_t end)
 {
     enum { ATTEMPTS = 1000 };
-    struct group *group = (struct group *)source;
-    size_t size = source->word_count * sizeof *words;
+    size_t size = group->source.word_count * sizeof *words;
     ssize_t got = read(group->fds[0], group->reading, size);
     /* ECHILD: an inherited copy is half built or half gone. */
     for (int i = 0; got < 0 && errno == ECHILD && i < ATTEMPTS; i++) {
@@ -38,26 +37,74 @@ __attribute__((noinline)) static void read_by_system_call(struct pc_source *sour
         words[PC_GROUP_FAILURE] += pc_now();
         return;
     }
-    for (size_t i = PC_GROUP_ENABLED; i < source->word_count; i++)
+    for (size_t i = PC_GROUP_ENABLED; i < end; i++)
         words[i] += sign * group->reading[i];
 }
 
-static void read_in_user_space(struct pc_source *source, uint64_t *words, uint64_t sign)
+static void read_by_system_call(struct pc_source *source, uint64_t *words, uint64_t sign)
 {
-    pc_user_page **page = ((struct group *)source)->pages;
-    uint64_t enabled, running;
-    if (!pc_user_times(*page, &enabled, &running)) {
-        read_by_system_call(source, words, sign);
-        return;
-    }
-    words[PC_GROUP_ENABLED] += sign * enabled;
-    words[PC_GROUP_RUNNING] += sign * running;
+    add_reading((struct group *)source, words, sign, source->word_count);
+}
+
+static inline void add_counts(const struct group *group, uint64_t *words, uint64_t sign)
+{
+    const struct pc_user_event *event = group->mapped;
     words += PC_GROUP_VALUES;
     pc_user_fence();
     do
-        *words++ += sign * pc_user_count(*page);
-    while (*++page);
+        *words++ += sign * pc_user_count(*event, pc_user_counter);
+    while ((++event)->page);
     pc_user_fence();
+}
+
+static inline bool add_times(const struct group *group, uint64_t *words, uint64_t sign)
+{
+    uint64_t since, ticks = pc_user_ticks();
+    pc_user_keep_order();
+    if (!pc_user_clock_since(&group->clock, ticks, &since))
+        return false;
+    uint64_t enabled = group->clock.enabled + since, running = group->clock.running + since;
+    words[PC_GROUP_ENABLED] += sign * enabled;
+    words[PC_GROUP_RUNNING] += sign * running;
+    return true;
+}
+
+/* Not inlined, so that the usual reading does not pay for this function's registers. */
+__attribute__((noinline)) static void add_times_afresh(struct group *group, uint64_t *words,
+                                                       uint64_t sign)
+{
+    if (pc_user_clock_set(&group->clock, pc_user_ticks)) {
+        words[PC_GROUP_ENABLED] += sign * group->clock.enabled;
+        words[PC_GROUP_RUNNING] += sign * group->clock.running;
+    } else {
+        add_reading(group, words, sign, PC_GROUP_VALUES);
+    }
+}
+
+__attribute__((noinline)) static void open_with_counts(const struct group *group, uint64_t *words)
+{
+    add_counts(group, words, PC_OPEN_WINDOW);
+}
+
+__attribute__((noinline)) static void open_afresh(struct group *group, uint64_t *words)
+{
+    add_times_afresh(group, words, PC_OPEN_WINDOW);
+    open_with_counts(group, words);
+}
+
+/* The times are read outside the counts' window, since what they cost varies. */
+static void read_in_user_space(struct pc_source *source, uint64_t *words, uint64_t sign)
+{
+    struct group *group = (struct group *)source;
+    if (sign == PC_CLOSE_WINDOW) {
+        add_counts(group, words, PC_CLOSE_WINDOW);
+        if (!add_times(group, words, PC_CLOSE_WINDOW))
+            add_times_afresh(group, words, PC_CLOSE_WINDOW);
+    } else if (add_times(group, words, PC_OPEN_WINDOW)) {
+        open_with_counts(group, words);
+    } else {
+        open_afresh(group, words);
+    }
 }
 
 /* Only the leader is toggled: with PERF_IOC_FLAG_GROUP, members can silently stand still. */
@@ -76,9 +123,9 @@ static void disable_group(struct pc_source *source)
 
 static void unmap_pages(struct group *group)
 {
-    for (pc_user_page **page = group->pages; page && *page; page++) {
-        munmap((void *)*page, (size_t)getpagesize());
-        *page = NULL;
+    for (struct pc_user_event *event = group->mapped; event && event->page; event++) {
+        munmap((void *)event->page, (size_t)getpagesize());
+        event->page = NULL;
     }
 }
 
@@ -96,7 +143,7 @@ static void close_group(struct pc_source *source)
     unmap_pages(group);
     while (group->count > 0)
         close(group->fds[--group->count]);
-    free((void *)group->pages);
+    free(group->mapped);
     free(group->fds);
     free(group->reading);
     free(group);
@@ -115,14 +162,14 @@ struct pc_source *pc_group_new(struct pc_group_options options, size_t most_memb
                    .close = close_group,
                    .word_count = PC_GROUP_VALUES,
                    .layer = options.layer},
-        .pages = (pc_user_page **)calloc(most_members + 1, sizeof(pc_user_page *)),
+        .mapped = calloc(most_members + 1, sizeof *group->mapped),
         .fds = calloc(most_members + 1, sizeof *group->fds),
         .reading = calloc(PC_GROUP_VALUES + most_members, sizeof *group->reading),
         .room = most_members,
         .awaits_exec = options.on_exec,
         .options = options,
     };
-    if (!group->pages || !group->fds || !group->reading) {
+    if (!group->mapped || !group->fds || !group->reading) {
         close_group(&group->source);
         return NULL;
     }
@@ -162,7 +209,7 @@ static bool map_pages(struct group *group)
         void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, group->fds[i], 0);
         if (page == MAP_FAILED)
             return false;
-        group->pages[i] = page;
+        group->mapped[i] = pc_user_event_of(page);
         if (!pc_user_offered(page))
             return false;
     }
@@ -176,6 +223,8 @@ void pc_group_finish(struct pc_source *source)
     if (source->layer == PC_LAYER_HARDWARE_IN_USER_SPACE) {
         if (map_pages(group)) {
             source->snapshot = read_in_user_space;
+            group->clock.page = group->mapped->page;
+            group->clock.sequence = PC_USER_CLOCK_UNSET;
         } else {
             unmap_pages(group);
             source->layer = PC_LAYER_HARDWARE_BY_SYSTEM_CALL;

@@ -10,7 +10,7 @@
  * pc_user_request   adapts an event for such reads, or says that it needs read()
  * pc_user_fence     lets no instruction cross it
  * pc_user_ticks     the clock that the page converts to nanoseconds
- * pc_user_counter   a hardware counter, by the page's index less one
+ * pc_user_counter   a hardware counter, by the page's index; 0 for the index 0, which is none
  */
 #if defined(__x86_64__)
 
@@ -32,10 +32,11 @@ static inline uint64_t pc_user_ticks(void)
     return __builtin_ia32_rdtsc();
 }
 
-static inline uint64_t pc_user_counter(uint32_t number)
+static inline uint64_t pc_user_counter(uint32_t index)
 {
-    uint32_t low, high;
-    __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(number));
+    uint32_t low = 0, high = 0;
+    if (index != 0)
+        __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(index - 1));
     return (uint64_t)high << 32 | low;
 }
 
@@ -63,23 +64,24 @@ static inline uint64_t pc_user_ticks(void)
 }
 
 /* A register's number is part of the instruction, so this jumps into a table of them. Every
- * counter then costs the same. 31 is the cycle counter, and 32 the instruction counter. */
-static inline uint64_t pc_user_counter(uint32_t number)
+ * counter then costs the same. 32 is the cycle counter, and 33 the instruction counter. */
+static inline uint64_t pc_user_counter(uint32_t index)
 {
     uint64_t value;
     __asm__ volatile("adr %0, 1f\n"
                      "add %0, %0, %w1, uxtw #4\n"
                      "br %0\n"
                      "1:\n"
+                     "hint #36; mov %0, xzr; b 2f; nop\n" /* hint 36: bti j */
                      ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,"
                      "16,17,18,19,20,21,22,23,24,25,26,27,28,29,30\n"
-                     "hint #36; mrs %0, pmevcntr\\n\\()_el0; b 2f; nop\n" /* hint 36: bti j */
+                     "hint #36; mrs %0, pmevcntr\\n\\()_el0; b 2f; nop\n"
                      ".endr\n"
                      "hint #36; mrs %0, pmccntr_el0; b 2f; nop\n"
                      "hint #36; mrs %0, s3_3_c9_c4_0; b 2f; nop\n"
                      "2:"
                      : "=&r"(value)
-                     : "r"(number));
+                     : "r"(index));
     return value;
 }
 
@@ -100,9 +102,9 @@ static inline uint64_t pc_user_ticks(void)
     __builtin_trap();
 }
 
-static inline uint64_t pc_user_counter(uint32_t number)
+static inline uint64_t pc_user_counter(uint32_t index)
 {
-    (void)number;
+    (void)index;
     __builtin_trap();
 }
 

@@ -31,43 +31,70 @@ static inline uint64_t pc_user_time_since_update(pc_user_page *page, uint64_t ti
            (uint64_t)(((__uint128_t)ticks * page->time_mult) >> (page->time_shift & 63));
 }
 
+/* An event's times at one moment. Until its page changes, both advance with the ticks. */
+struct pc_user_clock {
+    pc_user_page *page;
+    uint64_t sequence; /* wider than the page's, so that one value can match none */
+    uint64_t ticks, enabled, running;
+    uint64_t multiplier, shift;
+};
+
+#define PC_USER_CLOCK_UNSET UINT64_MAX
+
 /* False if the event is off its counter, when only read() knows its times. */
-static inline bool pc_user_times(pc_user_page *page, uint64_t *enabled, uint64_t *running)
+static inline bool pc_user_clock_set(struct pc_user_clock *clock, uint64_t (*ticks)(void))
 {
-    uint32_t sequence;
+    pc_user_page *page = clock->page;
     do {
-        sequence = page->lock;
+        clock->sequence = page->lock;
         pc_user_keep_order();
-        if (page->index == 0 || !page->cap_user_time)
+        if (page->index == 0 || !page->cap_user_time) {
+            clock->sequence = PC_USER_CLOCK_UNSET;
             return false;
-        uint64_t since = pc_user_time_since_update(page, pc_user_ticks());
-        *enabled = page->time_enabled + since;
-        *running = page->time_running + since;
+        }
+        clock->ticks = ticks();
+        uint64_t since = pc_user_time_since_update(page, clock->ticks);
+        clock->enabled = page->time_enabled + since;
+        clock->running = page->time_running + since;
+        clock->multiplier = page->time_mult;
+        clock->shift = page->time_shift & 63;
         pc_user_keep_order();
-    } while (page->lock != sequence);
+    } while (page->lock != clock->sequence);
     return true;
 }
 
-/* A counter is narrower than 64 bits and starts below zero, so it is sign-extended. */
-static inline uint64_t pc_user_extend(uint64_t counter, unsigned width)
+/* Nanoseconds since the clock was set. False if it must be set again. */
+static inline bool pc_user_clock_since(const struct pc_user_clock *clock, uint64_t ticks,
+                                       uint64_t *since)
 {
-    unsigned unused = -width & 63;
-    return (uint64_t)((int64_t)(counter << unused) >> unused);
+    uint64_t passed = ticks - clock->ticks;
+    *since = passed * clock->multiplier >> clock->shift;
+    /* Past 32 bits the product could overflow. */
+    return (passed >> 32 | (clock->page->lock ^ clock->sequence)) == 0;
 }
 
-static inline uint64_t pc_user_count(pc_user_page *page)
+struct pc_user_event {
+    pc_user_page *page;
+    uint64_t unused_bits;
+};
+
+static inline struct pc_user_event pc_user_event_of(pc_user_page *page)
+{
+    return (struct pc_user_event){page, -(unsigned)page->pmc_width & 63};
+}
+
+/* A counter is narrower than 64 bits and starts below zero, so it is sign-extended. */
+static inline uint64_t pc_user_count(struct pc_user_event event, uint64_t (*counter)(uint32_t))
 {
     uint32_t sequence;
     uint64_t count;
     do {
-        sequence = page->lock;
+        sequence = event.page->lock;
         pc_user_keep_order();
-        uint32_t index = page->index;
-        count = (uint64_t)page->offset;
-        if (index != 0)
-            count += pc_user_extend(pc_user_counter(index - 1), page->pmc_width);
+        uint64_t raised = counter(event.page->index) << event.unused_bits;
+        count = (uint64_t)event.page->offset + (uint64_t)((int64_t)raised >> event.unused_bits);
         pc_user_keep_order();
-    } while (page->lock != sequence);
+    } while (__builtin_expect(event.page->lock != sequence, 0));
     return count;
 }
 
