@@ -112,15 +112,35 @@ local function ordered(units, size_weight, direction)
   return sorted
 end
 
+---Repeats of an event compete for the same counters, so this spaces them evenly among the rest.
+---@param units pcrun.Unit[]
+---@return pcrun.Unit[]
+local function spaced(units)
+  local copies, once, repeated = {}, {}, {}
+  for _, unit in ipairs(units) do
+    copies[unit.events[1].key] = (copies[unit.events[1].key] or 0) + 1
+  end
+  for _, unit in ipairs(units) do
+    table.insert(copies[unit.events[1].key] > 1 and repeated or once, unit)
+  end
+  local others = #once
+  for index = #repeated, 1, -1 do
+    table.insert(once, (index - 1) * others // #repeated + 1, repeated[index])
+  end
+  return once
+end
+
 ---@param units pcrun.Unit[] each of which fits by itself
 ---@param fits fun(units: pcrun.Unit[]): boolean
 ---@return pcrun.Bin[]
 function packing.pack(units, fits)
   local best = first_fit(ordered(units, 1, 1), fits)
   -- Counters are not all alike, so the order matters. The caller has ruled out a single bin.
-  for _, order in ipairs { { 1, -1 }, { 0, 1 }, { 0, -1 } } do
+  local orders =
+    { ordered(units, 1, -1), ordered(units, 0, 1), ordered(units, 0, -1), spaced(units) }
+  for _, order in ipairs(orders) do
     if #best > 2 then
-      local bins = first_fit(ordered(units, order[1], order[2]), fits)
+      local bins = first_fit(order, fits)
       best = #bins < #best and bins or best
     end
   end

@@ -29,8 +29,9 @@ local buffers_made = 0
 function arguments.buffer(size, name)
   local bytes = units.check_size("pc.buffer", size)
   errors.check_options("pc.buffer", { name = name }, { name = "string" })
-  local free = bytes > 1 << 20 and (files.read "/proc/meminfo" or ""):match "MemAvailable:%s*(%d+)"
-  if free and bytes // 1024 > tonumber(free) then
+  local figures = bytes > 1 << 20 and files.read "/proc/meminfo" or ""
+  local free = math.tointeger(tonumber(figures:match "MemAvailable:%s*(%d+)" or ""))
+  if free and bytes // 1024 > free then
     errors.raise("pc.buffer: %d MiB is more than the %d MiB available", bytes >> 20, free >> 10)
   end
   buffers_made = buffers_made + 1

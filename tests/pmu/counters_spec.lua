@@ -1,0 +1,226 @@
+-- Hardware counters, on whatever PMU there is: the guest's, or the machine's own.
+local core = require "pcrun.core"
+local files = require "pcrun.files"
+local native = require "harness.native"
+local pc = require "pcrun"
+local t = require "harness"
+
+local INSTRUCTIONS = "instructions:u"
+
+local function test(name, body)
+  t.test(name, function()
+    t.need_events "instructions:u,cycles:u"
+    body()
+  end)
+end
+
+local function spin(n)
+  return pc.kernel.spin { n = n }
+end
+
+-- A real CPU counts an instruction or so more for each interrupt.
+local function about(actual, expected, slack)
+  t.between(actual, expected - slack, expected + slack + expected // 100000)
+end
+
+local function copies(event, count)
+  return (event .. ","):rep(count):sub(1, -2)
+end
+
+-- How many instructions events can run at once.
+local function capacity()
+  for count = 2, 40 do
+    local events = "{" .. copies(INSTRUCTIONS, count) .. "}"
+    if not pc.count({ spin(100), events = events }).cases[1].values[1].value then
+      return count - 1
+    end
+  end
+end
+
+local function reads_in_user_space()
+  local source <close> = core.group_source({}, "own hardware", 1)
+  source:add { type = 0, config = 1, exclude_kernel = true }
+  return source:finish() and files.line "/proc/sys/kernel/perf_user_access" ~= "0"
+end
+
+local function twenty_events()
+  return copies(INSTRUCTIONS, 17) .. "," .. copies("cycles:u", 3)
+end
+
+test("a loop of 1,000 instructions reads 1,000, by either kind of read", function()
+  for _, events in ipairs { INSTRUCTIONS, "instructions:u,cycles:u,time,task-clock,page-faults" } do
+    for _, inherit in ipairs { false, true } do
+      local entry = pc.count({ spin(1000), events = events, inherit = inherit }):entry(INSTRUCTIONS)
+      about(entry.value, 1000, 20)
+      t.equal({ entry.status, entry.levels, entry.raw > entry.value }, { "exact", "user", true })
+    end
+  end
+end)
+
+test("software events put no system call inside the hardware's window", function()
+  t.need_events "instructions:k"
+  if not reads_in_user_space() then
+    t.skip "this PMU is read by system call"
+  end
+  local least = math.huge
+  for _ = 1, 5 do
+    local r = pc.count { spin(1000), events = "instructions:k,@os" }
+    least = math.min(least, r:entry("instructions:k").raw)
+  end
+  t.equal(least, 0)
+end)
+
+test("five billion instructions are right across the 32-bit wrap", function()
+  about(pc.count({ spin(5e9), events = INSTRUCTIONS }):get(INSTRUCTIONS), 5000000000, 20)
+end)
+
+test("by hand, counts add up and an empty region reads nothing", function()
+  local c <close> = assert(pc.counter(INSTRUCTIONS))
+  local job <close> = spin(1000):prepare()
+  c:start()
+  c:stop()
+  t.between(c:read(), 0, 20)
+  c:reset()
+  for _ = 1, 3 do
+    c:measure(job, 10)
+  end
+  about(c:read(), 30000, 60)
+end)
+
+test("twenty events are all exact in a run too short to multiplex", function()
+  local case = pc.count({ spin(10000), events = twenty_events() }).cases[1]
+  for index, entry in ipairs(case.values) do
+    t.equal(entry.status, "exact")
+    if index <= 17 then
+      about(entry.value, 10000, 20)
+    end
+  end
+  t.equal(#case.values, 20)
+  t.between(
+    case.passes,
+    2,
+    math.ceil(17 / capacity()) + (core.identity().arch == "aarch64" and 0 or 1)
+  )
+end)
+
+test("multiplexed over 200 million instructions, they are scaled to within 1%", function()
+  local values = pc.count({ spin(2e8), events = twenty_events(), passes = false }).cases[1].values
+  local slack = core.identity().arch == "aarch64" and 0.01 or 0.25
+  for index, entry in ipairs(values) do
+    t.equal({ entry.status, entry.raw < entry.value }, { "scaled", true })
+    t.between(entry.coverage, 0.05, 0.9)
+    if index <= 17 then
+      t.between(entry.value, 2e8 * (1 - slack), 2e8 * (1 + slack))
+    end
+  end
+end)
+
+test("groups that get no turn in a short run are not counted", function()
+  local missed = 0
+  for _, entry in
+    ipairs(pc.count({ spin(1000), events = twenty_events(), passes = false }).cases[1].values)
+  do
+    if not entry.value then
+      missed = missed + 1
+      t.equal(entry.status, "not-counted")
+      t.contains(entry.reason, "passes = true")
+    end
+  end
+  t.between(missed, 1, 19)
+end)
+
+test("a group that is starved, or can never run, is not counted", function()
+  local full = "{" .. copies(INSTRUCTIONS, capacity()) .. "}"
+  local values =
+    pc.count({ spin(1e6), events = full .. ":D," .. INSTRUCTIONS, passes = false }).cases[1].values
+  about(values[1].value, 1000000, 20)
+  t.equal({ values[#values].status, values[#values].value }, { "not-counted" })
+  t.contains(values[#values].reason, "a pinned group kept the counters")
+
+  for extra = 1, 2 do
+    local group = "{" .. copies(INSTRUCTIONS, capacity() + extra) .. "}"
+    for _, entry in ipairs(pc.count({ spin(1e6), events = group }).cases[1].values) do
+      t.equal({ entry.status, entry.value }, { "not-counted" })
+      t.contains(entry.reason, "never ran", ":W")
+    end
+    about(pc.count({ spin(1e6), events = group .. ":W" }):get(INSTRUCTIONS), 1000000, 20)
+  end
+end)
+
+test("a pinned group that loses its counters is not counted", function()
+  local full = "{" .. copies(INSTRUCTIONS, capacity()) .. "}:D"
+  local values =
+    pc.count({ spin(1e6), events = full .. "," .. full, passes = false }).cases[1].values
+  t.equal({ values[1].status, values[#values].status }, { "exact", "not-counted" })
+  t.contains(values[#values].reason, "pinned group lost")
+end)
+
+test("a stopped group takes no counters from another", function()
+  local full = copies(INSTRUCTIONS, capacity())
+  local first <close> = assert(pc.group(full))
+  local second <close> = assert(pc.group(full))
+  for _, group in ipairs { first, second, first } do
+    group:measure(spin(2e7))
+    t.equal(group:read():entry(INSTRUCTIONS).coverage, 1)
+  end
+end)
+
+test("a metric's inputs are counted together, and passes are checked", function()
+  local r = pc.count { spin(1e5), events = { copies(INSTRUCTIONS, 12), "ipc:u" } }
+  t.equal({ r:entry("ipc:u").status, r.notes }, { "exact", {} })
+  local nearly_full = "{" .. copies("cycles:u", capacity() - 1) .. "}"
+  local witnessed = pc.count { native.load("known").grows, events = { nearly_full, nearly_full } }
+  t.contains(witnessed.notes[1], "the passes disagree on instructions")
+end)
+
+test("a suspension takes no system call and under 200 instructions, which are taken off", function()
+  if not reads_in_user_space() then
+    t.skip "this PMU is read by system call"
+  end
+  t.need_events "instructions:k"
+  local lib = native.load "known"
+  local r = pc.count { lib.suspends, iterations = 1000, events = "instructions:u,cycles:u" }
+  t.between(r:get(INSTRUCTIONS), 0, 4000)
+
+  local group <close> = assert(pc.group "instructions:u,cycles:u")
+  local function least_cost(level)
+    local least = math.huge
+    for _ = 1, 5 do
+      local idle, busy =
+        lib.suspends_watched { times = 0, level = level },
+        lib.suspends_watched { times = 10, level = level }
+      local counts = {}
+      for index, workload in ipairs { idle, busy } do
+        group:measure(workload)
+        counts[index] = lib:call("read_variable", lib:address "instructions_seen")
+      end
+      least = math.min(least, (counts[2] - counts[1]) / 10)
+    end
+    return least
+  end
+  t.between(least_cost "user", 20, 199)
+  t.equal(least_cost "kernel", 0)
+  if os.getenv "VERBOSE" then
+    print("instructions in a suspension:", least_cost "user")
+  end
+end)
+
+test("each thread reads its own counters", function()
+  local case = pc.count({ spin(5000), threads = 2, events = INSTRUCTIONS }).cases[1]
+  about(case.parts[1]:get(INSTRUCTIONS), 5000, 20)
+  about(case.parts[2]:get(INSTRUCTIONS), 5000, 20)
+  about(case:get(INSTRUCTIONS), 10000, 40)
+end)
+
+test("a forked case counts, and leaves its parent's counters running", function()
+  local c <close> = assert(pc.counter(INSTRUCTIONS))
+  local job <close> = spin(1e7):prepare()
+  c:start()
+  local r =
+    pc.count { native.load("known").hides, spin(1000), isolate = true, events = INSTRUCTIONS }
+  local before = c:read()
+  job:run()
+  c:stop()
+  about(r:get(INSTRUCTIONS, 2), 1000, 20)
+  t.between(c:read() - before, 1e7, 1.01e7)
+end)
