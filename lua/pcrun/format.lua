@@ -2,7 +2,7 @@
 
 local errors = require "pcrun.errors"
 
----@alias pcrun.Format fun(result: pcrun.Result, out: pcrun.Out)
+---@alias pcrun.Format fun(result: pcrun.Result, out: pcrun.Out, options: table?)
 
 local format = {}
 

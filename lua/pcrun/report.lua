@@ -41,6 +41,8 @@ local reported = setmetatable({}, { __mode = "k" })
 ---@type pcrun.Result[]
 local owed = {}
 
+local has_reported = false
+
 ---@param results pcrun.Result[]
 ---@param path string?
 local function save(results, path)
@@ -80,11 +82,17 @@ function report.report(value, how)
   end
   -- Saved first: a format that fails, or a closed pipe, must not cost the measurement.
   save(results, run.save)
+  has_reported = true
 
   local path = run.output or options.output
   local target = path and destination.file(path) or destination.stream(stream)
   local chosen = format.named(run.format or options.format or run.default_format or "table")
   target:report(chosen, results, options.append)
+end
+
+---@return boolean
+function report.has_reported()
+  return has_reported
 end
 
 ---Asks for a result to be reported even if the run ends in an error first, as a failed gate does.

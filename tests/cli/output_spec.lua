@@ -102,6 +102,15 @@ t.test("a report may not overwrite the results that it comes from, or the saved 
   t.equal(#pc.read(path), 1)
 end)
 
+t.test("options that had nothing to act on are pointed out", function()
+  local path = t.folder() .. "/unused"
+  t.contains(run("print(r)", { "--save", path }).err, "--save had no effect", "pc.report")
+  t.contains(run("print(r)", { "-o", path }).err, "--output had no effect")
+  t.equal(run("pc.write 'text'", { "-o", path }).err, "")
+  t.equal(t.read(path), "text")
+  t.equal(run("pc.report(r)", { "--save", path }).err, "")
+end)
+
 t.test("a full disk is an error", function()
   t.contains(run("return r", { "-o", "/dev/full", status = 1 }).err, "/dev/full: No space left")
   t.contains(run("return r", { "--save", "/dev/full", status = 1 }).err, "No space left")

@@ -70,6 +70,21 @@ local function joined(first, second)
   return table.move(second, 1, #second, #first + 1, table.move(first, 1, #first, 1, {}))
 end
 
+---A script that only prints would otherwise seem to have saved its work.
+local function warn_of_unused_options()
+  local chosen, report = settings.get(), package.loaded["pcrun.report"]
+  local unused = chosen.save and "--save" or chosen.format and "--format"
+  if chosen.output and not require("pcrun.render.destination").file(chosen.output).used then
+    unused = unused or "--output"
+  end
+  if unused and not chosen.quiet and not (report and report.has_reported()) then
+    local advice = "a script reports one by returning it, or with pc.report"
+    io.stderr:write(
+      ("pcrun: %s had no effect, since no result was reported; %s\n"):format(unused, advice)
+    )
+  end
+end
+
 ---Reports the results that a script or recipe returned. A number after them is the exit status.
 ---@param name string
 ---@param ... any
@@ -91,6 +106,8 @@ local function conclude(name, ...)
   end
   if #results > 0 then
     require("pcrun.report").report(results)
+  elseif status == 0 then
+    warn_of_unused_options()
   end
   return status
 end
