@@ -20,10 +20,13 @@ function interrupt.check()
   end
 end
 
----Catches signals until the value returned is closed. Raises if one has been caught already.
----@return userdata section
+---Catches signals until the value returned is closed. The outermost section raises if one has
+---been caught already; inside a section, it is for its owner to look.
+---@return any section
 function interrupt.catch()
-  interrupt.check()
+  if not core.is_catching() then
+    interrupt.check()
+  end
   local section, problem = core.catch_signals()
   if not section then
     errors.raise("cannot watch for Ctrl-C: %s", problem)

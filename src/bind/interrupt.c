@@ -24,6 +24,12 @@ static int l_catch_signals(lua_State *L)
     return error ? pc_push_refusal(L, error) : 1;
 }
 
+static int l_is_catching(lua_State *L)
+{
+    lua_pushboolean(L, pc_interrupt_descriptor() >= 0);
+    return 1;
+}
+
 static int l_interrupted(lua_State *L)
 {
     if (pc_interrupted())
@@ -69,6 +75,7 @@ void pc_bind_interrupt(lua_State *L)
     static const luaL_Reg no_methods[] = {{NULL, NULL}};
     static const luaL_Reg functions[] = {
         {"catch_signals", l_catch_signals},
+        {"is_catching", l_is_catching},
         {"interrupted", l_interrupted},
         {"signal_name", l_signal_name},
         {"wait", l_wait},

@@ -66,6 +66,14 @@ t.test("a process is its living threads, even if the first has exited", function
   t.equal(field(resolved, "name"), { "a) Z (b", "worker" })
 end)
 
+t.test("threads with CPUs are counted on each of those", function()
+  local resolved = scope.resolve({ pid = 10, cpus = { 0, 3 } }, root)
+  t.equal(
+    { field(resolved, "tid"), field(resolved, "cpu") },
+    { { 11, 11, 12, 12 }, { 0, 3, 0, 3 } }
+  )
+end)
+
 t.test("a process inherits unless told not to, and a thread only if told to", function()
   local pid = core.identity().pid
   t.equal(scope.resolve({ pid = pid }).inherit, true)
@@ -79,7 +87,7 @@ t.test("a process that is not running is refused", function()
   refuses({ pid = { 10, 99 } }, root, "there is no running process 99")
   refuses({ tid = 13 }, root, "there is no running thread 13")
   refuses({ pid = 0 }, root, "'pid' must be a whole number")
-  refuses({ pid = 10, cpus = "all" }, root, "not both at once")
+  refuses({ pid = 10, cgroup = "/" }, root, "not both at once")
 end)
 
 t.test("a cgroup is found by name or by path, on every CPU", function()

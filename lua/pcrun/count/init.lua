@@ -7,6 +7,7 @@ local interrupt = require "pcrun.interrupt"
 local planner = require "pcrun.counting.planner"
 local result = require "pcrun.result"
 local scope = require "pcrun.counting.scope"
+local watching = require "pcrun.count.options"
 
 local count = {}
 
@@ -31,7 +32,7 @@ local function new_count(call)
     set = set,
     iterations = errors.check_integer("iterations", options.iterations or 1, 1),
     plan = function(may_rerun)
-      local passes = options.passes or options.passes == nil and may_rerun == true
+      local passes = options.passes == true or options.passes == nil and may_rerun == true
       plans[passes] = plans[passes] or planner.plan(set, { passes = passes })
       return plans[passes]
     end,
@@ -42,19 +43,26 @@ end
 ---@param subject pcrun.Subject
 ---@return table case
 local function count_subject(counting, subject)
-  local is_command = subject:workload().kind.name == "command"
-  return require(is_command and "pcrun.count.command" or "pcrun.count.job").case(counting, subject)
+  if subject:workload().kind.name == "command" then
+    return require("pcrun.count.command").case(counting, subject)
+  end
+  for _, name in ipairs(errors.keys(watching.KINDS)) do
+    if counting.call.options[name] ~= nil then
+      errors.raise("'%s' is for a command, or for a scope with no workload", name)
+    end
+  end
+  return require("pcrun.count.job").case(counting, subject)
 end
 
 ---@param spec table|pcrun.Workload|function workloads, and options by name
 ---@return pcrun.Result
 function count.count(spec)
   interrupt.check()
-  local call = cases.read("pc.count", spec, OPTIONS, scope.OPTIONS)
+  local call = cases.read("pc.count", spec, OPTIONS, scope.OPTIONS, watching.KINDS)
   local counting, found = new_count(call), {}
   local _ <close> = call.options.pin and require("pcrun.cases.placement").pin(call.options.pin)
   if not call.points[1][1] then
-    errors.raise "pc.count needs a workload, or else a scope and a duration"
+    found[1] = require("pcrun.count.watch").case(counting)
   end
   for _, subjects in ipairs(call.points) do
     for _, subject in ipairs(subjects) do

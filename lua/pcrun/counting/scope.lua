@@ -126,6 +126,20 @@ local function cpu_targets(cpus, root)
   return targets
 end
 
+---Each thread while it is on one of the CPUs.
+---@param threads pcrun.Target[]
+---@param cpus pcrun.Target[]
+---@return pcrun.Target[]
+local function on_each(threads, cpus)
+  local targets = {}
+  for _, thread in ipairs(threads) do
+    for _, place in ipairs(cpus) do
+      targets[#targets + 1] = { tid = thread.tid, cpu = place.cpu, name = thread.name }
+    end
+  end
+  return targets
+end
+
 ---Where perf_event's cgroups are: its own version 1 hierarchy if there is one, or else version 2.
 ---@param root string
 ---@return string?
@@ -164,12 +178,14 @@ end
 ---@return pcrun.Scope
 function scope.resolve(options, root)
   local has_threads, has_cpus = options.pid or options.tid, options.cpus or options.cgroup
-  if has_threads and has_cpus then
-    errors.raise "count either processes and threads, or CPUs and cgroups, but not both at once"
+  if has_threads and options.cgroup then
+    errors.raise "count either processes and threads or a cgroup, but not both at once"
   elseif has_threads then
     -- A process includes the threads that it has yet to start.
     local inherit = options.inherit or (options.inherit == nil and options.pid ~= nil)
-    return { kind = "threads", targets = thread_targets(options, root), inherit = inherit }
+    local threads = thread_targets(options, root)
+    local targets = options.cpus and on_each(threads, cpu_targets(options.cpus, root)) or threads
+    return { kind = "threads", targets = targets, inherit = inherit }
   elseif has_cpus then
     return {
       kind = "cpus",

@@ -121,8 +121,11 @@ function child.launch(description)
   return self
 end
 
+---After Ctrl-C the command is not started, and `wait` gives an outcome of no meaning.
 function Child:release()
-  self.launcher:release()
+  if not core.interrupted() then
+    self.launcher:release()
+  end
 end
 
 ---Starts to end the command and all its descendants. `wait` gives the outcome.

@@ -65,8 +65,8 @@ function Job:run(n)
   for _ = 1, errors.check_integer("iterations", n or 1, 0) do
     local running <close> = self:launch()
     run_to_success(running, self.description.argv[1])
+    interrupt.check()
   end
-  interrupt.check()
 end
 
 ---@return pcrun.JobInfo

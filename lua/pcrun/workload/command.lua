@@ -48,7 +48,7 @@ end
 ---@param change fun(text: string, is_argument: boolean): string
 ---@return pcrun.Description
 local function map_text(description, change)
-  ---@type table
+  ---@type table<string, any>
   local changed = { argv = {}, env = {}, timeout = description.timeout }
   for index, word in ipairs(description.argv) do
     changed.argv[index] = change(word, true)
@@ -136,7 +136,7 @@ end
 ---@return pcrun.Command
 local function new(owner, argv, options)
   errors.check_options(owner, options, OPTIONS)
-  ---@type table
+  ---@type table<string, any>
   local description = { argv = argv, env = check_environment(options.env or {}) }
   for _, name in ipairs(PATHS) do
     local path = options[name]

@@ -1,0 +1,178 @@
+-- pc.format.counts: a case as perf stat lists it, a row a count with a derived figure beside it.
+
+local counts = {}
+
+---@class pcrun.Beside
+---@field value number
+---@field unit string perf's words for it
+---@field decimals integer
+---@field is_percent boolean?
+---@field is_estimate boolean it rests on a scaled count
+
+---@class pcrun.CountRow
+---@field entry pcrun.Entry
+---@field value number? a clock's is in milliseconds
+---@field unit string
+---@field part pcrun.Case? the CPU or thread that it belongs to
+---@field is_usage boolean? a time or size of the whole run, which no counter gave
+---@field beside pcrun.Beside?
+
+local SYNONYMS = {
+  ["cpu-cycles"] = "cycles",
+  ["branch-instructions"] = "branches",
+  ["idle-cycles-frontend"] = "stalled-cycles-frontend",
+  ["idle-cycles-backend"] = "stalled-cycles-backend",
+  ["task-clock"] = "clock",
+  ["cpu-clock"] = "clock",
+  time = "elapsed",
+  duration_time = "elapsed",
+}
+
+local USAGE = { elapsed = true, user_time = true, system_time = true, ["max-rss"] = true }
+
+---@param whole string
+---@param unit string
+---@param metric string?
+local function share(whole, unit, metric)
+  return { per = whole, unit = unit, decimals = 2, is_percent = true, metric = metric }
+end
+
+---What each count is divided by, and the built-in metric that says the same.
+local RATIOS = {
+  clock = { per = "elapsed", unit = "CPUs utilized", decimals = 3, metric = "cpus-utilized" },
+  cycles = { per = "clock", unit = "GHz", decimals = 3, metric = "ghz" },
+  instructions = { per = "cycles", unit = "insn per cycle", decimals = 2, metric = "ipc" },
+  ["branch-misses"] = share("branches", "of all branches", "branch-miss-rate"),
+  ["cache-misses"] = share("cache-references", "of all cache refs"),
+  ["stalled-cycles-frontend"] = share("cycles", "frontend cycles idle"),
+  ["stalled-cycles-backend"] = share("cycles", "backend cycles idle"),
+  ["l1-dcache-load-misses"] = share(
+    "l1-dcache-loads",
+    "of all L1-dcache accesses",
+    "l1d-miss-rate"
+  ),
+  ["l1-icache-load-misses"] = share(
+    "l1-icache-loads",
+    "of all L1-icache accesses",
+    "l1i-miss-rate"
+  ),
+  ["llc-load-misses"] = share("llc-loads", "of all LL-cache accesses", "llc-miss-rate"),
+  ["dtlb-load-misses"] = share("dtlb-loads", "of all dTLB cache accesses", "dtlb-miss-rate"),
+}
+
+local RATES = { { 1e9, "G/sec" }, { 1e6, "M/sec" }, { 1e3, "K/sec" } }
+
+---A name without its modifiers, in one spelling.
+---@param entry pcrun.Entry
+---@return string
+local function stem_of(entry)
+  local stem = (entry.name:match "^([^:]+):%a+$" or entry.name):lower()
+  return SYNONYMS[stem] or stem
+end
+
+---Counts are divided only by counts of the same levels; a clock ticks at all of them.
+---@param stem string
+---@param entry pcrun.Entry
+---@return string
+local function key_of(stem, entry)
+  return (stem == "clock" or stem == "elapsed") and stem or stem .. " " .. (entry.levels or "")
+end
+
+---@param entry pcrun.Entry
+---@param divisors table<string, pcrun.Entry>
+---@return pcrun.Beside?
+local function derive(entry, divisors)
+  local ratio = RATIOS[stem_of(entry)]
+  local divisor = ratio and divisors[key_of(ratio.per, entry)]
+  if not divisor then
+    ratio, divisor = nil, divisors.clock
+  end
+  if not entry.value or not divisor or (divisor.value or 0) == 0 then
+    return nil
+  end
+  local value = entry.value / divisor.value
+  local beside = { is_estimate = entry.status == "scaled" or divisor.status == "scaled" }
+  if ratio then
+    beside.value = ratio.is_percent and value * 100 or value
+    beside.unit, beside.decimals, beside.is_percent = ratio.unit, ratio.decimals, ratio.is_percent
+    return beside
+  elseif entry.unit or entry.snapshot then
+    return nil
+  end
+  beside.value, beside.unit, beside.decimals = value * 1e9, "/sec", 3
+  for _, rate in ipairs(RATES) do
+    if beside.value >= rate[1] then
+      beside.value, beside.unit = beside.value / rate[1], rate[2]
+      break
+    end
+  end
+  return beside
+end
+
+---@param a number?
+---@param b number?
+---@return boolean
+local function are_alike(a, b)
+  return a == b or (a ~= nil and b ~= nil and math.abs(a - b) <= math.abs(b) * 1e-6)
+end
+
+---A row for each value. A metric that already stands beside a count has `false` instead.
+---@param values pcrun.Entry[]
+---@param elapsed number?
+---@param part pcrun.Case?
+---@return (pcrun.CountRow|false)[]
+local function rows_of(values, elapsed, part)
+  local divisors = {}
+  for _, entry in ipairs(values) do
+    local key = not entry.metric and entry.value and key_of(stem_of(entry), entry)
+    if key and not divisors[key] then
+      divisors[key] = entry
+    end
+  end
+  divisors.elapsed = divisors.elapsed or { value = elapsed }
+
+  local rows, said = {}, {}
+  for index, entry in ipairs(values) do
+    local stem = stem_of(entry)
+    local row = { entry = entry, value = entry.value, unit = entry.unit or "", part = part }
+    if not entry.metric then
+      row.is_usage, row.beside = USAGE[stem], derive(entry, divisors)
+      if stem == "clock" then
+        row.value, row.unit = entry.value and entry.value / 1e6, "msec"
+      end
+      local ratio, beside = RATIOS[stem], row.beside
+      if ratio and ratio.metric then
+        said[ratio.metric] = { beside and beside.value / (beside.is_percent and 100 or 1) }
+      end
+    end
+    rows[index] = row
+  end
+  for index, entry in ipairs(values) do
+    local same = entry.metric and said[stem_of(entry)]
+    rows[index] = not (same and are_alike(same[1], entry.value)) and rows[index]
+  end
+  return rows
+end
+
+---The rows of a case or an interval. If it is split by CPU or thread, each count has one a part.
+---@param case pcrun.Case
+---@return pcrun.CountRow[]
+function counts.rows(case)
+  local split = {}
+  for _, part in ipairs(case.parts or {}) do
+    split[#split + 1] = (part.cpu or part.tid) and rows_of(part.values, case.time, part) or nil
+  end
+  local rows = {}
+  for index, total in ipairs(rows_of(case.values, case.time)) do
+    if total and (#split == 0 or total.is_usage) then
+      rows[#rows + 1] = total
+    elseif total then
+      for _, part_rows in ipairs(split) do
+        rows[#rows + 1] = part_rows[index] or nil
+      end
+    end
+  end
+  return rows
+end
+
+return counts

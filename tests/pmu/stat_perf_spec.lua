@@ -1,0 +1,152 @@
+-- pcrun stat beside the real perf stat, on the same commands.
+
+local stat = require "harness.stat"
+local t = require "harness"
+
+local WRITES = "mem:0x20000000/8:w:u"
+local WORK = "steps calls 500 write 70 thread 2 calls 40 write 5 fork 2 calls 3 write 600"
+
+-- Runs both tools with the same words, and returns what each wrote.
+local function both(how, ...)
+  t.need_program "perf"
+  local reports = {}
+  for index, tool in ipairs { t.pcrun, "perf" } do
+    local spec = stat.words(how.wrapper or {}, { tool, "stat" }, ...)
+    spec.cwd = how.cwd
+    local run = t.exec(spec)
+    if tool == "perf" and run.status ~= 0 then
+      t.skip("perf cannot do this here: " .. run.err:gsub("%s+", " "):sub(1, 100))
+    end
+    t.equal(run.status, 0, run.err)
+    reports[index] = run.err:gsub("Events %a+\n", "")
+  end
+  return table.unpack(reports)
+end
+
+local function counts(report)
+  local list = {}
+  for index, row in ipairs(stat.rows(report)) do
+    list[index] = tonumber(row[1])
+  end
+  return list
+end
+
+-- Words that run a command where tracefs is mounted, leaving the host's mounts alone.
+local function with_tracefs()
+  if t.exec({ "ls", "/sys/kernel/tracing/events/syscalls" }).status == 0 then
+    return {}
+  end
+  local line = 'mount -t tracefs none /sys/kernel/tracing && exec "$@"'
+  local wrapper = { "unshare", "-m", "sh", "-c", line, "sh" }
+  if t.exec(stat.words(wrapper, "ls /sys/kernel/tracing/events/syscalls")).status ~= 0 then
+    t.skip "system-call tracepoints need root and tracefs"
+  end
+  return wrapper
+end
+
+t.test("system calls agree, from exec on, with and without children", function()
+  local how = { wrapper = with_tracefs() }
+  local events =
+    "-x, -e syscalls:sys_enter_getppid,syscalls:sys_enter_execve,syscalls:sys_exit_execve"
+  for options, calls in pairs { [""] = 543, ["-i"] = 500, ["-r 3"] = 543 } do
+    local ours, perfs = both(how, events, options, WORK)
+    t.equal(counts(ours), counts(perfs))
+    t.equal(counts(ours), { calls, 0, 1 })
+  end
+  local ours, perfs = both(how, "-x, -e raw_syscalls:sys_enter steps calls 9")
+  t.equal(counts(ours), counts(perfs), "every system call")
+end)
+
+t.test("breakpoints agree, also in a region that the program marks", function()
+  t.need_events(WRITES)
+  local ours, perfs = both({}, "-x, -e", WRITES, WORK)
+  t.equal({ counts(ours), counts(perfs) }, { { 675 }, { 675 } })
+  local region = "steps write 100 ask enable write 23 ask disable write 100"
+  local how = { cwd = stat.control_folder() }
+  ours, perfs = both(how, "-x, -D -1 --control fifo:ctl,ack -e", WRITES, region)
+  t.equal({ counts(ours), counts(perfs) }, { { 23 }, { 23 } })
+end)
+
+t.test("instructions agree", function()
+  t.need_events "instructions:u"
+  local ours, perfs = both({}, "-x, -e instructions:u steps spin 5000000 fork 1 spin 1000000")
+  local expected = counts(perfs)[1]
+  t.between(expected, 12e6, 12.5e6)
+  -- perf adds to the environment, which the dynamic loader reads through.
+  t.between(counts(ours)[1], expected - 3000, expected + 3000)
+end)
+
+t.test("passes count more events than fit, none of them scaled", function()
+  t.need_events "instructions:u"
+  local events = ("instructions:u,"):rep(12) .. "cycles:u"
+  local result = stat.result({}, "--passes -e", events, "steps spin 5000000")
+  for index = 1, 12 do
+    local entry = result.cases[1].values[index]
+    t.equal(entry.status, "exact")
+    t.between(entry.value, 10e6, 10.5e6)
+  end
+end)
+
+-- Each distinct line, with its figures reduced to their form.
+local function layout(report)
+  local lines, seen = {}, {}
+  for line in report:gmatch "[^\n]+" do
+    line = line:gsub("%d+%.", "0."):gsub("%d+", function(digits)
+      return "<" .. #digits .. ">"
+    end)
+    line = line:gsub("([^.])<%d+>", "%1N"):gsub("^<%d+>", "N")
+    line = line:gsub("[KMG]/sec", "/sec"):gsub("%(null%)", "")
+    lines[#lines + 1] = not seen[line] and line or nil
+    seen[line] = true
+  end
+  return table.concat(lines, "\n")
+end
+
+local function need_perf_6_1()
+  t.need_program "perf"
+  local version = t.exec({ "perf", "--version" }).out
+  if not version:find "version 6%.1%." then
+    t.skip("the layouts follow perf 6.1, and this is " .. version:gsub("\n", ""))
+  end
+end
+
+local function same_layout(...)
+  need_perf_6_1()
+  for _, style in ipairs { "-x;", "-j" } do
+    local ours, perfs = both({}, style, ...)
+    t.contains(ours, "page-faults")
+    t.equal(layout(ours), layout(perfs), style)
+  end
+end
+
+local EVENTS = "-e task-clock,page-faults,cycles,instructions"
+
+t.test("-x and -j have perf's layout for a command, repeats and intervals", function()
+  same_layout(EVENTS, "true")
+  same_layout "-e page-faults true"
+  same_layout(EVENTS, "-r 2 true")
+  same_layout(EVENTS, "-I 1000 --summary true")
+end)
+
+t.test("-x and -j have perf's layout for each CPU", function()
+  stat.need_whole_machine()
+  same_layout(EVENTS, "-a -A true")
+  same_layout(EVENTS, "-a -A -I 1000 true")
+end)
+
+t.test("-x and -j have perf's layout for a cgroup", function()
+  stat.need_whole_machine()
+  need_perf_6_1()
+  if not t.read("/proc/mounts"):find " cgroup2? " then
+    t.skip "no cgroup file system is mounted"
+  end
+  local ours, perfs = both({}, "-x; -a -e task-clock -G / true")
+  t.equal(layout(ours), layout(perfs))
+  ours, perfs = both({}, "-j -a -e task-clock -G / true")
+  t.equal(layout(ours), layout(perfs))
+end)
+
+t.test("-x and -j have perf's layout for each thread", function()
+  local running <close> = stat.background(stat.words "steps await never")
+  same_layout("-e task-clock,page-faults --per-thread -p", running.pid, "sleep 0.1")
+end)
