@@ -1,0 +1,200 @@
+-- Gates such as "time > 2%" (against the baseline) and "time > 5ms" (for each iteration).
+
+local errors = require "pcrun.errors"
+local format = require "pcrun.format"
+local share = require "pcrun.bench.share"
+local units = require "pcrun.units"
+
+local gate = {}
+
+local FAILED = 3
+local MOST_LISTED = 20
+
+---@class pcrun.Gate
+---@field text string
+---@field name string of the value
+---@field above boolean whether it fails above the limit, or below
+---@field inclusive boolean
+---@field amount string
+---@field ratio number? the limit, if it is relative to the baseline
+
+---@param text any
+---@return pcrun.Gate
+local function parse(text)
+  local name, sign, equals, amount = tostring(text):match "^%s*([^<>]-)%s*([<>])(=?)%s*([^<>]-)%s*$"
+  local percent = amount and share.parse_percent(amount)
+  local is_amount = percent or amount and amount:find "^[-+]?%.?%d[^%%]*$"
+  if type(text) ~= "string" or name == "" or not is_amount then
+    local advice = "%s is not a gate; write it like 'time > 2%%', 'ipc < -2%%' or 'time > 5ms'"
+    errors.raise(advice, errors.describe(text))
+  end
+  return {
+    text = text:match "^%s*(.-)%s*$",
+    name = name,
+    above = sign == ">",
+    inclusive = equals ~= "",
+    amount = amount,
+    ratio = percent and 1 + percent,
+  }
+end
+
+---@param texts string|string[]
+---@return pcrun.Gate[]
+function gate.parse(texts)
+  local gates = {}
+  for index, text in ipairs(type(texts) == "table" and texts or { texts or false }) do
+    gates[index] = parse(text)
+  end
+  return gates
+end
+
+---The limit of an absolute gate, in the value's own unit.
+---@param self pcrun.Gate
+---@param unit string?
+---@return number
+local function limit_of(self, unit)
+  local limit, problem = tonumber(self.amount), nil
+  if unit == "ns" then
+    limit, problem = units.parse_duration(self.amount)
+    -- Durations are whole nanoseconds, but an iteration may take a fraction of one.
+    limit = limit and tonumber(self.amount:match "^(.-)%s*ns$" or "") or limit
+  elseif unit == "B" then
+    limit, problem = units.parse_size(self.amount)
+  end
+  if not limit then
+    problem = problem or ("'%s' is neither a number nor a percentage"):format(self.amount)
+    errors.raise("in the gate '%s': %s", self.text, problem)
+  end
+  return limit --[[@as number]]
+end
+
+---@param self pcrun.Gate
+---@param range { low: number?, high: number? }
+---@param limit number
+---@return boolean
+local function is_past(self, range, limit)
+  local nearest = range[self.above and "low" or "high"]
+  if not nearest or nearest == limit then
+    return nearest ~= nil and self.inclusive
+  end
+  return (nearest > limit) == self.above
+end
+
+---@param case pcrun.Case
+---@param entry pcrun.Entry
+---@return string? why the value cannot be judged
+local function lack(case, entry)
+  if not entry.value then
+    return "not measured: " .. (case.error or entry.reason or entry.status)
+  elseif not (entry.low and entry.high) then
+    return "no interval, so it cannot be judged; it needs more rounds"
+  end
+end
+
+---@param self pcrun.Gate
+---@param entry pcrun.Entry
+---@param base pcrun.Entry
+---@return string?
+local function relative_failure(self, entry, base)
+  local change = entry.change
+  if not change then
+    return "it could not be compared with its baseline"
+  elseif not change.ratio then
+    local is_shown = change.verdict == (self.above and "higher" or "lower")
+    return is_shown and ("%s, from %s"):format(format.value(entry), format.value(base)) or nil
+  elseif is_past(self, change, self.ratio) then
+    local bound = change[self.above and "low" or "high"]
+    local side = self.above and "least" or "most"
+    return ("%s, and at %s %s"):format(format.change(change.ratio), side, format.change(bound))
+  end
+end
+
+---@param self pcrun.Gate
+---@param result pcrun.Result
+---@param case pcrun.Case
+---@return string?
+local function failure(self, result, case)
+  local entry, baseline = case:entry(self.name), result.cases[case.baseline]
+  local lacking = lack(case, entry)
+  if lacking then
+    return lacking
+  elseif not self.ratio then
+    local is_shown = is_past(self, entry, limit_of(self, entry.unit))
+    return is_shown and format.value(entry) or nil
+  elseif baseline then
+    local base = baseline:entry(self.name)
+    lacking = lack(baseline, base)
+    return lacking and "its baseline: " .. lacking or relative_failure(self, entry, base)
+  end
+end
+
+---The cases that a gate is about: not controls, and in a diff not the old ones.
+---@param result pcrun.Result
+---@return pcrun.Case[] cases
+---@return boolean compared whether any has a baseline
+local function subjects(result)
+  local is_old, cases, compared = {}, {}, false
+  for _, case in ipairs(result.cases) do
+    is_old[case.baseline or 0] = result.paired == false
+  end
+  for index, case in ipairs(result.cases) do
+    if not (case.control or is_old[index]) then
+      cases[#cases + 1], compared = case, compared or case.baseline ~= nil
+    end
+  end
+  return cases, compared
+end
+
+---@param self pcrun.Gate
+local function refuse_without_baseline(self)
+  local advice = "the gate '%s' needs a baseline, and no case has one; add a case or use a diff"
+  errors.raise(advice, self.text)
+end
+
+---Finds a mistaken gate before any time is spent measuring.
+---@param gates pcrun.Gate[]
+---@param design pcrun.Design
+function gate.check(gates, design)
+  local names, heat = {}, design.heats[1]
+  for position = 1, design.reported do
+    local item = design.plan.set.items[position]
+    names[position] = { name = item.name, unit = item.unit }
+  end
+  local model = require("pcrun.result").case { values = names }
+  for _, each in ipairs(gates) do
+    local unit = model:entry(each.name).unit
+    if not each.ratio then
+      limit_of(each, unit)
+    elseif not heat.baseline or #heat.subjects < (heat.control and 3 or 2) then
+      refuse_without_baseline(each)
+    end
+  end
+end
+
+---Ends the run with status 3 if any gate fails.
+---@param gates pcrun.Gate[]
+---@param result pcrun.Result
+function gate.enforce(gates, result)
+  require("pcrun.report").owe(result)
+  local cases, compared = subjects(result)
+  local varying, lines, failures = format.parameters(result.cases), {}, 0
+  for _, each in ipairs(gates) do
+    if each.ratio and not compared then
+      refuse_without_baseline(each)
+    end
+    for _, case in ipairs(cases) do
+      local why = failure(each, result, case)
+      failures = failures + (why and 1 or 0)
+      if why and failures <= MOST_LISTED then
+        local label = format.label(case, varying)
+        lines[failures] = format.text(("gate '%s' failed for %s: %s"):format(each.text, label, why))
+      end
+    end
+  end
+  lines[#lines + 1] = failures > #lines and ("and %d more"):format(failures - #lines) or nil
+  if failures > 0 then
+    errors.exit(FAILED, table.concat(lines, "\n"))
+  end
+end
+
+return gate
