@@ -125,6 +125,9 @@ end
 ---@return string? problem such as "cases[1].values[2].value should be a number"
 function shape.problem(data)
   local problem = check(data, RESULT)
+  if not problem and data.kind == "profile" then
+    problem = require("pcrun.profile.damage").problem(data)
+  end
   return problem and problem:sub(2)
 end
 
