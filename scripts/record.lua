@@ -140,6 +140,22 @@ local function options_of(p)
   }
 end
 
+---A view that the samples cannot fill must not cost the run: it gives way to the usual table.
+---@param p table
+---@param profile pcrun.Profile
+---@return table
+local function view_of(p, profile)
+  if p.by ~= "time" and (p.symbol or p.by == "region" or p.by == "source") then
+    local is_possible, problem =
+      pcall(profile.by, profile, p.by or "function", { symbol = p.symbol })
+    if not is_possible then
+      table.insert(profile.notes, 1, (tostring(problem):gsub("^[^ ]*%.lua:%d+: ", "")))
+      return { top = p.top }
+    end
+  end
+  return { by = p.by, symbol = p.symbol, top = p.top }
+end
+
 local view = {}
 
 return pc.recipe {
@@ -159,8 +175,8 @@ is no perf.data: --save keeps the profile, for pcrun report and pcrun diff.
   end,
   run = function(p)
     check(p)
-    view = { by = p.by, symbol = p.symbol, top = p.top }
     local profile = pc.sample(options_of(p))
+    view = view_of(p, profile)
     local case = profile.cases[1] or {}
     local status = case.signal_number and 128 + case.signal_number or case.exit or 0
     return profile, case.error and status == 0 and 1 or status

@@ -127,6 +127,7 @@ static void set_counts(lua_State *L, const struct pc_summary *summary)
 {
     set_word(L, "count", summary->counts.samples);
     set_word(L, "stored", summary->stored);
+    set_word(L, "memory_left", summary->allowance);
     set_word(L, "lost_records", summary->counts.lost_records);
     set_word(L, "lost_in_hardware", summary->counts.lost_in_hardware);
     set_word(L, "throttled", summary->counts.throttled);
@@ -146,6 +147,8 @@ static int l_summarise(lua_State *L)
     uint64_t slices = (sampler->markers.measured / summary->timeline.length) + 1;
     lua_newtable(L);
     set_counts(L, summary);
+    lua_pushboolean(L, pc_sampler_was_full(sampler));
+    lua_setfield(L, -2, "was_full");
     set_word(L, "lost_markers", sampler->markers.lost);
     set_word(L, "refused_regions", pc_regions_refused());
     set_word(L, "slice_length", summary->timeline.length);

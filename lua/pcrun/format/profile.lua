@@ -10,7 +10,7 @@ local LEAST_SHARE, LEAST_SHARE_BESIDE = 0.001, 0.02
 local EIGHTHS = { [0] = "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" }
 
 ---@class pcrun.ProfileView
----@field by string? by default functions, and beside them the hottest lines and data
+---@field by string? a view, or "time"; by default functions, with the hottest lines and data
 ---@field on string? by default each trigger in turn
 ---@field symbol string?
 ---@field top integer? how many rows; 0 for all
@@ -20,6 +20,16 @@ local EIGHTHS = { [0] = "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" }
 ---@return string
 local function counted(count, noun)
   return ("%s %s%s"):format(format.number(count), noun, count == 1 and "" or "s")
+end
+
+---@param profile pcrun.Profile
+---@return string
+local function faults(profile)
+  return (", %s lost%s, %s throttled"):format(
+    format.number(profile.lost),
+    (profile.skipped or 0) > 0 and (", %s skipped"):format(format.number(profile.skipped)) or "",
+    format.number(profile.throttled)
+  )
 end
 
 ---@param path string?
@@ -38,8 +48,8 @@ local function bar(share, out)
 end
 
 ---The events and metrics that some row has a value for. The notes explain the others.
----@param rows pcrun.Row[]
----@param on string
+---@param rows { values: pcrun.Entry[] }[]
+---@param on string? left out
 ---@return integer[] indices in a row's values
 local function measured(rows, on)
   local indices = {}
@@ -135,10 +145,11 @@ local function write_rows(out, rows, by, trigger, options)
   )
 end
 
----@param rows pcrun.Row[]
+---@generic T
+---@param rows T[]
 ---@param most integer
----@param wanted fun(row: pcrun.Row): any
----@return pcrun.Row[]
+---@param wanted fun(row: T): any
+---@return T[]
 local function first(rows, most, wanted)
   local chosen = {}
   for _, row in ipairs(rows) do
@@ -208,6 +219,51 @@ local function write_lines_and_data(profile, out, trigger, filter)
   end
 end
 
+---What the other events counted in the whole case, which is known even where samples lack it.
+---@param profile pcrun.Profile
+---@param out pcrun.Out
+---@param case pcrun.Case
+local function write_totals(profile, out, case)
+  local is_trigger, parts = {}, {}
+  for _, trigger in ipairs(profile.triggers) do
+    is_trigger[trigger.name] = true
+  end
+  for _, entry in ipairs(case.values) do
+    if entry.value and not is_trigger[entry.name] then
+      local mark = entry.status ~= "exact" and (" (%s)"):format(entry.status) or ""
+      parts[#parts + 1] = ("%s %s%s"):format(entry.name, format.value(entry), mark)
+    end
+  end
+  if parts[1] then
+    format.paragraph(out, "in all: " .. table.concat(parts, ", "), { indent = INDENT })
+  end
+end
+
+---@param profile pcrun.Profile
+---@param out pcrun.Out
+---@param case integer
+local function write_timeline(profile, out, case)
+  local slices = first(profile.timeline, #profile.timeline, function(slice)
+    return slice.case == case
+  end)
+  local values, lines = slices[1] and measured(slices) or {}, { { "from", "for", "samples" } }
+  for _, at in ipairs(values) do
+    table.insert(lines[1], slices[1].values[at].name)
+  end
+  for _, slice in ipairs(slices) do
+    local line = {
+      format.quantity(slice.start, "ns"),
+      format.quantity(slice.time, "ns"),
+      format.number(slice.samples),
+    }
+    for _, at in ipairs(values) do
+      line[#line + 1] = slice.values[at].value and format.value(slice.values[at]) or "-"
+    end
+    lines[#lines + 1] = line
+  end
+  format.columns(out:write "\n", lines, { align = "n", header = true, indent = INDENT, keys = 1 })
+end
+
 ---@param profile pcrun.Profile
 ---@param out pcrun.Out
 ---@param trigger pcrun.Trigger
@@ -226,14 +282,15 @@ local function write_case(profile, out, trigger, index, view)
     trigger.name,
     format.quantity(weight, trigger.unit)
   )
-  local faults = (", %s lost, %s throttled"):format(
-    format.number(profile.lost),
-    format.number(profile.throttled)
-  )
   local is_alone = #profile.cases == 1 and #profile.triggers == 1
-  format.paragraph(out, title .. (is_alone and faults or ""), { style = "bold" })
+  format.paragraph(out, title .. (is_alone and faults(profile) or ""), { style = "bold" })
+  if trigger == profile.triggers[1] or view.on then
+    write_totals(profile, out, case)
+  end
   if samples == 0 then
     return
+  elseif view.by == "time" then
+    return write_timeline(profile, out, index)
   end
 
   filter.symbol = view.symbol
@@ -255,21 +312,20 @@ end
 ---@param view pcrun.ProfileView
 local function write_cases(profile, out, view)
   local gap = ""
+  local on = view.on or view.by == "time" and profile.on or nil
   if view.on then
     profile:select { on = view.on } -- refuses a name that is not a trigger's
   end
+  if view.by == "time" and (view.symbol or view.on and view.on:lower() ~= profile.on:lower()) then
+    require("pcrun").fail(("the timeline is of all the samples of %s"):format(profile.on))
+  end
   if #profile.cases ~= 1 or #profile.triggers ~= 1 then
-    local summary = ("%s in all, %s lost, %s throttled"):format(
-      counted(profile.count, "sample"),
-      format.number(profile.lost),
-      format.number(profile.throttled)
-    )
-    format.paragraph(out, summary)
+    format.paragraph(out, counted(profile.count, "sample") .. " in all" .. faults(profile))
     gap = "\n"
   end
   for index in ipairs(profile.cases) do
     for _, trigger in ipairs(profile.triggers) do
-      if trigger.name:lower() == (view.on or trigger.name):lower() then
+      if trigger.name:lower() == (on or trigger.name):lower() then
         write_case(profile, out:write(gap), trigger, index, view)
       end
     end

@@ -18,6 +18,7 @@ local profile = {}
 ---@field stacks pcrun.Stack[] without `case`
 ---@field slices table[]? each with start, time, samples, weight and counts
 ---@field lost integer?
+---@field skipped integer?
 ---@field throttled integer?
 ---@field dropped integer?
 
@@ -99,7 +100,7 @@ local function begin(fields, model)
   for _, trigger in ipairs(fields.triggers) do
     trigger.samples, trigger.weight = 0, 0
   end
-  for _, name in ipairs { "count", "lost", "throttled", "dropped" } do
+  for _, name in ipairs { "count", "lost", "skipped", "throttled", "dropped" } do
     fields[name] = 0
   end
   for _, name in ipairs { "frames", "threads", "stacks", "lines", "timeline" } do
@@ -114,7 +115,7 @@ end
 ---@return pcrun.Profile
 function profile.new(fields, recordings)
   begin(fields, recordings[1] or {})
-  local made = result.adopt(fields) --[[@as pcrun.Profile]]
+  local made = result.new(fields) --[[@as pcrun.Profile]]
   local calculator = columns.calculator(made.columns)
   for _, case in ipairs(made.cases) do
     case.values = case.values[1] and calculator:complete(case.values) or case.values
@@ -123,7 +124,7 @@ function profile.new(fields, recordings)
   for _, recording in ipairs(recordings) do
     add_stacks(made, recording, known)
     add_timeline(made, recording, calculator)
-    for _, name in ipairs { "lost", "throttled", "dropped" } do
+    for _, name in ipairs { "lost", "skipped", "throttled", "dropped" } do
       made[name] = made[name] + (recording[name] or 0)
     end
   end
@@ -132,7 +133,7 @@ function profile.new(fields, recordings)
   for _, row in ipairs(made:by "line") do
     made.lines[#made.lines + 1] = row.line and row.weight > 0 and row or nil
   end
-  return result.new(made) --[[@as pcrun.Profile]]
+  return made
 end
 
 return profile

@@ -6,6 +6,7 @@
 ---@field on string the first trigger that could be opened; `functions` and `lines` are about it
 ---@field count integer samples, of all triggers and cases
 ---@field lost integer samples that found the ring full
+---@field skipped integer? samples that the kernel says it did not take, though no ring was full
 ---@field throttled integer times that the kernel paused sampling for being too frequent
 ---@field dropped integer samples that are in the aggregates but not in `samples()`
 ---@field call_graph "fp"|"dwarf"|nil how stacks were taken; without it each has one frame

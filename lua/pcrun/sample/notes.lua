@@ -8,6 +8,7 @@ local notes = {}
 
 -- Below this share of an event's total, its samples are no longer a picture of the whole.
 local LEAST_COVERED, LEAST_SAMPLES_TO_TELL = 0.9, 50
+local LEAST_SKIPPED = 0.01
 
 ---@param count integer
 ---@param noun string
@@ -29,6 +30,12 @@ local function of_faults(say, profile, request, faults)
       .. " raise 'pages' (-m)",
     counted(profile.lost, "sample"),
     numbers.percent(profile.lost / math.max(1, profile.lost + profile.count))
+  )
+  say(
+    profile.skipped > LEAST_SKIPPED * profile.count,
+    "the kernel skipped %s (%s of all), as it does when its timer fires late; no ring was full",
+    counted(profile.skipped, "sample"),
+    numbers.percent(profile.skipped / math.max(1, profile.skipped + profile.count))
   )
   say(
     faults.lost_changes > 0,

@@ -135,10 +135,12 @@ end
 function recording.take(session, outcome)
   local found, summary = core.sampler.summarise(session.sampler)
   local time = core.sampler.measured(session.sampler)
-  local values, lost = totals.read(session, outcome)
+  local values, missing = totals.read(session, outcome)
   local lost_changes = totals.lost_changes(session)
-  -- The rings' own reports miss a loss at the very end, and do not say what kind was lost.
-  lost = math.max(lost, found.lost_records - lost_changes) + found.lost_in_hardware
+  -- The rings' own reports miss a loss at the very end, and do not say what kind was lost. The
+  -- events' counts include samples that were never taken, such as a late timer's missed ticks.
+  local lost = math.max(found.was_full and missing or 0, found.lost_records - lost_changes)
+  session.request.memory_left = found.memory_left
   local stacks, numbered = name_fields(found.stacks, session.request.layouts)
   return {
     case = 1,
@@ -149,7 +151,8 @@ function recording.take(session, outcome)
     threads = found.threads,
     stacks = stacks,
     slices = slices_of(found, time),
-    lost = lost,
+    lost = lost + found.lost_in_hardware,
+    skipped = math.max(0, missing - lost),
     throttled = found.throttled,
     dropped = found.count - found.stored,
     values = values,

@@ -39,12 +39,13 @@ request.OPTIONS = {
 ---@field layouts table<string, pcrun.DataLayout>
 ---@field regions table<string, integer[]>
 ---@field pages integer?
----@field memory integer
+---@field memory integer for the raw samples of all runs together
+---@field memory_left integer? after the runs so far
 ---@field interval integer?
 
 local DEFAULT_MEMORY = 256 << 20
 local DEFAULT_STACK_BYTES, MOST_STACK_BYTES = 8192, 65528
-local MOST_PAGES = 1 << 20
+local MOST_PAGES = 1 << 16
 
 ---@param option string
 ---@param spec string|table

@@ -163,7 +163,7 @@ local function begin(self)
   local sampler, request, owners = self.sampler, self.request, {}
   local hidden = processes.adopt(sampler, self.scope, request.addresses)
   if hidden > 0 then
-    local text = "the maps of %d running process%s may not be read, so the code there is [unknown]"
+    local text = "cannot read the maps of %d running process%s, so the code there is [unknown]"
     table.insert(self.notes, text:format(hidden, hidden > 1 and "es" or ""))
   end
   for name, layout in pairs(request.layouts) do
@@ -233,7 +233,7 @@ local function start_threads(self, profiler)
   local request = self.request
   local sampler, message = core.sampler.new({
     columns = #self.slots,
-    memory = request.memory,
+    memory = request.memory_left or request.memory,
     most_stacks = session.MOST_STACKS,
     slice_length = request.interval or FIRST_SLICE,
     most_slices = request.interval and MOST_CHOSEN_SLICES or MOST_SLICES,

@@ -49,7 +49,7 @@ end
 ---@param session pcrun.Session
 ---@param outcome pcrun.Outcome? a command's
 ---@return pcrun.Entry[] entries one for each slot
----@return integer lost the samples that found a ring full, where the kernel counts them
+---@return integer lost the samples that the kernel says are missing, where it counts them
 function totals.read(session, outcome)
   local words, spans, lost = read_groups(session)
   local entries = {}

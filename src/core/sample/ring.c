@@ -1,6 +1,7 @@
 #include "core/sample/ring.h"
 
 #include <errno.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -43,7 +44,10 @@ void pc_ring_take(struct pc_ring *ring, void *bytes, size_t size)
     size_t first = before_end(ring, index, size);
     memcpy(bytes, ring->data + index, first);
     memcpy((char *)bytes + first, ring->data, size - first);
-    __atomic_store_n(&ring->control->data_tail, tail + size, __ATOMIC_RELEASE);
+    __atomic_store_n(&ring->control->data_tail, tail + size, __ATOMIC_SEQ_CST);
+    /* What came during the copy shared the ring with it. A record's size has 16 bits. */
+    if (size + pc_ring_waiting(ring) + UINT16_MAX >= ring->size)
+        __atomic_store_n(&ring->was_full, true, __ATOMIC_RELAXED);
 }
 
 bool pc_ring_put(struct pc_ring *ring, const void *bytes, size_t size)

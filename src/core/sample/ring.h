@@ -10,7 +10,8 @@ struct pc_ring {
     struct perf_event_mmap_page *control; /* null when not mapped */
     char *data;
     size_t size;
-    int fd; /* borrowed */
+    int fd;        /* borrowed */
+    bool was_full; /* so nearly, at some time, that a record may not have fitted */
 };
 
 /* Maps a power of two of pages. With an fd of -1 the ring is private memory, for pc_ring_put.

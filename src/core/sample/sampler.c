@@ -213,6 +213,14 @@ int pc_sampler_read(const struct pc_descriptor *leader, struct pc_reading *readi
     return 0;
 }
 
+bool pc_sampler_was_full(const struct pc_sampler *sampler)
+{
+    for (size_t i = 1; i < sampler->ring_count; i++)
+        if (__atomic_load_n(&sampler->rings[i].was_full, __ATOMIC_RELAXED))
+            return true;
+    return false;
+}
+
 struct pc_summary *pc_sampler_summarise(struct pc_sampler *sampler)
 {
     pc_drain_borrow(sampler->drain);

@@ -65,6 +65,9 @@ int pc_sampler_begin(struct pc_sampler *sampler, size_t lanes, bool watches_regi
 
 int pc_sampler_read(const struct pc_descriptor *leader, struct pc_reading *reading);
 
+/* Whether any of the kernel's rings can have turned a record away, as of the last summary. */
+bool pc_sampler_was_full(const struct pc_sampler *sampler);
+
 /* Everything sampled so far; or null when memory runs out. */
 struct pc_summary *pc_sampler_summarise(struct pc_sampler *sampler);
 

@@ -75,8 +75,9 @@ static void add_leaf(struct walk *walk, const struct pc_sample *sample)
 static void add_run(struct walk *walk, const uint64_t *addresses, size_t count, bool has_leaf)
 {
     for (size_t i = has_leaf; i < count && walk->depth < MOST_FRAMES; i++) {
-        struct pc_place place = place_of(walk, addresses[i] - (i > 0));
-        if (!place.object || (addresses[i] ^ addresses[0]) >> 63)
+        uint64_t address = addresses[i] - (i > 0);
+        struct pc_place place = place_of(walk, address);
+        if (!place.object || (address ^ addresses[0]) >> 63)
             return;
         walk->places[walk->depth++] = place;
     }

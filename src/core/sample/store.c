@@ -60,6 +60,11 @@ uint64_t pc_store_count(const struct pc_store *store)
     return store->count;
 }
 
+size_t pc_store_allowance(const struct pc_store *store)
+{
+    return store->full ? 0 : store->allowance;
+}
+
 static void put(uint8_t **out, uint64_t number)
 {
     for (; number >= 0x80; number >>= 7)

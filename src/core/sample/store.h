@@ -49,6 +49,9 @@ void pc_store_release(struct pc_store *store);
 bool pc_store_append(struct pc_store *store, const struct pc_stored_sample *sample);
 uint64_t pc_store_count(const struct pc_store *store);
 
+/* How much of `most_bytes` is left. */
+size_t pc_store_allowance(const struct pc_store *store);
+
 /* A reader starts as { .store = store }, and must not pass the count. */
 void pc_store_read(struct pc_store_reader *reader, struct pc_stored_sample *sample);
 

@@ -143,6 +143,7 @@ struct pc_summary *pc_summary_new(struct pc_tally *tally)
         .stacks = PC_TABLE(tally->buckets.key_size, tally->buckets.item_size),
         .store = pc_store_share(tally->store),
         .stored = pc_store_count(tally->store),
+        .allowance = pc_store_allowance(tally->store),
         .frame_of_place = calloc(tally->stacks.places.count + 1, sizeof(uint32_t)),
         .stack_of_bucket = calloc(tally->buckets.count + 1, sizeof(uint32_t)),
     };

@@ -26,6 +26,7 @@ struct pc_summary {
     /* The raw samples, which still refer to the tally's places and buckets. */
     struct pc_store *store;
     uint64_t stored;
+    size_t allowance; /* the memory that raw samples have left unused */
     uint32_t *frame_of_place, *stack_of_bucket;
 };
 
