@@ -17,7 +17,17 @@ Examples:
       placeholder = "FILE",
     }),
     pc.param.choice("by", nil, "in the table of a profile: what a row is", {
-      choices = { "function", "line", "object", "thread", "caller", "region", "field", "source" },
+      choices = {
+        "function",
+        "line",
+        "object",
+        "thread",
+        "caller",
+        "region",
+        "field",
+        "source",
+        "time",
+      },
     }),
     pc.param.string("symbol", nil, "likewise: only this function", { placeholder = "NAME" }),
     pc.param.string("on", nil, "likewise: only this trigger", { placeholder = "EVENT" }),
