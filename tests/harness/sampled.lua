@@ -1,0 +1,43 @@
+-- The fixtures that the sampler's specs share.
+
+local binaries = require "harness.binaries"
+local pc = require "pcrun"
+local t = require "harness"
+
+local sampled = {}
+
+local library, toucher
+
+-- Unoptimised, so that every function has a frame. It is run once, so that its code is mapped.
+function sampled.library()
+  t.need_events "page-faults:u"
+  if not library then
+    local flags = { "-O0", "-shared", "-fPIC", "-pthread", "-Isrc/include", "-Wl,-z,now" }
+    library =
+      pc.load(binaries.build("known.so", "tests/fixtures/sample/known.c", table.unpack(flags)))
+    local job <close> = library.faults:prepare()
+    job:run(1)
+  end
+  return library
+end
+
+function sampled.toucher()
+  t.need_events "page-faults:u"
+  toucher = toucher or binaries.build("toucher", "tests/fixtures/sample/toucher.c", "-pthread")
+  return toucher
+end
+
+-- A field of each row, by the row's name.
+function sampled.named(rows, field)
+  local found = {}
+  for _, row in ipairs(rows) do
+    found[row.name] = not field and row or row[field]
+  end
+  return found
+end
+
+function sampled.notes(profile)
+  return table.concat(profile.notes, "\n")
+end
+
+return sampled
