@@ -61,8 +61,8 @@ end
 function Entrant:check(outcome, messages)
   local call = self.trial.design.call
   if outcome.error or outcome.exit ~= 0 and not call.options.ignore_failure then
-    local problem = outcome.error or ("exit status %d"):format(outcome.exit)
-    errors.raise("'%s' failed: %s%s", self.name, problem, last_words(messages))
+    local problem = outcome.error or ("exited with status %d"):format(outcome.exit)
+    errors.raise("%s: %s%s", self.name, problem, last_words(messages))
   elseif outcome.left_running then
     call:note { self.name .. " left processes running; their later work is not counted" }
   end

@@ -52,7 +52,7 @@ local function add_findings(design, case, findings)
     end
     values[position] = judge.across_processes(entries)
   end
-  design.call:note { warnings.optimised_away(case, values[design.yardstick_place]) }
+  case.optimised_away = warnings.is_too_cheap(case, values[design.yardstick_place]) or nil
   case.values = table.move(values, 1, design.reported, 1, {})
 end
 
@@ -85,7 +85,8 @@ local function run_heat(design, index, line, all)
   end
   -- Whatever `make` builds is built once, here, and not in each process.
   for _, subject in ipairs(heat.subjects) do
-    subject:workload()
+    local is_shell = subject:workload() --[[@as any]].is_shell
+    call:note { is_shell and "a shell's start-up is in the figures of what is run through it" or nil }
   end
   local findings, failures = venue.run(design, heat, line, function(process)
     line:begin(
@@ -154,6 +155,7 @@ function bench.bench(spec)
   else
     call:check_parameters()
   end
+  call:note { warnings.optimised_away(cases) }
   local measured = result.new {
     kind = "bench",
     seed = call.seed,

@@ -128,6 +128,16 @@ local function order_without(heat, failures)
   return order
 end
 
+---Only an error's text comes back from another process. It names the case, and how a command ended.
+---@param failure pcrun.Failure
+---@param name string
+local function restate(failure, name)
+  local _, last = failure.error:find(name .. ": ", 1, true)
+  failure.error = failure.error:sub((last or 0) + 1)
+  failure.exit = failure.exit or math.tointeger(failure.error:match "^exited with status (%d+)")
+  failure.signal = failure.signal or failure.error:match "^killed by (SIG%w+)"
+end
+
 ---A case that fails under `isolate` takes its process with it, so the others begin again.
 ---@param design pcrun.Design
 ---@param heat pcrun.Heat
@@ -146,12 +156,13 @@ function venue.run(design, heat, line, begin)
     order.process, order.progress = process, line
     begin(process)
     local found, failure, number = run(design, order)
-    if failure and not design.call.isolate then
+    if failure and number then
       local name = heat.subjects[number].name
-      local is_named = failure.error:find(name, 1, true)
-      errors.raise("%s%s", is_named and "" or name .. ": ", failure.error)
-    elseif failure then
-      failures[assert(number)], findings, process = failure, {}, 0
+      restate(failure, name)
+      if not design.call.isolate then
+        errors.raise("%s: %s", name, failure.error)
+      end
+      failures[number], findings, process = failure, {}, 0
     end
     for place, finding in ipairs(found or {}) do
       local list = findings[order.numbers[place]] or {}

@@ -9,19 +9,33 @@ local warnings = {}
 -- No processor goes round a loop, or through a thousand items, in less than this.
 local LEAST_NANOSECONDS, LEAST_INSTRUCTIONS, ITEMS_AT_ONCE = 0.1, 1, 100
 
+local MOST_NAMED = 4
+
 ---@param case pcrun.Case
 ---@param cost pcrun.Entry? the yardstick's
----@return string?
-function warnings.optimised_away(case, cost)
+---@return boolean
+function warnings.is_too_cheap(case, cost)
   if not (cost and cost.value) then
-    return nil
+    return false
   end
   local least = cost.unit == "ns" and LEAST_NANOSECONDS or LEAST_INSTRUCTIONS
-  if cost.value < least * math.max(1, (case.items or 1) / ITEMS_AT_ONCE) then
-    local text = "warning: %s costs next to nothing, so its work may have been optimised away; "
-      .. "pass its result to PCRUN_KEEP"
-    return text:format(case.name)
+  return cost.value < least * math.max(1, (case.items or 1) / ITEMS_AT_ONCE)
+end
+
+---@param cases pcrun.Case[] all the result's
+---@return string?
+function warnings.optimised_away(cases)
+  local labels, count, varying = {}, 0, format.parameters(cases)
+  for _, case in ipairs(cases) do
+    if case.optimised_away then
+      count = count + 1
+      labels[count] = count <= MOST_NAMED and format.label(case, varying) or nil
+    end
   end
+  local text = "warning: %s%s: next to no cost, so the work may have been optimised away; "
+    .. "pass its result to PCRUN_KEEP"
+  local more = count > #labels and (" and %d more"):format(count - #labels) or ""
+  return labels[1] and text:format(table.concat(labels, "; "), more)
 end
 
 ---Cases with unlike numbers of items are plainly doing different work, and are not checked.

@@ -3,7 +3,7 @@
 local format = require("pcrun").format
 
 local INDENT, GAP = 2, 2
-local LONGEST_NAME = 24
+local LONGEST_NAME, MOST_FACTOR = 24, 10000
 
 ---One line of the table.
 ---@class pcrun.Line
@@ -36,8 +36,12 @@ local function difference(out, ratio, like)
   elseif like < 3 and like > 0.1 then
     return format.change(ratio)
   end
+  local times = out.unicode and "×" or "x"
+  if ratio > MOST_FACTOR or ratio > 0 and ratio < 1 / MOST_FACTOR then
+    return (ratio > 1 and ">" .. format.number(MOST_FACTOR) or "<" .. 1 / MOST_FACTOR) .. times
+  end
   local digits = ratio > 0 and math.max(0, 2 - math.floor(math.log(ratio, 10))) or 0
-  return format.number(math.max(ratio, 0), math.min(digits, 9)) .. (out.unicode and "×" or "x")
+  return format.number(math.max(ratio, 0), digits) .. times
 end
 
 ---@param entry pcrun.Entry
