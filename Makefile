@@ -8,6 +8,9 @@ LUA_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags lua5.4 2>/dev/null)
 # Static, so that the binary starts quickly and runs where Lua is not installed.
 LUA_LIBS ?= -l:liblua5.4-lpeg.a -l:liblua5.4.a
 
+# Callgrind's client requests are macros for any architecture; nothing of Valgrind is linked.
+VALGRIND_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags valgrind 2>/dev/null)
+
 own_cflags := -std=c11 -D_GNU_SOURCE -Wall -Wextra -pthread -fvisibility=hidden -Isrc/include
 host_cflags = $(LUA_CFLAGS) -DPCRUN_VERSION='"$(VERSION)"'
 # -z now: no lazy binding inside a measurement. -E: Lua's API is exported for C modules,
@@ -39,6 +42,7 @@ $(BUILD)/pcrun: $(objects) $(BUILD)/objects.list
 
 # Only the binding and the host are shown Lua, and the kernels see nothing but workload.h.
 $(core_objects): includes = -Isrc
+$(BUILD)/obj/src/core/simulate/callgrind.o: includes += $(VALGRIND_CFLAGS:-I%=-isystem %)
 $(lua_objects): includes = -Isrc $(host_cflags)
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags.list | $(BUILD)/deps.checked
@@ -67,7 +71,7 @@ demo: $(BUILD)/pcrun
 clean:
 	rm -rf $(BUILD)
 
-include tools/make/test.mk tools/make/guest.mk tools/make/lint.mk
+include tools/make/test.mk tools/make/guest.mk tools/make/lint.mk tools/make/package.mk
 
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-print-directory

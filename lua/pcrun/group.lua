@@ -80,7 +80,7 @@ local function open(set, options, is_counter)
   local scope = require("pcrun.counting.scope").resolve(options)
   local plan = planner.plan(set, { whole = not options.partial })
   local opened = counters.open(plan.passes[1], scope, is_counter)
-  local event, refusal = opened:refusal()
+  local event, refusal = opened:refusal(true)
   if event and refusal and not options.partial then
     opened:close()
     return nil, ("%s: %s"):format(event.name, refusal.reason), refusal.code

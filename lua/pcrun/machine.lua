@@ -86,6 +86,7 @@ end
 ---@field kind "data"|"instruction"|"unified"
 ---@field bytes integer
 ---@field line integer? bytes in a line
+---@field ways integer?
 ---@field shared_by integer? CPUs
 
 ---@param folder string a CPU's
@@ -106,6 +107,7 @@ local function caches_of(folder)
         kind = (files.line(cache .. "type") or "unified"):lower(),
         bytes = bytes,
         line = tonumber(files.line(cache .. "coherency_line_size") or ""),
+        ways = tonumber(files.line(cache .. "ways_of_associativity") or ""),
         shared_by = sharers[1] and #sharers,
       }
   end

@@ -2,10 +2,9 @@
 
 local errors = require "pcrun.errors"
 local finish = require "pcrun.sample.finish"
-local recording = require "pcrun.sample.recording"
+local provider = require "pcrun.counting.provider"
 local request = require "pcrun.sample.request"
 local scope = require "pcrun.counting.scope"
-local session = require "pcrun.sample.session"
 
 local sampler = {}
 
@@ -19,7 +18,7 @@ local sampler = {}
 ---@param opened pcrun.Session
 ---@return pcrun.Profile
 local function profile_of(opened)
-  return finish(opened.request, { cases = { {} } }, { recording.take(opened) })
+  return finish(opened.request, { cases = { {} } }, { opened:take() })
 end
 
 ---@param options table?
@@ -39,7 +38,7 @@ function sampler.new(options)
     errors.raise "pc.sampler takes only named options, as in pc.sampler { on = 'cpu-clock' }"
   end
   local opened, message, code =
-    session.open(request.read(options), scope.resolve(options), profile_of)
+    provider.of("session").open(request.read(options), scope.resolve(options), profile_of)
   if not opened then
     return nil, message, code
   end

@@ -8,6 +8,7 @@
 ---@field meta table<string, string>
 ---@field strict boolean
 ---@field quiet boolean
+---@field simulate pcrun.Simulation? set inside the simulator
 ---@field command string[]? the command line that repeats this run
 ---@field stream "stdout"|"stderr"? the running recipe's, for reports that name none
 ---@field default_format string|pcrun.Format? likewise

@@ -114,6 +114,7 @@ int pc_bind_open(lua_State *L)
     pc_bind_meter(L);
     pc_bind_rounds(L);
     pc_bind_sampler(L);
+    pc_bind_simulate(L);
     pc_bind_source(L);
     pc_bind_symbols(L);
     pc_bind_system(L);

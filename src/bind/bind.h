@@ -16,6 +16,7 @@ void pc_bind_library(lua_State *L);
 void pc_bind_meter(lua_State *L);
 void pc_bind_rounds(lua_State *L);
 void pc_bind_sampler(lua_State *L);
+void pc_bind_simulate(lua_State *L);
 void pc_bind_source(lua_State *L);
 void pc_bind_symbols(lua_State *L);
 void pc_bind_system(lua_State *L);

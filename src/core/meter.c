@@ -122,8 +122,17 @@ void pc_meter_stop(struct pc_meter *meter)
     }
 }
 
+static void settle(const struct pc_meter *meter)
+{
+    for (struct pc_source *source = meter->outermost; source; source = source->inner)
+        if (source->settle)
+            source->settle(source);
+}
+
 void pc_meter_reset(struct pc_meter *meter)
 {
+    if (meter->started)
+        settle(meter);
     memset(meter->words, 0, meter->word_count * sizeof *meter->words);
     if (window_is_open(meter))
         open_window(meter);
@@ -131,6 +140,8 @@ void pc_meter_reset(struct pc_meter *meter)
 
 void pc_meter_copy(const struct pc_meter *meter, uint64_t *words)
 {
+    if (meter->started)
+        settle(meter);
     memcpy(words, meter->words, meter->word_count * sizeof *words);
     if (window_is_open(meter))
         for (struct pc_source *source = meter->innermost; source; source = source->outer)

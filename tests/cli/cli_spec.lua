@@ -75,7 +75,7 @@ t.test("mistakes on the command line give status 2 before anything runs", functi
     ["--seed must be a whole number"] = { script, "--seed", "1.5" },
     ["--meta takes KEY=VALUE"] = { script, "--meta", "key" },
     ["--strict takes no value"] = { script, "--strict=yes" },
-    ["--simulate is not available"] = { script, "--simulate" },
+    ["--simulate-cache needs --simulate"] = { script, "--simulate-cache", "l1d=48K" },
     ["would overwrite the script"] = { script, "-o", script },
   } do
     words.status = 2

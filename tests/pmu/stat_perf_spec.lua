@@ -141,6 +141,9 @@ t.test("-x and -j have perf's layout for a cgroup", function()
     t.skip "no cgroup file system is mounted"
   end
   local ours, perfs = both({}, "-x; -a -e task-clock -G / true")
+  if perfs:find "not counted" then
+    t.skip "this kernel keeps no running time for the root cgroup, so perf shows no count"
+  end
   t.equal(layout(ours), layout(perfs))
   ours, perfs = both({}, "-j -a -e task-clock -G / true")
   t.equal(layout(ours), layout(perfs))

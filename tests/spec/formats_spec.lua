@@ -28,6 +28,7 @@ sort, n=1,000 (10 iterations of 1,000 items)
   cycles, ipc: this machine has no hardware PMU
   page-faults: counted in user mode only
   instructions: estimated, having been counted for as little as 43.1% of the time
+  --simulate gives instruction, cache and branch counts without one
 ]]
   )
 end)

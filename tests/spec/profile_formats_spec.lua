@@ -34,6 +34,7 @@ t.test("the table weighs by period, and shows counters, callers, loss and notes"
     render(make(UNEVEN)),
     [[
 app: 100 samples of cpu-clock (10.00 µs), 3 lost, 2 throttled
+  in all: page-faults 1
 
    self   total  function  object     samples  page-faults
   60.0%   90.0%  parse     app             10        1,200

@@ -25,5 +25,5 @@ deps-lint:
 
 $(BUILD)/deps.checked: tools/check-deps | $(requested_deps)
 	@LUA=$(call quoted,$(LUA)) LUA_LIBS=$(call quoted,$(LUA_LIBS)) \
-		COMPILE=$(call quoted,$(CC) $(LUA_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)) tools/check-deps
+		COMPILE=$(call quoted,$(CC) $(LUA_CFLAGS) $(VALGRIND_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)) tools/check-deps
 	@mkdir -p $(@D) && touch $@

@@ -15,7 +15,7 @@ lint_c := $(filter %.c,$(lint_files))
 lint_clang_format := $(filter %.c %.h %.cc %.cpp,$(lint_files))
 lint_lua := $(filter %.lua,$(lint_files))
 lint_typed := $(filter-out tests/%,$(lint_lua))
-lint_cflags = $(own_cflags) -Werror -Isrc $(host_cflags)
+lint_cflags = $(own_cflags) -Werror -Isrc $(host_cflags) $(VALGRIND_CFLAGS:-I%=-isystem %)
 
 lint_steps := $(if $(lint_clang_format),lint-clang-format) $(if $(lint_shell),lint-shellcheck) \
 	$(if $(lint_lua),lint-stylua lint-luacheck) $(if $(lint_typed),lint-types) \

@@ -96,6 +96,7 @@ function Entrant:run_once(pass)
     return nil
   end
   self:check(outcome, messages)
+  design.call:note(outcome.notes or {})
   self.counters[pass] = opened
   return { words = opened:words(), usage = outcome }
 end

@@ -85,7 +85,9 @@ local function run_heat(design, index, line, all)
   end
   -- Whatever `make` builds is built once, here, and not in each process.
   for _, subject in ipairs(heat.subjects) do
-    local is_shell = subject:workload() --[[@as any]].is_shell
+    local is_shell = subject
+      :workload() --[[@as any]]
+      .is_shell
     call:note { is_shell and "a shell's start-up is in the figures of what is run through it" or nil }
   end
   local findings, failures = venue.run(design, heat, line, function(process)

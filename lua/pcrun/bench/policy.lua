@@ -38,7 +38,7 @@ local SIMULATED = {
 ---The one place where a comparison asks what kind of counts it is getting.
 ---@return pcrun.Regime
 function policy.regime()
-  return settings.get()["simulate"] and SIMULATED or MEASURED
+  return settings.get().simulate and SIMULATED or MEASURED
 end
 
 return policy

@@ -165,7 +165,7 @@ function Call:prepare(subject)
   elseif threads and subject.bound.params.threads == nil then
     errors.raise("'threads' needs a native workload, and %s is not one", chosen.name)
   end
-  return chosen.kind.prepare(chosen, { seed = self.seed, cold = self.options.cold, cpus = cpus })
+  return workload.prepare(chosen, { seed = self.seed, cold = self.options.cold, cpus = cpus })
 end
 
 ---A parameter's value as a result can hold it.

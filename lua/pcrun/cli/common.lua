@@ -20,7 +20,8 @@ common.OPTIONS = {
   { name = "seed", value = "N", help = "seed for workloads and the order of rounds (default 1)" },
   { name = "meta", value = "KEY=VALUE", help = "record a fact of your own in the results" },
   { name = "strict", help = "exit with status 3 if a value is missing" },
-  { name = "simulate", help = "count in a simulator (not available in this version)" },
+  { name = "simulate", help = "count instructions, caches and branches in a simulator" },
+  { name = "simulate-cache", value = "NAME=SIZE", help = "its l1d, l1i or llc, as in l1d=48K:12" },
   { name = "quiet", help = "no progress or warnings" },
   { name = "help", help = "show this help" },
   { name = "version", help = "show pcrun's version" },
@@ -81,6 +82,9 @@ local function take(word, chosen)
       return ("--meta takes KEY=VALUE, not '%s'"):format(value)
     end
     chosen.meta[key] = text
+  elseif option.name == "simulate-cache" then
+    chosen.caches = chosen.caches or {}
+    table.insert(chosen.caches, value)
   else
     chosen[option.name] = value or true
   end
@@ -95,6 +99,9 @@ function common.adopt(found)
   for _, word in ipairs(found) do
     local mistake = take(word, chosen)
     problem = problem or mistake
+  end
+  if chosen.caches and not chosen.simulate then
+    problem = problem or "--simulate-cache needs --simulate"
   end
   local run = settings.get()
   run.format, run.output, run.save = chosen.format, chosen.output, chosen.save

@@ -33,10 +33,19 @@ local function leading_options(argv)
   return found, nil
 end
 
----The one place where --simulate is acted on. Standard input is still unread, and no script has run
----beyond defining a recipe.
-local function start_simulation()
-  errors.usage "--simulate is not available in this version"
+---The command line, and inside the simulator the scratch folder that came before it.
+---@type string[], string?
+local whole_line, simulating_in = {}, nil
+
+---Standard input is still unread, and no script has run beyond defining a recipe.
+---@param caches string[]?
+local function start_simulation(caches)
+  local start = require "pcrun.simulate.start"
+  if simulating_in then
+    start.inside(simulating_in, caches)
+  else
+    start.outside(whole_line, caches)
+  end
 end
 
 ---Acts on the common options, once it is certain that they are pcrun's and not a command's.
@@ -55,9 +64,10 @@ local function commit(found, script, recipe, name)
     io.stdout:write("pcrun ", require("pcrun.core").version, "\n")
   elseif problem then
     errors.usage("%s", problem)
-  elseif chosen.simulate then
-    start_simulation()
   else
+    if chosen.simulate and script then
+      start_simulation(chosen.caches)
+    end
     common.check_destinations(script and not script.built_in and script.path or nil)
   end
   return chosen.help or chosen.version or false
@@ -189,6 +199,10 @@ end
 ---@param argv string[] with the program at index 0
 ---@return integer status
 function cli.main(argv)
+  if argv[1] == "--simulating-in" and argv[2] then
+    simulating_in, argv = argv[2], table.move(argv, 3, #argv, 1, { [0] = argv[0] })
+  end
+  whole_line = argv
   local finished, outcome = xpcall(run_and_check, explain, argv)
   if finished then
     return outcome

@@ -22,7 +22,9 @@ local OPTIONS = { iterations = "number", passes = "boolean", duration = "string|
 ---@param call pcrun.Call
 ---@return pcrun.Count
 local function new_count(call)
-  local options, plans = call.options, {}
+  local options = call.options
+  ---@type table<boolean, pcrun.Plan>
+  local plans = {}
   local set = event_set.new(options.events or "@default")
   if not set.items[1] then
     errors.raise "'events' is empty; leave it out to count the default set"

@@ -50,6 +50,7 @@ function Runs:add_usage(usage, outcome)
       call:note { "user time, system time and peak memory cover the whole run" }
     end
   end
+  call:note(outcome.notes or {})
   if outcome.left_running and not interrupt.caught() then
     call:note {
       self.setting.label.name .. " left processes running; their later work is not counted",

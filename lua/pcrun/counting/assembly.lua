@@ -6,7 +6,6 @@ local core = require "pcrun.core"
 ---@field scope pcrun.Scope
 ---@field pass pcrun.Pass
 ---@field notes string[]
----@field repeatable boolean? set by a source whose readings are the same every time
 ---@field shared table<string, any> for providers: what they have opened already
 ---@field private lists any[][] the meter's own sources, and then each lane's
 ---@field private waiting table[]

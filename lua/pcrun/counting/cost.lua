@@ -54,7 +54,8 @@ function cost.calibrate(meter, tallies)
   local empty <close> = job_of(core.empty_workload)
   local affected = {}
   for _, each in ipairs(tallies) do
-    affected[#affected + 1] = not each.refusal and cost.applies(each.event) and each or nil
+    local is_steady = each.is_steady or cost.applies(each.event)
+    affected[#affected + 1] = is_steady and not each.refusal and each or nil
   end
   meter:measure(empty)
 

@@ -2,7 +2,7 @@
 
 local assembly = require "pcrun.counting.assembly"
 local core = require "pcrun.core"
-local sources = require "pcrun.counting.sources"
+local provider = require "pcrun.counting.provider"
 local tally = require "pcrun.counting.tally"
 
 ---@class pcrun.Counters
@@ -10,7 +10,6 @@ local tally = require "pcrun.counting.tally"
 ---@field pass pcrun.Pass
 ---@field scope pcrun.Scope
 ---@field notes string[]
----@field repeatable boolean? its readings are the same every time
 ---@field delegates table<string, function> behind the meter's read, entry and measure
 ---@field tallies pcrun.Tally[] one for each event in each group
 ---@field private first table<pcrun.Event, pcrun.Tally>
@@ -74,13 +73,12 @@ function counters.open(pass, scope, is_counter)
   ---@cast pass pcrun.Pass
   scope = scope or counters.OWN
   local building <close> = assembly.new(scope, pass)
-  local ungrouped, grouped = sources.open(building)
+  local ungrouped, grouped = provider.of("sources").open(building)
 
   local self = setmetatable({
     pass = pass,
     scope = scope,
     notes = table.move(building.notes, 1, #building.notes, #notes + 1, notes),
-    repeatable = building.repeatable,
     delegates = {},
     tallies = {},
     first = {},
@@ -104,11 +102,12 @@ end
 Counters.__close = Counters.close
 
 ---The first event that did not open, and why.
+---@param is_lenient boolean? pass over refusals that do not fail a group
 ---@return pcrun.Event?
 ---@return pcrun.Refusal?
-function Counters:refusal()
+function Counters:refusal(is_lenient)
   for _, each in ipairs(self.tallies) do
-    if each.refusal then
+    if each.refusal and not (is_lenient and each.refusal.is_tolerated) then
       return each.event, each.refusal
     end
   end

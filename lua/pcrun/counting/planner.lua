@@ -231,7 +231,7 @@ function planner.plan(set, options)
   local unlimited, limited = by_need(set)
   local plan, refusals, arranged = { set = set, passes = {}, notes = {} }, {}, { {} }
   if limited[1] then
-    local probe, usable = options.probe or require "pcrun.counting.probe", {}
+    local probe, usable = options.probe or require("pcrun.counting.provider").of "probe", {}
     for _, event in ipairs(limited) do
       refusals[event] = probe.refusal(event)
       usable[event] = not refusals[event] or nil

@@ -9,6 +9,7 @@ local refusal = {}
 ---@field status "unsupported"|"denied"|"not-counted"
 ---@field reason string without the event's name
 ---@field code string such as "EACCES"
+---@field is_tolerated boolean? a group opens all the same, and gives this event no value
 
 ---@class pcrun.Attempt
 ---@field encoding pcrun.Encoding

@@ -15,6 +15,7 @@ local files = require "pcrun.files"
 ---@field inherit boolean?
 ---@field on_exec boolean?
 ---@field cgroup string? its folder
+---@field keep string? a folder in which the simulator leaves its dumps
 
 local scope = {}
 

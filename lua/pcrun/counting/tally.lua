@@ -15,6 +15,7 @@ local tally = {}
 ---@field [integer] pcrun.Instance
 ---@field target pcrun.Target?
 ---@field meter integer? the first of its meter's own words: measures, starts by hand, suspensions
+---@field owner any keeps alive what its sources read
 ---@field confined boolean? it counts on some CPUs only, so time spent elsewhere is not time missed
 
 ---@class pcrun.Tally
@@ -28,6 +29,8 @@ local tally = {}
 ---@field status pcrun.Status? in place of "exact"
 ---@field usage string? the field of a command's outcome that has its value
 ---@field is_level boolean? it is not a sum
+---@field is_steady boolean? the runner adds the same to it every time
+---@field failure string? what a failed read means
 ---@field multiplexed boolean?
 ---@field on_exec boolean?
 ---@field never_ran (fun(): string)? the likely cause
@@ -85,7 +88,7 @@ function tally.read(self, words, target)
     if not target or span.target == target or span.target == nil then
       local count, span_enabled, span_running = add_up(span, words)
       if not count then
-        return nil, FAILED
+        return nil, self.failure or FAILED
       end
       has_span, is_confined = true, span.confined
       raw, enabled, running = raw + count, enabled + span_enabled, running + span_running
@@ -160,6 +163,8 @@ function tally.entry(self, words, target, usage)
       unit = event.unit,
       status = status,
       snapshot = self.is_level,
+      raw = self.levels and raw,
+      levels = self.levels,
     }
   end
   local entry = {

@@ -91,11 +91,30 @@ local function has_rough_split(case)
   return user ~= nil and system ~= nil and user + system < FEW_TICKS
 end
 
+---@param simulation { caches: pcrun.Geometry }?
+---@return string
+local function describe_model(simulation)
+  local caches = {}
+  for _, name in ipairs(simulation and { "L1d", "L1i", "LLC" } or {}) do
+    local shape = assert(simulation).caches[name:lower()]
+    caches[#caches + 1] = ("%s %s %d-way"):format(
+      name,
+      numbers.quantity(shape.bytes, "B"),
+      shape.ways
+    )
+  end
+  local model = caches[1] and (" (%s)"):format(table.concat(caches, ", ")) or ""
+  return ("simulated, not measured%s: the model leaves out %s"):format(
+    model,
+    "prefetchers, middle caches, a modern branch predictor and the kernel"
+  )
+end
+
 ---Gaps, values that are estimates or cover less than they seem to, and the result's own notes.
 ---@param result pcrun.Result
 ---@return string[]
 function notes.all(result)
-  local caveats, scaled, least = { names = {} }, {}, 1
+  local caveats, scaled, least, is_simulated = { names = {} }, {}, 1, false
   for _, case in ipairs(result.cases) do
     -- Not for commands: everyone has seen these two from time(1), and every short run would say it.
     if result.kind == "count" and not case.exit and has_rough_split(case) then
@@ -109,9 +128,14 @@ function notes.all(result)
       if entry.status == "scaled" then
         scaled[#scaled + 1], least = entry.name, math.min(least, entry.coverage or 1)
       elseif entry.status == "simulated" then
-        add(caveats, "simulated, not measured", entry.name)
+        is_simulated = true
       end
-      if entry.value and LEVELS[entry.levels] and not name_shows_levels(entry) then
+      if
+        entry.value
+        and entry.status ~= "simulated"
+        and LEVELS[entry.levels]
+        and not name_shows_levels(entry)
+      then
         add(caveats, LEVELS[entry.levels], entry.name)
       end
     end
@@ -122,7 +146,13 @@ function notes.all(result)
   end
   local lines = notes.gaps(result)
   write(caveats, lines, ", ")
-  return table.move(result.notes, 1, #result.notes, #lines + 1, lines)
+  table.move(result.notes, 1, #result.notes, #lines + 1, lines)
+  if is_simulated then
+    lines[#lines + 1] = describe_model(rawget(result, "simulation"))
+  elseif (table.concat(lines, "\n") .. "\n"):find "no hardware PMU\n" then
+    lines[#lines + 1] = "--simulate gives instruction, cache and branch counts without one"
+  end
+  return lines
 end
 
 return notes

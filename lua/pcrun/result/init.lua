@@ -101,6 +101,8 @@ function result.new(fields)
   fields.seed = fields.seed or run.seed
   fields.command = fields.command or run.command
   fields.machine = fields.machine or require("pcrun.machine").describe()
+  fields.simulation = fields.simulation
+    or run.simulate and { engine = "callgrind", caches = run.simulate.caches }
   fields.meta = fields.meta or {}
   for key, value in pairs(run.meta) do
     fields.meta[key] = value

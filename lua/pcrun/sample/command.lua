@@ -2,7 +2,6 @@
 
 local core = require "pcrun.core"
 local interrupt = require "pcrun.interrupt"
-local recording = require "pcrun.sample.recording"
 local scope = require "pcrun.counting.scope"
 
 local command = {}
@@ -27,7 +26,7 @@ local function run_once(sampling, job)
       "the command left processes running, which were sampled only until it ended"
     )
   end
-  return recording.take(session, outcome), outcome
+  return session:take(outcome), outcome
 end
 
 ---@param sampling pcrun.Sampling

@@ -37,7 +37,7 @@ return function(request, fields, runs)
   end
   local made = profile.new(fields, runs)
   notes.add(made, request, runs)
-  if raws[1] or not runs[1] then
+  if raws[1] or not runs[1] or made.count == 0 then
     require("pcrun.profile.samples").keep(made, raws)
   end
   return made

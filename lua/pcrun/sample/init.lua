@@ -4,9 +4,9 @@ local cases = require "pcrun.cases"
 local errors = require "pcrun.errors"
 local finish = require "pcrun.sample.finish"
 local interrupt = require "pcrun.interrupt"
+local provider = require "pcrun.counting.provider"
 local request = require "pcrun.sample.request"
 local scope = require "pcrun.counting.scope"
-local session = require "pcrun.sample.session"
 
 local sample = {}
 
@@ -44,7 +44,7 @@ local function new_sampling(call)
     iterations = not duration and errors.check_integer("iterations", options.iterations or 1, 1)
       or nil,
     open = function(where)
-      local opened, message, code = session.open(wanted, where)
+      local opened, message, code = provider.of("session").open(wanted, where)
       local advice = code == "ENOENT" and not wanted.fallback and "; cpu-clock works anywhere" or ""
       return opened or errors.raise("%s%s", message, advice)
     end,

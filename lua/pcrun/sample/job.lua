@@ -2,7 +2,6 @@
 
 local core = require "pcrun.core"
 local interrupt = require "pcrun.interrupt"
-local recording = require "pcrun.sample.recording"
 local scope = require "pcrun.counting.scope"
 
 local job_sample = {}
@@ -30,10 +29,10 @@ local function run_for(sampler, job, duration)
   return done
 end
 
----@param sampler pcrun.Sampler
+---@param session pcrun.Session
 ---@return integer nanoseconds used by threads and children that are not the sampler's
-local function work_of_others(sampler)
-  return core.time_of_others() - core.sampler.own_time(sampler)
+local function work_of_others(session)
+  return core.time_of_others() - session:own_time()
 end
 
 ---@param sampling pcrun.Sampling
@@ -43,13 +42,13 @@ end
 ---@return pcrun.SampledCase
 local function measure(sampling, session, job, name)
   local sampler, iterations = session.sampler, sampling.iterations
-  local before = work_of_others(sampler)
+  local before = work_of_others(session)
   if sampling.duration then
     iterations = run_for(sampler, job, sampling.duration)
   else
     sampler:measure(job, iterations)
   end
-  local others = work_of_others(sampler) - before
+  local others = work_of_others(session) - before
   if
     session.scope.kind == "own"
     and not session.scope.inherit
@@ -59,7 +58,7 @@ local function measure(sampling, session, job, name)
     table.insert(session.notes, text:format(name))
   end
   return {
-    runs = { recording.take(session) },
+    runs = { session:take() },
     info = job:info(),
     fields = { iterations = iterations },
   }
@@ -148,7 +147,7 @@ function job_sample.watch(sampling, where)
     or core.now() >= deadline
     or not is_alive(where, sampling.call.options)
   session.sampler:stop()
-  return recording.take(session)
+  return session:take()
 end
 
 return job_sample

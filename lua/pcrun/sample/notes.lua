@@ -154,11 +154,11 @@ function notes.add(profile, request, runs)
     for _, text in ipairs(run.notes) do
       say(true, "%s", text)
     end
-    for name, count in pairs(run.faults) do
+    for name, count in pairs(run.faults or {}) do
       faults[name] = (faults[name] or 0) + count
     end
   end
-  if not runs[1] then
+  if not (runs[1] and runs[1].faults) then
     return
   end
   of_faults(say, profile, request, faults)

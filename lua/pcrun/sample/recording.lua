@@ -10,7 +10,7 @@ local recording = {}
 ---@field values pcrun.Entry[] the events' totals
 ---@field time integer measured
 ---@field notes string[]
----@field faults table<string, integer> counts of what went wrong, for sample/notes.lua
+---@field faults table<string, integer>? counts of what went wrong, for sample/notes.lua
 ---@field raw pcrun.RawSamples?
 
 ---@param session pcrun.Session

@@ -295,6 +295,18 @@ function session.open(request, scope, profiler)
   return nil, ("cannot sample on %s: %s"):format(refused.event.name, refusal.reason), refusal.code
 end
 
+---The sampler must be stopped.
+---@param outcome pcrun.Outcome? a command's
+---@return pcrun.SampledRun
+function Session:take(outcome)
+  return require("pcrun.sample.recording").take(self, outcome)
+end
+
+---@return integer nanoseconds that the sampler's threads have used
+function Session:own_time()
+  return core.sampler.own_time(self.sampler)
+end
+
 function Session:close()
   self.sampler:close()
 end

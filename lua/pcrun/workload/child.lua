@@ -28,6 +28,7 @@ local interrupt = require "pcrun.interrupt"
 ---@field system_time integer
 ---@field context_switches integer
 ---@field max_rss integer bytes
+---@field notes string[]? about its counts
 
 ---@class pcrun.Child
 ---@field pid integer
@@ -37,6 +38,7 @@ local interrupt = require "pcrun.interrupt"
 ---@field package section any
 ---@field package outcome pcrun.Outcome?
 ---@field package is_stopping boolean?
+---@field on_end fun(outcome: pcrun.Outcome)? called before `wait` first gives the outcome
 ---@field after fun()? called once, on closing a command that has ended
 local Child = {}
 Child.__index = Child
@@ -175,6 +177,9 @@ function Child:wait(deadline, descriptor)
     errors.raise("lost '%s': the process that launched it was killed", self.description.argv[1])
   end
   self.outcome = self:conclude(report)
+  if self.on_end then
+    self.on_end(self.outcome)
+  end
   return self.outcome
 end
 

@@ -40,8 +40,9 @@ end
 
 ---Runs the `before` step, and holds the command short of exec. Closing the child runs `after`.
 ---@param defaults table? fields of a description, for those that the command leaves open
+---@param is_uncounted boolean?
 ---@return pcrun.Child
-function Job:launch(defaults)
+function Job:launch(defaults, is_uncounted)
   if not self.is_open then
     errors.raise "the job is closed"
   end
@@ -52,7 +53,8 @@ function Job:launch(defaults)
     end
   end
   self:step "before"
-  local held = child.launch(description)
+  local launcher = is_uncounted and child or require("pcrun.counting.provider").of "launcher"
+  local held = launcher.launch(description)
   function held.after()
     self:step "after"
   end
@@ -63,7 +65,7 @@ end
 ---@param n integer?
 function Job:run(n)
   for _ = 1, errors.check_integer("iterations", n or 1, 0) do
-    local running <close> = self:launch()
+    local running <close> = self:launch(nil, true)
     run_to_success(running, self.description.argv[1])
     interrupt.check()
   end

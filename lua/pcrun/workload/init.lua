@@ -130,7 +130,16 @@ function Workload:prepare(options)
   end
   errors.check_options("prepare", options or {}, { seed = "number" })
   local seed = options and options.seed or require("pcrun.settings").get().seed
-  return self.kind.prepare(self, { seed = errors.check_integer("seed", seed, math.mininteger) })
+  return workload.prepare(self, { seed = errors.check_integer("seed", seed, math.mininteger) })
+end
+
+---Runs a set-up, which is never worth simulating.
+---@param chosen pcrun.Workload
+---@param options table
+---@return pcrun.Job
+function workload.prepare(chosen, options)
+  require("pcrun.core").callgrind_rest()
+  return chosen.kind.prepare(chosen, options)
 end
 
 ---@return string

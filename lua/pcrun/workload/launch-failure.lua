@@ -24,7 +24,7 @@ end
 ---The file that the command's name stands for, if there is one.
 ---@param description pcrun.Description
 ---@return string?
-local function find_program(description)
+function failure.find_program(description)
   local program = description.argv[1]
   local candidates = { program }
   if not program:find "/" then
@@ -73,7 +73,7 @@ end
 ---@return integer status
 ---@return string reason
 local function explain(description, report)
-  local path = find_program(description)
+  local path = failure.find_program(description)
   if report.code == "ENOENT" then
     return NOT_FOUND, path and explain_interpreter(path) or explain_absence(description)
   elseif report.code == "ENOEXEC" then

@@ -10,11 +10,12 @@ local LEAST_TO_EVICT = 16 << 20
 ---Twice what the caches hold, since they do not replace lines in strict order of age.
 ---@return integer bytes
 local function bytes_to_evict()
-  local total = 0
-  for _, cache in ipairs(require("pcrun.machine").describe().caches or {}) do
+  local total, simulation = 0, require("pcrun.settings").get().simulate
+  local caches = simulation and simulation.caches or require("pcrun.machine").describe().caches
+  for _, cache in pairs(caches) do
     total = total + (cache.bytes or 0)
   end
-  return math.max(2 * total, LEAST_TO_EVICT)
+  return math.max(2 * total, simulation and 0 or LEAST_TO_EVICT)
 end
 
 ---A parameter in each form that C may ask for it.

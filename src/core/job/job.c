@@ -5,6 +5,7 @@
 #include "core/job/prefault.h"
 #include "core/job/team.h"
 #include "core/sample/regions.h"
+#include "core/simulate/callgrind.h"
 
 #include <gnu/libc-version.h>
 
@@ -47,6 +48,7 @@ void pc_job_teardown(struct pc_job *job)
 
 void pc_job_run(struct pc_job *job, uint64_t n)
 {
+    pc_callgrind_wake();
     if (job->team) {
         pc_team_run(job, NULL, n);
         return;

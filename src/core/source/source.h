@@ -28,6 +28,8 @@ struct pc_source {
     /* Optional. They run at start and stop, outside every window, and not on suspension. */
     void (*enable)(struct pc_source *source);
     void (*disable)(struct pc_source *source);
+    /* Optional, for a source whose words lag behind its snapshots: brings them up to date. */
+    void (*settle)(struct pc_source *source);
     /* Releases the source and its memory. */
     void (*close)(struct pc_source *source);
     size_t word_count;
