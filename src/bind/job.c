@@ -160,7 +160,9 @@ int pc_begin_job(lua_State *L)
     if (error || box->job.failed)
         tear_down(box);
     if (error)
-        pc_raise(L, "%s: cannot start its threads: %s", box->job.name, strerror(error));
+        pc_raise(L, "%s: cannot start its threads: %s", box->job.name,
+                 error == EAGAIN ? "out of memory or of processes (ulimit -v, ulimit -u)"
+                                 : strerror(error));
     pc_raise_if_failed(L, index);
     lua_settop(L, index);
     return 1;

@@ -31,7 +31,7 @@ local function or_from_usage(building, tally)
   then
     return tally
   end
-  building:note(event.name .. " comes from getrusage, as counting in the kernel is not permitted")
+  building:note(event.name .. " comes from getrusage, as its counter was refused")
   return plain.rusage(building, event)
 end
 

@@ -133,13 +133,15 @@ end
 ---Writes text wrapped to `out.width`, with later lines indented further.
 ---@param out pcrun.Out
 ---@param paragraph string
----@param options { indent: integer?, style: string? }?
+---@param options { indent: integer?, style: string?, lead: string? }? `lead` fills the first indent
 function columns.paragraph(out, paragraph, options)
   options = options or {}
-  local indent = options.indent or 0
+  local indent, lead = options.indent or 0, options.lead
   for source in paragraph:gmatch "[^\n]+" do
     for at, line in ipairs(text.wrap(source, out.width - indent - 2)) do
-      out:write((" "):rep(at > 1 and indent + 2 or indent), out:paint(options.style, line), "\n")
+      local margin = lead or (" "):rep(at > 1 and indent + 2 or indent)
+      out:write(margin, out:paint(options.style, line), "\n")
+      lead = nil
     end
   end
 end

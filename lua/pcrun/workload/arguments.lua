@@ -35,7 +35,11 @@ function arguments.buffer(size, name)
     errors.raise("pc.buffer: %d MiB is more than the %d MiB available", bytes >> 20, free >> 10)
   end
   buffers_made = buffers_made + 1
-  return core.buffer(bytes, name or ("buffer %d"):format(buffers_made))
+  local is_made, buffer = pcall(core.buffer, bytes, name or ("buffer %d"):format(buffers_made))
+  if not is_made then
+    errors.raise("pc.buffer: cannot allocate %d bytes: %s", bytes, buffer)
+  end
+  return buffer
 end
 
 ---@param owner string

@@ -1,0 +1,84 @@
+local native = require "harness.native"
+local pc = require "pcrun"
+local t = require "harness"
+
+local function squeezed(run)
+  return (run.out:gsub("%s+", " "))
+end
+
+-- Under the sanitizer, which faults too, a known answer is rightly reported as wrong.
+local function doctor(...)
+  local run = t.exec { t.pcrun, "doctor", ... }
+  t.equal(run.status, run.out:find "\n  wrong " and 3 or 0)
+  return squeezed(run)
+end
+
+local function machine_with(settings)
+  local root = t.folder()
+  settings["/sys/devices/system/cpu/online"] = "0-1"
+  for path, text in pairs(settings) do
+    t.exec { "mkdir", "-p", root .. path:match "^(.*)/" }
+    t.file(root .. path, text .. "\n")
+  end
+  return root
+end
+
+t.test("known answers stand beside what was measured", function()
+  t.need_exact_faults()
+  local text = doctor()
+  t.contains(text, "yes software events", "ok faults of fresh pages 1,000 1,000")
+  t.contains(text, "ok samples, one in 100 faults 10 10")
+  t.lacks(text, " wrong ")
+end)
+
+t.test("a machine with no PMU is pointed to --simulate", function()
+  local _, reason = pc.available "instructions:u"
+  if not (reason or ""):find "no hardware PMU" then
+    t.skip "this machine has a PMU"
+  end
+  local text = doctor()
+  t.contains(text, "no hardware counters: this machine has no hardware PMU; run with --simulate")
+  t.contains(text, "skipped instructions of a loop 1,000,000 skipped")
+end)
+
+t.test("each setting that gets in the way has its remedy", function()
+  local text = doctor(
+    "--root",
+    machine_with {
+      ["/proc/kallsyms"] = "0000000000000000 T _text",
+      ["/proc/sys/kernel/nmi_watchdog"] = "1",
+      ["/sys/bus/event_source/devices/cpu/rdpmc"] = "0",
+      ["/sys/devices/system/cpu/smt/active"] = "1",
+      ["/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor"] = "powersave",
+    }
+  )
+  t.contains(text, "note NMI watchdog", "kernel.nmi_watchdog to 0", "note user-space reads")
+  t.contains(text, "note CPU governor: powersave", "note SMT", "no kernel symbols")
+end)
+
+t.test("settings that are right get no remedy", function()
+  local text = doctor(
+    "--root",
+    machine_with {
+      ["/proc/kallsyms"] = "0000000000000000 A fixed\nffffffff81000000 T _text",
+      ["/proc/sys/kernel/nmi_watchdog"] = "0",
+      ["/proc/sys/kernel/perf_user_access"] = "1",
+      ["/sys/devices/system/cpu/smt/active"] = "0",
+      ["/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor"] = "performance",
+    }
+  )
+  t.contains(text, "ok NMI watchdog: off ok user-space reads: allowed", "yes kernel symbols")
+  t.contains(text, "ok CPU governor: performance ok SMT: off")
+  t.lacks(text, "kptr_restrict")
+end)
+
+t.test("a seccomp filter, few descriptors and missing programs are named", function()
+  t.need_program "prlimit"
+  local filtered = squeezed(t.exec { native.program "no_perf_events", t.pcrun, "doctor" })
+  t.contains(filtered, "no software events: a seccomp filter", "skipped faults of fresh pages")
+  t.lacks(filtered, "locked memory")
+  local few = squeezed(t.exec { "prlimit", "--nofile=40:40", t.pcrun, "doctor" })
+  t.contains(few, "note descriptors: the hard limit of 40")
+  local bare = squeezed(t.exec { t.pcrun, "doctor", env = { PATH = t.folder(), CC = false } })
+  t.contains(bare, "no --simulate: Valgrind is not on the PATH", "no pc.compile: there is no cc")
+end)
