@@ -1,0 +1,138 @@
+-- Every script in examples/ runs, and says what it promises.
+local core = require "pcrun.core"
+local pc = require "pcrun"
+local t = require "harness"
+
+local tested = {}
+
+local function example(name, body)
+  tested[name] = true
+  t.test(name, function()
+    body(function(spec)
+      local saved = t.folder() .. "/saved.json"
+      spec = spec or {}
+      local run =
+        t.run { status = spec.status, "--save", saved, "examples/" .. name, table.unpack(spec) }
+      return run.out:gsub("%s+", " "), core.file_status(saved) and pc.read(saved), run.err
+    end)
+  end)
+end
+
+local function has_pmu()
+  return pc.available "instructions,cycles"
+end
+
+example("big_group.lua", function(run)
+  local text, results = run()
+  t.contains(text, "L1-dcache-load-misses", "branch-miss-rate", "cpi", "kernel id")
+  t.contains(text, has_pmu() and "The group " or "The group's counts are unsupported")
+  t.between(results[1]:get "time", 1, math.huge)
+  t.between(results[1]:entry("page-faults").id, 1, math.huge)
+end)
+
+example("counter_sampling.lua", function(run)
+  local text, results = run { "64M" }
+  t.equal(results[1].on, has_pmu() and "cycles" or "cpu-clock")
+  t.contains(text, ("The first %d intervals"):format(math.min(40, results[1].count)))
+  t.contains(text, "l1d-miss-rate")
+end)
+
+example("rates.lua", function(run)
+  local text, results = run { "branches", "branch-misses" }
+  local names = {}
+  for index, entry in ipairs(results[1].cases[1].values) do
+    names[index] = entry.name
+  end
+  t.equal(
+    table.concat(names, " "),
+    "branches branch-misses branch-hit-rate branch-miss-rate time task-clock"
+  )
+  t.contains(text, "Rates that this machine has: " .. (has_pmu() and "ipc" or "none"))
+
+  local user = t.file(
+    "user.lua",
+    [[
+    local profiler <close> = require("rates").new { "cycles" }
+    profiler:start()
+    profiler:stop()
+    print(profiler:read():entry("time").status)]]
+  )
+  t.equal(t.run({ user, env = { PCRUN_PATH = t.root .. "/examples" } }).out, "exact\n")
+end)
+
+example("raw_events.lua", function(run)
+  t.need_program "cc"
+  local text, results = run { "r04A1", "r11", "-n", "100000", "--bytes", "4M" }
+  t.contains(text, "per iteration")
+  for index, name in ipairs { "many_reads", "many_writes" } do
+    local case = results[1].cases[index]
+    t.equal(
+      { case.name, case.iterations, case.values[1].name, case.values[2].name },
+      { name, 100000, "r04A1", "r11" }
+    )
+    -- The 1,024 pages of the allocation are suspended.
+    t.between(case:get "page-faults", 0, 10)
+  end
+end)
+
+example("crc32.lua", function(run)
+  local text = run { t.file("check.txt", "123456789") }
+  t.contains(text, "CRC-32 of 9 B: cbf43926")
+  local _, results = run()
+  t.between(results[1]:get "ns-per-byte", 1e-4, math.huge)
+  t.contains(results[2].functions[1].object, "libz.so")
+  t.contains(select(3, run { "absent", status = 1 }), "absent: No such file")
+end)
+
+example("compiler_flags.lua", function(run)
+  t.need_program "cc"
+  local _, results = run()
+  t.equal(#results[1].cases, 4)
+  t.equal(results[1]:case({ flags = "-O0" }).baseline, 1)
+  t.between(results[1]:entry("time", { flags = "-O0" }).change.ratio, 0, math.huge)
+end)
+
+example("sorts.lua", function(run)
+  local text, results = run { "64" }
+  t.contains(text, "time per item", "algorithm=radix")
+  t.equal(#results[1].cases, 9)
+end)
+
+example("false_sharing.lua", function(run)
+  local _, results = run()
+  t.equal(results[1]:case({ distance = 4096 }).items, 20000)
+end)
+
+example("custom_format.lua", function(run)
+  assert(run():find "^random [%d.]+ %S+ %S+ sorted .* reversed .* few ")
+end)
+
+example("ci_gate.lua", function(run)
+  t.contains(run(), "old", "new")
+  t.contains(select(3, run { "40000", status = 3 }), "gate 'time > 2%' failed for new")
+end)
+
+example("huge_pages.lua", function(run)
+  local text, results = run { "--max", "1M", "--duration", "10ms" }
+  t.contains(text, "latency", "pages=normal", "pages=huge")
+  t.equal({ #results, #results[1].cases }, { 2, 5 })
+end)
+
+example("tour.lua", function(run)
+  local text, results = run()
+  t.equal({ results[1].kind, results[2].kind, results[3].kind }, { "count", "bench", "profile" })
+  if not has_pmu() and not t.sanitized then
+    t.need_program "valgrind"
+    t.contains(text, "The group's counts are simulated")
+  end
+end)
+
+t.test("no example is left out, and the short ones are under 40 lines", function()
+  for _, name in ipairs(core.list_folder "examples") do
+    assert(tested[name] or not name:find "%.lua$", name .. " has no test")
+  end
+  local short = "compiler_flags sorts false_sharing custom_format ci_gate huge_pages"
+  for name in short:gmatch "%S+" do
+    t.between(select(2, t.read("examples/" .. name .. ".lua"):gsub("\n", "")), 1, 39, name)
+  end
+end)
