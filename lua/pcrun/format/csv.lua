@@ -61,7 +61,8 @@ local function add_profile(rows, profile, number)
   local function counts(from, ...)
     local values = {}
     for index, name in ipairs { ... } do
-      values[index] = { name = name, value = from[name], status = "exact" }
+      values[index] =
+        { name = name, value = from[name], status = profile.simulation and "simulated" or "exact" }
     end
     return values
   end

@@ -142,7 +142,8 @@ function draw() {
 function describe(call) {
   $("detail").textContent = !call ? HINT :
     `${percent(call.total)} total, ${percent(call.self)} self · ${quantity(call.total)} · ` +
-    `${call.samples.toLocaleString("en")} sample${call.samples === 1 ? "" : "s"} · ` +
+    (call.samples ?
+      `${call.samples.toLocaleString("en")} sample${call.samples === 1 ? "" : "s"} · ` : "") +
     call.callee.name + (call.callee.object ? ` in ${call.callee.object}` : "");
 }
 
@@ -240,13 +241,17 @@ local function graph(profile, trigger)
     callee.name, callee.object =
       format.text(callee.name), callee.object and format.text(callee.object)
   end
-  if not profile.call_graph then
+  if profile.simulation then
+    notes[#notes + 1] = "the simulator gives no stacks, so the graph is flat"
+  elseif not profile.call_graph then
     notes[#notes + 1] = "recorded without stacks, so the graph is flat; use -g, or stacks = true"
   end
   local cases = profile.cases
+  local simulated =
+    format.text(("%s %s, simulated"):format(format.number(trigger.weight), trigger.name))
   return {
     title = format.text(#cases == 1 and format.label(cases[1]) or #cases .. " cases"),
-    facts = ("%s samples of %s, %s lost, %s throttled"):format(
+    facts = profile.simulation and simulated or ("%s samples of %s, %s lost, %s throttled"):format(
       format.number(trigger.samples),
       format.text(trigger.name),
       format.number(profile.lost),

@@ -19,7 +19,7 @@ return function(result, out)
   for index, call in ipairs(calls) do
     local path = (call.parent > 0 and paths[call.parent] .. ";" or "") .. names[call.callee]
     paths[index] = path
-    if call.samples > 0 then
+    if call.weight > 0 then
       sampled[#sampled + 1] = not weights[path] and path or nil
       weights[path] = (weights[path] or 0) + call.weight
     end

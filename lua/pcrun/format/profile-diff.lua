@@ -7,7 +7,7 @@ local INDENT, MOST_ROWS = 2, 20
 ---Of the whole, for a change that may be noise to be worth a row.
 local LEAST_SHARE = 0.005
 
-local STYLES = { higher = "red", lower = "green", unclear = "dim" }
+local STYLES = { higher = "red", lower = "green", unclear = "dim", same = "dim" }
 
 ---@param weight number
 ---@param unit string?
@@ -19,12 +19,10 @@ end
 ---@param row pcrun.ChangedRow
 ---@return string
 local function relative(row)
-  if row.change.verdict == "unclear" then
-    return "unclear"
+  if row.change.verdict == "unclear" or row.change.verdict == "same" then
+    return row.change.verdict
   end
-  return row.samples == 0 and "gone"
-    or row.change.ratio and format.change(row.change.ratio)
-    or "new"
+  return row.weight == 0 and "gone" or row.change.ratio and format.change(row.change.ratio) or "new"
 end
 
 ---@param result pcrun.ProfileDifference
@@ -46,7 +44,8 @@ local function write_heading(result, out, trigger)
   format.paragraph(out, title, { style = "bold" })
   format.paragraph(
     out,
-    ("%s and %s samples, %s and %s lost, %s and %s throttled"):format(table.unpack(counts))
+    result.simulation and "simulated"
+      or ("%s and %s samples, %s and %s lost, %s and %s throttled"):format(table.unpack(counts))
   )
 end
 
@@ -58,7 +57,7 @@ local function write_rows(result, out, trigger, top)
   local least = LEAST_SHARE * math.max(trigger.weight, result.baseline.weight)
   local shown, names, others, remainder = {}, {}, 0, 0
   for _, row in ipairs(result.functions) do
-    local matters = row.change.verdict ~= "unclear"
+    local matters = row.change.verdict ~= "unclear" and row.change.verdict ~= "same"
       or row.weight >= least
       or row.baseline.weight >= least
     if top == 0 or #shown < (top or MOST_ROWS) and (top or matters) then
@@ -106,8 +105,10 @@ return function(result, out, view)
     end
   end
   local notes = format.notes(result)
-  notes[#notes + 1] = "'unclear' is within sampling noise. Whole runs vary too: "
-    .. "confirm a small change with pcrun bench."
+  if not result.simulation then
+    notes[#notes + 1] = "'unclear' is within sampling noise. Whole runs vary too: "
+      .. "confirm a small change with pcrun bench."
+  end
   for index, note in ipairs(notes) do
     format.paragraph(out:write(index == 1 and "\n" or ""), note, { indent = INDENT, style = "dim" })
   end

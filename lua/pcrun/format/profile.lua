@@ -7,6 +7,8 @@ local INDENT, BAR_WIDTH = 2, 8
 local MOST_ROWS, MOST_ROWS_BESIDE = 20, 5
 local LEAST_SHARE, LEAST_SHARE_BESIDE = 0.001, 0.02
 
+local NOT_SIMULATED = { time = true, caller = true, region = true, field = true, source = true }
+
 local EIGHTHS = { [0] = "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" }
 
 ---@class pcrun.ProfileView
@@ -97,6 +99,8 @@ local PLACE_TITLES = { line = "function", thread = "tid", object = "folder" }
 ---@param trigger pcrun.Trigger
 ---@param options { brief: boolean?, symbol: string? }
 local function write_rows(out, rows, by, trigger, options)
+  -- The simulator gives whole counts, and no samples.
+  local figure = trigger.samples > 0 and "samples" or "weight"
   local values = options.brief and {} or measured(rows, trigger.name)
   local names, places = captions(rows, by, out.width - 42 - math.min(#values, 2) * 6)
   local has_total, has_place, has_latency = false, false, false
@@ -114,7 +118,7 @@ local function write_rows(out, rows, by, trigger, options)
       has_total and "total" or "",
       by == "caller" and options.symbol and "callers of " .. options.symbol or by,
       has_place and (PLACE_TITLES[by] or "object") or "",
-      "samples",
+      figure == "samples" and figure or trigger.name,
       has_latency and "latency" or "",
     },
   }
@@ -128,12 +132,12 @@ local function write_rows(out, rows, by, trigger, options)
       row.total and format.percent(row.total.share) or "",
       names[index],
       { places[index], style = "dim" },
-      format.number(row.samples),
+      format.number(row[figure]),
       row.latency and format.number(row.latency) or "",
     }
     for _, at in ipairs(values) do
       local entry = row.values[at]
-      line[#line + 1] = entry.value and row.samples > 0 and format.value(entry) or "-"
+      line[#line + 1] = entry.value and row.weight > 0 and format.value(entry) or "-"
     end
     lines[#lines + 1] = line
   end
@@ -165,7 +169,7 @@ end
 ---@param view pcrun.ProfileView
 local function write_view(out, rows, trigger, view)
   local shown = first(rows, view.top == 0 and #rows or view.top or MOST_ROWS, function(row)
-    return view.top == 0 or row.samples > 0 and (view.top or row.share >= LEAST_SHARE)
+    return view.top == 0 or row.weight > 0 and (view.top or row.share >= LEAST_SHARE)
   end)
   local rest = table.move(rows, #shown + 1, #rows, 1, {})
   local callers = first(rest, view.top and 0 or #rest, function(row)
@@ -180,7 +184,7 @@ local function write_view(out, rows, trigger, view)
     shown[#shown + 1], is_shown[callers[index]] = callers[index], true
   end
   for _, row in ipairs(rest) do
-    if row.samples > 0 and not is_shown[row] then
+    if row.weight > 0 and not is_shown[row] then
       count, share = count + 1, share + row.share
     end
   end
@@ -230,7 +234,7 @@ local function write_totals(profile, out, case)
   end
   for _, entry in ipairs(case.values) do
     if entry.value and not is_trigger[entry.name] then
-      local mark = entry.status ~= "exact" and (" (%s)"):format(entry.status) or ""
+      local mark = entry.status == "scaled" and " (scaled)" or ""
       parts[#parts + 1] = ("%s %s%s"):format(entry.name, format.value(entry), mark)
     end
   end
@@ -276,18 +280,16 @@ local function write_case(profile, out, trigger, index, view)
     samples, weight = samples + stack.samples, weight + stack.weight
   end
   local label = format.label(case)
-  local title = ("%s%s of %s (%s)"):format(
-    label ~= "" and label .. ": " or "",
-    counted(samples, "sample"),
-    trigger.name,
-    format.quantity(weight, trigger.unit)
-  )
+  local total = format.quantity(weight, trigger.unit)
   local is_alone = #profile.cases == 1 and #profile.triggers == 1
-  format.paragraph(out, title .. (is_alone and faults(profile) or ""), { style = "bold" })
+  local title = profile.simulation and ("%s %s, simulated"):format(total, trigger.name)
+    or ("%s of %s (%s)"):format(counted(samples, "sample"), trigger.name, total)
+      .. (is_alone and faults(profile) or "")
+  format.paragraph(out, (label ~= "" and label .. ": " or "") .. title, { style = "bold" })
   if trigger == profile.triggers[1] or view.on then
     write_totals(profile, out, case)
   end
-  if samples == 0 then
+  if weight == 0 then
     return
   elseif view.by == "time" then
     return write_timeline(profile, out, index)
@@ -319,7 +321,7 @@ local function write_cases(profile, out, view)
   if view.by == "time" and (view.symbol or view.on and view.on:lower() ~= profile.on:lower()) then
     require("pcrun").fail(("the timeline is of all the samples of %s"):format(profile.on))
   end
-  if #profile.cases ~= 1 or #profile.triggers ~= 1 then
+  if not profile.simulation and (#profile.cases ~= 1 or #profile.triggers ~= 1) then
     format.paragraph(out, counted(profile.count, "sample") .. " in all" .. faults(profile))
     gap = "\n"
   end
@@ -327,6 +329,7 @@ local function write_cases(profile, out, view)
     for _, trigger in ipairs(profile.triggers) do
       if trigger.name:lower() == (on or trigger.name):lower() then
         write_case(profile, out:write(gap), trigger, index, view)
+        gap = "\n"
       end
     end
   end
@@ -342,8 +345,13 @@ return function(result, out, view)
     return format.named "profile-diff"(result, out, view)
   end
   out:write(out.first and "" or "\n")
+  local notes = format.notes(result)
+  if result.simulation and view and NOT_SIMULATED[view.by] then
+    table.insert(notes, 1, ("a simulated profile has no view by %s"):format(view.by))
+    view = { on = view.on, symbol = view.symbol, top = view.top }
+  end
   write_cases(result --[[@as pcrun.Profile]], out, view or {})
-  for index, note in ipairs(format.notes(result)) do
+  for index, note in ipairs(notes) do
     format.paragraph(out:write(index == 1 and "\n" or ""), note, { indent = INDENT, style = "dim" })
   end
 end

@@ -35,6 +35,8 @@ local SPELLINGS = { ip = hex, address = hex, stack = folded }
 return function(result, out)
   if result.kind ~= "profile" then
     return format.named "table"(result, out)
+  elseif result.simulation then
+    require("pcrun").fail "the simulator takes no samples; --format csv has each function's counts"
   end
   local cells, deltas = table.move(FIELDS, 1, #FIELDS, 1, {}), {}
   for _, column in ipairs(result.columns) do

@@ -13,7 +13,9 @@ local function title(profile, trigger)
   local name = #profile.cases == 1 and format.label(profile.cases[1]) .. ": " or ""
   local faults = profile.lost + profile.throttled > 0
     and (" (%d lost, %d throttled)"):format(profile.lost, profile.throttled)
-  return format.text(name .. trigger.name .. (faults or ""))
+  return format.text(
+    name .. trigger.name .. (profile.simulation and " (simulated)" or faults or "")
+  )
 end
 
 ---@param profile pcrun.Profile
@@ -31,7 +33,7 @@ local function view(profile, trigger, frames)
   local stacks, depths, weights, total = {}, { [0] = 0 }, {}, 0
   for index, call in ipairs(calls) do
     depths[index] = depths[call.parent] + 1
-    if call.samples > 0 then
+    if call.weight > 0 then
       local stack, at = {}, call
       for depth = depths[index], 1, -1 do
         stack[depth], at = first + at.callee - 1, calls[at.parent]

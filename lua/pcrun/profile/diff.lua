@@ -19,7 +19,7 @@ local CLEAR = 3
 ---A row of `functions` in a difference. Its own figures are the new profile's.
 ---@class pcrun.ChangedRow: pcrun.Row
 ---@field baseline pcrun.Side
----@field change { weight: number, ratio: number?, verdict: "lower"|"higher"|"unclear" }
+---@field change { weight: number, ratio: number?, verdict: "lower"|"higher"|"same"|"unclear" }
 
 ---The new profile, with `functions` in order of change.
 ---@class pcrun.ProfileDifference: pcrun.Profile
@@ -41,6 +41,9 @@ end
 ---@return pcrun.Trigger old
 ---@return pcrun.Trigger new
 local function shared_trigger(old, new)
+  if (old.simulation == nil) ~= (new.simulation == nil) then
+    errors.raise "cannot compare the profiles: one was simulated and the other measured"
+  end
   for _, after in ipairs(new.triggers) do
     for _, before in ipairs(old.triggers) do
       if before.name == after.name and before.levels ~= after.levels then
@@ -108,7 +111,7 @@ local function pair(before, after)
   end
   for _, side in ipairs { after, before } do
     for _, row in ipairs(side) do
-      if row.samples > 0 then
+      if row.weight > 0 then
         add(row, side == before)
       end
     end
@@ -128,18 +131,21 @@ end
 ---@param row pcrun.ChangedRow
 ---@param baseline table
 ---@param trigger pcrun.Trigger
-local function judge(row, baseline, trigger)
+---@param status pcrun.Status
+local function judge(row, baseline, trigger, status)
   local gain = row.weight - row.baseline.weight
   local noise = math.sqrt(variance(row, trigger) + variance(row.baseline, baseline))
   row.change = {
     weight = gain,
     ratio = row.baseline.weight > 0 and row.weight / row.baseline.weight or nil,
-    verdict = math.abs(gain) <= CLEAR * noise and "unclear" or gain > 0 and "higher" or "lower",
+    verdict = math.abs(gain) <= CLEAR * noise and (noise > 0 and "unclear" or "same")
+      or gain > 0 and "higher"
+      or "lower",
   }
   row.values = {}
   for index, value in ipairs { row.baseline.weight, row.weight, gain } do
     local name = ({ "before", "after", "change" })[index]
-    row.values[index] = { name = name, value = value, unit = trigger.unit, status = "exact" }
+    row.values[index] = { name = name, value = value, unit = trigger.unit, status = status }
   end
 end
 
@@ -170,7 +176,7 @@ local function notes_of(old, new, rows)
     )
   end
   for _, row in ipairs(rows) do
-    if row.change.verdict ~= "unclear" and row.name:find "%+0x%x+$" then
+    if row.change.verdict ~= "unclear" and row.change.weight ~= 0 and row.name:find "%+0x%x+$" then
       notes[#notes + 1] = "code with no name is paired by offset, which a rebuild changes"
       break
     end
@@ -196,7 +202,7 @@ function diff.diff(old, new)
   }
   for _, row in ipairs(rows) do
     row.baseline.weight = scaled(row.baseline.weight)
-    judge(row, baseline, after)
+    judge(row, baseline, after, new.simulation and "simulated" or "exact")
   end
   table.sort(rows, changed_more)
 

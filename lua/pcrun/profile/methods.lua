@@ -23,7 +23,9 @@ function methods.by(profile, name, options)
   check_self(profile, "by 'line'")
   local views = require "pcrun.profile.views"
   local view = views[name] or errors.unknown("view", name, errors.keys(views))
-  if view.check then
+  if view.check and profile.simulation then
+    errors.raise("the simulator gives no stacks or data addresses, so no view by %s", name)
+  elseif view.check then
     view.check(profile)
   end
   return require("pcrun.profile.rows").of(profile, view, filter.apply(profile, options))

@@ -122,13 +122,13 @@ end
 ---@return pcrun.Table
 local function of_functions(result)
   local all, shown = result.functions, {}
-  local rows = { { "function", "object", "share", "samples" } }
+  local rows = { { "function", "object", "share", not result.simulation and "samples" or nil } }
   for index = 1, math.min(#all, MOST_FUNCTIONS) do
     local row = all[index]
     local object = tostring(row.object or ""):match "[^/]*$"
     shown[index] = row
-    rows[index + 1] =
-      { row.name, object, numbers.percent(row.share or 0), numbers.number(row.samples or 0) }
+    rows[index + 1] = { row.name, object, numbers.percent(row.share or 0) }
+    rows[index + 1][4] = rows[1][4] and numbers.number(row.samples or 0)
   end
   grid.add_values(rows, result, shown)
   local title = ("%s on %s, %s lost, %s throttled"):format(
@@ -137,6 +137,7 @@ local function of_functions(result)
     numbers.number(result.lost or 0),
     numbers.number(result.throttled or 0)
   )
+  title = result.simulation and ("%s by function, simulated"):format(result.on) or title
   local cut = #all > #shown and ("; the first %d of %s"):format(#shown, counted(#all, "function"))
   return { title = title .. (cut or ""), rows = rows, align = "lln", header = true, keys = 1 }
 end

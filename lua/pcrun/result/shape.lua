@@ -2,7 +2,7 @@
 
 local shape = {}
 
----A rule is a Lua type, { list = rule } or { fields = rules, required = names, also = check }.
+---A rule is a type, { list = rule } or { fields = rules, required = names, also = check }.
 ---Fields that no rule names are let through, since later versions add some.
 local CHANGE =
   { fields = { ratio = "number", low = "number", high = "number", verdict = "string" } }
@@ -68,11 +68,28 @@ local FUNCTION = {
   fields = { name = "string", samples = "number", share = "number", values = { list = ENTRY } },
 }
 
+local CACHE = {
+  required = { "bytes", "ways", "line" },
+  fields = { bytes = "integer", ways = "integer", line = "integer" },
+}
+
+local SIMULATION = {
+  required = { "engine", "caches" },
+  fields = {
+    engine = "string",
+    caches = {
+      required = { "l1d", "l1i", "llc" },
+      fields = { l1d = CACHE, l1i = CACHE, llc = CACHE },
+    },
+  },
+}
+
 local RESULT = {
   required = { "kind" },
   fields = {
     kind = "string",
     machine = { fields = { caches = { list = { fields = { bytes = "number" } } } } },
+    simulation = SIMULATION,
     meta = { fields = {} },
     command = { list = "string" },
     notes = { list = "string" },
@@ -89,7 +106,9 @@ local RESULT = {
 ---@param rule string|table
 ---@return string? problem starting with the path below `value`
 local function check(value, rule)
-  if type(rule) == "string" then
+  if rule == "integer" then
+    return math.type(value) ~= "integer" and " should be a whole number" or nil
+  elseif type(rule) == "string" then
     -- 1e999 is read as infinity.
     local fits = type(value) == rule and (rule ~= "number" or value - value == 0)
     return not fits and " should be a " .. rule or nil
