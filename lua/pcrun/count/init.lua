@@ -23,7 +23,7 @@ local OPTIONS = { iterations = "number", passes = "boolean", duration = "string|
 ---@return pcrun.Count
 local function new_count(call)
   local options = call.options
-  ---@type table<boolean, pcrun.Plan>
+  ---@type table<string, pcrun.Plan>
   local plans = {}
   local set = event_set.new(options.events or "@default")
   if not set.items[1] then
@@ -35,8 +35,9 @@ local function new_count(call)
     iterations = errors.check_integer("iterations", options.iterations or 1, 1),
     plan = function(may_rerun)
       local passes = options.passes == true or options.passes == nil and may_rerun == true
-      plans[passes] = plans[passes] or planner.plan(set, { passes = passes })
-      return plans[passes]
+      local key = passes and "passes" or "one"
+      plans[key] = plans[key] or planner.plan(set, { passes = passes })
+      return plans[key]
     end,
   }
 end

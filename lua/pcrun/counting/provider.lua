@@ -30,7 +30,7 @@ local provider = {}
 ---@param job "probe"|"sources"|"launcher"|"session"
 ---@return any module
 function provider.of(job)
-  return require((settings.get().simulate and SIMULATOR or MACHINE)[job])
+  return (require((settings.get().simulate and SIMULATOR or MACHINE)[job]))
 end
 
 return provider

@@ -60,5 +60,6 @@ return function(result, out)
     out:write(index == 1 and "\n" or "", "- ", escape(note), "\n")
   end
   local machine = format.machine(result.machine)
-  out:write(machine ~= "" and "\nMeasured on " .. escape(machine) .. ".\n" or "")
+  local how = result.simulation and "\nSimulated on " or "\nMeasured on "
+  out:write(machine ~= "" and how .. escape(machine) .. ".\n" or "")
 end

@@ -108,10 +108,8 @@ local function explain(log)
   local bytes = log:match "unhandled instruction([^\n]*)"
   local place = log:match "Unrecognised instruction[^\n]*\n[^\n]* at 0x%x+: ([^\n]*)"
   if bytes or place then
-    return ("the simulator cannot run an instruction%s; it lacks AVX-512 and other recent %s"):format(
-      place and " in " .. place or "",
-      "extensions, so build without them, and without -march=native"
-    )
+    return ("the simulator cannot run an instruction%s"):format(place and " in " .. place or "")
+      .. "; it lacks AVX-512 and other recent extensions, so build without them and -march=native"
   elseif log:find "out of memory" then
     return "the simulator ran out of memory"
   elseif log:find "debuginfo reader" then

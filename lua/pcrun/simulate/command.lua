@@ -94,7 +94,7 @@ function command.launch(description)
   function held.on_end(outcome)
     local _ <close> = folder
     local trouble = callgrind.trouble(folder.path)
-    local notes = not trouble and gather(run, folder.path, held.pid, program)
+    local notes = not trouble and gather(run, folder.path, held.pid, program) or nil
     if not notes then
       require("pcrun.interrupt").check()
       local cause = trouble or outcome.error or ("exit status " .. outcome.status)
