@@ -86,9 +86,9 @@ static void set_sums(lua_State *L, const struct pc_summary *summary, const uint6
     pc_set_words(L, "counts", sums + PC_SUM_COLUMNS, summary->columns);
 }
 
-static const struct pc_node *node_at(const struct pc_summary *summary, uint32_t number)
+static const struct pc_node *caller_of(const struct pc_summary *summary, const struct pc_node *node)
 {
-    return pc_table_item(&summary->nodes, number);
+    return node->caller ? pc_table_item(&summary->nodes, node->caller) : NULL;
 }
 
 static void push_stack(lua_State *L, const struct pc_summary *summary, uint32_t number)
@@ -103,15 +103,15 @@ static void push_stack(lua_State *L, const struct pc_summary *summary, uint32_t 
     if (stack->key.data.offset)
         set_word(L, "offset", stack->key.data.offset - 1);
     if (stack->key.source)
-        pc_set_string(L, "source", pc_data_source_name((uint16_t)stack->key.source));
+        pc_set_string(L, "source", pc_data_source_name(stack->key.source));
 
     int depth = 0;
-    for (uint32_t node = stack->key.node; node; node = node_at(summary, node)->caller)
+    for (const struct pc_node *node = &stack->key.leaf; node; node = caller_of(summary, node))
         depth++;
     lua_createtable(L, depth, 0);
     depth = 0;
-    for (uint32_t node = stack->key.node; node; node = node_at(summary, node)->caller) {
-        lua_pushinteger(L, node_at(summary, node)->place);
+    for (const struct pc_node *node = &stack->key.leaf; node; node = caller_of(summary, node)) {
+        lua_pushinteger(L, node->place);
         lua_rawseti(L, -2, ++depth);
     }
     lua_setfield(L, -2, "frames");

@@ -113,16 +113,18 @@ static bool add_unwound(struct walk *walk, const struct pc_sample *sample)
     return truncated;
 }
 
-static uint32_t intern_walk(struct pc_stacks *stacks, const struct walk *walk)
+static struct pc_node intern_walk(struct pc_stacks *stacks, const struct walk *walk)
 {
-    uint32_t number = 0;
+    struct pc_node node = {0};
     for (size_t i = walk->depth; i-- > 0;) {
-        struct pc_node node = {number, pc_table_intern(&stacks->places, &walk->places[i])};
-        number = node.place ? pc_table_intern(&stacks->nodes, &node) : 0;
-        if (!number)
+        node.place = pc_table_intern(&stacks->places, &walk->places[i]);
+        if (i == 0 || !node.place)
             break;
+        node.caller = pc_table_intern(&stacks->nodes, &node);
+        if (!node.caller)
+            return (struct pc_node){0};
     }
-    return number;
+    return node;
 }
 
 uint32_t pc_stacks_place(struct pc_stacks *stacks, const struct pc_space *space, uint64_t address)
@@ -133,23 +135,15 @@ uint32_t pc_stacks_place(struct pc_stacks *stacks, const struct pc_space *space,
     return pc_table_intern(&stacks->places, &place);
 }
 
-uint32_t pc_stacks_add(struct pc_stacks *stacks, const struct pc_space *space,
-                       const struct pc_sample *sample)
+struct pc_node pc_stacks_add(struct pc_stacks *stacks, const struct pc_space *space,
+                             const struct pc_sample *sample, bool with_callers)
 {
     struct walk walk;
     begin(&walk, stacks, space);
     add_leaf(&walk, sample);
-    add_chain(&walk, sample);
-    if (stacks->unwind)
+    if (with_callers)
+        add_chain(&walk, sample);
+    if (with_callers && stacks->unwind)
         stacks->truncated += add_unwound(&walk, sample);
-    return intern_walk(stacks, &walk);
-}
-
-uint32_t pc_stacks_add_leaf(struct pc_stacks *stacks, const struct pc_space *space,
-                            const struct pc_sample *sample)
-{
-    struct walk walk;
-    begin(&walk, stacks, space);
-    add_leaf(&walk, sample);
     return intern_walk(stacks, &walk);
 }

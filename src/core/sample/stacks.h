@@ -25,11 +25,12 @@ struct pc_stacks {
 void pc_stacks_init(struct pc_stacks *stacks, struct pc_object *kernel, bool unwind);
 void pc_stacks_free(struct pc_stacks *stacks);
 
-/* These return 0 when memory runs out. The last leaves the callers out. */
+/* Returns 0 when memory runs out. */
 uint32_t pc_stacks_place(struct pc_stacks *stacks, const struct pc_space *space, uint64_t address);
-uint32_t pc_stacks_add(struct pc_stacks *stacks, const struct pc_space *space,
-                       const struct pc_sample *sample);
-uint32_t pc_stacks_add_leaf(struct pc_stacks *stacks, const struct pc_space *space,
-                            const struct pc_sample *sample);
+
+/* Returns the sample's leaf, whose place is 0 when memory runs out. Only its callers go into the
+ * tree: leaves are many times as numerous, and to look one up would mostly miss the cache. */
+struct pc_node pc_stacks_add(struct pc_stacks *stacks, const struct pc_space *space,
+                             const struct pc_sample *sample, bool with_callers);
 
 #endif

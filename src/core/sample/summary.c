@@ -18,8 +18,7 @@ static bool find_sampled_objects(const struct pc_tally *tally, struct pc_table *
 {
     for (uint32_t number = 1; number <= tally->buckets.count; number++) {
         const struct pc_bucket *bucket = pc_table_item(&tally->buckets, number);
-        const struct pc_node *node = pc_table_item(&tally->stacks.nodes, bucket->key.node);
-        const struct pc_place *place = pc_table_item(&tally->stacks.places, node->place);
+        const struct pc_place *place = pc_table_item(&tally->stacks.places, bucket->key.leaf.place);
         struct seen_object *seen = see(objects, place->object);
         if (!seen)
             return false;
@@ -71,12 +70,17 @@ static bool name_places(struct pc_summary *summary, const struct pc_tally *tally
     return true;
 }
 
+static struct pc_node renumbered(const struct pc_summary *summary, const uint32_t *joined,
+                                 const struct pc_node *node)
+{
+    return (struct pc_node){joined[node->caller], summary->frame_of_place[node->place]};
+}
+
 /* A node is numbered after its caller, so one pass is enough. */
 static bool join_nodes(struct pc_summary *summary, const struct pc_table *nodes, uint32_t *joined)
 {
     for (uint32_t number = 1; number <= nodes->count; number++) {
-        const struct pc_node *old = pc_table_item(nodes, number);
-        struct pc_node node = {joined[old->caller], summary->frame_of_place[old->place]};
+        struct pc_node node = renumbered(summary, joined, pc_table_item(nodes, number));
         joined[number] = pc_table_intern(&summary->nodes, &node);
         if (!joined[number])
             return false;
@@ -85,12 +89,12 @@ static bool join_nodes(struct pc_summary *summary, const struct pc_table *nodes,
 }
 
 static uint32_t join_bucket(struct pc_summary *summary, const struct pc_tally *tally,
-                            const struct pc_bucket *bucket, uint32_t node)
+                            const struct pc_bucket *bucket, const uint32_t *joined)
 {
     const struct pc_thread *thread = pc_table_item(&tally->spaces.threads, bucket->key.thread);
     const char *region = pc_text(&tally->texts, bucket->key.data.region);
     struct pc_bucket_key key = bucket->key;
-    key.node = node;
+    key.leaf = renumbered(summary, joined, &key.leaf);
     key.thread = pc_table_intern(&summary->threads, &thread->serial);
     key.data.region = region ? pc_texts_intern(&summary->texts, region) : 0;
     uint32_t number = pc_table_intern(&summary->stacks, &key);
@@ -109,8 +113,7 @@ static bool join_stacks(struct pc_summary *summary, const struct pc_tally *tally
     bool succeeded = joined && join_nodes(summary, &tally->stacks.nodes, joined);
     for (uint32_t number = 1; succeeded && number <= tally->buckets.count; number++) {
         const struct pc_bucket *bucket = pc_table_item(&tally->buckets, number);
-        summary->stack_of_bucket[number] =
-            join_bucket(summary, tally, bucket, joined[bucket->key.node]);
+        summary->stack_of_bucket[number] = join_bucket(summary, tally, bucket, joined);
         succeeded = summary->stack_of_bucket[number] != 0;
     }
     free(joined);

@@ -150,7 +150,7 @@ static void take_details(struct pc_tally *tally, const struct pc_space *space,
     }
 }
 
-static uint32_t bucket_for(struct pc_tally *tally, const struct pc_space *space, uint32_t trigger,
+static uint32_t bucket_for(struct pc_tally *tally, const struct pc_space *space, uint8_t trigger,
                            const struct pc_sample *sample)
 {
     struct pc_bucket_key key = {
@@ -161,13 +161,11 @@ static uint32_t bucket_for(struct pc_tally *tally, const struct pc_space *space,
     if (sample->address)
         key.data = pc_data_locate(&tally->data, space, sample);
     size_t most = tally->options.most_stacks;
-    if (tally->buckets.count < most && tally->stacks.nodes.count < most * NODES_FOR_A_STACK) {
-        key.node = pc_stacks_add(&tally->stacks, space, sample);
-    } else {
-        key.node = pc_stacks_add_leaf(&tally->stacks, space, sample);
-        tally->counts.without_callers += sample->chain != NULL;
-    }
-    return key.thread && key.node ? pc_table_intern(&tally->buckets, &key) : 0;
+    bool has_room =
+        tally->buckets.count < most && tally->stacks.nodes.count < most * NODES_FOR_A_STACK;
+    key.leaf = pc_stacks_add(&tally->stacks, space, sample, has_room);
+    tally->counts.without_callers += !has_room && sample->chain != NULL;
+    return key.thread && key.leaf.place ? pc_table_intern(&tally->buckets, &key) : 0;
 }
 
 static void add_sums(struct pc_tally *tally, uint32_t trigger,

@@ -33,9 +33,10 @@ struct pc_tally_options {
 };
 
 struct pc_bucket_key {
-    uint32_t node, thread;
+    struct pc_node leaf;
     struct pc_data_place data;
-    uint32_t trigger, source;
+    uint32_t thread;
+    uint16_t trigger, source;
 };
 
 /* The sums of the samples that share a key. A slice of the timeline is laid out as `sums` is. */
