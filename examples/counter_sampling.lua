@@ -18,9 +18,8 @@ local profile = pc.sample {
 
 -- What this machine cannot count is nil in every sample, and the notes say why.
 local function cell(name, value)
-  return value and pc.format.value { name = name, value = value, unit = profile:entry(name).unit }
-    or profile:entry(name).value and "-"
-    or profile:entry(name).status
+  local whole = profile:entry(name)
+  return value and pc.format.quantity(value, whole.unit) or whole.value and "-" or whole.status
 end
 
 local rows = { { "time", profile.on, table.unpack(COLUMNS) } }

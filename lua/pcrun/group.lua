@@ -9,6 +9,8 @@ local planner = require "pcrun.counting.planner"
 
 local group = {}
 
+local UNTIMED = { coverage = math.huge }
+
 ---@class pcrun.Group
 ---@field start fun(self: pcrun.Group)
 ---@field stop fun(self: pcrun.Group)
@@ -62,11 +64,11 @@ end
 ---@param opened pcrun.Counters
 ---@return fun(): pcrun.Entry[]
 local function values_of(opened)
-  local options, untouched = { words = {} }, select(2, core.words(opened.meter))
+  local meter, words, make_values = opened.meter, {}, opened:values_maker()
+  local _, untouched = core.words(meter)
   return function()
-    local _, starts = core.words(opened.meter, options.words)
-    options.unstarted = starts == untouched
-    return opened:values(options)
+    local _, starts = core.words(meter, words)
+    return starts == untouched and opened:values { unstarted = true } or make_values(words)
   end
 end
 
@@ -102,15 +104,18 @@ function group.group(spec)
   end
   local values = values_of(opened)
   function opened.delegates.read()
-    local read = { values = values(), notes = opened.notes[1] and opened.notes }
+    local entries, least = values(), UNTIMED
     -- The times are those of the event that ran least.
-    local least = 2
-    for _, entry in ipairs(read.values) do
-      if entry.coverage and entry.coverage < least then
-        least, read.enabled, read.running = entry.coverage, entry.enabled, entry.running
-      end
+    for index = 1, #entries do
+      local coverage = entries[index].coverage
+      least = coverage and coverage < least.coverage and entries[index] or least
     end
-    return case.new(read)
+    return case.new {
+      values = entries,
+      enabled = least.enabled,
+      running = least.running,
+      notes = opened.notes[1] and opened.notes,
+    }
   end
   return opened.meter
 end

@@ -4,6 +4,7 @@
 #include "core/child/origin.h"
 #include "core/interrupt.h"
 #include "host/embedded.h"
+#include "host/heap.h"
 
 #include <lualib.h>
 #include <stdio.h>
@@ -21,6 +22,7 @@ static int l_main(lua_State *L)
 {
     char **argv = lua_touserdata(L, 1);
 
+    pc_heap_delay_collection(L);
     luaL_openlibs(L);
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     lua_pushcfunction(L, luaopen_lpeg);
@@ -46,7 +48,7 @@ int main(int argc, char **argv)
     pc_launcher_enter(argc, argv);
     pc_origin_record();
 
-    lua_State *L = luaL_newstate();
+    lua_State *L = pc_heap_new_state();
     if (!L) {
         fputs("pcrun: not enough memory to start\n", stderr);
         return EXIT_FAILURE;

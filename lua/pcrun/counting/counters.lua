@@ -172,6 +172,28 @@ function Counters:values(options)
   return values
 end
 
+---`values` of the whole scope, prepared once for a meter that is read again and again.
+---@return fun(words: integer[]): pcrun.Entry[]
+function Counters:values_maker()
+  local makers = {}
+  for index, item in ipairs(self.pass.items) do
+    makers[index] = item.is_event and tally.entry_maker(self:tally(item --[[@as pcrun.Event]]))
+      or function(words)
+        return item:evaluate(function(event)
+          return tally.entry(self:tally(event, item), words)
+        end)
+      end
+  end
+  return function(words)
+    -- Room for four at once, which saves growing the list.
+    local values = { nil, nil, nil, nil }
+    for index = 1, #makers do
+      values[index] = makers[index](words)
+    end
+    return values
+  end
+end
+
 ---Every event's total, for comparing passes.
 ---@return { event: pcrun.Event, value: number? }[]
 function Counters:totals()

@@ -185,4 +185,37 @@ function tally.entry(self, words, target, usage)
   return entry
 end
 
+---`tally.entry` for the whole scope, with a short cut for one counter that ran all the time.
+---@param self pcrun.Tally
+---@return fun(words: integer[]): pcrun.Entry
+function tally.entry_maker(self)
+  local spans, event = self.total or self.spans, self.event
+  local only = #spans == 1 and #spans[1] == 1 and spans[1][1]
+  if not (only and only.group and self.id) or self.refusal or self.cost or event.scale then
+    return function(words)
+      return tally.entry(self, words)
+    end
+  end
+  local group, place, status = only.group, only.value, self.status or "exact"
+  local name, unit, id, levels = event.name, event.unit, self.id, self.levels
+  return function(words)
+    local count, enabled = words[place], words[group + 1]
+    if words[group] ~= 0 or words[group + 2] ~= enabled then
+      return tally.entry(self, words)
+    end
+    return {
+      name = name,
+      value = count,
+      unit = unit,
+      status = status,
+      raw = count,
+      id = id,
+      enabled = enabled,
+      running = enabled,
+      coverage = 1.0,
+      levels = levels,
+    }
+  end
+end
+
 return tally

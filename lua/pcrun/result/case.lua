@@ -87,8 +87,8 @@ Case.entry, Case.get = errors.public(Case.entry), errors.public(Case.get)
 ---@return pcrun.Case
 function case.new(fields)
   fields.values = fields.values or {}
-  for _, part in ipairs(fields.parts or {}) do
-    case.new(part)
+  for index = 1, fields.parts and #fields.parts or 0 do
+    case.new(fields.parts[index])
   end
   return setmetatable(fields, metatable)
 end

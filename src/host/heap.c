@@ -1,0 +1,68 @@
+#include "host/heap.h"
+
+#include <lauxlib.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* Start-up makes some 30,000 small objects and frees few. They are cut from one block, whose pages
+ * are mapped many at a time, and whose space is not reused. Once it is full, malloc takes over. */
+enum { BLOCK = 2 << 20, STRIDE = 128 << 10, LARGEST = 16 << 10, BALLAST = 2 << 20 };
+
+#ifdef __SANITIZE_ADDRESS__
+static const bool uses_block = false;
+#else
+static const bool uses_block = true;
+#endif
+
+static _Alignas(STRIDE / 2) char block[BLOCK];
+static size_t used, mapped;
+
+static void *cut(size_t size)
+{
+    size = (size + _Alignof(max_align_t) - 1) & ~(_Alignof(max_align_t) - 1);
+    if (size > LARGEST || used + size > BLOCK)
+        return NULL;
+    if (used + size > mapped) {
+        (void)madvise(block + mapped, STRIDE, MADV_POPULATE_WRITE);
+        mapped += STRIDE;
+    }
+    used += size;
+    return block + used - size;
+}
+
+static void *allocate(void *unused, void *old, size_t old_size, size_t size)
+{
+    (void)unused;
+    bool is_cut = old && (uintptr_t)old - (uintptr_t)block < BLOCK;
+    if (size == 0) {
+        free(is_cut ? NULL : old);
+        return NULL;
+    }
+    if (old && !is_cut)
+        return realloc(old, size);
+    if (is_cut && size <= old_size)
+        return old;
+    void *fresh = cut(size);
+    fresh = fresh ? fresh : malloc(size);
+    return fresh && is_cut ? memcpy(fresh, old, old_size) : fresh;
+}
+
+lua_State *pc_heap_new_state(void)
+{
+    lua_State *L = luaL_newstate();
+    if (L && uses_block)
+        lua_setallocf(L, allocate, NULL);
+    return L;
+}
+
+/* The collector waits for the heap to double, and takes the untouched ballast for part of it. */
+void pc_heap_delay_collection(lua_State *L)
+{
+    lua_newuserdatauv(L, BALLAST, 0);
+    lua_gc(L, LUA_GCCOLLECT);
+    lua_pop(L, 1);
+}

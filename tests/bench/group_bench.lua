@@ -1,0 +1,45 @@
+-- What a group costs by hand, beside PAPI, and what the measured loop costs.
+
+local pc = require "pcrun"
+
+local EVENTS = "task-clock,page-faults,context-switches"
+local REGIONS = 20001
+
+local lib = pc.compile { "papi.c", flags = "-D_GNU_SOURCE -lpapi" }
+local status = lib:call "open_set" << 32 >> 32
+assert(status == 0, "PAPI does not start")
+
+local function show(what, ours, peer, target)
+  local line = "%-34s pcrun %6.2f us  PAPI %6.2f us  ratio %.2f  target %.2f%s"
+  local verdict = ours / peer > target and "  MISSED" or ""
+  print(line:format(what, ours / 1e3, peer / 1e3, ours / peer, target, verdict))
+end
+
+local function median(list)
+  table.sort(list)
+  return list[(#list + 1) // 2]
+end
+
+local group <close> = assert(pc.group(EVENTS))
+
+local function by_hand()
+  group:reset()
+  group:start()
+  group:stop()
+  return group:read()
+end
+
+local costs = pc.bench { lib.start_and_stop, by_hand, events = "time", duration = "3s" }
+show("reset, start, stop and read", costs:get("time", 2), costs:get("time", 1), 1)
+
+local ours, peers = {}, {}
+for index = 1, REGIONS do
+  ours[index], peers[index] = by_hand():get "task-clock", lib:call "empty_region"
+end
+show("task-clock of an empty region", median(ours), median(peers), 0.5)
+
+local loops = pc.count { lib.empty, lib:bind "nothing", events = "time", iterations = 1e8 }
+for index, what in ipairs { "an empty native iteration", "an empty call through lib:bind" } do
+  local time = loops:get("time", index) / 1e8
+  print(("%-34s pcrun %6.2f ns  target 3 ns%s"):format(what, time, time > 3 and "  MISSED" or ""))
+end
