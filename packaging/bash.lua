@@ -9,7 +9,7 @@ local function source_of(completion)
   if completion and completion.source == "words" then
     return quote("words " .. table.concat(completion.words, " "))
   end
-  return completion and completion.source or "none"
+  return ("'%s'"):format(completion and completion.source or "none")
 end
 
 ---@param pattern string

@@ -50,11 +50,13 @@ local function check_completions(shell, setup)
   end
   t.file(folder .. "/keys", table.concat(keys, "\n") .. "\nexit\n")
   local driver = [[zmodload zsh/zpty; zpty shell "$1"
-    while read -r line; do
+    while IFS= read -r line; do
       zpty -r shell screen '*ready>*'; zpty -w shell "$line"
     done <keys; zpty -r shell]]
   local with_prompt = "env TERM=dumb PS1='ready>' " .. shell
-  t.exec { env = env, cwd = folder, "timeout", "60", "zsh", "-fc", driver, "zsh", with_prompt }
+  local run =
+    t.exec { env = env, cwd = folder, "timeout", "60", "zsh", "-fc", driver, "zsh", with_prompt }
+  assert(core.file_status(folder .. "/typed"), run.out .. run.err)
   local typed = {}
   for line in t.read(folder .. "/typed"):gmatch "[^\n]+" do
     typed[#typed + 1] = line:gsub("[=,]$", "")
@@ -97,7 +99,7 @@ local pc = require "pcrun"
 pc.read(42)
 pc.format.number "many"
 pc.param.size(7)
-print(pc.count({ print }).no_such_field)
+print(pc.buffer(8).no_such_field)
 ]]
   )
   local paths = { "--logpath=" .. t.folder(), "--metapath=" .. t.folder() }

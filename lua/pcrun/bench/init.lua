@@ -137,7 +137,7 @@ local function run_heats(design)
   return cases
 end
 
----@param spec table|pcrun.Workload|function workloads, and options by name
+---@param spec table|function a workload, or workloads and options by name
 ---@return pcrun.Result
 function bench.bench(spec)
   interrupt.check()

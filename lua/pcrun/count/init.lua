@@ -57,7 +57,7 @@ local function count_subject(counting, subject)
   return require("pcrun.count.job").case(counting, subject)
 end
 
----@param spec table|pcrun.Workload|function workloads, and options by name
+---@param spec table|function a workload, or workloads and options by name
 ---@return pcrun.Result
 function count.count(spec)
   interrupt.check()

@@ -111,7 +111,7 @@ local function sample_workloads(sampling)
   return found, runs
 end
 
----@param spec table|pcrun.Workload|function workloads, and options by name
+---@param spec table|function a workload, or workloads and options by name
 ---@return pcrun.Profile
 function sample.sample(spec)
   interrupt.check()
