@@ -37,6 +37,13 @@ local function iterations_for(pace, epoch)
   return math.max(1, math.floor(wanted + 0.5))
 end
 
+---@param a number
+---@param b number
+---@return boolean
+local function are_alike(a, b)
+  return a <= ALIKE * b and b <= ALIKE * a
+end
+
 ---@param values number[]
 ---@return number
 local function least(values)
@@ -126,7 +133,7 @@ local function assign(entrants, paces, epoch)
     if paces[entrant] then
       local own, shared = iterations_for(paces[entrant], epoch), nil
       for _, count in ipairs(counts) do
-        shared = shared or count <= ALIKE * own and own <= ALIKE * count and count or nil
+        shared = shared or are_alike(count, own) and count or nil
       end
       counts[#counts + 1] = not shared and own or nil
       entrant.iterations = shared or own
@@ -161,13 +168,22 @@ end
 -- Where readings repeat exactly, the size of an epoch must too, so it follows from the counts.
 local ENOUGH_COUNTED, MOST_EXACT_ITERATIONS = 100000, 1 << 16
 
+---Cases of like cost share a count, so that what is done once a call weighs alike on each.
 ---@param entrant pcrun.Entrant
-local function size_by_counts(entrant)
-  local n = 1
-  while n < MOST_EXACT_ITERATIONS and (entrant:probe(n, 1, 0)[1] or math.huge) < ENOUGH_COUNTED do
+---@param sized { cost: number, iterations: integer }[] the cases before it, which it may join
+local function size_by_counts(entrant, sized)
+  local n, counted = 1, entrant:probe(1, 1, 0)[1] or math.huge
+  while n < MOST_EXACT_ITERATIONS and counted < ENOUGH_COUNTED do
     n = n * 4
+    counted = entrant:probe(n, 1, 0)[1] or math.huge
   end
-  entrant.iterations = n
+  for _, other in ipairs(sized) do
+    if are_alike(other.cost, counted / n) then
+      entrant.iterations = other.iterations
+      return
+    end
+  end
+  entrant.iterations, sized[#sized + 1] = n, { cost = counted / n, iterations = n }
 end
 
 ---Runs each case once, unless it needs no calibration and no warm-up is wanted.
@@ -203,6 +219,7 @@ end
 ---@return string? note
 function calibration.run(entrants, budget, began)
   local turn, epoch, paces = budget.warmup / (FEWEST_TURNS * #entrants), budget.epoch, {}
+  local sized = {}
   for index, entrant in ipairs(entrants) do
     entrant.iterations = budget.iterations or 1
     if (budget.warmup_iterations or 0) > 1 then
@@ -211,7 +228,7 @@ function calibration.run(entrants, budget, began)
     if entrant.is_command or budget.iterations then
       warm_fixed(entrant, budget, began + budget.warmup * index / #entrants)
     elseif budget.repeats_exactly then
-      size_by_counts(entrant)
+      size_by_counts(entrant, sized)
     else
       local hidden = math.min(TIMES_READING * entrant:reading_cost(), budget.longest_epoch)
       epoch = math.max(epoch, hidden)

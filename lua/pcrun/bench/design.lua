@@ -148,6 +148,9 @@ function design.read(spec)
     errors.raise "pc.bench needs a workload, as in pc.bench { old, new }"
   end
   local request = budget.read(options)
+  if regime.repeats_exactly and (request.processes or 1) > 1 then
+    errors.raise "'processes' cannot be used with --simulate, which lays every process out alike"
+  end
   local alpha = request.precision and stopping.alpha(policy.ALPHA) or policy.ALPHA
   local heats, comparisons = heats_of(call)
   local self = {

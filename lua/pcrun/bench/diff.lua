@@ -5,6 +5,7 @@ local change = require "pcrun.statistics.change"
 local errors = require "pcrun.errors"
 local format = require "pcrun.format"
 local gate = require "pcrun.bench.gate"
+local geometry = require "pcrun.simulate.geometry"
 local matching = require "pcrun.bench.matching"
 local policy = require "pcrun.bench.policy"
 local result = require "pcrun.result"
@@ -42,6 +43,18 @@ end
 
 local TOTALS = { "value", "low", "high", "mean", "stddev", "median", "min", "max" }
 
+---A repeated count has a standard error, as a share of its value, in place of an interval.
+---@param entry pcrun.Entry
+---@param runs integer?
+local function add_interval(entry, runs)
+  local spread = tonumber(entry.spread) or entry.value == 0 and not entry.metric and 0
+  if entry.value and spread and (runs or 0) >= policy.FEWEST_ROUNDS then
+    local freedom = math.min(runs or 0, batches.MOST) - 1
+    local reach = student.critical(policy.ALPHA, freedom) * math.abs(spread * entry.value)
+    entry.low, entry.high = entry.value - reach, entry.value + reach
+  end
+end
+
 ---Copies of the cases, each for one iteration and with no comparison left from its own run.
 ---@param results pcrun.Result[]
 ---@return pcrun.Case[]
@@ -53,6 +66,7 @@ local function cases_of(results)
       case.baseline, case.parts, case.values = nil, nil, {}
       for index, saved in ipairs(original.values) do
         local entry = copy(saved)
+        add_interval(entry, math.tointeger(case.runs))
         local is_total = each.kind == "count" and format.per(each, case, entry, "iteration")
         for _, field in ipairs(is_total and (case.iterations or 1) > 1 and TOTALS or {}) do
           entry[field] = type(entry[field]) == "number" and entry[field] / case.iterations or nil
@@ -75,7 +89,7 @@ end
 ---@param alpha number
 ---@return pcrun.Estimate
 local function estimate(case, entry, alpha)
-  local count = math.tointeger(case.processes or case.rounds) or batches.MOST
+  local count = math.tointeger(case.processes or case.rounds or case.runs) or batches.MOST
   local freedom = math.max(1, math.min(count, batches.MOST) - 1)
   local t = student.critical(alpha, freedom)
   local stretch = t / student.critical(policy.ALPHA, freedom)
@@ -170,6 +184,44 @@ local function compare_machines(old, new)
   return differences[1] and "warning: the machines differ, in " .. table.concat(differences, "; ")
 end
 
+---@param side pcrun.Result
+---@param name string
+---@return string?
+local function simulated_cache(side, name)
+  local found = rawget(side, "simulation")
+  for _, key in ipairs { "caches", name } do
+    found = type(found) == "table" and found[key] or nil
+  end
+  if type(found) == "table" and type(found.bytes) == "number" then
+    return ("%s:%s:%s"):format(format.quantity(found.bytes, "B"), found.ways, found.line)
+  end
+end
+
+---@param old pcrun.Result
+---@param new pcrun.Result
+---@return string?
+local function compare_simulations(old, new)
+  local differences = {}
+  for _, name in ipairs(geometry.NAMES) do
+    local a, b = simulated_cache(old, name), simulated_cache(new, name)
+    differences[#differences + 1] = a and b and a ~= b and ("%s %s and %s"):format(name, a, b)
+      or nil
+  end
+  local text = "warning: the simulated caches differ, in %s; misses are comparable only under the "
+    .. "same --simulate-cache"
+  return differences[1] and text:format(table.concat(differences, "; "))
+end
+
+---Simulated counts are taken as exact, but what a workload does once a call is shared by an epoch.
+---@param match pcrun.Match with both sides
+---@return string?
+local function compare_epochs(match)
+  local a, b = math.tointeger(match.old.epoch), math.tointeger(match.new.epoch)
+  local text = "warning: %s: epochs of %d and %d iterations share fixed costs differently; "
+    .. "give both runs the same 'iterations'"
+  return a and b and a ~= b and text:format(format.label(match.new), a, b) or nil
+end
+
 ---@param matches pcrun.Match[]
 ---@param notes string[]
 ---@return pcrun.Case[]
@@ -205,9 +257,12 @@ local function diff_cases(old, new, threshold)
   local matches, note = matching.match(cases_of(old), cases_of(new))
   local notes, shared, failed = { UNPAIRED, note }, 0, false
   notes[#notes + 1] = compare_machines(old[1], new[1])
+  notes[#notes + 1] = compare_simulations(old[1], new[1])
+  local simulation = rawget(new[1], "simulation")
   for _, match in ipairs(matches) do
     if match.old and match.new then
       shared = shared + compare(match, policy.ALPHA / #matches, threshold)
+      notes[#notes + 1] = simulation and compare_epochs(match) or nil
       failed = failed or match.old.error ~= nil or match.new.error ~= nil
     end
   end
@@ -220,6 +275,7 @@ local function diff_cases(old, new, threshold)
     confidence = 1 - policy.ALPHA,
     threshold = threshold,
     machine = new[1].machine,
+    simulation = simulation,
     cases = lay_out(matches, notes),
     notes = notes,
   }

@@ -74,7 +74,8 @@ end
 ---@return boolean
 local function is_past(self, range, limit)
   local nearest = range[self.above and "low" or "high"]
-  if not nearest or nearest == limit then
+  -- 1001 / 1000 and 1 + 0.1 / 100 need not round alike.
+  if not nearest or math.abs(nearest - limit) <= 1e-14 * math.abs(limit) then
     return nearest ~= nil and self.inclusive
   end
   return (nearest > limit) == self.above
@@ -87,7 +88,7 @@ local function lack(case, entry)
   if not entry.value then
     return "not measured: " .. (case.error or entry.reason or entry.status)
   elseif not (entry.low and entry.high) then
-    return "no interval, so it cannot be judged; it needs more rounds"
+    return "no interval, so it cannot be judged; it needs more rounds or repeats"
   end
 end
 

@@ -115,7 +115,10 @@ end
 ---@return pcrun.Entry
 function Entrant:total(record, input)
   local chosen = self.counters[input.pass]:tally(input.event, input.item)
-  return tally.entry(chosen, (record.rounds:totals(self:slot_number(input.pass))))
+  local entry = tally.entry(chosen, (record.rounds:totals(self:slot_number(input.pass))))
+  -- A breakpoint holds its slot while it is open, and here all the passes are open together.
+  entry.reason = entry.reason and entry.reason:gsub(", or use passes = true$", "")
+  return entry
 end
 
 ---@param record pcrun.Record

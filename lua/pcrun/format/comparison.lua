@@ -18,6 +18,21 @@ local function width_of(cell)
   return utf8.len(text) or #text
 end
 
+---Numbers, and words in their place, line up where the units start.
+---@param cells any[]
+---@param align string
+---@return integer
+local function column_width(cells, align)
+  local before, after = 0, 0
+  for _, cell in ipairs(cells) do
+    local text = type(cell) == "table" and cell[1] or cell
+    local number = text:match "^[-+<~]?%d[%d,.]*e[-+]%d+" or text:match "^[-+<~]?%d[%d,.]*"
+    local width = width_of(align == "n" and number or text)
+    before, after = math.max(before, width), math.max(after, width_of(text) - width)
+  end
+  return before + after
+end
+
 ---@param number number
 ---@param noun string
 ---@return string
@@ -59,7 +74,8 @@ end
 ---@return table
 local function statistic(field, need)
   local function cell(entry)
-    local value = entry[field]
+    -- Where every epoch read the same, these would only repeat the value.
+    local value = entry.min ~= entry.max and entry[field]
     return type(value) == "number" and { format.quantity(value, entry.unit), style = "dim" }
   end
   return { title = field, need = need, cell = cell }
@@ -90,7 +106,8 @@ local function columns(result, out)
     local found = entry.change or {}
     if found.ratio and (found.low or found.high) and found.low ~= found.high then
       local low = difference(out, found.low, found.ratio)
-      return { low .. " to " .. difference(out, found.high, found.ratio), style = "dim" }
+      local high = difference(out, found.high, found.ratio)
+      return not (low == high and low:find "^[<>]") and { low .. " to " .. high, style = "dim" }
     end
   end
   local function judgement(entry)
@@ -115,7 +132,6 @@ end
 ---@param lines pcrun.Line[]
 ---@param is_value boolean
 local function fill(column, lines, is_value)
-  column.width = 0
   for index, line in ipairs(lines) do
     local entry, cell = line.entry, nil
     if entry and entry.value then
@@ -126,8 +142,8 @@ local function fill(column, lines, is_value)
       cell = line.case.error and { "failed", style = "red" } or missing
     end
     column[index] = cell or ""
-    column.width = math.max(column.width, width_of(cell))
   end
+  column.width = column_width(column, column.align or "n")
 end
 
 ---Drops empty columns, and then the least needed until the rest fit.
@@ -162,10 +178,11 @@ local function write_lines(result, out, titles, align, lines)
     fill(column, lines, index == 1)
   end
   for index, title in ipairs(titles) do
-    local width = width_of(title)
-    for _, line in ipairs(lines) do
-      width = math.max(width, width_of(line.keys[index]))
+    local keys = {}
+    for at, line in ipairs(lines) do
+      keys[at] = line.keys[index] or ""
     end
+    local width = math.max(width_of(title), column_width(keys, align:sub(index, index)))
     room = room - (width > 0 and width + GAP or 0)
   end
   local rows = { table.move(titles, 1, #titles, 1, {}) }
