@@ -13,6 +13,8 @@ local DEFAULTS_IF_AVAILABLE = {
   "branches, branch-misses, branch-miss-rate",
 }
 
+local DEFAULTS_IF_SIMULATED = "instructions, branches, branch-misses, branch-miss-rate"
+
 local DETAILS = {
   "L1-dcache-loads, L1-dcache-load-misses, l1d-miss-rate, LLC-loads, LLC-load-misses,"
     .. "llc-miss-rate",
@@ -159,13 +161,17 @@ end
 local function events_of(p)
   local events, notes = { p.events or {}, p.metrics or {} }, {}
   local is_default = not (p.events or p.metrics or p.null)
-  if is_default then
+  -- Only under the simulator is there no time. The caches are then shown unasked.
+  local is_simulated, detail = not pc.available "time", p.detailed
+  if is_default and is_simulated then
+    events, detail = { DEFAULTS_IF_SIMULATED }, detail + 1
+  elseif is_default then
     events, notes = default_events()
   end
-  table.move(DETAILS, 1, math.min(p.detailed, #DETAILS), #events + 1, events)
+  table.move(DETAILS, 1, math.min(detail, #DETAILS), #events + 1, events)
 
   -- perf's layouts would show these as rows, which perf has not.
-  if p.null or not (p.field_separator or p.json_output) then
+  if p.null or not (p.field_separator or p.json_output or is_simulated) then
     local has_scope = p.pid or p.tid or p.all_cpus or p.cpu or p.cgroup
     events[#events + 1] = is_default and "cpus-utilized" or nil
     events[#events + 1] = (has_scope or p.interval_print) and "time"

@@ -1,6 +1,7 @@
 /* Both sides of --simulate: the supervisor outside Valgrind, and the source of counts inside. */
 #include "bind/source.h"
 #include "core/simulate/callgrind.h"
+#include "core/simulate/relaunch.h"
 #include "core/simulate/supervisor.h"
 
 #include <errno.h>
@@ -41,6 +42,17 @@ static int l_supervisor_close(lua_State *L)
     return 0;
 }
 
+/* relauncher(folder, Valgrind's path) returns the value for $VALGRIND_LAUNCHER. */
+static int l_relauncher(lua_State *L)
+{
+    const char *folder = luaL_checkstring(L, 1);
+    int error = pc_relaunch_prepare(folder, luaL_checkstring(L, 2));
+    if (error)
+        return pc_push_refusal(L, error);
+    lua_pushfstring(L, "%s/" PC_RELAUNCH_NAME, folder);
+    return 1;
+}
+
 static int l_callgrind_attach(lua_State *L)
 {
     lua_pushboolean(L, pc_callgrind_attach(luaL_checkstring(L, 1)));
@@ -67,6 +79,7 @@ void pc_bind_simulate(lua_State *L)
     static const luaL_Reg methods[] = {{"run", l_supervisor_run}, {NULL, NULL}};
     static const luaL_Reg functions[] = {
         {"supervisor", l_supervisor},
+        {"relauncher", l_relauncher},
         {"callgrind_attach", l_callgrind_attach},
         {"callgrind_rest", l_callgrind_rest},
         {"callgrind_source", l_callgrind_source},

@@ -3,6 +3,7 @@
 #include "core/child/launcher.h"
 #include "core/child/origin.h"
 #include "core/interrupt.h"
+#include "core/simulate/relaunch.h"
 #include "host/embedded.h"
 #include "host/heap.h"
 
@@ -46,6 +47,7 @@ static int l_main(lua_State *L)
 int main(int argc, char **argv)
 {
     pc_launcher_enter(argc, argv);
+    pc_relaunch_enter(argv);
     pc_origin_record();
 
     lua_State *L = pc_heap_new_state();

@@ -5,6 +5,7 @@ local errors = require "pcrun.errors"
 local event_set = require "pcrun.event.set"
 local interrupt = require "pcrun.interrupt"
 local planner = require "pcrun.counting.planner"
+local provider = require "pcrun.counting.provider"
 local result = require "pcrun.result"
 local scope = require "pcrun.counting.scope"
 local watching = require "pcrun.count.options"
@@ -25,7 +26,7 @@ local function new_count(call)
   local options = call.options
   ---@type table<string, pcrun.Plan>
   local plans = {}
-  local set = event_set.new(options.events or "@default")
+  local set = event_set.new(options.events or provider.current().default_events)
   if not set.items[1] then
     errors.raise "'events' is empty; leave it out to count the default set"
   end

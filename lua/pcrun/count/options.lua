@@ -1,6 +1,7 @@
 -- The options of pc.count that apply only to a command, or to a scope with no workload.
 
 local errors = require "pcrun.errors"
+local provider = require "pcrun.counting.provider"
 local units = require "pcrun.units"
 
 ---Durations are in nanoseconds.
@@ -42,6 +43,19 @@ local function check_parts(given)
   end
 end
 
+---The options that act while a command runs, and stat's names for them.
+local TIMED = { { "interval", "-I" }, { "control", "--control" }, { "delay", "-D" } }
+
+---@param watching pcrun.Watching
+local function check_timing(watching)
+  local cause = provider.current().timeless
+  for _, names in ipairs(cause and TIMED or {}) do
+    if watching[names[1]] then
+      errors.raise("'%s' (%s) is not possible: %s", names[1], names[2], cause)
+    end
+  end
+end
+
 ---@param given table pc.count's
 ---@return pcrun.Watching
 function options.read(given)
@@ -60,6 +74,7 @@ function options.read(given)
   }
   watching.is_gated = (watching.delay or watching.control) ~= nil
 
+  check_timing(watching)
   check_parts(given)
   if given.on_interval and not given.interval then
     errors.raise "'on_interval' needs an 'interval'"

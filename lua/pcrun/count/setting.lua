@@ -2,6 +2,7 @@
 -- the words for what is counted.
 
 local options = require "pcrun.count.options"
+local provider = require "pcrun.counting.provider"
 
 ---@class pcrun.Setting
 ---@field call pcrun.Call
@@ -60,6 +61,9 @@ end
 ---@return table case
 function Setting:conclude(span, time)
   local case = { values = span.values, parts = span.parts, time = time }
+  if provider.current().timeless then
+    case.time = nil
+  end
   for key, value in pairs(self.label) do
     case[key] = value
   end

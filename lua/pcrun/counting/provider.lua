@@ -2,12 +2,14 @@
 
 local settings = require "pcrun.settings"
 
----Each field names the module that does one job.
+---The first four fields each name the module that does one job.
 ---@class pcrun.Provider
 ---@field probe string what opens, and what fits the counters
 ---@field sources string opens the sources of a pass
 ---@field launcher string starts a command that is to be counted
 ---@field session string opens a sampler
+---@field default_events string those of pc.count
+---@field timeless string? why a command's counts cannot be related to time, if they cannot
 
 ---@type pcrun.Provider
 local MACHINE = {
@@ -15,6 +17,7 @@ local MACHINE = {
   sources = "pcrun.counting.sources",
   launcher = "pcrun.workload.child",
   session = "pcrun.sample.session",
+  default_events = "@default",
 }
 
 ---@type pcrun.Provider
@@ -23,14 +26,21 @@ local SIMULATOR = {
   sources = "pcrun.simulate.sources",
   launcher = "pcrun.simulate.command",
   session = "pcrun.simulate.profile",
+  default_events = "@default, @cache",
+  timeless = "the simulator gives a command's counts only when it ends",
 }
 
 local provider = {}
 
+---@return pcrun.Provider
+function provider.current()
+  return settings.get().simulate and SIMULATOR or MACHINE
+end
+
 ---@param job "probe"|"sources"|"launcher"|"session"
 ---@return any module
 function provider.of(job)
-  return (require((settings.get().simulate and SIMULATOR or MACHINE)[job]))
+  return (require(provider.current()[job]))
 end
 
 return provider

@@ -25,6 +25,12 @@ local function widened(text, width)
   return (" "):rep(width - #text) .. text
 end
 
+---@param cell pcrun.Cell
+---@return pcrun.Cell
+local function trimmed(cell)
+  return type(cell) == "string" and cell:match "^ *(.*)" or { trimmed(cell[1]), style = cell.style }
+end
+
 ---@param row pcrun.CountRow
 ---@return pcrun.Cell
 local function count_cell(row)
@@ -156,7 +162,8 @@ end
 
 ---@param case pcrun.Case
 ---@param out pcrun.Out
-local function write_counts(case, out)
+---@param is_simulated boolean
+local function write_counts(case, out, is_simulated)
   if not case.start or case.start == 0 then
     format.paragraph(out:write "\n", heading_of(case), { style = "bold" })
   end
@@ -166,6 +173,12 @@ local function write_counts(case, out)
     end
   end
   local rows = body_of(case, out)
+  -- With no intervals to line up and no units, the room goes to the marks.
+  for _, row in ipairs(is_simulated and rows or {}) do
+    for _, at in ipairs { 3, 4, 6 } do
+      row[at] = trimmed(row[at])
+    end
+  end
   if #rows > 0 then
     write_rows(rows, out:write((#rows > 1 or (case.start or 0) == 0) and "\n" or ""))
   end
@@ -178,7 +191,7 @@ return function(result, out)
     return format.named "table"(result, out)
   end
   local case = result.cases[1]
-  write_counts(case, out)
+  write_counts(case, out, result.simulation ~= nil)
   write_notes(result, out)
   local footer = case.start and {} or footer_of(case, out)
   if #footer > 0 then

@@ -62,7 +62,7 @@ end
 ---@return string
 function labels.case(case, keys)
   local words, params = {}, case.params or {}
-  if case.start or case.time then
+  if case.start or case.time and not case.name then
     words[1] = numbers.number((case.time or case.start) / 1e9, 3) .. " s"
   end
   words[#words + 1] = case.name and text.plain(case.name)

@@ -63,6 +63,7 @@ function callgrind.arguments(valgrind, caches, folder)
     "--tool=callgrind",
     "--command-line-only=yes", -- a .valgrindrc could change what the counts mean
     "--quiet",
+    "--sigill-diagnostics=yes",
     "--vgdb=no",
     "--cache-sim=yes",
     "--branch-sim=yes",
@@ -93,7 +94,7 @@ end
 function callgrind.files(folder, prefix)
   local found = {}
   for _, name in ipairs(core.list_folder(folder) or {}) do
-    local number = name:sub(1, #prefix) == prefix and tonumber(name:sub(#prefix + 1))
+    local number = name:sub(1, #prefix) == prefix and tonumber(name:sub(#prefix + 1), 10)
     found[#found + 1] = number and { path = folder .. "/" .. name, number = number } or nil
   end
   table.sort(found, function(a, b)
@@ -105,11 +106,11 @@ end
 ---@param log string
 ---@return string?
 local function explain(log)
-  local bytes = log:match "unhandled instruction([^\n]*)"
-  local place = log:match "Unrecognised instruction[^\n]*\n[^\n]* at 0x%x+: ([^\n]*)"
-  if bytes or place then
+  -- A deliberate trap is "unrecognised" too, but not "unhandled".
+  if log:find "unhandled instruction" then
+    local place = log:match "Unrecognised instruction[^\n]*\n[^\n]* at 0x%x+: ([^\n]*)"
     return ("the simulator cannot run an instruction%s"):format(place and " in " .. place or "")
-      .. "; it lacks AVX-512 and other recent extensions, so build without them and -march=native"
+      .. "; it lacks recent extensions such as AVX-512, which -march=native may turn on"
   elseif log:find "out of memory" then
     return "the simulator ran out of memory"
   elseif log:find "debuginfo reader" then

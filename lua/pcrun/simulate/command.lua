@@ -5,13 +5,13 @@ local child = require "pcrun.workload.child"
 local core = require "pcrun.core"
 local dump = require "pcrun.simulate.dump"
 local errors = require "pcrun.errors"
-local files = require "pcrun.files"
+local processes = require "pcrun.simulate.processes"
 local scratch = require "pcrun.simulate.scratch"
 local settings = require "pcrun.settings"
 
 ---@class pcrun.SimulatedRun
 ---@field counts pcrun.Buffer a word for each of Callgrind's counts, set when the command ends
----@field on_dump fun(pid: integer, text: string)? for each of its processes
+---@field on_dump fun(pid: integer, text: string)? for each program of each of its processes
 ---@field only_first boolean? leave out its children
 
 local command = {}
@@ -20,10 +20,15 @@ local command = {}
 ---@type table<integer, pcrun.SimulatedRun>
 command.runs = setmetatable({}, { __mode = "v" })
 
--- A child starts with a copy of its parent's counts, so a dump clears them just before.
-local FORKS = { "fork", "fork@*", "_Fork", "vfork", "posix_spawn*" }
+-- A dump comes before these, since a child starts with a copy of what has not been dumped, and exec
+-- discards it.
+local TURNS = { "fork", "fork@*", "_Fork", "vfork", "clone", "posix_spawn*", "*execve*" }
 
-local BEFORE_EXEC = "the simulator does not count what a process did before it called exec"
+local FLAWS = {
+  { "unfinished", "%s: counts are missing for %s, killed or still running" },
+  { "lost_at_exec", "%s: in %s the work before an exec is missing; no execve function was seen" },
+  { "doubled", "%s: in %s the parent's work is counted again; no fork function was seen" },
+}
 
 ---@param description pcrun.Description
 ---@param folder string
@@ -32,12 +37,20 @@ local function wrapped(description, folder)
   local simulation = assert(settings.get().simulate)
   local argv = callgrind.arguments(simulation.valgrind, simulation.caches, folder)
   argv[#argv + 1] = "--trace-children=yes"
-  for _, name in ipairs(FORKS) do
+  for _, name in ipairs(TURNS) do
     argv[#argv + 1] = "--dump-before=" .. name
   end
   argv[#argv + 1] = "--"
   table.move(description.argv, 1, #description.argv, #argv + 1, argv)
-  return setmetatable({ argv = argv }, { __index = description })
+
+  local relauncher, problem = core.relauncher(folder, simulation.valgrind)
+  local env = {
+    VALGRIND_LAUNCHER = relauncher or errors.raise("cannot make a link in %s: %s", folder, problem),
+  }
+  for name, value in pairs(description.env or {}) do
+    env[name] = env[name] or value
+  end
+  return setmetatable({ argv = argv, env = env }, { __index = description })
 end
 
 ---@param run pcrun.SimulatedRun
@@ -46,24 +59,29 @@ end
 ---@param program string
 ---@return string[]? notes nothing if the first process left no counts
 local function gather(run, folder, pid, program)
-  local sums, has_first, unfinished, has_exec = dump.zeros(), false, 0, false
-  for _, file in ipairs(callgrind.files(folder, callgrind.DUMP)) do
-    local text, is_first = files.read(file.path) or "", file.number == pid
+  local sums, has_first, flawed = dump.zeros(), false, {}
+  for _, process in ipairs(processes.list(folder)) do
+    local is_first = process.pid == pid
     if is_first or not run.only_first then
-      local is_whole = dump.add_totals(text, sums)
-      has_first, unfinished = has_first or is_first and is_whole, unfinished + (is_whole and 0 or 1)
-      local line = dump.command(text) or program
-      has_exec = has_exec or not line:find(program:match "[^/]*$", 1, true)
-      if run.on_dump then
-        run.on_dump(file.number, text)
+      local flaws = processes.read(process, not is_first, function(text)
+        dump.add_totals(text, sums)
+        if run.on_dump then
+          run.on_dump(process.pid, text)
+        end
+      end)
+      has_first = has_first or is_first and not flaws.unfinished
+      for name, has_it in pairs(flaws) do
+        flawed[name] = has_it and (flawed[name] or 0) + 1 or flawed[name]
       end
     end
   end
   run.counts:write(("j"):rep(#sums):pack(table.unpack(sums)))
-  local notes = { has_exec and BEFORE_EXEC or nil }
-  if unfinished > 0 then
-    local text = "%s: %d of its processes were killed or are still running, so counts are missing"
-    notes[#notes + 1] = text:format(program, unfinished)
+
+  local notes = {}
+  for _, flaw in ipairs(FLAWS) do
+    local count = flawed[flaw[1]]
+    notes[#notes + 1] = count
+      and flaw[2]:format(program, count == 1 and "1 process" or count .. " processes")
   end
   return has_first and notes or nil
 end
@@ -94,14 +112,16 @@ function command.launch(description)
   function held.on_end(outcome)
     local _ <close> = folder
     local trouble = callgrind.trouble(folder.path)
-    local notes = not trouble and gather(run, folder.path, held.pid, program) or nil
-    if not notes then
+    local notes = gather(run, folder.path, held.pid, program)
+    if not notes or trouble and outcome.status ~= 0 then
       require("pcrun.interrupt").check()
       local cause = trouble or outcome.error or ("exit status " .. outcome.status)
       local text = trouble and "%s: %s" or "%s ended before the simulator wrote its counts: %s"
       errors.exit(outcome.status ~= 0 and outcome.status or 1, text:format(program, cause))
     end
-    outcome.notes = notes
+    -- Some programs try an instruction to see whether they have it, and some outlive a child.
+    outcome.notes = assert(notes)
+    outcome.notes[#notes + 1] = trouble and ("%s: %s"):format(program, trouble)
   end
   return held
 end

@@ -26,7 +26,6 @@ end
 ---Adds up the parts of one process's dump.
 ---@param text string
 ---@param sums integer[]
----@return boolean is_whole whether the process got to write its last part
 function dump.add_totals(text, sums)
   -- Plain searches, since a dump can be large and this runs under Valgrind.
   local _, at = text:find("\ntotals:", 1, true)
@@ -34,8 +33,23 @@ function dump.add_totals(text, sums)
     add(sums, text:match("[^\n]*", at))
     _, at = text:find("\ntotals:", at, true)
   end
-  local last = text:find("\ndesc: Trigger: Program termination", 1, true)
-  return last ~= nil and text:find("\ntotals:", last, true) ~= nil and text:sub(-1) == "\n"
+end
+
+---@param text string
+---@return string? what made Callgrind write the last part; nothing if that was cut short
+function dump.last_trigger(text)
+  local last, at = nil, 1
+  repeat
+    last, at = at, select(2, text:find("\ndesc: Trigger: ", at, true))
+  until not at
+  local is_whole = last > 1 and text:find("\ntotals:", last, true) and text:sub(-1) == "\n"
+  return is_whole and text:match("[^\n]*", last + 1) or nil
+end
+
+---@param text string
+---@return boolean whether the first part goes back to the start of the program
+function dump.is_from_the_start(text)
+  return text:match "\ndesc: Timerange: Basic block (%d+)" == "0"
 end
 
 ---@param text string

@@ -18,7 +18,7 @@ local MEANINGLESS = {
   is_tolerated = true,
 }
 local NOT_MODELLED =
-  { status = "unsupported", reason = "the simulator does not model it", code = "ENOENT" }
+  { status = "unsupported", reason = "not modelled by the simulator", code = "ENOENT" }
 local NO_KERNEL =
   { status = "unsupported", reason = "the simulator does not see the kernel", code = "ENOENT" }
 
@@ -50,7 +50,8 @@ end
 ---@param scope pcrun.Scope
 local function check_scope(scope)
   if scope.kind == "threads" or scope.kind == "cpus" then
-    local what = scope.kind == "cpus" and "CPUs or a cgroup" or "a running process"
+    local what = scope.kind == "cpus" and "CPUs or a cgroup (-a, -C, -G)"
+      or "a running process (-p, -t)"
     errors.raise("--simulate cannot count %s, only workloads and commands that it starts", what)
   elseif scope.kind ~= "command" and scope.inherit then
     errors.raise "--simulate cannot follow a workload's own threads; run it as a command"

@@ -16,7 +16,9 @@ local start = {}
 local function find_valgrind()
   for folder in (os.getenv "PATH" or "/usr/bin"):gmatch "[^:]+" do
     if core.file_access(folder .. "/valgrind", "execute") then
-      return assert(core.real_path(folder)) .. "/valgrind"
+      -- Debian's `valgrind` is a script that changes the environment and runs valgrind.bin.
+      local path = assert(core.real_path(folder)) .. "/valgrind"
+      return core.file_access(path .. ".bin", "execute") and path .. ".bin" or path
     end
   end
   return errors.exit(1, "--simulate needs Valgrind, which is not on the PATH; install valgrind")

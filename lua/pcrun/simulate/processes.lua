@@ -1,0 +1,55 @@
+-- What the processes of a simulated command left in its folder, and whether that is all of it.
+
+local callgrind = require "pcrun.simulate.callgrind"
+local core = require "pcrun.core"
+local dump = require "pcrun.simulate.dump"
+local files = require "pcrun.files"
+
+local processes = {}
+
+---@class pcrun.SimulatedProcess
+---@field pid integer
+---@field dumps string[] the path of one for each program that it ran, in order
+
+---Every process opens a log as it starts, though one that is killed may write no dump.
+---@param folder string
+---@return pcrun.SimulatedProcess[]
+function processes.list(folder)
+  local found = {}
+  for index, log in ipairs(callgrind.files(folder, callgrind.LOG)) do
+    local last, dumps = ("%s/%s%d"):format(folder, callgrind.DUMP, log.number), {}
+    while core.file_status(last .. "." .. #dumps + 1) do
+      dumps[#dumps + 1] = last .. "." .. #dumps + 1
+    end
+    dumps[#dumps + 1] = last
+    found[index] = { pid = log.number, dumps = dumps }
+  end
+  return found
+end
+
+---@alias pcrun.Flaw "unfinished"|"lost_at_exec"|"doubled"
+
+---Passes on each of a process's dumps, and says what is wrong with them.
+---@param process pcrun.SimulatedProcess
+---@param is_forked boolean
+---@param take fun(text: string)
+---@return table<pcrun.Flaw, boolean>
+function processes.read(process, is_forked, take)
+  local flaws = {}
+  for index, path in ipairs(process.dumps) do
+    local text = files.read(path) or ""
+    local trigger = dump.last_trigger(text) or ""
+    if index == #process.dumps then
+      flaws.unfinished = trigger ~= "Program termination"
+    elseif not trigger:find "exec" then
+      flaws.lost_at_exec = true
+    end
+    if is_forked and index == 1 then
+      flaws.doubled = dump.is_from_the_start(text)
+    end
+    take(text)
+  end
+  return flaws
+end
+
+return processes
