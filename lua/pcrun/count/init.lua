@@ -73,6 +73,7 @@ function count.count(spec)
       found[#found + 1] = not interrupt.caught() and count_subject(counting, subject) or nil
     end
   end
+  require("pcrun.core").callgrind_rest() -- so that the rest of the script is quick again
   call:check_parameters()
   return result.new { kind = "count", seed = call.seed, cases = found, notes = call.notes }
 end

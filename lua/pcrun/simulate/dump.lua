@@ -38,11 +38,12 @@ end
 ---@param text string
 ---@return string? what made Callgrind write the last part; nothing if that was cut short
 function dump.last_trigger(text)
-  local last, at = nil, 1
-  repeat
-    last, at = at, select(2, text:find("\ndesc: Trigger: ", at, true))
-  until not at
-  local is_whole = last > 1 and text:find("\ntotals:", last, true) and text:sub(-1) == "\n"
+  local _, at = text:find("\ndesc: Trigger: ", 1, true)
+  local last = 0
+  while at do
+    last, _, at = at, text:find("\ndesc: Trigger: ", at, true)
+  end
+  local is_whole = last > 0 and text:find("\ntotals:", last, true) and text:sub(-1) == "\n"
   return is_whole and text:match("[^\n]*", last + 1) or nil
 end
 

@@ -14,6 +14,7 @@ local sources = require "pcrun.simulate.sources"
 ---@field request pcrun.Request
 ---@field scope pcrun.Scope
 ---@field notes string[]
+---@field package is_by_hand boolean it may be started again after a profile is taken
 ---@field package events pcrun.Event[] the triggers first
 ---@field package triggers pcrun.Event[]
 ---@field package counters pcrun.Counters
@@ -121,6 +122,9 @@ function Session:take(outcome)
     end
   end
   columns.add_metrics(run.columns, self.request.metrics, place)
+  if not self.is_by_hand then
+    core.callgrind_rest() -- reading the dumps is slow enough as it is
+  end
   self:add_stacks(run)
   return run --[[@as pcrun.SampledRun]]
 end
@@ -180,7 +184,7 @@ function profile.open(request, scope, profiler)
       table.insert(self.dumps, { pid = pid, tid = pid, name = name, text = text })
     end
   end
-  self.sampler = new_sampler(self, profiler)
+  self.sampler, self.is_by_hand = new_sampler(self, profiler), profiler ~= nil
   return self
 end
 
