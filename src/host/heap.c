@@ -18,7 +18,8 @@ static const bool uses_block = false;
 static const bool uses_block = true;
 #endif
 
-static _Alignas(STRIDE / 2) char block[BLOCK];
+/* Aligned at run time: _Alignas would add a segment, which hides pcrun's symbols from Valgrind. */
+static char room[BLOCK + STRIDE], *block;
 static size_t used, mapped;
 
 static void *cut(size_t size)
@@ -53,6 +54,7 @@ static void *allocate(void *unused, void *old, size_t old_size, size_t size)
 
 lua_State *pc_heap_new_state(void)
 {
+    block = room + -(uintptr_t)room % STRIDE;
     lua_State *L = luaL_newstate();
     if (L && uses_block)
         lua_setallocf(L, allocate, NULL);
