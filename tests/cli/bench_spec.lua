@@ -214,8 +214,8 @@ t.test("progress is drawn on a terminal and rubbed out, and nowhere else", funct
     local env = { PCRUN = t.pcrun, TERM = "xterm", SHELL = "/bin/sh", NO_COLOR = "1" }
     return t.exec({ "script", "-qec", line, "/dev/null", env = env }).out
   end
-  t.contains(screen "", " 80%  ", " s left", "\r\27[Ksleep 0.1")
-  t.lacks(screen "--quiet", "left")
+  t.contains(screen "", "  0%", " s left", "\r\27[Ksleep 0.1")
+  t.lacks(screen "--quiet", "\27[K")
   t.equal(select(2, bench({}, { "sleep 0.1" }, "-w 0 -r 4")).err, "")
 end)
 

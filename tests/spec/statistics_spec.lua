@@ -243,6 +243,30 @@ t.test("stopping at a precision keeps the error rate", function()
   t.between(missed, 10, 50)
 end)
 
+t.test(
+  "a few processes cover the ratio, and bound it though the machine's speed differs",
+  function()
+    math.randomseed(6)
+    local function across(processes, layout, ratio)
+      local base, own = draw(processes, function()
+        local speed = lognormal(0.1)
+        return speed * lognormal(layout), ratio * speed * lognormal(layout)
+      end)
+      return change.paired(paired.steadied { base = base, own = own }, 0.01, 0.001)
+    end
+    for _, processes in ipairs { 2, 3, 10 } do
+      local missed = 0
+      for _ = 1, 2000 do
+        missed = missed + (misses(across(processes, 0.1, 1.05), 1.05) and 1 or 0)
+      end
+      t.between(missed, 0, 33, processes .. " processes")
+    end
+    for _ = 1, 200 do
+      t.equal(across(3, 0.005, 1.9).verdict, "higher")
+    end
+  end
+)
+
 t.test("verdicts follow the threshold", function()
   local function verdict(ratio)
     return compare(draw(5, function()

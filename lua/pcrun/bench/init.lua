@@ -12,6 +12,8 @@ local warnings = require "pcrun.bench.warnings"
 
 local bench = {}
 
+local THROUGH_SHELL = "a shell's start-up is in the figures of what is run through it"
+
 ---@param design pcrun.Design
 ---@param case table
 ---@param failure pcrun.Failure
@@ -85,10 +87,11 @@ local function run_heat(design, index, line, all)
   end
   -- Whatever `make` builds is built once, here, and not in each process.
   for _, subject in ipairs(heat.subjects) do
-    local is_shell = subject
-      :workload() --[[@as any]]
-      .is_shell
-    call:note { is_shell and "a shell's start-up is in the figures of what is run through it" or nil }
+    local workload = subject:workload() --[[@as any]]
+    call:note { workload.is_shell and THROUGH_SHELL or nil }
+    if workload.kind.name == "command" then
+      line:draw_at_once()
+    end
   end
   local findings, failures = venue.run(design, heat, line, function(process)
     line:begin(

@@ -13,6 +13,7 @@ local FIRST_AFTER = 300000000
 ---@class pcrun.Progress
 ---@field package width integer?
 ---@field package started integer
+---@field package silence integer how long to wait before drawing
 ---@field package steps integer
 ---@field package step integer
 ---@field package title string
@@ -24,7 +25,7 @@ Progress.__index = Progress
 function progress.new(steps)
   local is_wanted = not settings.get().quiet and os.getenv "TERM" ~= "dumb"
   local width = is_wanted and core.terminal_width(io.stderr) or nil
-  local self = { started = core.now(), steps = steps, step = 0, title = "" }
+  local self = { started = core.now(), silence = FIRST_AFTER, steps = steps, step = 0, title = "" }
   self.width = width == 0 and 80 or width
   return setmetatable(self, Progress)
 end
@@ -39,6 +40,11 @@ end
 ---@return boolean
 function Progress:is_drawn()
   return self.width ~= nil
+end
+
+---For work whose first step may be long, since nothing can be drawn until it ends.
+function Progress:draw_at_once()
+  self.silence = 0
 end
 
 ---@param step integer from 1
@@ -58,7 +64,7 @@ end
 ---@param share number of the current step that is done
 function Progress:show(share)
   local elapsed = core.now() - self.started
-  if not self.width or elapsed < FIRST_AFTER then
+  if not self.width or elapsed < self.silence then
     return
   end
   local done = (self.step + math.min(share, 1)) / self.steps
@@ -72,7 +78,7 @@ function Progress:show(share)
 end
 
 function Progress:__close()
-  if self.width and core.now() - self.started >= FIRST_AFTER then
+  if self.width and core.now() - self.started >= self.silence then
     io.stderr:write "\r\27[K"
   end
 end

@@ -182,7 +182,7 @@ function summary.across_processes(parts)
       return series.mean(part.level)
     end) --[[@as number[] ]],
     spread = merge_spreads(parts),
-    pairing = pairing.base and pairing,
+    pairing = pairing.base and paired.steadied(pairing),
   }
 end
 

@@ -152,7 +152,9 @@ function Trial:advance(record, limits, share_done)
     local most = is_overtime and math.min(limits.fewest, limits.most) or limits.most
     pause = is_overtime and pause or math.min(pause, limits.deadline)
     record.count = record.rounds:run(most - record.count, pause, self.beacon)
-    progress:show(share_done())
+    if not interrupt.caught() then
+      progress:show(share_done())
+    end
   end
 end
 
@@ -162,9 +164,12 @@ end
 ---@param began integer
 function Trial:run_rounds(record, allowed, began)
   local deadline = allowed.duration and began + allowed.duration or math.maxinteger
+  local warmed = core.now()
   local function share_done()
-    local by_time = allowed.duration and (core.now() - began) / allowed.duration or 0
-    return math.max(record.count / allowed.most, math.min(by_time, record.count / allowed.fewest))
+    local now, count = core.now(), record.count
+    local round = (now - warmed) / math.max(1, count)
+    local at_least = math.max(0, deadline - now, (allowed.fewest - count) * round)
+    return (now - began) / (now - began + math.min(at_least, (allowed.most - count) * round))
   end
   local limits = { fewest = allowed.fewest, most = allowed.most, deadline = deadline }
   if not allowed.precision then

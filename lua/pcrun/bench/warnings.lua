@@ -1,6 +1,7 @@
 -- Signs that a comparison does not measure what its author meant it to.
 
 local format = require "pcrun.format"
+local interrupt = require "pcrun.interrupt"
 local judge = require "pcrun.bench.judge"
 local policy = require "pcrun.bench.policy"
 
@@ -82,7 +83,11 @@ function warnings.effort(design, cases, baseline)
   end
   if cases[1] and cases[1].rounds < policy.FEWEST_ROUNDS then
     return judge.TOO_FEW
-  elseif wanted and (judge.precision(values, baseline) or math.huge) > wanted then
+  elseif
+    wanted
+    and not interrupt.caught()
+    and (judge.precision(values, baseline) or math.huge) > wanted
+  then
     local text = "a precision of %g%% was not reached; allow a longer duration, or more rounds"
     return text:format(100 * wanted)
   end

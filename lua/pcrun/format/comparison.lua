@@ -48,7 +48,7 @@ end
 local function difference(out, ratio, like)
   if not ratio then
     return "?"
-  elseif like < 3 and like > 0.1 then
+  elseif like < 3 and like > 0.1 or like == 0 then
     return format.change(ratio)
   end
   local times = out.unicode and "×" or "x"

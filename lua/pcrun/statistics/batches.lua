@@ -74,6 +74,19 @@ function batches.residuals(base, own, ratio)
   return residuals
 end
 
+---`own` as it would read had the baseline been steady, with the same ratio and residuals. Of two
+---or three batches, Fieller's method can hardly tell the baseline from 0, and then bounds nothing.
+---@param base pcrun.Batches
+---@param own pcrun.Batches
+---@return pcrun.Batches
+function batches.levelled(base, own)
+  local level, levelled = series.mean(own), {}
+  for i, residual in ipairs(batches.residuals(base, own, level / series.mean(base))) do
+    levelled[i] = level + residual
+  end
+  return levelled
+end
+
 ---Fieller's interval for own / base: the ratios that a paired t test would not reject. A side is
 ---nil when nothing bounds it, as happens when the baseline may be 0.
 ---@param base pcrun.Batches with a positive mean

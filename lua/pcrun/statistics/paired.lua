@@ -21,6 +21,7 @@ local LARGEST_EXAMINED = 200
 local AFFORDABLE_FACTOR, AFFORDABLE_ERROR = 1.5, 1.5e-4
 -- What is clipped is doubted if the other side's stalls could not explain it, or it is this large.
 local DOUBTFUL, DOUBTFUL_SHARE = 3.3, 0.02
+local STEADY_WITHIN = 2
 
 ---Solves sum(clipped(own - ratio * base)) = 0 by Newton's method.
 ---@param base number[]
@@ -223,6 +224,28 @@ function paired.compare(base, own, noisy)
     own = evened,
     plain = (lopsided or heavy) and own_means or nil,
     both_ways = heavy and not lopsided,
+  }
+end
+
+---For batches that are whole processes. Where the baseline is plainly above 0 in each, what they
+---shared with it, such as the machine's speed at the time, is taken out.
+---@param pairing pcrun.Pairing
+---@return pcrun.Pairing
+function paired.steadied(pairing)
+  local base, steady = pairing.base, {}
+  local least, most = math.min(table.unpack(base)), math.max(table.unpack(base))
+  if least <= 0 or most > STEADY_WITHIN * least then
+    return pairing
+  end
+  local level = series.mean(base)
+  for i = 1, #base do
+    steady[i] = level
+  end
+  return {
+    base = steady,
+    own = batches.levelled(base, pairing.own),
+    plain = pairing.plain and batches.levelled(base, pairing.plain),
+    both_ways = pairing.both_ways,
   }
 end
 
