@@ -50,7 +50,8 @@ end)
 t.test("an empty profile still reports loss, in every format", function()
   local empty = make { lost = 5 }
   t.equal(render(empty), "app: 0 samples of cpu-clock (0 ns), 5 lost, 0 throttled\n")
-  t.equal(render(empty, "folded"), "")
+  local run = t.run { "report", t.file("empty.json", render(empty, "json")), "--format", "folded" }
+  t.equal({ run.out, run.err }, { "", "pcrun: the stacks are incomplete: 5 lost, 0 throttled\n" })
   t.contains(render(empty, "flamegraph"), "5 lost")
   t.contains(render(empty, "speedscope"), "5 lost")
 end)
@@ -76,6 +77,24 @@ t.test("other views", function()
   t.raises(function()
     view(profile, { on = "cpu-clok" })
   end, "cpu-clock")
+end)
+
+t.test("a C++ function can be named without its scopes, templates and parameters", function()
+  local names = {
+    "app::Index<std::pair<int, long> >::add(int) const [clone .isra.0]",
+    "long app::padd<long>(long)",
+    "app::free(void*)",
+    "free",
+  }
+  local stacks = {}
+  for index, name in ipairs(names) do
+    stacks[index] = { name, weight = 1 }
+  end
+  local profile = make(stacks)
+  for symbol, index in pairs { add = 1, ["Index::add"] = 1, ["app::padd"] = 2, free = 4 } do
+    local rows = profile:by("function", { symbol = symbol })
+    t.equal({ #rows, rows[1].name }, { 1, names[index] })
+  end
 end)
 
 t.test("long C++ names lose their arguments first, unless those tell them apart", function()

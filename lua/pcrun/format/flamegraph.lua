@@ -191,7 +191,8 @@ function show() {
   describe();
 }
 
-for (const {title, on} of graphs) add($("choice"), "option", `${on}: ${title}`);
+const hasOneTitle = graphs.every(({title}) => title === graphs[0].title);
+for (const {title, on} of graphs) add($("choice"), "option", hasOneTitle ? on : `${on}: ${title}`);
 $("choice").hidden = graphs.length === 1;
 $("choice").onchange = show;
 $("search").oninput = search;
@@ -251,12 +252,14 @@ local function graph(profile, trigger)
     format.text(("%s %s, simulated"):format(format.number(trigger.weight), trigger.name))
   return {
     title = format.text(#cases == 1 and format.label(cases[1]) or #cases .. " cases"),
-    facts = profile.simulation and simulated or ("%s samples of %s, %s lost, %s throttled"):format(
-      format.number(trigger.samples),
-      format.text(trigger.name),
-      format.number(profile.lost),
-      format.number(profile.throttled)
-    ),
+    facts = profile.simulation and simulated
+      or ("%s samples of %s, %s lost, %s throttled%s"):format(
+        format.number(trigger.samples),
+        format.text(trigger.name),
+        format.number(profile.lost),
+        format.number(profile.throttled),
+        #profile.triggers > 1 and " over all triggers" or ""
+      ),
     on = format.text(trigger.name),
     unit = trigger.unit,
     notes = notes,

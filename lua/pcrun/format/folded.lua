@@ -8,6 +8,11 @@ return function(result, out)
   if result.kind ~= "profile" then
     return format.named "table"(result, out)
   end
+  if result.lost + result.throttled > 0 then
+    out:warn(
+      ("the stacks are incomplete: %d lost, %d throttled"):format(result.lost, result.throttled)
+    )
+  end
   local calls, callees = format.calls(result)
   local names = {}
   for index, callee in ipairs(callees) do

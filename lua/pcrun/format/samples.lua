@@ -38,6 +38,10 @@ return function(result, out)
   elseif result.simulation then
     require("pcrun").fail "the simulator takes no samples; --format csv has each function's counts"
   end
+  if result.lost + result.throttled + result.dropped > 0 then
+    local text = "the samples are incomplete: %d lost, %d throttled, %d dropped"
+    out:warn(text:format(result.lost, result.throttled, result.dropped))
+  end
   local cells, deltas = table.move(FIELDS, 1, #FIELDS, 1, {}), {}
   for _, column in ipairs(result.columns) do
     if not column.hidden then

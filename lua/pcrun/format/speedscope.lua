@@ -10,11 +10,11 @@ local UNITS = { ns = "nanoseconds", B = "bytes" }
 ---@param trigger pcrun.Trigger
 ---@return string
 local function title(profile, trigger)
-  local name = #profile.cases == 1 and format.label(profile.cases[1]) .. ": " or ""
+  local name = #profile.cases == 1 and ": " .. format.label(profile.cases[1]) or ""
   local faults = profile.lost + profile.throttled > 0
     and (" (%d lost, %d throttled)"):format(profile.lost, profile.throttled)
   return format.text(
-    name .. trigger.name .. (profile.simulation and " (simulated)" or faults or "")
+    trigger.name .. (profile.simulation and " (simulated)" or faults or "") .. name
   )
 end
 

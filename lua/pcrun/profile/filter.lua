@@ -7,7 +7,7 @@ local filter = {}
 ---@class pcrun.Filter
 ---@field on string? a trigger; by default the first
 ---@field case pcrun.Selector?
----@field symbol string? a C++ function may go without its parameters
+---@field symbol string? a C++ function may go without its parameters, templates and scopes
 ---@field object string? a path, or its last part
 ---@field tid integer?
 ---@field region string?
@@ -26,6 +26,7 @@ local OPTIONS = {
 ---@field cases pcrun.Case[]
 ---@field weight integer of the trigger in those cases, which shares are taken of
 ---@field stacks pcrun.Stack[] of every trigger, and whatever their frames
+---@field region string?
 ---@field frames table<integer, true>? those of the symbol and object, if either was named
 
 ---@param what string
@@ -68,6 +69,36 @@ local function short_symbol(frame)
 end
 
 ---@param frame pcrun.Frame
+---@param symbol string
+---@return boolean
+local function is_exactly(frame, symbol)
+  return frame.name == symbol or short_symbol(frame) == symbol
+end
+
+---Whether the symbol is the frame's name, less templates, parameters and any outer scopes.
+---@param frame pcrun.Frame
+---@param symbol string
+---@return boolean
+local function is_loosely(frame, symbol)
+  local bare = frame.name:gsub("%b[]", ""):gsub("%b()[%a &]*$", ""):gsub("%b<>", "")
+  local ending = (" " .. bare):sub(-#symbol - 1)
+  return ending == " " .. symbol or ending == ":" .. symbol
+end
+
+---A name that some function has exactly is not also taken for the end of other names.
+---@param frames pcrun.Frame[]
+---@param symbol string
+---@return fun(frame: pcrun.Frame, symbol: string): boolean
+local function matcher(frames, symbol)
+  for _, frame in ipairs(frames) do
+    if is_exactly(frame, symbol) then
+      return is_exactly
+    end
+  end
+  return is_loosely
+end
+
+---@param frame pcrun.Frame
 ---@return string
 local function short_object(frame)
   return frame.object:match "[^/]*$"
@@ -82,8 +113,9 @@ local function frames_named(profile, options)
     return nil
   end
   local chosen, has_symbol, has_object = {}, false, false
+  local matches = symbol and matcher(profile.frames, symbol) or is_exactly
   for index, frame in ipairs(profile.frames) do
-    local is_symbol = not symbol or frame.name == symbol or short_symbol(frame) == symbol
+    local is_symbol = not symbol or matches(frame, symbol)
     local is_object = not object or frame.object == object or short_object(frame) == object
     chosen[index] = is_symbol and is_object or nil
     has_symbol, has_object = has_symbol or is_symbol, has_object or is_object
@@ -138,6 +170,7 @@ function filter.apply(profile, options)
     cases = case and { case } or profile.cases,
     weight = weight,
     stacks = stacks,
+    region = region,
     frames = frames_named(profile, options),
   }
 end

@@ -139,6 +139,24 @@ local function hotter(a, b)
   return a.key < b.key
 end
 
+---Another trigger whose samples have no data addresses did not count 0 in a region: nobody knows.
+---@param profile pcrun.Profile
+---@param standings table[]
+---@param viewed integer
+---@param needed string
+local function mark_unplaced(profile, standings, viewed, needed)
+  local is_placed = { [viewed] = true }
+  for _, stack in ipairs(profile.stacks) do
+    is_placed[stack.trigger] = is_placed[stack.trigger] or stack[needed] ~= nil
+  end
+  for index, standing in ipairs(standings) do
+    if standing.is_known and not is_placed[profile.columns[index].trigger or viewed] then
+      standing.is_known, standing.status = false, "unsupported"
+      standing.reason = ("%s: its samples have no %s"):format(standing.name, needed)
+    end
+  end
+end
+
 ---@param profile pcrun.Profile
 ---@param view pcrun.View
 ---@param choice pcrun.Choice
@@ -146,6 +164,9 @@ end
 function rows.of(profile, view, choice)
   local calculator = columns.calculator(profile.columns)
   local standings = calculator:standings(choice.cases)
+  if view.needs or choice.region then
+    mark_unplaced(profile, standings, choice.trigger, view.needs or "region")
+  end
   local add = adder(profile, calculator, choice.trigger)
   local has_totals = profile.call_graph ~= nil
     and view.of_frame ~= nil

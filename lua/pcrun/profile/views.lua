@@ -7,6 +7,7 @@ local errors = require "pcrun.errors"
 ---@field of_frame (fun(frame: pcrun.Frame): string, table)?
 ---@field of_stack (fun(stack: pcrun.Stack, profile: pcrun.Profile): any, table)?
 ---@field looks_at_callers boolean? a stack falls in the row of the frame above the chosen one
+---@field needs string? what a trigger's stacks must have for it to be placed in these rows
 ---@field check fun(profile: pcrun.Profile)?
 
 ---@type table<string, pcrun.View>
@@ -79,6 +80,7 @@ views.case = {
 }
 
 views.region = {
+  needs = "region",
   of_stack = function(stack)
     local name = stack.region or "[unknown]"
     return name, { name = name }
@@ -90,6 +92,7 @@ views.region = {
 }
 
 views.field = {
+  needs = "region",
   of_stack = function(stack)
     local name = stack.field and stack.region .. "." .. stack.field or stack.region or "[unknown]"
     return name, { name = name }
@@ -98,6 +101,7 @@ views.field = {
 }
 
 views.source = {
+  needs = "source",
   of_stack = function(stack)
     local name = stack.source or "[unknown]"
     return name, { name = name }

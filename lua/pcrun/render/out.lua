@@ -13,6 +13,7 @@ local text = require "pcrun.render.text"
 ---@field first boolean nothing has been reported to this destination yet
 ---@field results pcrun.Result[] all that are being reported in this call
 ---@field state table the format's own, kept between reports to one destination
+---@field package is_reported boolean as against rendered to a string
 ---@field package pieces string[]
 ---@field index integer the place of this result among them
 ---@field package earlier pcrun.Result[]
@@ -45,6 +46,14 @@ function Out:write(...)
     pieces[#pieces + 1] = piece
   end
   return self
+end
+
+---For what the format itself has no place for. It goes to standard error, unless --quiet.
+---@param message string
+function Out:warn(message)
+  if self.is_reported and not require("pcrun.settings").get().quiet then
+    io.stderr:write("pcrun: ", message, "\n")
+  end
 end
 
 ---`line` in a style, or as it is where there is no colour.
@@ -89,6 +98,7 @@ local function new(look, results)
     color = terminal ~= nil and (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb",
     unicode = text.unicode,
     file = look.path ~= nil,
+    is_reported = (look.path or look.stream) ~= nil,
     first = not look.used,
     results = results,
     state = look.state or {},
