@@ -41,7 +41,12 @@ local PARAMS = {
   param.string("symbol", nil, "show only this function", { placeholder = "NAME" }),
   param.integer("top", nil, "show N rows; 0 shows all", { min = 0 }),
 
-  param.integer("mmap-pages", nil, "pages in each ring", { short = "m", min = 1 }),
+  param.string(
+    "mmap-pages",
+    nil,
+    "pages in each ring, or its size, as in 8M",
+    { short = "m", placeholder = "N" }
+  ),
   param.size("memory", nil, "the most to spend on raw samples; by default 256M"),
   param.flag("debuginfod", "fetch debug files from $DEBUGINFOD_URLS"),
   param.command("command", nil, "the command to run"),
@@ -52,6 +57,13 @@ local PARAMS = {
     "a script reads these, with pc.sample's `branches` and `registers`"
   ),
   param.refused({ "-W", "--weight" }, "-d takes latencies too"),
+  param.refused({ "-q" }, "-o /dev/null hides the report, and --quiet the warnings"),
+  param.refused({ "-u", "--uid" }, "use -p, -G or -a"),
+  param.refused({ "-D", "--delay" }, "start the command yourself, and attach with -p"),
+  param.refused(
+    { "-N", "--no-buildid-cache", "-B", "--no-buildid", "--no-bpf-event", "-z" },
+    "leave it out: there is no perf.data, and no cache"
+  ),
   param.refused({ "-s", "--stat" }, "use --by thread, and -M for counters"),
   param.refused(
     { "-T", "--timestamp", "-P", "--period", "--sample-cpu" },
@@ -105,6 +117,10 @@ local function check(p)
   refuse_if(
     p.count and not positive(p.count) and not p.count:find "^[%d.]+ ?%a*s$",
     ("-c takes a whole number above 0, or a time such as 1ms, not '%s'"):format(p.count)
+  )
+  refuse_if(
+    p.mmap_pages and not p.mmap_pages:find "^[1-9]%d* ?%a*$",
+    ("-m takes a number of pages, or a size such as 8M, not '%s'"):format(p.mmap_pages)
   )
   refuse_if(p.by == "caller" and not call_graph(p), "--by caller needs -g or --call-graph")
   refuse_if(

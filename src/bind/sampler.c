@@ -100,6 +100,7 @@ static int l_sampler_new(lua_State *L)
     struct pc_tally_options options = {
         .columns = (size_t)pc_integer_field(L, 1, "columns", 0),
         .memory = (size_t)pc_integer_field(L, 1, "memory", 0),
+        .longest_chain = (size_t)pc_integer_field(L, 1, "longest_chain", 0),
         .most_stacks = (size_t)pc_integer_field(L, 1, "most_stacks", 0),
         .slice_length = (uint64_t)pc_integer_field(L, 1, "slice_length", 1),
         .most_slices = (size_t)pc_integer_field(L, 1, "most_slices", 2),

@@ -134,6 +134,8 @@ static void set_counts(lua_State *L, const struct pc_summary *summary)
     set_word(L, "malformed", summary->counts.malformed);
     set_word(L, "without_callers", summary->counts.without_callers);
     set_word(L, "truncated", summary->truncated);
+    set_word(L, "too_deep", summary->too_deep);
+    set_word(L, "most_frames", summary->most_frames);
 }
 
 /* summarise(sampler) returns the aggregates, and the summary that holds the raw samples. */

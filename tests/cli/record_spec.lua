@@ -1,5 +1,6 @@
 -- pcrun record: scopes, options, exit statuses, and saved profiles.
 
+local binaries = require "harness.binaries"
 local pc = require "pcrun"
 local sampled = require "harness.sampled"
 local t = require "harness"
@@ -55,6 +56,47 @@ t.test("by default it samples cycles, or cpu-clock under that name", function()
   t.equal(record({ "-e", "cpu-clock", "-c", "2ms", "-g", "true" }).triggers[1].period, 2000000)
 end)
 
+t.test("a period that is a time picks the clock", function()
+  t.need_events "cpu-clock:u"
+  local trigger = record({ "-c", "1ms", "true" }).triggers[1]
+  t.equal({ trigger.name, trigger.period }, { "cpu-clock", 1000000 })
+end)
+
+t.test("an event that can only be counted says so", function()
+  t.need_events "msr/tsc/"
+  t.contains(t.run({ status = 1, "record", "-e", "msr/tsc/", "true" }).err, "counts it, but")
+end)
+
+t.test("stacks that reach the limit on frames are counted", function()
+  t.need_events "page-faults:u"
+  local deep = binaries.build("deep", "tests/fixtures/sample/deep.c", "-O0")
+  local chain = math.min(512, tonumber(t.read "/proc/sys/kernel/perf_event_max_stack"))
+  for how, limit in pairs { fp = chain, ["dwarf,65528"] = 512 } do
+    local options = { "-e", "page-faults:u", "-m", "4M", "--call-graph", how, deep }
+    local profile, deepest = record(options), 0
+    for _, stack in ipairs(profile.stacks) do
+      deepest = deepest + (#stack.frames == limit and stack.samples or 0)
+    end
+    t.between(deepest, 2, math.huge)
+    t.contains(notes(profile), ("%d stacks reached the limit of %d frames"):format(deepest, limit))
+  end
+end)
+
+t.test("notes on files without names are summed up past the sixth", function()
+  local line = 'for i in 1 2 3 4 5 6 7 8; do cp "$0" "$1/$i"; "$1/$i" 1; done; rm "$1"/?'
+  local profile = record { "-e", "page-faults:u", "sh", "-c", line, sampled.toucher(), t.folder() }
+  t.equal(select(2, notes(profile):gsub("was deleted", "")), 6)
+  t.contains(notes(profile), "on 2 more files")
+end)
+
+t.test("samples that are missing from a CSV are reported beside it", function()
+  local options = { "-e", "page-faults:u", "--memory", "0", "--format", "samples", "-o", "-" }
+  table.move({ sampled.toucher(), "50" }, 1, 2, #options + 1, options)
+  local profile, run = record(options)
+  t.contains(run.err, ("0 lost, 0 throttled, %d dropped"):format(profile.count))
+  t.lacks(run.out, "dropped")
+end)
+
 t.test("-p samples a running process, with what it starts", function()
   local fifo = t.folder() .. "/go"
   t.exec { "mkfifo", fifo }
@@ -67,6 +109,7 @@ t.test("-p samples a running process, with what it starts", function()
   local profile = record { "-e", "page-faults:u", "-p", pid, "sh", "-c", wait, fifo, pid }
   t.equal(go:close(), true)
   check_touches(profile, 500, "child", "thread", "main")
+  t.contains(notes(profile), "the samples are of process " .. pid)
 end)
 
 t.test("-p by itself stops at --timeout", function()
@@ -100,9 +143,10 @@ t.test("a ring above the limit on locked memory shrinks, with a note", function(
   if t.is_root then
     t.skip "root may lock any amount"
   end
-  local line = 'ulimit -l 1024; exec "$0" record -e page-faults:u -m 4096 true'
-  local run = t.exec { "sh", "-c", line, t.pcrun }
-  t.contains(run.err, "locked memory", "perf_event_mlock_kb")
+  local line = 'ulimit -l 1024; exec "$0" record -e page-faults:u -m "$1" true'
+  local size = 4 * require("pcrun.core").identity().page_size .. "K"
+  local run = t.exec { "sh", "-c", line, t.pcrun, size }
+  t.contains(run.err, "not 4096", "locked memory", "perf_event_mlock_kb")
   t.equal(run.status, 0)
 end)
 
@@ -148,6 +192,7 @@ t.test("mistakes are refused before anything runs", function()
     ["-F cannot be combined with -c"] = { "-F", "9", "-c", "9", "true" },
     ["-F takes"] = { "-F", "fast", "true" },
     ["-c takes"] = { "-c", "0", "true" },
+    ["-m takes"] = { "-m", "0", "true" },
     ["--call-graph takes"] = { "--call-graph", "lbr", "true" },
     ["needs -g"] = { "--by", "caller", "true" },
     ["needs -d"] = { "--by", "region", "true" },

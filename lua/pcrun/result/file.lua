@@ -61,7 +61,9 @@ local function parse(source, name)
     return source:find("[^ \t\r\n\239\187\191]", position)
   end
   local position = skip_space(1)
-  if position and not source:find("^[{[]", position) then
+  if source:find "^PERFILE2" then
+    errors.raise("%s is perf's own file, which pcrun cannot read; use pcrun record --save", name)
+  elseif position and not source:find("^[{[]", position) then
     errors.raise("%s is not a pcrun result: those are JSON in UTF-8, as --save writes them", name)
   end
   while position do

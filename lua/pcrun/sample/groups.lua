@@ -26,6 +26,8 @@ local groups = {}
 
 local UNREAD = "this kernel cannot read counters with the samples of inherited threads, which came"
   .. " with Linux 6.12; sample on the event itself, or do not inherit"
+local COUNTS_ONLY = "the kernel counts it, but refuses to take these samples on it; read it with"
+  .. " another event's samples, through 'events' (-M)"
 local NO_FIT = "it does not fit in one group with %s, so it cannot be read with its samples"
 
 ---@param event pcrun.Event
@@ -107,6 +109,19 @@ local function join(session, slot, encoding, group)
   return refusal
 end
 
+---Tries the event alone, as a plain counter.
+---@param session pcrun.Session
+---@param slot pcrun.Slot
+---@param encoding pcrun.Encoding
+---@param place pcrun.Place
+---@return pcrun.Refusal?
+local function refusal_alone(session, slot, encoding, place)
+  local count = core.sampler.keep(session.sampler)
+  local refusal = join(session, { event = slot.event }, encoding, { place = place, reads = false })
+  core.sampler.keep(session.sampler, count)
+  return refusal
+end
+
 ---@param session pcrun.Session
 ---@param slot pcrun.Slot
 ---@param encoding pcrun.Encoding
@@ -124,6 +139,10 @@ local function open_trigger(session, slot, encoding, place, made)
     refusal = join(session, slot, encoding, group)
     session.unread = not refusal and UNREAD or nil
   end
+  local is_invalid = refusal and (refusal.code == "EINVAL" or refusal.code == "EOPNOTSUPP")
+  if refusal and is_invalid and not refusal_alone(session, slot, encoding, place) then
+    refusal = { status = "unsupported", reason = COUNTS_ONLY, code = refusal.code }
+  end
   made[#made + 1] = not refusal and group or nil
   return refusal
 end
@@ -138,9 +157,7 @@ local function open_follower(session, slot, encoding, group)
   if not refusal or refusal.status ~= "unsupported" or refusal.code == "ENOENT" then
     return refusal
   end
-  local count = core.sampler.keep(session.sampler)
-  local alone = join(session, slot, encoding, { place = group.place, reads = false })
-  core.sampler.keep(session.sampler, count)
+  local alone = refusal_alone(session, slot, encoding, group.place)
   local reason = NO_FIT:format(group[1].slot.event.name)
   return alone or { status = "not-counted", reason = reason, code = refusal.code }
 end

@@ -51,19 +51,17 @@ local function new_sampling(call)
   }
 end
 
----@param where pcrun.Scope
 ---@param options table
----@return string
-local function scope_name(where, options)
+---@return string? name unless the scope is the workload itself
+local function scope_name(options)
   local function listed(value)
     return type(value) == "table" and table.concat(value, ",") or value
   end
-  if where.kind == "threads" then
-    return options.pid and "process " .. listed(options.pid) or "thread " .. listed(options.tid)
-  end
-  return options.cgroup and "cgroup " .. options.cgroup
+  return options.pid and "process " .. listed(options.pid)
+    or options.tid and "thread " .. listed(options.tid)
+    or options.cgroup and "cgroup " .. options.cgroup
     or options.cpus == "all" and "all CPUs"
-    or "CPU " .. listed(options.cpus)
+    or options.cpus and "CPU " .. listed(options.cpus)
 end
 
 ---@param sampling pcrun.Sampling
@@ -80,7 +78,7 @@ local function sample_scope(sampling)
       errors.raise("'%s' needs a workload; a scope by itself takes a 'duration'", name)
     end
   end
-  return { { name = scope_name(where, options), params = {} } }, {
+  return { { name = scope_name(options), params = {} } }, {
     require("pcrun.sample.job").watch(sampling, where),
   }
 end
@@ -108,6 +106,9 @@ local function sample_workloads(sampling)
     end
   end
   call:check_parameters()
+  local watched = scope_name(call.options)
+  local text = "the samples are of %s, for as long as the workload ran"
+  call:note { watched and text:format(watched) }
   return found, runs
 end
 

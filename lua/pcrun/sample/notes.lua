@@ -162,6 +162,13 @@ function notes.add(profile, request, runs)
     return
   end
   of_faults(say, profile, request, faults)
+  say(
+    faults.too_deep > 0,
+    "%s reached the limit of %d frames, so outer callers' totals are too low%s",
+    counted(faults.too_deep, "stack"),
+    runs[1].most_frames,
+    request.call_graph == "fp" and "; raise kernel.perf_event_max_stack, or unwind by DWARF" or ""
+  )
   of_columns(say, profile)
   if request.addresses and profile.count > 0 then
     of_addresses(say, profile, request)

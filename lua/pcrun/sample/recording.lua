@@ -6,10 +6,14 @@ local totals = require "pcrun.sample.totals"
 
 local recording = {}
 
+-- A build or a whole machine can have hundreds of deleted files, or of processes with a JIT.
+local MOST_NAMELESS_NOTES = 6
+
 ---@class pcrun.SampledRun: pcrun.Recording
 ---@field values pcrun.Entry[] the events' totals
 ---@field time integer measured
 ---@field notes string[]
+---@field most_frames integer? in a stack
 ---@field faults table<string, integer>? counts of what went wrong, for sample/notes.lua
 ---@field raw pcrun.RawSamples?
 
@@ -77,7 +81,12 @@ local function notes_of(session, found)
       )
     end
   end
-  return table.move(found, 1, #found, #notes + 1, notes)
+  table.move(found, 1, math.min(#found, MOST_NAMELESS_NOTES), #notes + 1, notes)
+  if #found > MOST_NAMELESS_NOTES then
+    local text = "there are such notes on %d more files, whose code may also be shown by address"
+    notes[#notes + 1] = text:format(#found - MOST_NAMELESS_NOTES)
+  end
+  return notes
 end
 
 ---Turns offsets into fields, and joins the stacks that then agree.
@@ -157,12 +166,14 @@ function recording.take(session, outcome)
     dropped = found.count - found.stored,
     values = values,
     time = time,
+    most_frames = found.most_frames,
     notes = notes_of(session, found.notes),
     faults = {
       lost_changes = lost_changes,
       lost_markers = found.lost_markers,
       malformed = found.malformed,
       truncated = found.truncated,
+      too_deep = found.too_deep,
       without_callers = found.without_callers,
       refused_regions = session.request.addresses and found.refused_regions or 0,
       widened = found.slice_length > (session.request.interval or math.huge) and 1 or 0,

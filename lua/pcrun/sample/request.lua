@@ -20,7 +20,7 @@ request.OPTIONS = {
   layouts = "table",
   registers = "boolean",
   branches = "boolean",
-  pages = "number",
+  pages = "number|string",
   memory = "number|string",
   interval = "string|number",
   debuginfod = "boolean",
@@ -54,8 +54,8 @@ local MOST_PAGES = 1 << 16
 local function read_triggers(option, spec)
   local set, triggers, followers, follows = event_set.new(spec), {}, {}, {}
   if set.metrics[1] then
-    local text = "'%s' takes events, and %s is a metric; put it in 'events'"
-    errors.raise(text, option, set.metrics[1].name)
+    local text = "%s is a metric, so it cannot trigger samples; put it in 'events' (-M)"
+    errors.raise(text, set.metrics[1].name)
   end
   for _, group in ipairs(set.groups) do
     for index = 2, group.events[1].leader_sampling and #group.events or 0 do
@@ -95,9 +95,13 @@ local function read_stacks(options)
 end
 
 ---A ring's size is a power of two.
----@param pages any
+---@param pages number|string how many, or else a size such as "8M"
 ---@return integer
 local function read_pages(pages)
+  if type(pages) == "string" then
+    local page = core.identity().page_size
+    pages = tonumber(pages) or (units.check_size("pages", pages) + page - 1) // page
+  end
   local wanted, power = errors.check_integer("pages", pages, 1, MOST_PAGES), 1
   while power < wanted do
     power = power * 2
@@ -111,10 +115,11 @@ function request.read(options)
   if options.period and options.frequency then
     errors.raise "give either 'period' or 'frequency', not both"
   end
-  local triggers, events = read_triggers("on", options.on or "cycles")
+  local is_timed = type(options.period) == "string"
+  local triggers, events = read_triggers("on", options.on or is_timed and "cpu-clock" or "cycles")
   local set = event_set.new(options.events or {})
   table.move(set.events, 1, #set.events, #events + 1, events)
-  local fallback = options.fallback or not options.on and "cpu-clock"
+  local fallback = options.fallback or not options.on and not is_timed and "cpu-clock"
   local fallbacks = fallback and read_triggers("fallback", fallback) or {}
   if fallbacks[2] then
     errors.raise "'fallback' takes one event, which stands in for the first of 'on'"

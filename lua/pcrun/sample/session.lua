@@ -2,6 +2,7 @@
 
 local core = require "pcrun.core"
 local errors = require "pcrun.errors"
+local files = require "pcrun.files"
 local groups = require "pcrun.sample.groups"
 local processes = require "pcrun.sample.processes"
 local rate = require "pcrun.sample.rate"
@@ -231,10 +232,12 @@ end
 ---@param profiler (fun(session: pcrun.Session): pcrun.Profile)?
 local function start_threads(self, profiler)
   local request = self.request
+  local longest_chain = request.call_graph and files.line "/proc/sys/kernel/perf_event_max_stack"
   local sampler, message = core.sampler.new({
     columns = #self.slots,
     memory = request.memory_left or request.memory,
     most_stacks = session.MOST_STACKS,
+    longest_chain = math.tointeger(tonumber(longest_chain or "")),
     slice_length = request.interval or FIRST_SLICE,
     most_slices = request.interval and MOST_CHOSEN_SLICES or MOST_SLICES,
     unwind = request.call_graph == "dwarf",

@@ -13,13 +13,16 @@ struct walk {
     struct pc_place places[MOST_FRAMES];
 };
 
-void pc_stacks_init(struct pc_stacks *stacks, struct pc_object *kernel, bool unwind)
+void pc_stacks_init(struct pc_stacks *stacks, struct pc_object *kernel, bool unwind,
+                    size_t longest_chain)
 {
+    bool is_bound_by_kernel = !unwind && longest_chain > 0 && longest_chain < MOST_FRAMES;
     *stacks = (struct pc_stacks){
         .places = PC_TABLE(sizeof(struct pc_place), sizeof(struct pc_place)),
         .nodes = PC_TABLE(sizeof(struct pc_node), sizeof(struct pc_node)),
         .kernel = kernel,
         .unwind = unwind,
+        .most_frames = is_bound_by_kernel ? longest_chain : MOST_FRAMES,
     };
 }
 
@@ -143,7 +146,10 @@ struct pc_node pc_stacks_add(struct pc_stacks *stacks, const struct pc_space *sp
     add_leaf(&walk, sample);
     if (with_callers)
         add_chain(&walk, sample);
-    if (with_callers && stacks->unwind)
-        stacks->truncated += add_unwound(&walk, sample);
+    bool is_cut = with_callers && stacks->unwind && add_unwound(&walk, sample);
+    if (sample->chain && walk.depth >= stacks->most_frames)
+        stacks->too_deep++;
+    else
+        stacks->truncated += is_cut;
     return intern_walk(stacks, &walk);
 }

@@ -19,10 +19,14 @@ struct pc_stacks {
     struct pc_table places, nodes;
     struct pc_object *kernel;
     bool unwind;        /* by DWARF, from the registers and the copy of the stack */
+    size_t most_frames; /* the most that a walk can find */
     uint64_t truncated; /* stacks that were deeper than that copy */
+    uint64_t too_deep;  /* stacks that reached `most_frames` */
 };
 
-void pc_stacks_init(struct pc_stacks *stacks, struct pc_object *kernel, bool unwind);
+/* `longest_chain` is the kernel's limit on a call chain, or 0 if that is not known. */
+void pc_stacks_init(struct pc_stacks *stacks, struct pc_object *kernel, bool unwind,
+                    size_t longest_chain);
 void pc_stacks_free(struct pc_stacks *stacks);
 
 /* Returns 0 when memory runs out. */

@@ -138,6 +138,8 @@ struct pc_summary *pc_summary_new(struct pc_tally *tally)
         .columns = tally->options.columns,
         .counts = tally->counts,
         .truncated = tally->stacks.truncated,
+        .too_deep = tally->stacks.too_deep,
+        .most_frames = tally->stacks.most_frames,
         .texts = pc_texts(),
         .notes = pc_texts(),
         .frames = PC_TABLE(sizeof(struct pc_frame), sizeof(struct pc_frame)),

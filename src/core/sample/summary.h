@@ -13,7 +13,8 @@ struct pc_frame {
 struct pc_summary {
     size_t columns;
     struct pc_tally_counts counts;
-    uint64_t truncated;
+    uint64_t truncated, too_deep;
+    size_t most_frames;
 
     struct pc_table texts;
     struct pc_table notes;   /* texts */

@@ -31,7 +31,7 @@ struct pc_tally *pc_tally_new(const struct pc_tally_options *options)
     tally->symbols = pc_symbols_new(&options->symbols);
     struct pc_object *kernel = tally->symbols ? pc_symbols_kernel(tally->symbols) : NULL;
     pc_spaces_init(&tally->spaces);
-    pc_stacks_init(&tally->stacks, kernel, options->unwind);
+    pc_stacks_init(&tally->stacks, kernel, options->unwind, options->longest_chain);
     pc_data_init(&tally->data, &tally->texts, options->own_pid);
     if (!pc_timeline_allocate(&tally->timeline) || !tally->store || !kernel) {
         pc_tally_free(tally);

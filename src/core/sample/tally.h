@@ -25,6 +25,7 @@ struct pc_tally_options {
     size_t columns;
     size_t memory;      /* for raw samples */
     size_t most_stacks; /* past this many, samples lose their callers */
+    size_t longest_chain;
     uint64_t slice_length;
     size_t most_slices;
     uint32_t own_pid;
