@@ -152,6 +152,15 @@ t.test("code that is usually cheaper and pays every 3,000 calls is not called lo
   t.contains("higher unclear", b:entry("time", 2).change.verdict)
 end)
 
+t.test("epochs grow when the cases evict each other, even if a refill outlasts a turn", function()
+  local w = lib.evicts { usual = 100000, refill = 20000000 }
+  for _, warmup in ipairs { "6ms", "600ms" } do
+    local b = pc.bench { w, w, duration = "4s", warmup = warmup, rounds = 1 }
+    t.between(b.cases[1].epoch, 10, math.huge, warmup)
+    t.contains(notes(b), "evict each other's data")
+  end
+end)
+
 t.test("a wait is named as a context switch, and stays in the time", function()
   local case = bench({ known.sleeps, events = "time", iterations = 1, rounds = 6 }).cases[1]
   t.equal(case.disturbed.switched, 6)

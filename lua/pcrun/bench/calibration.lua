@@ -20,7 +20,7 @@ local ALIKE = 2
 local FEWEST_TURNS, MOST_TURNS = 3, 9
 -- Cases that slow each other by this factor get epochs this many times as long.
 local CROWDED, EPOCH_STEP = 1.08, 4
-local MOST_REFILL_UNSAID = 0.05
+local MOST_REFILL_UNSAID, EPOCHS_TO_REFILL, LONGEST_TURN = 0.05, 4, 1e9
 local STILL_WARMING, STILL_REFILLING = 0.9, 1.05
 
 ---@class pcrun.Pace
@@ -78,11 +78,11 @@ end
 ---@param entrant pcrun.Entrant
 ---@param pace pcrun.Pace
 ---@param epoch number
----@param turn number how long
+---@param turn number? how long; nil for just enough epochs to show a refill
 ---@return boolean warming whether it is still getting faster
 local function take_turn(entrant, pace, epoch, turn)
-  local n = pace.iterations
-  local times = entrant:probe(n, math.ceil(4 * turn / epoch), core.now() + turn)
+  local n, most = pace.iterations, turn and math.ceil(4 * turn / epoch) or EPOCHS_TO_REFILL
+  local times = entrant:probe(n, most, turn and core.now() + turn or core.now() + LONGEST_TURN)
   if #times < 2 then
     return false
   end
@@ -109,12 +109,17 @@ end
 ---@param paces table<pcrun.Entrant, pcrun.Pace>
 ---@param epoch number
 ---@param turn number
-local function warm_up(entrants, paces, epoch, turn)
+---@param slowest number the longest epoch that may overrun a turn, to look for a refill
+local function warm_up(entrants, paces, epoch, turn, slowest)
   for turns = 1, MOST_TURNS do
     local warming = false
     for _, entrant in ipairs(entrants) do
       local pace = paces[entrant]
-      if pace and pace.padded * pace.iterations < turn then
+      local length = pace and pace.padded * pace.iterations or math.huge
+      local is_slow = length * EPOCHS_TO_REFILL >= turn and length < slowest
+      if is_slow and turns <= FEWEST_TURNS and pace.refill > MOST_REFILL_UNSAID * length then
+        take_turn(entrant, pace, epoch)
+      elseif length < turn then
         warming = take_turn(entrant, pace, epoch, turn) or warming
       end
     end
@@ -235,7 +240,7 @@ function calibration.run(entrants, budget, began)
       paces[entrant] = first_pace(entrant, epoch, turn / 4)
     end
   end
-  warm_up(entrants, paces, epoch, turn)
+  warm_up(entrants, paces, epoch, turn, entrants[2] and turn > 0 and 2 * budget.longest_epoch or 0)
 
   local refill = 0.0
   for _, pace in pairs(#entrants > 1 and paces or {}) do

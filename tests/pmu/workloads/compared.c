@@ -57,6 +57,16 @@ PCRUN_WORKLOAD(spends, ctx, n)
         spend(usual + (period && ++iterations % period == 0 ? extra : 0));
 }
 
+/* As if each case had a working set that fills the cache, and takes `refill` ns to load. */
+PCRUN_WORKLOAD(evicts, ctx, n)
+{
+    static const pcrun_context *cached;
+    uint64_t usual = (uint64_t)pcrun_integer(ctx, "usual", 0);
+    uint64_t refill = (uint64_t)pcrun_integer(ctx, "refill", 0);
+    spend(n * usual + (cached == ctx ? 0 : refill));
+    cached = ctx;
+}
+
 PCRUN_WORKLOAD(vanishes, ctx, n)
 {
 }
