@@ -90,4 +90,9 @@ t.test("a command keeps its environment, folder, streams and status", function()
   t.raises(function()
     pc.count { pc.command { "no-such-program" } }
   end, "no-such-program: command not found")
+  local script = t.file("script", "#!/no/such/shell\n")
+  t.equal(t.exec({ "chmod", "+x", script }).status, 0)
+  t.raises(function()
+    pc.count { pc.command { script } }
+  end, "its interpreter /no/such/shell is missing")
 end)

@@ -63,6 +63,13 @@ local lib = pc.compile {
       for (int i = 0; i < 200000; i++) if (data[i]) __asm__ volatile("nop");
     }
 
+    #ifdef __x86_64__
+    void bumps(void) {
+      for (int i = 0; i < 4096; i++)
+        __asm__ volatile("incb %0; jmp 1f; 2: ret; 1: call 2b" : "+m"(lines[i][0]) : : "cc");
+    }
+    #endif
+
     PCRUN_WORKLOAD(half_suspended, ctx, n) {
       while (n--) {
         PCRUN_SUSPEND(ctx) { unused_loads(); }
@@ -82,6 +89,16 @@ t.test("stores, and loads whose value is unused, are counted", function()
   near(r:get("L1-dcache-stores", 2), 4096)
   near(r:get("L1-dcache-store-misses", 2), 4096)
   t.equal(r:get("laps", 1), 1)
+end)
+
+t.test("an update is a store, and jumps, calls and returns are not branches", function()
+  if pc.machine().arch ~= "x86_64" then
+    t.skip "the instructions are x86's"
+  end
+  local r = pc.count { lib:bind "bumps", events = "L1-dcache-loads,L1-dcache-stores,branches" }
+  near(r:get "L1-dcache-loads", 4096, "the returns")
+  near(r:get "L1-dcache-stores", 2 * 4096, "the updates and the calls")
+  near(r:get "branches", 4096, "the loop")
 end)
 
 t.test("half of random branches miss, and sorted ones do not", function()
@@ -235,6 +252,22 @@ t.test("a profile has each function's whole counts and no samples, in every form
   t.raises(function()
     p:by "caller"
   end, "no stacks")
+end)
+
+t.test("counts that cannot be written are missing, and never zero", function()
+  local folder = require("pcrun.settings").get().simulate.folder
+  local dump = ("%s/dump.%d"):format(folder, require("pcrun.core").identity().pid)
+  local spin <close> = kernel.spin({ n = 1000 }):prepare()
+  local counter <close> = assert(pc.counter "instructions")
+  local sampler <close> = assert(pc.sampler { on = "instructions" })
+  for _, meter in ipairs { counter, sampler } do
+    t.equal(t.exec({ "ln", "-s", "/dev/full", dump }).status, 0)
+    meter:measure(spin, 1)
+  end
+  t.equal({ counter:entry().status, counter:read() }, { "not-counted" })
+  t.raises(function()
+    sampler:profile()
+  end, "could not write its counts")
 end)
 
 t.test("profiles differ by exactly what changed, and a sampler adds up by hand", function()

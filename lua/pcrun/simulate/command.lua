@@ -86,6 +86,14 @@ local function gather(run, folder, pid, program)
   return has_first and notes or nil
 end
 
+---@param path string
+---@return boolean
+local function lacks_interpreter(path)
+  local file <close> = io.open(path, "rb")
+  local interpreter = (file and file:read(256) or ""):match "^#![ \t]*(/[^ \t\n]+)"
+  return interpreter ~= nil and not core.file_status(interpreter)
+end
+
 ---Valgrind would say the same in its own words, and where the command's errors go.
 ---@param description pcrun.Description
 local function check_program(description)
@@ -94,6 +102,8 @@ local function check_program(description)
   local _, problem, code = core.file_access(path or "", "execute")
   if path and core.file_status(path).kind == "folder" then
     problem, code = "is a folder", "EACCES"
+  elseif path and not code and lacks_interpreter(path) then
+    code = "ENOENT"
   end
   if code then
     failure.raise(description, { failed = "program", code = code, problem = problem })
@@ -115,7 +125,10 @@ function command.launch(description)
     local notes = gather(run, folder.path, held.pid, program)
     if not notes or trouble and outcome.status ~= 0 then
       require("pcrun.interrupt").check()
-      local cause = trouble or outcome.error or ("exit status " .. outcome.status)
+      local cause = trouble
+        or outcome.error
+        or outcome.status == 0 and "is $TMPDIR or /tmp full?"
+        or ("exit status " .. outcome.status)
       local text = trouble and "%s: %s" or "%s ended before the simulator wrote its counts: %s"
       errors.exit(outcome.status ~= 0 and outcome.status or 1, text:format(program, cause))
     end

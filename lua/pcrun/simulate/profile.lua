@@ -5,6 +5,7 @@ local columns = require "pcrun.profile.columns"
 local core = require "pcrun.core"
 local counters = require "pcrun.counting.counters"
 local dump = require "pcrun.simulate.dump"
+local errors = require "pcrun.errors"
 local files = require "pcrun.files"
 local scratch = require "pcrun.simulate.scratch"
 local sources = require "pcrun.simulate.sources"
@@ -44,8 +45,8 @@ local function triggers_of(request, notes)
   end
   triggers[1] = triggers[1] or require("pcrun.event.set").new("instructions").events[1]
   for _, event in ipairs(request.fallback_is_implied and {} or refused) do
-    local text = "shares are of %s, not of %s: %s"
-    notes[#notes + 1] = text:format(triggers[1].name, event.name, sources.why_not(event).reason)
+    local text = "shares are of %s, not of %s, which cannot be simulated"
+    notes[#notes + 1] = text:format(triggers[1].name, event.name)
   end
   if request.call_graph or request.addresses then
     notes[#notes + 1] = "the simulator gives no stacks or data addresses"
@@ -107,6 +108,9 @@ function Session:take(outcome)
     table.move(more, 1, #more, #notes + 1, notes)
   end
   local run = { case = 1, time = 0, notes = notes, values = self.counters:values() }
+  if not run.values[1].value then
+    errors.raise("%s", run.values[1].reason) -- or what dumps there are would pass for all of them
+  end
   run.triggers, run.columns, run.frames, run.threads, run.stacks = {}, {}, {}, {}, {}
   local place = {}
   for index, event in ipairs(self.events) do
