@@ -71,8 +71,9 @@ t.test("stacks that reach the limit on frames are counted", function()
   t.need_events "page-faults:u"
   local deep = binaries.build("deep", "tests/fixtures/sample/deep.c", "-O0")
   local chain = math.min(512, tonumber(t.read "/proc/sys/kernel/perf_event_max_stack"))
-  for how, limit in pairs { fp = chain, ["dwarf,65528"] = 512 } do
-    local options = { "-e", "page-faults:u", "-m", "4M", "--call-graph", how, deep }
+  for how, limit in pairs { fp = chain, ["dwarf,32768"] = 512 } do
+    -- Few enough samples that the ring holds them all.
+    local options = { "-e", "page-faults:u", "-c", "20", "--call-graph", how, deep }
     local profile, deepest = record(options), 0
     for _, stack in ipairs(profile.stacks) do
       deepest = deepest + (#stack.frames == limit and stack.samples or 0)

@@ -87,6 +87,18 @@ t.test(
   end
 )
 
+t.test("two triggers give a command's functions a metric on any kernel", function()
+  need_emulator()
+  local command = pc.command { t.pcrun, t.file("spin.lua", SPIN) }
+  local profile = pc.sample {
+    command,
+    on = "cycles:u,r11:u", -- both count cycles
+    period = PERIOD,
+    events = "alike = 'cycles:u' / 'r11:u'",
+  }
+  t.between(profile.functions[1]:get "alike", 0.95, 1.05)
+end)
+
 t.test("an event that does not fit the group is marked, and the rest are read", function()
   need_emulator()
   local events = { "r08:u", "r12:u", "r13:u", "r14:u", "r15:u", "r16:u", "r17:u" }
