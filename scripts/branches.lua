@@ -104,7 +104,6 @@ local function run(p)
     compare = "taken",
     answers = false,
     events = counted,
-    duration = p.duration,
     rounds = 20,
     pin = p.pin,
   }

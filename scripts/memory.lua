@@ -235,8 +235,11 @@ local function run(p)
   name_levels(result.levels, data_caches(result.machine))
   for _, level in ipairs(result.levels) do
     result.notes[#result.notes + 1], level.bandwidth = describe(level), {}
+    -- A fast stream keeps more of a shared cache than a slow chase does, so only the largest sets
+    -- surely come from memory.
+    local first = level.name == "memory" and math.max(level.first, level.last // 2) or level.first
     for _, op in ipairs(p.op) do
-      level.bandwidth[op] = median_between(curve(result, op), level.first, level.last)
+      level.bandwidth[op] = median_between(curve(result, op), first, level.last)
     end
   end
   add_notes(result, latencies)

@@ -264,6 +264,8 @@ local function run(p)
   separator = p.field_separator == "\\t" and "\t" or p.field_separator
 
   local options, intervals = options_of(p), 0
+  -- A prepared command's launcher starts up while the events are being read.
+  local _ <close> = options[1] and options[1]:prepare()
   check_permission(options)
   local notes
   options.events, notes = events_of(p)

@@ -32,7 +32,9 @@ function Script:load()
   end
   local chunk, problem = loadfile(self.path ~= "-" and self.path or nil, "t")
   if not chunk then
-    errors.exit(1, problem --[[@as string]])
+    local is_foreign = tostring(problem):find "near '<\\%d%d%d>'$"
+    local hint = is_foreign and "; that is not ASCII, as a pasted space or quote may not be" or ""
+    errors.exit(1, problem .. hint)
   end
   return chunk --[[@as function]]
 end

@@ -114,3 +114,9 @@ t.test("--strict fails for a missing value, reported or not, after the report", 
   local whole = results.new { cases = { { values = { results.entry("time", 1, "ns") } } } }
   t.run { "--strict", "report", results.saved(whole) }
 end)
+
+t.test("a pasted space or quote that Lua cannot read is named", function()
+  for _, text in ipairs { "local\u{a0}a = 1", "print(\u{201c}a\u{201d})" } do
+    t.contains(t.run({ "-", stdin = text, status = 1 }).err, "stdin:1:", "not ASCII")
+  end
+end)

@@ -61,6 +61,17 @@ t.test("memory finds each step, through a spike, and sets it beside the claim", 
   )
 end)
 
+t.test("memory's own bandwidth comes from sets that no cache helps", function()
+  local result = on_model("memory", { max = "12M", pages = "normal" }, function(case)
+    local bytes = case.params.bytes
+    if case.name == "load" then
+      return bytes <= 4 * MIB and 0.01 or 0.05
+    end
+    return bytes <= 32 * KIB and 1 or bytes <= 256 * KIB and 4 or 80
+  end)
+  t.between(result.levels[#result.levels].bandwidth.load, 19.99e9, 20.01e9)
+end)
+
 t.test("memory says when a claimed cache shows no step, or a small one", function()
   local _, result = levels_of(function(bytes)
     return bytes <= 8 * KIB and 1 or bytes <= 256 * KIB and 4 or 80

@@ -183,20 +183,17 @@ test("a suspension takes no system call and under 200 instructions, which are ta
   t.between(r:get(INSTRUCTIONS), 0, 4000)
 
   local group <close> = assert(pc.group "instructions:u,cycles:u")
-  local function least_cost(level)
+  -- An interrupt only ever adds, and may fall in either run, so each has its own minimum.
+  local function least_seen(times, level)
     local least = math.huge
     for _ = 1, 5 do
-      local idle, busy =
-        lib.suspends_watched { times = 0, level = level },
-        lib.suspends_watched { times = 10, level = level }
-      local counts = {}
-      for index, workload in ipairs { idle, busy } do
-        group:measure(workload)
-        counts[index] = lib:call("read_variable", lib:address "instructions_seen")
-      end
-      least = math.min(least, (counts[2] - counts[1]) / 10)
+      group:measure(lib.suspends_watched { times = times, level = level })
+      least = math.min(least, lib:call("read_variable", lib:address "instructions_seen"))
     end
     return least
+  end
+  local function least_cost(level)
+    return (least_seen(10, level) - least_seen(0, level)) / 10
   end
   t.between(least_cost "user", 20, 199)
   t.equal(least_cost "kernel", 0)

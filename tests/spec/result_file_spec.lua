@@ -180,3 +180,24 @@ t.test("a file past the limit is refused without being read", function()
     pc.read(path)
   end, "over 256 MiB")
 end)
+
+t.test("a saved pcrun/1 count loads whole, and renders", function()
+  local path = "tests/fixtures/results/count.json"
+  local loaded, index = pc.read(path), 0
+  for line in t.read(path):gmatch "[^\n]+" do
+    index = index + 1
+    t.equal(dkjson.decode(json(loaded[index])), (dkjson.decode(line)))
+  end
+  local kernels, commands = loaded[1], loaded[2]
+  t.equal({ #loaded, kernels.kind, kernels.meta.commit }, { 2, "count", "abc" })
+  t.equal(kernels:get("page-faults", { n = 200 }), 1200)
+  t.equal(kernels.cases[1].parts[2]:get "page-faults", 300)
+  t.equal(
+    { kernels:entry("ipc", 1).status, kernels:entry("none", 1).status },
+    { "unsupported", "undefined" }
+  )
+  t.equal({ commands.cases[1].runs, commands.cases[2].signal }, { 3, "SIGSEGV" })
+  for _, name in ipairs { "table", "csv", "markdown", "plot", "html", "stat", "perf-csv" } do
+    t.contains(t.run({ "report", path, "--format", name }).out, "page-faults")
+  end
+end)

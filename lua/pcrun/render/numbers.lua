@@ -97,11 +97,13 @@ end
 ---@return string
 function numbers.quantity(value, unit)
   local factor, name = numbers.scale(value, unit)
+  -- Sizes that are swept fall on whole and half units, and need no more digits than that.
+  local is_half = unit == "B" and factor > 1 and value % factor == factor / 2
   if factor > 1 then
     value = unit == "B" and value % factor == 0 and math.tointeger(value // factor)
       or value / factor
   end
-  local printed = numbers.number(value)
+  local printed = numbers.number(value, is_half and 1 or nil)
   if not name or name == "" or not numbers.is_finite(value) then
     return printed
   end
