@@ -9,6 +9,6 @@ local pc = require "pcrun"
 local old = pc.kernel.spin { name = "old", n = 10000 }
 local new = pc.kernel.spin { name = "new", n = tonumber(arg[1]) or 10000 }
 
-local result = pc.bench { old, new, duration = "500ms" }
+local result = pc.bench { old, new, events = "time", duration = "500ms" }
 pc.report(result)
 result:fail_if "time > 2%"

@@ -207,6 +207,10 @@ local function run(p)
   if p.min > max then
     pc.fail(("--min %s is more than --max %s"):format(size(p.min), size(max)), 2)
   end
+  local has_time, reason = pc.available "time"
+  if not has_time then
+    pc.fail("memory has nothing to show without " .. reason, 2)
+  end
   local workloads = { pc.kernel.pointer_chase { n = LOADS, pages = p.pages } }
   for _, op in ipairs(p.op) do
     workloads[#workloads + 1] = pc.kernel.stream { name = op, op = op, pages = p.pages }

@@ -30,6 +30,8 @@ function Script:load()
   if self.built_in then
     return embedded.chunk(self.path)
   end
+  -- A user's Lua may be measured, and must meet the same allocator from first to last.
+  require("pcrun.heap").end_start_up()
   local chunk, problem = loadfile(self.path ~= "-" and self.path or nil, "t")
   if not chunk then
     local is_foreign = tostring(problem):find "near '<\\%d%d%d>'$"

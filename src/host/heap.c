@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 
 /* Start-up makes some 30,000 small objects and frees few. They are cut from one block, whose pages
- * are mapped many at a time, and whose space is not reused. Once it is full, malloc takes over. */
+ * are mapped many at a time, and whose space is not reused. Then malloc takes over. */
 enum { BLOCK = 2 << 20, STRIDE = 128 << 10, LARGEST = 16 << 10, BALLAST = 2 << 20 };
 
 #ifdef __SANITIZE_ADDRESS__
@@ -61,10 +61,27 @@ lua_State *pc_heap_new_state(void)
     return L;
 }
 
-/* The collector waits for the heap to double, and takes the untouched ballast for part of it. */
-void pc_heap_delay_collection(lua_State *L)
+static int l_end_start_up(lua_State *L)
 {
+    if (used <= BLOCK) {
+        used = BLOCK + 1;
+        lua_gc(L, LUA_GCCOLLECT);
+    }
+    return 0;
+}
+
+static int open_heap(lua_State *L)
+{
+    static const luaL_Reg functions[] = {{"end_start_up", l_end_start_up}, {NULL, NULL}};
+    luaL_newlib(L, functions);
+    return 1;
+}
+
+void pc_heap_install(lua_State *L)
+{
+    /* The collector waits for the heap to double, and takes untouched ballast for part of it. */
     lua_newuserdatauv(L, BALLAST, 0);
     lua_gc(L, LUA_GCCOLLECT);
-    lua_pop(L, 1);
+    luaL_requiref(L, "pcrun.heap", open_heap, 0);
+    lua_pop(L, 2);
 }

@@ -7,7 +7,8 @@
 /* As luaL_newstate. */
 lua_State *pc_heap_new_state(void);
 
-/* Puts the first collection off until a few megabytes are in use. It may raise. */
-void pc_heap_delay_collection(lua_State *L);
+/* Puts the first collection off, and adds the module pcrun.heap, whose end_start_up() makes
+ * allocation and collection those of stock Lua. It may raise. */
+void pc_heap_install(lua_State *L);
 
 #endif

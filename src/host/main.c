@@ -23,7 +23,7 @@ static int l_main(lua_State *L)
 {
     char **argv = lua_touserdata(L, 1);
 
-    pc_heap_delay_collection(L);
+    pc_heap_install(L);
     luaL_openlibs(L);
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     lua_pushcfunction(L, luaopen_lpeg);

@@ -120,3 +120,18 @@ t.test("a pasted space or quote that Lua cannot read is named", function()
     t.contains(t.run({ "-", stdin = text, status = 1 }).err, "stdin:1:", "not ASCII")
   end
 end)
+
+t.test("a script's garbage is collected and its memory reused from the start", function()
+  t.need_exact_faults()
+  local script = [[
+    local function resident()
+      local file <close> = io.open "/proc/self/status"
+      return tonumber(file:read("a"):match "RssAnon:%s*(%d+)")
+    end
+    local before = resident()
+    for _ = 1, 100000 do
+      local _ = {}
+    end
+    print(resident() - before)]]
+  t.between(tonumber(t.run({ "-", stdin = script }).out), 0, 700, "KiB")
+end)
