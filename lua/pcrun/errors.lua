@@ -187,8 +187,10 @@ end
 function errors.check_integer(name, value, least, most)
   local whole = type(value) == "number" and math.tointeger(value) or nil
   if not whole or whole < least or whole > (most or whole) then
-    local range = most and ("from %d to %d"):format(least, most) or ("of %d or more"):format(least)
-    errors.raise("'%s' must be a whole number %s, not %s", name, range, errors.describe(value))
+    local range = most and (" from %d to %d"):format(least, most)
+      or least > math.mininteger and (" of %d or more"):format(least)
+      or ""
+    errors.raise("'%s' must be a whole number%s, not %s", name, range, errors.describe(value))
   end
   return whole --[[@as integer]]
 end

@@ -70,10 +70,12 @@ function format.named(name)
 end
 
 ---A result as text, without colour.
----@param result pcrun.Result
+---@param value pcrun.Result|pcrun.Case
 ---@param name string|pcrun.Format? "table" by default
 ---@return string
-function format.render(result, name)
+function format.render(value, name)
+  local result = require("pcrun.result").of(value)
+    or errors.raise("pc.format.render takes a result or a case, not %s", errors.describe(value))
   return (require("pcrun.render.out").render(format.named(name or "table"), { result }, {}))
 end
 

@@ -187,3 +187,33 @@ t.test("mistakes in columns and templates are named", function()
     end, "formats_spec.lua:", message)
   end
 end)
+
+t.test("the title has what all cases share, and the notes how the others ran", function()
+  local function case(name, fields)
+    fields.name, fields.iterations, fields.values = name, 3, { entry("cs", 6) }
+    return fields
+  end
+  local cases = {
+    case("a", { items = 10, exit = 0, passes = 2 }),
+    case("b", { items = 20, exit = 1 }),
+    case("c", { items = 20, exit = 1 }),
+  }
+  local result = results.new { cases = cases }
+  t.equal(format.title(result), "3 iterations")
+  t.equal(format.notes(result), { "a: counted in 2 runs", "b; c: exit status 1" })
+
+  result = results.new { cases = { cases[2], cases[3] } }
+  t.equal(format.title(result), "3 iterations of 20 items, exit status 1")
+  t.equal(format.notes(result), {})
+end)
+
+t.test("a column of nothing but zeros per item is left out", function()
+  local case = { name = "a", iterations = 2, items = 10, values = { entry("cs", 0) } }
+  t.equal(tostring(results.new { cases = { case } }), "a (2 iterations of 10 items)\n\n  cs  0")
+end)
+
+t.test("a lone case is printed with its notes", function()
+  local case = results.new { cases = { { values = { entry("cs", 1) }, notes = { "beware" } } } }
+  t.equal(tostring(case.cases[1]), "  cs  1\n\n  beware")
+  t.equal(format.render(case.cases[1]), "  cs  1\n\n  beware\n")
+end)

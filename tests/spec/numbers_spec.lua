@@ -77,3 +77,12 @@ t.test("a locale with decimal commas changes no format", function()
   t.contains(comma.out, '"value":0.03125', "0.03125 0.031 3.1e-02")
   t.equal(comma.out, t.run({ "-", stdin = script }).out)
 end)
+
+t.test("a missing value given to a helper is a mistake in the caller's file", function()
+  for _, helper in ipairs { "number", "quantity", "percent", "change", "value" } do
+    t.raises(function()
+      format[helper](nil)
+    end, "numbers_spec.lua:", "pc.format." .. helper .. " takes", "not nil")
+  end
+  t.equal({ format.percent(0 / 0), format.change(1 / 0) }, { "undefined", "undefined" })
+end)

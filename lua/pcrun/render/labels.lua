@@ -76,6 +76,36 @@ function labels.case(case, keys)
   return table.concat(words, ", ")
 end
 
+---The value of a field that all cases agree on.
+---@param cases pcrun.Case[]
+---@param field string
+---@return any
+function labels.shared(cases, field)
+  local value = cases[1] and cases[1][field]
+  for _, case in ipairs(cases) do
+    if case[field] ~= value then
+      return nil
+    end
+  end
+  return value
+end
+
+---How a case ran or ended, for each field that says something unusual.
+---@param case table
+---@return { field: string, text: string }[]
+function labels.circumstances(case)
+  local list = {}
+  local function add(field, is_unusual, pattern)
+    list[#list + 1] = is_unusual
+        and { field = field, text = pattern:format(text.plain(case[field])) }
+      or nil
+  end
+  add("passes", (case.passes or 1) > 1, "counted in %s runs")
+  add("signal", case.signal, "killed by %s")
+  add("exit", (case.exit or 0) ~= 0, "exit status %s")
+  return list
+end
+
 ---A machine in a line: "AMD EPYC, 2 CPUs, x86_64, Linux 6.1.0, virtual".
 ---@param machine table<string, any>
 ---@return string

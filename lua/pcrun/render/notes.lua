@@ -110,6 +110,25 @@ local function describe_model(simulation)
   )
 end
 
+---Exit statuses and passes that the title cannot give, because the cases differ in them.
+---@param cases pcrun.Case[]
+---@param lines string[]
+local function write_circumstances(cases, lines)
+  local causes, is_shared, varying = { names = {} }, {}, nil
+  for _, case in ipairs(cases) do
+    for _, fact in ipairs(case.error and {} or labels.circumstances(case)) do
+      if is_shared[fact.field] == nil then
+        is_shared[fact.field] = labels.shared(cases, fact.field) ~= nil
+      end
+      if not is_shared[fact.field] then
+        varying = varying or labels.parameters(cases)
+        add(causes, fact.text, labels.case(case, varying))
+      end
+    end
+  end
+  write(causes, lines, "; ")
+end
+
 ---Gaps, values that are estimates or cover less than they seem to, and the result's own notes.
 ---@param result pcrun.Result
 ---@return string[]
@@ -145,6 +164,7 @@ function notes.all(result)
     add(caveats, ("estimated, having been counted for %s of the time"):format(share), name)
   end
   local lines = notes.gaps(result)
+  write_circumstances(result.cases, lines)
   write(caveats, lines, ", ")
   table.move(result.notes, 1, #result.notes, #lines + 1, lines)
   if is_simulated then

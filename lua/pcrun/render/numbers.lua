@@ -1,5 +1,6 @@
 -- Numbers for people and for programs. Neither follows the locale.
 
+local errors = require "pcrun.errors"
 local text = require "pcrun.render.text"
 
 local numbers = {}
@@ -17,6 +18,16 @@ local LADDERS = {
 ---@return boolean
 function numbers.is_finite(value)
   return value - value == 0
+end
+
+---The usual mistake is a value that was not measured.
+---@param helper string
+---@param value any
+local function check_number(helper, value)
+  if type(value) ~= "number" then
+    local advice = value == nil and "; pc.format.value(entry) also shows a missing value" or ""
+    errors.raise("pc.format.%s takes a number, not %s%s", helper, errors.describe(value), advice)
+  end
 end
 
 ---string.format for one number, with a decimal point in any locale.
@@ -60,6 +71,7 @@ end
 ---@param decimals integer? a fixed number of decimals instead
 ---@return string
 function numbers.number(value, decimals)
+  check_number("number", value)
   if math.type(value) == "integer" and not decimals then
     return grouped(("%d"):format(value))
   elseif not numbers.is_finite(value) then
@@ -96,6 +108,7 @@ end
 ---@param unit string?
 ---@return string
 function numbers.quantity(value, unit)
+  check_number("quantity", value)
   local factor, name = numbers.scale(value, unit)
   -- Sizes that are swept fall on whole and half units, and need no more digits than that.
   local is_half = unit == "B" and factor > 1 and value % factor == factor / 2
@@ -115,6 +128,10 @@ end
 ---@param decimals integer? 1 by default
 ---@return string
 function numbers.percent(share, decimals)
+  check_number("percent", share)
+  if not numbers.is_finite(share) then
+    return "undefined"
+  end
   decimals = decimals or 1
   local step = 10 ^ -decimals
   if share > 0 and share * 100 < step / 2 then
@@ -128,6 +145,10 @@ end
 ---@param ratio number
 ---@return string
 function numbers.change(ratio)
+  check_number("change", ratio)
+  if not numbers.is_finite(ratio) then
+    return "undefined"
+  end
   local percent = (ratio - 1) * 100
   local size = math.abs(percent)
   local printed = numbers.number(percent, size < 10 and 2 or size < 100 and 1 or 0)
@@ -138,6 +159,10 @@ end
 ---@param entry pcrun.Entry
 ---@return string
 function numbers.value(entry)
+  if type(entry) ~= "table" then
+    local given = errors.describe(entry)
+    errors.raise("pc.format.value takes an entry, as from result:entry 'time', not %s", given)
+  end
   return entry.value and numbers.quantity(entry.value, entry.unit) or text.plain(entry.status)
 end
 

@@ -4,7 +4,6 @@ local fields = require "pcrun.render.fields"
 local grid = require "pcrun.render.grid"
 local labels = require "pcrun.render.labels"
 local numbers = require "pcrun.render.numbers"
-local text = require "pcrun.render.text"
 
 local tables = {}
 
@@ -22,19 +21,21 @@ local function counted(number, noun)
   return ("%s %s%s"):format(amount, noun, number == 1 and "" or "s")
 end
 
+---What is true of every case. The notes have the circumstances that are true of only some.
 ---@param result pcrun.Result
----@param case pcrun.Case
 ---@return string
-local function circumstances(result, case)
-  local iterations = result.kind ~= "bench" and case.iterations or 1
+local function circumstances(result)
+  local cases = result.cases
+  local iterations = result.kind ~= "bench" and labels.shared(cases, "iterations") or 1
   local amount = iterations ~= 1 and counted(iterations, "iteration") or nil
-  if (case.items or 0) > 1 then
-    amount = (amount and amount .. " of " or "") .. counted(case.items, "item")
+  local items = labels.shared(cases, "items") or 0
+  if items > 1 then
+    amount = (amount and amount .. " of " or "") .. counted(items, "item")
   end
   local facts = { amount }
-  facts[#facts + 1] = (case.passes or 1) > 1 and "counted in " .. counted(case.passes, "run") or nil
-  facts[#facts + 1] = case.signal and "killed by " .. text.plain(case.signal)
-  facts[#facts + 1] = (case.exit or 0) ~= 0 and "exit status " .. text.plain(case.exit) or nil
+  for _, fact in ipairs(labels.circumstances(cases[1])) do
+    facts[#facts + 1] = labels.shared(cases, fact.field) and fact.text or nil
+  end
   return table.concat(facts, ", ")
 end
 
@@ -46,11 +47,7 @@ function tables.title(result)
   if not first then
     return ""
   end
-  local name, facts = first.name, circumstances(result, first)
-  for _, case in ipairs(result.cases) do
-    name = case.name == name and name or nil
-    facts = circumstances(result, case) == facts and facts or ""
-  end
+  local name, facts = labels.shared(result.cases, "name"), circumstances(result)
   local _, fixed = labels.parameters(result.cases)
   local shared = { name = name, params = first.params, start = #result.cases == 1 and first.start }
   local title = labels.case(shared, fixed)
@@ -86,11 +83,28 @@ local function remark(entry)
   return table.concat(remarks, ", ")
 end
 
+---Zeros per item only repeat the totals, so a column needs some other number.
+---@param result pcrun.Result
+---@param case pcrun.Case
+---@return ("iteration"|"item")[]
+local function telling_divisors(result, case)
+  local list = {}
+  for _, per in ipairs(divisors(result)) do
+    local is_telling = false
+    for _, entry in ipairs(case.values) do
+      is_telling = is_telling or (fields.per(result, case, entry, per) or 0) ~= 0
+    end
+    list[#list + 1] = is_telling and per or nil
+  end
+  return list
+end
+
 ---A lone case reads best with a row a value.
 ---@param result pcrun.Result
 ---@return pcrun.Table
 local function of_one_case(result)
-  local case, pers, rows = result.cases[1], divisors(result), {}
+  local case, rows = result.cases[1], {}
+  local pers = telling_divisors(result, case)
   if #pers > 0 then
     rows[1] = { "", "total", "per " .. pers[1], pers[2] and "per " .. pers[2] }
   end
