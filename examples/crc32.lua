@@ -12,12 +12,17 @@ local zlib = pc.load "libz.so.1"
 local data = pc.buffer(#bytes):write(bytes)
 local crc32 = zlib:bind("crc32", 0, data, #bytes)
 
-local checksum = zlib:call("crc32", 0, data, #bytes) & 0xffffffff
-pc.write(("CRC-32 of %s: %08x\n"):format(pc.format.quantity(#bytes, "B"), checksum))
-
-return pc.count {
+local counts = pc.count {
   crc32,
   events = { "time, instructions, ipc", ("ns-per-byte = time / %d / 100"):format(#bytes) },
   iterations = 100,
-},
-  pc.sample { crc32, on = "cycles", fallback = "cpu-clock", duration = "200ms" }
+}
+
+-- Written by a format, so that --format json gives only JSON.
+pc.report(counts, function(result, out)
+  local checksum = zlib:call("crc32", 0, data, #bytes) & 0xffffffff
+  out:write(("CRC-32 of %s: %08x\n\n"):format(pc.format.quantity(#bytes, "B"), checksum))
+  pc.format.named "table"(result, out)
+end)
+
+return pc.sample { crc32, on = "cycles", fallback = "cpu-clock", duration = "200ms" }

@@ -78,6 +78,7 @@ end)
 example("crc32.lua", function(run)
   local text = run { t.file("check.txt", "123456789") }
   t.contains(text, "CRC-32 of 9 B: cbf43926")
+  t.lacks(run { "--format", "json", t.file("check.txt", "1") }, "CRC-32")
   local _, results = run()
   t.between(results[1]:get "ns-per-byte", 1e-4, math.huge)
   t.contains(results[2].functions[1].object, "libz.so")
