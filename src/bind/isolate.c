@@ -3,6 +3,7 @@
 
 #include "bind/bind.h"
 #include "core/clock.h"
+#include "core/job/prefault.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -37,6 +38,13 @@ static int l_isolated(lua_State *L)
     return 1;
 }
 
+static int l_prefault_inherited(lua_State *L)
+{
+    (void)L;
+    pc_prefault_inherited();
+    return 0;
+}
+
 static int l_memory_file_close(lua_State *L)
 {
     const luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
@@ -62,7 +70,9 @@ static int l_memory_file(lua_State *L)
 
 void pc_bind_isolate(lua_State *L)
 {
-    static const luaL_Reg functions[] = {
-        {"isolated", l_isolated}, {"memory_file", l_memory_file}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"isolated", l_isolated},
+                                         {"prefault_inherited", l_prefault_inherited},
+                                         {"memory_file", l_memory_file},
+                                         {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

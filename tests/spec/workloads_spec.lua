@@ -225,3 +225,55 @@ t.test("workloads and events travel to a fresh process", function()
     worker.describe_workload(bound)
   end, "lib:call")
 end)
+
+t.test("a swept key replaces a bound one, beside a workload that ignores it", function()
+  local fixed = pc.kernel.touch_pages { n = 100 }
+  local other = pc.workload { setup = function() end, run = function() end }
+  local result = pc.count { fixed, other, events = "time", sweep = { n = { 10, 20 } } }
+  t.equal(result:case({ name = "touch_pages", n = 20 }).items, 20)
+  refused(function()
+    pc.count { fixed, other { n = 1 }, events = "time", sweep = { n = { 10 } } }
+  end, "unknown parameter 'n'")
+end)
+
+t.test("a made case is found by the value that was swept", function()
+  local doubled = pc.workload {
+    make = function(params)
+      return pc.kernel.touch_pages { n = params.n * 2 }
+    end,
+  }
+  local result = pc.count { doubled, events = "time", sweep = { n = { 1, 2 } } }
+  t.equal({ result:case({ n = 1 }).items, result:case({ n = 2 }).items }, { 2, 4 })
+
+  local passed_on = pc.workload {
+    make = function(params)
+      return pc.kernel.touch_pages { bytes = params.bytes }
+    end,
+  }
+  result = pc.count { passed_on, events = "time", sweep = { bytes = { "64K" } } }
+  t.equal(result:case().params.bytes, 65536)
+end)
+
+t.test("an isolated workload that exits leaves the script's place in a file alone", function()
+  local file <close> = assert(io.open(t.file("lines.txt", "one\ntwo\n")))
+  t.equal(file:read "l", "one")
+  local function leave()
+    os.exit(4)
+  end
+  t.equal(pc.count({ leave, events = "time", isolate = true }):case().exit, 4)
+  t.equal(file:read "a", "two\n")
+end)
+
+t.test("isolation adds no faults to a workload that writes to the script's memory", function()
+  t.need_exact_faults()
+  local numbers = {}
+  local function fill()
+    for index = 1, 100000 do
+      numbers[index] = (numbers[index] or 0) + 1
+    end
+  end
+  fill()
+  local pages = pc.kernel.touch_pages { n = 50 }
+  local result = pc.count { fill, pages, events = "page-faults", isolate = true }
+  t.equal({ result:get("page-faults", 1), result:get("page-faults", 2) }, { 0, 50 })
+end)

@@ -206,11 +206,18 @@ function Call:conclude(subject, info)
       case.params[key] = as_data(value)
     end
   end
+  -- What `make` read names the case, even if it passed on another value under the same key.
+  for _, key in ipairs(made_info and made_info.asked or {}) do
+    local given = subject.bound.params[key]
+    if given ~= nil and given ~= subject.made.params[key] then
+      case.params[key] = as_data(given)
+    end
+  end
   case.params.threads = case.params.threads or self.options.threads
   self:note(info and info.notes or {})
-  self:record_reads(subject.given, subject.bound, made_info or info)
+  self:record_reads(subject.given, subject.bound, made_info or info, subject.point)
   if made_info then
-    self:record_reads(subject.made, subject.made, info)
+    self:record_reads(subject.made, subject.made, info, {})
   end
   return case
 end
@@ -219,7 +226,8 @@ end
 ---@param owner pcrun.Workload whose own parameters must be read at some point
 ---@param bound pcrun.Workload
 ---@param info pcrun.JobInfo?
-function Call:record_reads(owner, bound, info)
+---@param point table<string, any> whose keys must be read by some workload
+function Call:record_reads(owner, bound, info, point)
   local unread = {}
   for _, key in ipairs(info and info.unread or {}) do
     unread[key] = true
@@ -227,12 +235,17 @@ function Call:record_reads(owner, bound, info)
   for _, key in ipairs(info and info.asked or {}) do
     self.asked[key] = true
   end
-  for key in pairs(bound.params) do
-    local holder = owner.params[key] ~= nil and owner or "sweep"
-    self.was_read[#self.was_read + 1] = not self.was_read[holder] and holder or nil
-    self.was_read[holder] = self.was_read[holder] or {}
-    self.was_read[holder][key] = self.was_read[holder][key] or not unread[key]
+  local function record(holder, keys)
+    for key in pairs(keys) do
+      if bound.params[key] ~= nil then
+        self.was_read[#self.was_read + 1] = not self.was_read[holder] and holder or nil
+        self.was_read[holder] = self.was_read[holder] or {}
+        self.was_read[holder][key] = self.was_read[holder][key] or not unread[key]
+      end
+    end
   end
+  record(owner, owner.params)
+  record("sweep", point)
 end
 
 ---Raises if a parameter was never read, which shows only once the workloads have run.

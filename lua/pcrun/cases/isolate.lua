@@ -2,8 +2,10 @@
 
 local core = require "pcrun.core"
 local errors = require "pcrun.errors"
+local files = require "pcrun.files"
 local interrupt = require "pcrun.interrupt"
 local json = require "pcrun.result.json"
+local settings = require "pcrun.settings"
 
 local isolate = {}
 
@@ -54,6 +56,27 @@ function isolate.mailbox()
   return file or errors.raise("cannot make a file in memory: %s", path), path
 end
 
+---@param path string
+---@param field string
+---@return number?
+local function kibibytes(path, field)
+  return tonumber((files.read(path) or ""):match(field .. ":%s*(%d+)") or "")
+end
+
+---A fork's first write to each of the script's pages is a fault, which is not the workload's doing.
+local function copy_inherited_memory()
+  local run = settings.get()
+  if run.simulate then
+    return
+  end
+  local used = kibibytes("/proc/self/status", "RssAnon") or 0
+  if used < (kibibytes("/proc/meminfo", "MemAvailable") or math.huge) / 2 then
+    core.prefault_inherited()
+  elseif not run.quiet then
+    io.stderr:write "pcrun: isolate: no room to copy the script's memory; writes to it will fault\n"
+  end
+end
+
 ---@param body fun(): table it must return plain data
 ---@param timeout integer? nanoseconds
 ---@return table? value
@@ -62,6 +85,7 @@ function isolate.call(body, timeout)
   local _ <close> = interrupt.catch() --[[@as any]]
   local file <close> = isolate.mailbox()
   local ending, problem = core.isolated(function()
+    copy_inherited_memory()
     isolate.send(file, body)
   end, timeout)
   if not ending then

@@ -9,11 +9,20 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 static const uint64_t millisecond = 1000000;
+
+/* The rest of exit() would run the parent's handlers, and rewind the files that it is reading. */
+static _Noreturn void leave(int status, void *unused)
+{
+    (void)unused;
+    fflush(NULL);
+    _exit(status);
+}
 
 static _Noreturn void be_child(void (*body)(void *), void *argument, pid_t parent)
 {
@@ -26,9 +35,9 @@ static _Noreturn void be_child(void (*body)(void *), void *argument, pid_t paren
     signal(SIGTTIN, SIG_IGN);
     pc_meter_forget_started();
     pc_crash_keep_quiet();
+    on_exit(leave, NULL);
     body(argument);
-    fflush(NULL);
-    _exit(0);
+    leave(0, NULL);
 }
 
 /* It is left unreaped, so that its number still names its process group. */

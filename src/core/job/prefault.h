@@ -10,4 +10,8 @@ void pc_prefault_code(uintptr_t address);
 /* The stack just below the caller. */
 void pc_prefault_stack(void);
 
+/* After a fork, while there is one thread: copies the private pages that the parent had in use,
+ * each of which would fault at its first write. */
+void pc_prefault_inherited(void);
+
 #endif
