@@ -32,6 +32,9 @@ struct pc_meter *pc_check_meter(lua_State *L, int index)
     struct box *box = check_box(L, index);
     if (!box->meter.words)
         pc_raise(L, "this %s is closed", box->noun);
+    if (pc_meter_is_inherited(&box->meter))
+        pc_raise(L, "this %s counts the parent of this isolated case; open it in the workload",
+                 box->noun);
     return &box->meter;
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 static _Thread_local struct pc_meter *newest_started;
+static unsigned forks; /* between the first process and this one */
 
 void pc_meter_add(struct pc_meter *meter, struct pc_source *source)
 {
@@ -47,8 +48,22 @@ static size_t lay_out_with_lanes(struct pc_meter *meter, uint64_t *words)
     return meter->word_count = used;
 }
 
+static void divide_sources(struct pc_meter *meter)
+{
+    for (struct pc_source *source = meter->outermost; source; source = source->inner) {
+        bool shares_layer = (source->outer && source->outer->layer == source->layer) ||
+                            (source->inner && source->inner->layer == source->layer);
+        if (source->divide && shares_layer)
+            pc_meter_add(meter, source->divide(source));
+    }
+}
+
 bool pc_meter_finish(struct pc_meter *meter)
 {
+    meter->forks = forks;
+    divide_sources(meter);
+    for (size_t i = 0; i < meter->lane_count; i++)
+        divide_sources(&meter->lanes[i]);
     uint64_t *words = calloc(lay_out_with_lanes(meter, NULL), sizeof *words);
     lay_out_with_lanes(meter, words);
     return words != NULL;
@@ -197,8 +212,14 @@ void pc_resume(void)
     }
 }
 
+bool pc_meter_is_inherited(const struct pc_meter *meter)
+{
+    return meter->forks != forks;
+}
+
 void pc_meter_forget_started(void)
 {
+    forks++;
     for (; newest_started; newest_started = newest_started->older)
         newest_started->started = false;
 }

@@ -24,6 +24,7 @@ struct pc_meter {
     size_t word_count;
     unsigned suspension_depth;
     uint64_t starts; /* ever; a reset leaves it */
+    unsigned forks;  /* tells the process that made it from that one's children */
     bool started;
     /* For a job of several threads: a meter for each, whose words lie within this one's. */
     struct pc_meter *lanes;
@@ -50,5 +51,8 @@ void pc_resume(void);
 
 /* For the child of a fork, which must leave its parent's counters alone. */
 void pc_meter_forget_started(void);
+
+/* Whether it was made before such a fork. If so, it may only be closed. */
+bool pc_meter_is_inherited(const struct pc_meter *meter);
 
 #endif

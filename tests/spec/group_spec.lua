@@ -174,3 +174,17 @@ t.test("a started group that is dropped is collected safely", function()
   c:measure(lib.hides)
   t.equal(c:read(), 1)
 end)
+
+t.test("an isolated case cannot use a counter of its parent's, which would read 0", function()
+  local c <close> = assert(pc.counter "page-faults")
+  for _, method in ipairs { "start", "read" } do
+    local r = pc.count {
+      function()
+        c[method](c)
+      end,
+      isolate = true,
+      events = "time",
+    }
+    t.contains(r.cases[1].error, "this counter counts the parent of this isolated case")
+  end
+end)

@@ -4,6 +4,7 @@
 #include "core/source/user_read.h"
 
 #include <errno.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -19,6 +20,8 @@ struct group {
     size_t room;
     bool awaits_exec;
     struct pc_group_options options;
+    pid_t mapper;           /* a fork does not copy the pages */
+    struct pc_source times; /* see divide_group */
 };
 
 /* Adds the reading's words up to `end`. */
@@ -124,7 +127,8 @@ static void disable_group(struct pc_source *source)
 static void unmap_pages(struct group *group)
 {
     for (struct pc_user_event *event = group->mapped; event && event->page; event++) {
-        munmap((void *)event->page, (size_t)getpagesize());
+        if (group->mapper == getpid())
+            munmap((void *)event->page, (size_t)getpagesize());
         event->page = NULL;
     }
 }
@@ -147,6 +151,46 @@ static void close_group(struct pc_source *source)
     free(group->fds);
     free(group->reading);
     free(group);
+}
+
+static struct group *group_of_times(struct pc_source *times)
+{
+    return (struct group *)((char *)times - offsetof(struct group, times));
+}
+
+static void read_times(struct pc_source *times, uint64_t *words, uint64_t sign)
+{
+    struct group *group = group_of_times(times);
+    words += group->source.words - times->words;
+    if (!add_times(group, words, sign))
+        add_times_afresh(group, words, sign);
+}
+
+static void read_counts(struct pc_source *source, uint64_t *words, uint64_t sign)
+{
+    add_counts((struct group *)source, words, sign);
+}
+
+static void close_with_times(struct pc_source *times)
+{
+    close_group(&group_of_times(times)->source);
+}
+
+static void leave_to_times(struct pc_source *source)
+{
+    (void)source;
+}
+
+/* A group that is off its counters, as one of a hybrid CPU's always is, needs read() for its
+ * times. That must not fall inside another group's window. The outer part is closed last. */
+static struct pc_source *divide_group(struct pc_source *source)
+{
+    struct group *group = (struct group *)source;
+    source->snapshot = read_counts;
+    source->close = leave_to_times;
+    group->times = (struct pc_source){
+        .snapshot = read_times, .close = close_with_times, .layer = PC_LAYER_HARDWARE_TIMES};
+    return &group->times;
 }
 
 struct pc_source *pc_group_new(struct pc_group_options options, size_t most_members)
@@ -205,6 +249,7 @@ int pc_group_add(struct pc_source *source, struct perf_event_attr attr, uint64_t
 
 static bool map_pages(struct group *group)
 {
+    group->mapper = getpid();
     for (size_t i = 0; i < group->count; i++) {
         void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, group->fds[i], 0);
         if (page == MAP_FAILED)
@@ -223,6 +268,7 @@ void pc_group_finish(struct pc_source *source)
     if (source->layer == PC_LAYER_HARDWARE_IN_USER_SPACE) {
         if (map_pages(group)) {
             source->snapshot = read_in_user_space;
+            source->divide = divide_group;
             group->clock.page = group->mapped->page;
             group->clock.sequence = PC_USER_CLOCK_UNSET;
         } else {

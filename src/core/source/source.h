@@ -14,6 +14,7 @@ enum pc_layer {
     PC_LAYER_DEVICE,
     PC_LAYER_SOFTWARE,
     PC_LAYER_VARIABLE,
+    PC_LAYER_HARDWARE_TIMES,
     PC_LAYER_HARDWARE_BY_SYSTEM_CALL,
     PC_LAYER_CLOCK,
     PC_LAYER_HARDWARE_IN_USER_SPACE,
@@ -30,6 +31,9 @@ struct pc_source {
     void (*disable)(struct pc_source *source);
     /* Optional, for a source whose words lag behind its snapshots: brings them up to date. */
     void (*settle)(struct pc_source *source);
+    /* Optional, for a source that shares its layer: hands the part of its snapshot that can be
+     * costly to a new source, of an outer layer and with no words, and returns that. */
+    struct pc_source *(*divide)(struct pc_source *source);
     /* Releases the source and its memory. */
     void (*close)(struct pc_source *source);
     size_t word_count;
