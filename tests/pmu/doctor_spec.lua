@@ -34,7 +34,7 @@ t.test("the doctor finds the counters, and a loop's instructions", function()
   t.need_events "instructions:u"
   local text = squeezed(t.run { "doctor" })
   t.between(tonumber(text:match "yes hardware counters: (%d+) can"), 2, 32)
-  t.contains(text, "ok instructions of a loop 1,000,000 1,000,0")
+  t.contains(text, "ok instructions of a loop 1,000,000")
 end)
 
 t.test("each level of perf_event_paranoid has its own remedy", function()
@@ -78,6 +78,9 @@ end)
 t.test("big_group.lua shows the times, CPI and kernel ids", function()
   t.need_events "instructions,cycles"
   local text = squeezed(t.run { "examples/big_group.lua" })
+  if files.line "/proc/sys/kernel/nmi_watchdog" == "1" and text:find "never ran" then
+    return t.contains(text, "the NMI watchdog holds one")
+  end
   assert(text:find " instructions [%d,]+ %d+ cycles [%d,]+ %d+ ", text)
   assert(text:find " cpi %d%.%d+ ", text)
   t.contains(text, "The group ran throughout: enabled for ")

@@ -1,4 +1,5 @@
 -- The planner against model machines, and tallies against made-up readings.
+local kernel_group = require "pcrun.counting.kernel-group"
 local merge = require "pcrun.counting.merge"
 local pc = require "pcrun"
 local perf = require "pcrun.counting.perf-sources"
@@ -195,4 +196,45 @@ t.test("a PMU is opened only where it counts", function()
   t.equal(cpus({ class = "core", cpus = { 2, 3 } }, own), "0/-1")
   t.equal(cpus({ class = "uncore", cpus = { 0, 2 } }, all), "-1/0 -1/2")
   t.equal(cpus({ class = "uncore", cpus = { 0, 2 } }, own), "-1/0 -1/2")
+end)
+
+t.test("an interrupt in one pass is not taken for a workload that does not repeat", function()
+  local event = pc.events("instructions").events[1]
+  local function note(levels, first, second)
+    return merge.disagreement {
+      { { event = event, levels = levels, value = first } },
+      { { event = event, levels = levels, value = second } },
+    }
+  end
+  t.equal(note("user+kernel", 10000, 18000), nil)
+  t.contains(note("user", 10000, 18000), "instructions (10000 to 18000)")
+  t.contains(note("user+kernel", 100000, 180000), "instructions (100000 to 180000)")
+  t.contains(names(plan("{r1,r2},{r3,r4}", 3, true).passes[2].groups[1]), "instructions:u")
+end)
+
+t.test("a hybrid CPU is read in user space only where a move cannot be fatal", function()
+  local function survives(kinds, ...)
+    local encodings = { {}, kinds > 1 and {} or nil }
+    return kernel_group.survives_a_move(
+      { { event = { encodings = encodings } }, cpus = { 0, 1 } },
+      ...
+    )
+  end
+  local anywhere = { 0, 1, 2, 3 }
+  t.equal(survives(2, anywhere, "x86_64"), true)
+  t.equal(survives(2, anywhere, "x86_64", true), false)
+  t.equal(survives(1, anywhere, "x86_64"), false)
+  t.equal(survives(2, anywhere, "aarch64"), false)
+  t.equal(survives(1, { 0, 1 }, "aarch64", true), true)
+  t.equal(survives(1, { 3 }, "aarch64", true), true)
+end)
+
+t.test("an event that one kind of core lacks is refused in that kind's name", function()
+  local root = t.folder()
+  t.exec { "mkdir", "-p", root .. "/sys/bus/event_source/devices/cpu" }
+  t.file(root .. "/sys/bus/event_source/devices/cpu/type", "4\n")
+  local encoding = { class = "core", pmu = "cpu_atom", cpus = { 2 } }
+  local attempt = { encoding = encoding, attr = {}, root = root }
+  local refusal = require("pcrun.counting.refusal").explain(attempt, "", "ENOENT")
+  t.contains(refusal.reason, "the cpu_atom cores do not offer it")
 end)

@@ -195,12 +195,15 @@ function Counters:values_maker()
 end
 
 ---Every event's total, for comparing passes.
----@return { event: pcrun.Event, value: number? }[]
+---@return { event: pcrun.Event, value: number?, levels: string? }[]
 function Counters:totals()
   local words, totals = self:words(), {}
   for index, each in ipairs(self.tallies) do
-    totals[index] =
-      { event = each.event, value = not each.refusal and tally.read(each, words) or nil }
+    totals[index] = {
+      event = each.event,
+      value = not each.refusal and tally.read(each, words) or nil,
+      levels = each.levels,
+    }
   end
   return totals
 end

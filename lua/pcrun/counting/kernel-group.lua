@@ -52,23 +52,51 @@ function kernel_group.shapes(events)
   return shapes
 end
 
+---A thread can move between learning its counter's number and reading it, and dies if the other
+---kind of core has no such counter. One group that fits every kind uses none of those on x86.
+---@param shape pcrun.Shape
+---@param allowed integer[] the CPUs that the thread may run on
+---@param arch string
+---@param multiplexed boolean?
+---@return boolean
+function kernel_group.survives_a_move(shape, allowed, arch, multiplexed)
+  local served, inside = {}, 0
+  for _, cpu in ipairs(shape.cpus or allowed) do
+    served[cpu] = true
+  end
+  for _, cpu in ipairs(allowed) do
+    inside = inside + (served[cpu] and 1 or 0)
+  end
+  local fits_every_kind = arch == "x86_64" and not multiplexed
+  for _, member in ipairs(shape) do
+    fits_every_kind = fits_every_kind and #member.event.encodings > 1
+  end
+  return inside == 0 or inside == #allowed or fits_every_kind
+end
+
 ---@param shape pcrun.Shape
 ---@param scope pcrun.Scope
+---@param multiplexed boolean?
 ---@return string
-local function layer_of(shape, scope)
+local function layer_of(shape, scope, multiplexed)
   if shape.class ~= "core" then
     return shape.class == "software" and "software" or "device"
   end
   local reads_itself = (scope.kind == "own" or scope.kind == "team") and not scope.inherit
   local is_allowed = reads_itself and files.line "/proc/sys/kernel/perf_user_access" ~= "0"
+  if is_allowed and shape.cpus then
+    is_allowed =
+      kernel_group.survives_a_move(shape, core.get_affinity(), core.identity().arch, multiplexed)
+  end
   return is_allowed and "own hardware" or "hardware"
 end
 
 ---@param shape pcrun.Shape
 ---@param target pcrun.Target
 ---@param scope pcrun.Scope
+---@param multiplexed boolean? other groups want the same counters
 ---@return pcrun.KernelGroup
-function kernel_group.open(shape, target, scope)
+function kernel_group.open(shape, target, scope, multiplexed)
   local is_task = target.tid >= 0
   local source, problem = core.group_source({
     tid = target.tid,
@@ -77,7 +105,7 @@ function kernel_group.open(shape, target, scope)
     inherit = is_task and scope.inherit,
     on_exec = is_task and scope.on_exec,
     stays_enabled = shape.class == "software",
-  }, layer_of(shape, scope), #shape)
+  }, layer_of(shape, scope, multiplexed), #shape)
   if not source then
     require("pcrun.errors").raise("cannot open %s: %s", scope.cgroup or "counters", problem)
   end

@@ -26,12 +26,20 @@ end
 ---These differ from run to run whatever the workload does.
 local UNSTEADY = { ["context-switches"] = true, ["cpu-migrations"] = true, ["max-rss"] = true }
 local SMALLEST_DIFFERENCE = 20
+---Generously, what one timer interrupt adds to a hardware event that counts the kernel.
+local AN_INTERRUPT = 50000
+
+---@param event pcrun.Event
+---@return pcrun.PmuClass?
+local function class_of(event)
+  return event.encodings[1] and event.encodings[1].class
+end
 
 ---The share by which two counts of the same work may differ.
 ---@param event pcrun.Event
 ---@return number
 local function tolerance(event)
-  local class = event.encodings[1] and event.encodings[1].class
+  local class = class_of(event)
   if event.unit == "ns" or UNSTEADY[event.generic] or class == "uncore" or class == "other" then
     return math.huge
   end
@@ -39,14 +47,16 @@ local function tolerance(event)
   return class == "core" and not is_of_the_program and 0.1 or 0.01
 end
 
----@param by_pass { event: pcrun.Event, value: number? }[][] every event that each pass counted
+---@param by_pass { event: pcrun.Event, value: number?, levels: string? }[][] all their counts
 ---@return string? note
 function merge.disagreement(by_pass)
-  local events, least, most = {}, {}, {}
+  local events, least, most, slack = {}, {}, {}, {}
   for _, counts in ipairs(by_pass) do
     for _, count in ipairs(counts) do
       local event, value = count.event, count.value
       if value then
+        local sees_interrupts = (count.levels or ""):find "kernel" and class_of(event) == "core"
+        slack[event] = sees_interrupts and AN_INTERRUPT or SMALLEST_DIFFERENCE
         events[#events + 1] = not least[event] and event or nil
         least[event], most[event] =
           math.min(least[event] or value, value), math.max(most[event] or value, value)
@@ -55,9 +65,7 @@ function merge.disagreement(by_pass)
   end
   local found = {}
   for _, event in ipairs(events) do
-    if
-      most[event] - least[event] > math.max(SMALLEST_DIFFERENCE, most[event] * tolerance(event))
-    then
+    if most[event] - least[event] > math.max(slack[event], most[event] * tolerance(event)) then
       found[#found + 1] = ("%s (%.0f to %.0f)"):format(event.name, least[event], most[event])
     end
   end

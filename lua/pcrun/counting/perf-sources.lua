@@ -152,7 +152,7 @@ function perf.open(building, events)
 
   for _, shape in ipairs(kernel_group.shapes(events)) do
     for _, target in ipairs(perf.targets(shape, scope)) do
-      local group = kernel_group.open(shape, target, scope)
+      local group = kernel_group.open(shape, target, scope, pass.multiplexed)
       local added = building:add(group.source, target)
       for index, member in ipairs(group.members) do
         local tally = tallies[member.event]

@@ -140,7 +140,10 @@ local function add_witness(set, bins, fits)
     local is_plain = event.generic == "instructions" and not (event.pinned or event.exclusive)
     witness = witness or is_plain and event
   end
-  local unit = new_unit({ witness or require("pcrun.event.set").new("instructions").events[1] }, {})
+  local unit = new_unit(
+    { witness or require("pcrun.event.set").new("instructions:u").events[1] },
+    {}
+  )
   for _, bin in ipairs(bins) do
     table.insert(bin.units, unit)
     if not fits(bin.units) then

@@ -16,7 +16,49 @@ local function trial_target(shape)
   return { tid = 0, cpu = -1 }
 end
 
----Why the event does not open by itself, if it does not.
+---No code can run without adding to these.
+local NEVER_ZERO = { cycles = true, instructions = true, branches = true }
+
+local STANDS_STILL = {
+  status = "unsupported",
+  reason = "its counter opens but stands still, as when a hypervisor only pretends to have a PMU",
+  code = "ENODEV",
+}
+
+---@param event pcrun.Event
+---@return boolean
+local function runs_and_reads_zero(event)
+  for _, shape in ipairs(kernel_group.shapes { event }) do
+    local sources = { kernel_group.open(shape, trial_target(shape), TRIAL).source }
+    local meter <close> = core.meter({ sources }, {})
+    meter:start()
+    meter:stop()
+    local words, at = core.words(meter), sources[1]
+    local ran_throughout = at and words[at + 1] > 0 and words[at + 2] == words[at + 1]
+    if ran_throughout and words[at + 3] == 0 then
+      return true
+    end
+  end
+  return false
+end
+
+---@type boolean?
+local is_pmu_dead
+
+---An event that may well be 0 is judged by whether instructions are counted.
+---@param event pcrun.Event one of the cores'
+---@return boolean
+local function stands_still(event)
+  local attr = event.encodings[1].attr
+  if NEVER_ZERO[event.generic] and not (attr.exclude_user or attr.exclude_host) then
+    return runs_and_reads_zero(event)
+  elseif is_pmu_dead == nil then
+    is_pmu_dead = runs_and_reads_zero(require("pcrun.event.set").new("instructions:u").events[1])
+  end
+  return is_pmu_dead
+end
+
+---Why the event cannot be counted by itself, if it cannot.
 ---@param event pcrun.Event
 ---@return pcrun.Refusal?
 function probe.refusal(event)
@@ -27,6 +69,7 @@ function probe.refusal(event)
       return group.refusals[1].refusal
     end
   end
+  return event.encodings[1].class == "core" and stands_still(event) and STANDS_STILL or nil
 end
 
 ---Moves this thread to the kind of core that a shape counts on, until the result is closed.

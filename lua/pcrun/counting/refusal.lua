@@ -104,6 +104,10 @@ local function why_unsupported(attempt, message)
       .. ", and on x86 use w or rw for data"
   elseif (class == "other" or class == "uncore") and (attr.exclude_user or attr.exclude_kernel) then
     return "this PMU cannot tell user from kernel; drop the modifier"
+  elseif class == "core" and attempt.encoding.cpus then
+    local text =
+      "the %s cores do not offer it; if another kind does, write PMU/EVENT/ and pin to it"
+    return text:format(attempt.encoding.pmu)
   elseif class == "core" then
     return "this CPU's PMU does not offer it"
   end
