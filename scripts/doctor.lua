@@ -162,13 +162,21 @@ local function settings(root, machine)
     watchdog and "off"
   )
   local arm = line_of(root .. "/proc/sys/kernel/perf_user_access")
-  local x86 = line_of(root .. "/sys/bus/event_source/devices/cpu/rdpmc")
+  local switch = "/sys/bus/event_source/devices/cpu/rdpmc"
+  switch = line_of(root .. switch) and switch or switch:gsub("cpu", "cpu_core")
+  local x86 = line_of(root .. switch)
   local SLOW = "each read of a hardware counter takes a system call; "
   add(
     "user-space reads",
     arm == "0" and SLOW .. "set kernel.perf_user_access to 1"
-      or x86 == "0" and SLOW .. "write 1 to /sys/bus/event_source/devices/cpu/rdpmc",
-    (arm or x86) and "allowed"
+      or x86 == "0" and SLOW .. "write 1 to " .. switch,
+    x86 and machine.virtual and "allowed, but not used if the kernel keeps the hypervisor's time"
+      or (arm or x86) and "allowed"
+  )
+  add(
+    "hybrid CPU",
+    line_of(root .. "/sys/bus/event_source/devices/cpu_atom/type")
+      and "its kinds of core differ in speed and in their events; use pin to stay on one"
   )
   add("locked memory", ring_problem())
   add("descriptors", descriptor_problem(machine), "enough")
@@ -308,6 +316,10 @@ return pc.recipe {
     local probe = pc.count { pc.kernel.spin { n = 100 }, events = "instructions:u" }
     if probe:entry("instructions:u").status == "simulated" then
       pc.fail("doctor examines the real machine; leave out --simulate", 2)
+    end
+    local folder <close>, problem = io.open((p.root or "") .. "/.")
+    if p.root and not folder then
+      pc.fail("--root: " .. (problem or ""):gsub("/%.: ", ": "), 2)
     end
     local root, machine = p.root or "", pc.machine(p.root)
     local can, set = abilities(root), settings(root, machine)

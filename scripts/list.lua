@@ -103,7 +103,9 @@ Examples:
     for _, row in ipairs(pc.catalogue(p.pattern)) do
       rows[#rows + 1] = (not p.available or row.available or row.partial) and row or nil
     end
-    if not rows[1] then
+    if not rows[1] and p.pattern == "vendor" and not p.available then
+      pc.fail "no vendor events: libpfm4 is not installed, or has no table for this CPU's PMU"
+    elseif not rows[1] then
       pc.fail(
         ("nothing %smatches '%s'"):format(p.available and "that opens here " or "", p.pattern)
       )

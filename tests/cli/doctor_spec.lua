@@ -56,6 +56,21 @@ t.test("each setting that gets in the way has its remedy", function()
   t.contains(text, "note CPU governor: powersave", "note SMT", "no kernel symbols")
 end)
 
+t.test("a hybrid CPU is named, and its own switch for user-space reads", function()
+  local text = doctor(
+    "--root",
+    machine_with {
+      ["/sys/bus/event_source/devices/cpu_core/rdpmc"] = "0",
+      ["/sys/bus/event_source/devices/cpu_atom/type"] = "10",
+    }
+  )
+  t.contains(text, "write 1 to /sys/bus/event_source/devices/cpu_core/rdpmc", "note hybrid CPU")
+end)
+
+t.test("a root that is not there is refused", function()
+  t.contains(t.run({ "doctor", "--root", "/absent", status = 2 }).err, "/absent: No such file")
+end)
+
 t.test("settings that are right get no remedy", function()
   local text = doctor(
     "--root",
