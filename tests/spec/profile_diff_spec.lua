@@ -64,6 +64,23 @@ t.test("different periods and numbers of iterations are not a change", function(
   t.contains(difference.notes[1], "scaled from 10 iterations to 30")
 end)
 
+t.test("each case is scaled by its own iterations", function()
+  local function side(quick, slow)
+    return make {
+      { "quick", samples = 1000, case = 1 },
+      { "slow", samples = 1000, case = 2 },
+      cases = { { name = "a", iterations = quick }, { name = "b", iterations = slow } },
+    }
+  end
+  local difference = diff(side(1000, 10), side(2000, 10))
+  t.equal(verdicts(difference), { "quick -1000 lower", "slow +0 unclear" })
+  t.equal(difference.baseline.weight, 3000000000)
+  t.equal(difference.functions[1].baseline.share, 2 / 3)
+  t.raises(function()
+    diff(side(1, 1), make(NEW))
+  end, "they have 2 and 1 cases")
+end)
+
 t.test("a change in nameless code comes with a warning", function()
   local difference =
     diff(make { { "app+0x10", samples = 99 } }, make { { "app+0x20", samples = 99 } })

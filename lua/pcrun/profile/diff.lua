@@ -58,14 +58,42 @@ local function shared_trigger(old, new)
   return errors.raise(problem, trigger_names(old), trigger_names(new)) ---@diagnostic disable-line
 end
 
----@param profile pcrun.Profile
+---@param case pcrun.Case
 ---@return integer
-local function iterations(profile)
-  local sum = 0
-  for _, case in ipairs(profile.cases) do
-    sum = sum + (case.iterations or 1)
+local function iterations(case)
+  return math.max(case.iterations or 1, 1)
+end
+
+---The old profile's functions, as if each case had run as often as in the new one. Cases that run
+---for a duration each have their own number of iterations.
+---@param old pcrun.Profile
+---@param new pcrun.Profile
+---@param trigger pcrun.Trigger
+---@return pcrun.Row[]
+---@return integer weight
+local function scaled_functions(old, new, trigger)
+  if #old.cases ~= #new.cases then
+    local problem = "cannot compare the profiles: they have %d and %d cases; sample the same work"
+    errors.raise(problem, #old.cases, #new.cases)
   end
-  return math.max(sum, 1)
+  local rows, by_key, weight = {}, {}, 0
+  for index, case in ipairs(old.cases) do
+    local factor = iterations(new.cases[index]) / iterations(case)
+    for _, row in ipairs(old:by("function", { on = trigger.name, case = index })) do
+      local key, scaled = row.object .. "\0" .. row.name, math.floor(row.weight * factor + 0.5)
+      if not by_key[key] then
+        by_key[key] = { name = row.name, object = row.object, samples = 0, weight = 0 }
+        rows[#rows + 1] = by_key[key]
+      end
+      local sum = by_key[key]
+      sum.samples, sum.weight = sum.samples + row.samples, sum.weight + scaled
+      weight = weight + scaled
+    end
+  end
+  for _, row in ipairs(rows) do
+    row.share = row.weight / math.max(weight, 1)
+  end
+  return rows, weight
 end
 
 ---Two builds seldom have one path, so objects tell functions apart only where names do not.
@@ -169,11 +197,14 @@ local function notes_of(old, new, rows)
   for _, note in ipairs(old.notes) do
     notes[#notes + 1] = not is_shared[note] and "before: " .. note or nil
   end
-  if iterations(old) ~= iterations(new) then
-    notes[#notes + 1] = ("the old profile's weights are scaled from %s iterations to %s"):format(
-      numbers.number(iterations(old)),
-      numbers.number(iterations(new))
-    )
+  for index, case in ipairs(old.cases) do
+    local from, to = iterations(case), iterations(new.cases[index])
+    if from ~= to then
+      local how = #old.cases > 1 and "to each case's iterations in the new one"
+        or ("from %s iterations to %s"):format(numbers.number(from), numbers.number(to))
+      notes[#notes + 1] = "the old profile's weights are scaled " .. how
+      break
+    end
   end
   for _, row in ipairs(rows) do
     if row.change.verdict ~= "unclear" and row.change.weight ~= 0 and row.name:find "%+0x%x+$" then
@@ -189,19 +220,15 @@ end
 ---@return pcrun.ProfileDifference
 function diff.diff(old, new)
   local before, after = shared_trigger(old, new)
-  local rows =
-    pair(old:by("function", { on = before.name }), new:by("function", { on = after.name }))
-  local function scaled(weight)
-    return math.floor(weight * (iterations(new) / iterations(old)) + 0.5)
-  end
+  local old_rows, old_weight = scaled_functions(old, new, before)
+  local rows = pair(old_rows, new:by("function", { on = after.name }))
   local baseline = {
     samples = before.samples,
-    weight = scaled(before.weight),
+    weight = old_weight,
     lost = old.lost,
     throttled = old.throttled,
   }
   for _, row in ipairs(rows) do
-    row.baseline.weight = scaled(row.baseline.weight)
     judge(row, baseline, after, new.simulation and "simulated" or "exact")
   end
   table.sort(rows, changed_more)
