@@ -115,8 +115,11 @@ end)
 
 t.test("-p by itself stops at --timeout", function()
   t.need_events "cpu-clock:u"
-  local running <close> = assert(io.popen "echo $$; exec sleep 1")
-  local pid = running:read "n"
+  -- It lives until its input is closed, however slow the machine.
+  local fifo = t.folder() .. "/pid"
+  t.exec { "mkfifo", fifo }
+  local _ <close> = assert(io.popen(("echo $$ >%s; exec cat"):format(fifo), "w"))
+  local pid = t.read(fifo):match "%d+"
   t.equal(record({ "-p", pid, "--timeout", "10ms" }).cases[1].name, "process " .. pid)
 end)
 
@@ -151,16 +154,37 @@ t.test("a ring above the limit on locked memory shrinks, with a note", function(
   t.equal(run.status, 0)
 end)
 
+t.test("a limit on memory is named, and is never a crash", function()
+  if t.sanitized then
+    t.skip "the sanitizer needs more address space than any such limit"
+  end
+  local line = 'ulimit -s 8192; ulimit -v "$1"; exec "$0" record -e page-faults:u -m 16 "$2" 9'
+  local function run(megabytes)
+    return t.exec { "sh", "-c", line, t.pcrun, tostring(megabytes << 10), sampled.toucher() }
+  end
+  -- Upwards from where pcrun loads, until there is room for its threads and for a profile.
+  local megabytes, said = 8, ""
+  repeat
+    megabytes = megabytes + 2
+    local ended = run(megabytes)
+    said = said .. ended.err
+  until ended.status == 0 or megabytes > 200
+  t.contains(said, "threads: out of memory or of processes (ulimit -v", "too little memory is left")
+  for more = 1, 4 do
+    t.between(run(megabytes + more).status, 0, 1)
+  end
+end)
+
 t.test("the command's status is passed on", function()
   t.need_events "cpu-clock:u"
   t.equal(record({ status = 7, "sh", "-c", "exit 7" }).cases[1].exit, 7)
   t.equal(record({ status = 139, "sh", "-c", "kill -SEGV $$" }).cases[1].signal, "SIGSEGV")
   t.contains(t.run({ status = 127, "record", "no-such-command" }).err, "not found")
-  t.contains(t.run({ status = 143, "record", "--timeout", "20ms", "sleep", "9" }).err, "timed out")
+  t.contains(t.run({ status = 143, "record", "--timeout", "20ms", "sleep", "99" }).err, "timed out")
 end)
 
 t.test("an interrupted run is still reported", function()
-  local line = '"$0" 500; kill -TERM "$(cat "$1")"; exec sleep 9'
+  local line = '"$0" 500; kill -TERM "$(cat "$1")"; exec sleep 99'
   local pid = t.folder() .. "/pid"
   local outer = 'echo $$ >"$0"; exec "$@"'
   local run = t.exec {
@@ -236,7 +260,7 @@ end)
 
 t.test("the example shows a row for each interval", function()
   t.need_events "cpu-clock:u"
-  local run = t.run { "examples/counter_sampling.lua" }
+  local run = t.run { "examples/counter_sampling.lua", "16M" }
   local count = run.out:match "^The first (%d+) intervals"
   t.between(tonumber(count), 1, 40)
   t.equal(select(2, run.out:match("\n\n(.-\n)\n"):gsub("\n  +%d[%d.]* %S*s ", "")), tonumber(count))

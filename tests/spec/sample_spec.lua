@@ -228,6 +228,8 @@ t.test("a fallback appears under its own name", function()
   t.equal({ profile.on, named(profile.functions, "samples").big }, { "page-faults:u", 60 })
   t.equal(profile:get(absent), nil)
   t.contains(notes(profile), "sampled on page-faults:u, not on " .. absent)
+  local reason = profile:entry(absent).reason:gsub("^%S+: ", ""):gsub("%p", "%%%0")
+  t.equal(select(2, table.concat(pc.format.notes(profile)):gsub(reason, "")), 1)
   t.raises(function()
     faults { on = absent }
   end, "cannot sample on " .. absent)

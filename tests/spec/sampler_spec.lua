@@ -64,6 +64,8 @@ t.test("a run too short for one sample says so", function()
     pc.sample { pc.kernel.touch_pages { n = 10 }, on = "page-faults:u", period = 1000 }
   t.equal({ profile.count, profile.functions }, { 0, {} })
   t.contains(tostring(profile), "0 samples", "no samples")
+  profile = pc.sample { pc.kernel.touch_pages, on = "page-faults:u", period = math.maxinteger }
+  t.lacks(notes(profile), "stand for only")
 end)
 
 t.test("every fault is either sampled or reported lost", function()

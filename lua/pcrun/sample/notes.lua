@@ -91,7 +91,7 @@ local function of_columns(say, profile)
     if trigger and trigger.name == column.name and profile.lost + profile.throttled == 0 then
       local period = trigger.period or trigger.unit == "ns" and 1e9 / trigger.frequency or math.huge
       say(
-        total >= LEAST_SAMPLES_TO_TELL * period and trigger.weight < LEAST_COVERED * total,
+        total / period >= LEAST_SAMPLES_TO_TELL and trigger.weight < LEAST_COVERED * total,
         "the samples stand for only %s of %s: %s",
         numbers.percent(trigger.weight / math.max(total, 1)),
         trigger.name,

@@ -112,19 +112,22 @@ function rings.map(session)
     wanted = wanted * 2
   end
 
-  local pages = wanted
+  local pages, shortage = wanted, nil
   local mapped, message, code = core.sampler.map(session.sampler, session.ring_count, pages)
   while (code == "EPERM" or code == "ENOMEM") and pages // 2 >= math.max(least, 1) do
-    pages = pages // 2
+    pages, shortage = pages // 2, code
     mapped, message, code = core.sampler.map(session.sampler, session.ring_count, pages)
   end
   if not mapped then
     local reason = code == "EPERM" and "no locked memory is left for a ring; " .. MLOCK_REMEDY
+      or code == "ENOMEM" and "out of memory for a ring (ulimit -v)"
       or ("cannot map a ring: " .. message)
     return { status = "denied", reason = reason, code = code }
   elseif pages < wanted and (request.pages or pages * page < LEAST_UNREMARKED_BYTES) then
-    local text = "each ring has %d pages, not %d, to fit the limit on locked memory; %s"
-    table.insert(session.notes, text:format(pages, wanted, MLOCK_REMEDY))
+    local limit = shortage == "EPERM" and "the limit on locked memory; " .. MLOCK_REMEDY
+      or "the memory that is left (ulimit -v)"
+    local text = "each ring has %d pages, not %d, to fit %s"
+    table.insert(session.notes, text:format(pages, wanted, limit))
   end
   session.pages = pages
 end

@@ -228,12 +228,18 @@ local function wire(self, needs_first)
   begin(self)
 end
 
+local SHORTAGES = {
+  EAGAIN = "out of memory or of processes (ulimit -v, ulimit -u)",
+  ENOMEM = "out of memory (ulimit -v)",
+  EMFILE = "out of descriptors (ulimit -n)",
+}
+
 ---@param self pcrun.Session
 ---@param profiler (fun(session: pcrun.Session): pcrun.Profile)?
 local function start_threads(self, profiler)
   local request = self.request
   local longest_chain = request.call_graph and files.line "/proc/sys/kernel/perf_event_max_stack"
-  local sampler, message = core.sampler.new({
+  local sampler, message, code = core.sampler.new({
     columns = #self.slots,
     memory = request.memory_left or request.memory,
     most_stacks = session.MOST_STACKS,
@@ -246,7 +252,8 @@ local function start_threads(self, profiler)
   }, function()
     return assert(profiler)(self)
   end)
-  self.sampler = sampler or errors.raise("cannot start the sampler's threads: %s", message)
+  self.sampler = sampler
+    or errors.raise("cannot start the sampler's threads: %s", SHORTAGES[code] or message)
 end
 
 ---@param request pcrun.Request
@@ -271,6 +278,21 @@ local function attempt(request, scope, profiler, replaced)
   return self
 end
 
+---A missing value is shown with its reason, which the note then need not repeat.
+---@param self pcrun.Session
+---@param replaced pcrun.Slot
+---@return string
+local function note_on_fallback(self, replaced)
+  local text = ("sampled on %s, not on %s"):format(self.request.fallback.name, replaced.event.name)
+  for _, slot in ipairs(self.slots) do
+    local reason = slot.event.name == replaced.event.name and slot.refusal and slot.refusal.reason
+    if reason == replaced.refusal.reason then
+      return text
+    end
+  end
+  return text .. ": " .. replaced.refusal.reason
+end
+
 ---@param request pcrun.Request
 ---@param scope pcrun.Scope
 ---@param profiler (fun(session: pcrun.Session): pcrun.Profile)? what the sampler's `profile` calls
@@ -283,12 +305,7 @@ function session.open(request, scope, profiler)
     local replaced = refused
     opened, refused = attempt(request, scope, profiler, replaced)
     if opened and opened.slots[1].trigger then
-      local text = "sampled on %s, not on %s: %s"
-      table.insert(
-        opened.notes,
-        1,
-        text:format(request.fallback.name, replaced.event.name, replaced.refusal.reason)
-      )
+      table.insert(opened.notes, 1, note_on_fallback(opened, replaced))
     end
   end
   if not refused then

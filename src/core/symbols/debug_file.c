@@ -161,7 +161,7 @@ bool pc_dwarf_open(struct pc_dwarf *debug, struct pc_object *object, const char 
                   keep_only(debug->file.elf, names);
         pc_elf_close(&stripped);
     }
-    if (present)
+    if (present && pc_object_has_room(object))
         debug->dwarf = dwarf_begin_elf(debug->file.elf, DWARF_C_READ, NULL);
     bool is_sound = debug->dwarf && ends_its_strings(debug->file.elf, ".debug_str") &&
                     ends_its_strings(debug->file.elf, ".debug_line_str");

@@ -81,15 +81,17 @@ uint64_t pc_frames_function_start(struct pc_object *object, uint64_t address)
     return found;
 }
 
-static Dwarf_Frame *find_in(Dwarf_CFI *cfi, uint64_t address)
+static Dwarf_Frame *find_in(struct pc_object *object, Dwarf_CFI *cfi, uint64_t address)
 {
     Dwarf_Frame *frame;
-    return cfi && dwarf_cfi_addrframe(cfi, address, &frame) == 0 ? frame : NULL;
+    if (!cfi || !pc_object_has_room(object))
+        return NULL;
+    return dwarf_cfi_addrframe(cfi, address, &frame) == 0 ? frame : NULL;
 }
 
 bool pc_frames_cover(struct pc_object *object, uint64_t address)
 {
-    Dwarf_Frame *frame = find_in(object->frames.cfi, address);
+    Dwarf_Frame *frame = find_in(object, object->frames.cfi, address);
     bool covered = frame != NULL;
     free(frame);
     return covered;
@@ -99,14 +101,14 @@ Dwarf_Frame *pc_frames_find(struct pc_object *object, uint64_t address)
 {
     static const char *const SECTIONS[] = {"frame", NULL};
     struct pc_frames *frames = &object->frames;
-    Dwarf_Frame *frame = find_in(frames->cfi, address);
+    Dwarf_Frame *frame = find_in(object, frames->cfi, address);
     if (frame)
         return frame;
     /* Nothing is downloaded for this: the rings would overflow meanwhile. */
     if (!frames->debug_loaded)
         pc_dwarf_open(&frames->debug, object, SECTIONS, false);
     frames->debug_loaded = true;
-    return find_in(dwarf_getcfi(frames->debug.dwarf), address);
+    return find_in(object, dwarf_getcfi(frames->debug.dwarf), address);
 }
 
 void pc_frames_close(struct pc_frames *frames)

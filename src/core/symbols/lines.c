@@ -35,7 +35,8 @@ static void load_units(struct pc_object *object)
     Dwarf_CU *unit = NULL;
     Dwarf_Die entry;
     uint8_t type;
-    while (dwarf_get_units(object->lines.dwarf, unit, &unit, NULL, &type, &entry, NULL) == 0)
+    while (pc_object_has_room(object) &&
+           dwarf_get_units(object->lines.dwarf, unit, &unit, NULL, &type, &entry, NULL) == 0)
         if (type == DW_UT_compile || type == DW_UT_skeleton)
             add_unit(&object->units, &entry);
     pc_ranges_sort(&object->units);
@@ -50,7 +51,8 @@ bool pc_object_line(struct pc_object *object, uint64_t offset, struct pc_line *l
         return false;
     const struct pc_range *range = pc_ranges_find(&object->units, address);
     Dwarf_Die unit;
-    if (!range || !dwarf_offdie(object->lines.dwarf, range->rank, &unit))
+    if (!range || !pc_object_has_room(object) ||
+        !dwarf_offdie(object->lines.dwarf, range->rank, &unit))
         return false;
 
     Dwarf_Line *row = dwarf_getsrc_die(&unit, address);

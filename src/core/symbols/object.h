@@ -16,7 +16,7 @@ enum pc_object_kind { PC_OBJECT_FILE, PC_OBJECT_VDSO, PC_OBJECT_KERNEL, PC_OBJEC
 
 struct pc_symbols {
     char *root;
-    bool debuginfod;
+    bool debuginfod, is_memory_limited;
     int64_t created; /* CLOCK_REALTIME, as are all the times here */
     struct pc_object *buckets[PC_OBJECT_BUCKETS];
     struct pc_object *kernel;
@@ -83,6 +83,9 @@ static inline int64_t pc_nanoseconds(struct timespec time)
 /* symbols.c */
 __attribute__((format(printf, 2, 3))) void pc_object_set_note(struct pc_object *object,
                                                               const char *format, ...);
+/* libdw crashes where an allocation fails, so it is not called near a limit on memory. False
+ * leaves a note. */
+bool pc_object_has_room(struct pc_object *object);
 /* Formats the text that a look-up returns. NULL if memory runs out. */
 __attribute__((format(printf, 2, 3))) const char *pc_symbols_answer(struct pc_symbols *symbols,
                                                                     const char *format, ...);

@@ -5,14 +5,24 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/sysmacros.h>
 #include <time.h>
+
+enum { LEAST_ROOM = 8 << 20 };
 
 static int64_t now(clockid_t clock)
 {
     struct timespec time;
     clock_gettime(clock, &time);
     return pc_nanoseconds(time);
+}
+
+static bool is_limited(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
 }
 
 struct pc_symbols *pc_symbols_new(const struct pc_symbols_options *options)
@@ -27,6 +37,7 @@ struct pc_symbols *pc_symbols_new(const struct pc_symbols_options *options)
     elf_version(EV_CURRENT);
     symbols->root = root;
     symbols->debuginfod = options->debuginfod;
+    symbols->is_memory_limited = is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA);
     symbols->created = now(CLOCK_REALTIME);
     return symbols;
 }
@@ -206,6 +217,18 @@ void pc_object_set_note(struct pc_object *object, const char *format, ...)
     va_start(arguments, format);
     replace_text(&object->note, format, arguments);
     va_end(arguments);
+}
+
+bool pc_object_has_room(struct pc_object *object)
+{
+    if (!object->symbols->is_memory_limited)
+        return true;
+    void *room = mmap(NULL, LEAST_ROOM, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room != MAP_FAILED)
+        return munmap(room, LEAST_ROOM) == 0;
+    pc_object_set_note(object, "too little memory is left (ulimit -v, ulimit -d), so some names, "
+                               "lines and callers are missing");
+    return false;
 }
 
 const char *pc_symbols_answer(struct pc_symbols *symbols, const char *format, ...)
