@@ -37,8 +37,9 @@ static void ask_for_samples(lua_State *L, int role, struct perf_event_attr *attr
     attr->sample_period = frequency ? frequency : (uint64_t)pc_integer_field(L, role, "period", 0);
     attr->sample_stack_user = (uint32_t)pc_integer_field(L, role, "stack_bytes", 0);
 
-    /* Asked for with a fixed period, it would make software events sample every occurrence. */
-    if (frequency)
+    /* Asked for with a fixed period, it makes software events sample every occurrence, once. Some
+     * tracepoints add thousands at a time, and would otherwise take a sample for each. */
+    if (frequency || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
         attr->sample_type |= PERF_SAMPLE_PERIOD;
     if (pc_boolean_field(L, role, "reads"))
         attr->sample_type |= PERF_SAMPLE_READ;

@@ -67,6 +67,21 @@ t.test("an event that can only be counted says so", function()
   t.contains(t.run({ status = 1, "record", "-e", "msr/tsc/", "true" }).err, "counts it, but")
 end)
 
+t.test("a tracepoint that adds nanoseconds gives one sample each time, weighed by them", function()
+  local event, saved = "sched:sched_stat_runtime", t.folder() .. "/profile.json"
+  local mount = "mount -t tracefs none /sys/kernel/tracing"
+  local exists = mount .. " && test -d /sys/kernel/tracing/events/" .. event:gsub(":", "/")
+  if t.exec({ "unshare", "-m", "sh", "-c", exists }).status ~= 0 then
+    t.skip "tracefs cannot be mounted in a private namespace, or lacks the tracepoint"
+  end
+  local line = mount .. ' && exec "$0" record -e "$1" --save "$2" "$3" 500'
+  local run = t.exec { "unshare", "-m", "sh", "-c", line, t.pcrun, event, saved, sampled.toucher() }
+  t.equal(run.status, 0, run.err)
+  local profile = pc.read(saved)[1]
+  t.equal({ profile.triggers[1].weight, profile.throttled }, { profile:get(event), 0 })
+  t.between(profile.count, 1, profile:get(event) / 100)
+end)
+
 t.test("stacks that reach the limit on frames are counted", function()
   t.need_events "page-faults:u"
   local deep = binaries.build("deep", "tests/fixtures/sample/deep.c", "-O0")

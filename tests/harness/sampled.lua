@@ -21,9 +21,14 @@ function sampled.library()
   return library
 end
 
+-- Static where it can be: a sample in the shared libc costs each run the reading of its debug file.
 function sampled.toucher()
   t.need_events "page-faults:u"
-  toucher = toucher or binaries.build("toucher", "tests/fixtures/sample/toucher.c", "-pthread")
+  if not toucher then
+    local source = "tests/fixtures/sample/toucher.c"
+    local is_built, path = pcall(binaries.build, "toucher", source, "-pthread", "-static")
+    toucher = is_built and path or binaries.build("toucher", source, "-pthread")
+  end
   return toucher
 end
 

@@ -91,7 +91,7 @@ int pc_sampler_open(struct pc_sampler *sampler, struct perf_event_attr attr,
         .lane = PC_NO_LANE,
         .awaits_exec = attr.enable_on_exec,
         .stream = {.layout = {attr.sample_type, attr.read_format, attr.sample_regs_user},
-                   .period = attr.freq ? 0 : attr.sample_period},
+                   .period = attr.sample_type & PERF_SAMPLE_PERIOD ? 0 : attr.sample_period},
     };
     if (ioctl(fd, PERF_EVENT_IOC_ID, &descriptor.stream.id) != 0) {
         int error = errno;
