@@ -94,16 +94,22 @@ test("a group that is off its counters puts no system call inside another's wind
   local full = "{" .. copies("instructions:k", capacity()) .. "}"
   local group <close> = assert(pc.group { full, full, full, partial = true })
   local job <close> = spin(1000):prepare()
-  local least = {}
-  for _ = 1, 5 do
+  -- The first group's window holds the others'. It may have to wait for its turn.
+  local least, turns = math.huge, 0
+  for _ = 1, 1000 do
     group:reset()
     group:measure(job)
-    for index, entry in ipairs(group:read().values) do
-      least[index] = entry.value and math.min(least[index] or entry.raw, entry.raw) or least[index]
+    local first = group:read().values[1]
+    if first.status == "exact" then
+      least, turns = math.min(least, first.raw), turns + 1
+    else
+      group:measure(spin(1e6))
+    end
+    if turns == 5 then
+      break
     end
   end
-  assert(next(least), "no group ran")
-  t.equal(least[1] or least[next(least)], 0)
+  t.equal(least, 0)
 end)
 
 test("a counter that stands still where it cannot is refused", function()
