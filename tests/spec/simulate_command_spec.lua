@@ -50,15 +50,18 @@ end)
 t.test("inherit = false leaves out children, but not an exec", function()
   local r = pc.count { family "tree", events = "instructions", inherit = false }
   t.between(r:get "instructions", 3 * WORK, 3.9 * WORK)
+  t.contains(r.notes[1], "counts all its threads")
 end)
 
 t.test("counts that are missing or doubled have a note", function()
-  local r = pc.count { family "behind-its-back", family "raw-fork", events = "instructions" }
+  local DOUBLED = "in 1 process the parent's work is counted again"
+  t.contains(pc.count({ family "raw-fork", events = "instructions" }).notes[1], DOUBLED)
+  local r = pc.count { family "behind-its-back", events = "instructions" }
   t.contains(
     table.concat(r.notes, "\n"),
     "counts are missing for 1 process, killed",
     "in 1 process the work before an exec is missing",
-    "in 1 process the parent's work is counted again"
+    DOUBLED -- its raw fork follows an ordinary one
   )
 end)
 

@@ -20,9 +20,11 @@ local command = {}
 ---@type table<integer, pcrun.SimulatedRun>
 command.runs = setmetatable({}, { __mode = "v" })
 
--- A dump comes before these, since a child starts with a copy of what has not been dumped, and exec
--- discards it.
-local TURNS = { "fork", "fork@*", "_Fork", "vfork", "clone", "posix_spawn*", "*execve*" }
+-- A dump comes before these, since a child starts with a copy of what has not been dumped. Another
+-- comes after, so that a later child which was made without them shows by where its counts begin.
+local FORKS = { "fork", "fork@*", "_Fork", "vfork", "clone", "posix_spawn*" }
+-- An exec discards what has not been dumped.
+local EXECS = "*execve*"
 
 local FLAWS = {
   { "unfinished", "%s: counts are missing for %s, killed or still running" },
@@ -37,9 +39,11 @@ local function wrapped(description, folder)
   local simulation = assert(settings.get().simulate)
   local argv = callgrind.arguments(simulation.valgrind, simulation.caches, folder)
   argv[#argv + 1] = "--trace-children=yes"
-  for _, name in ipairs(TURNS) do
+  for _, name in ipairs(FORKS) do
     argv[#argv + 1] = "--dump-before=" .. name
+    argv[#argv + 1] = "--dump-after=" .. name
   end
+  argv[#argv + 1] = "--dump-before=" .. EXECS
   argv[#argv + 1] = "--"
   table.move(description.argv, 1, #description.argv, #argv + 1, argv)
 
@@ -60,20 +64,26 @@ end
 ---@return string[]? notes nothing if the first process left no counts
 local function gather(run, folder, pid, program)
   local sums, has_first, flawed = dump.zeros(), false, {}
+  local forks, births = {}, {}
   for _, process in ipairs(processes.list(folder)) do
     local is_first = process.pid == pid
     if is_first or not run.only_first then
-      local flaws = processes.read(process, not is_first, function(text)
+      local flaws, birth = processes.read(process, function(text)
         dump.add_totals(text, sums)
+        dump.add_forks(text, forks)
         if run.on_dump then
           run.on_dump(process.pid, text)
         end
       end)
+      births[#births + 1] = not is_first and birth or nil
       has_first = has_first or is_first and not flaws.unfinished
       for name, has_it in pairs(flaws) do
         flawed[name] = has_it and (flawed[name] or 0) + 1 or flawed[name]
       end
     end
+  end
+  for _, block in ipairs(births) do
+    flawed.doubled = not forks[block] and (flawed.doubled or 0) + 1 or flawed.doubled
   end
   run.counts:write(("j"):rep(#sums):pack(table.unpack(sums)))
 

@@ -47,10 +47,25 @@ function dump.last_trigger(text)
   return is_whole and text:match("[^\n]*", last + 1) or nil
 end
 
+---A child goes on with its parent's numbering of the basic blocks that have run.
 ---@param text string
----@return boolean whether the first part goes back to the start of the program
-function dump.is_from_the_start(text)
-  return text:match "\ndesc: Timerange: Basic block (%d+)" == "0"
+---@return string? block at which the first part begins
+function dump.first_block(text)
+  return text:match "\ndesc: Timerange: Basic block (%d+)"
+end
+
+---Marks each basic block at which a part ended because a fork function was entered.
+---@param text string
+---@param blocks table<string, true>
+function dump.add_forks(text, blocks)
+  local _, at = text:find("\ndesc: Timerange: ", 1, true)
+  while at do
+    local block, name = text:match("^[^\n]* (%d+)\ndesc: Trigger: %-%-dump%-before=([^\n]*)", at)
+    if block and not name:find "execve" then
+      blocks[block] = true
+    end
+    _, at = text:find("\ndesc: Timerange: ", at, true)
+  end
 end
 
 ---@param text string

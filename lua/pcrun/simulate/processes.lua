@@ -27,15 +27,15 @@ function processes.list(folder)
   return found
 end
 
----@alias pcrun.Flaw "unfinished"|"lost_at_exec"|"doubled"
+---@alias pcrun.Flaw "unfinished"|"lost_at_exec"
 
 ---Passes on each of a process's dumps, and says what is wrong with them.
 ---@param process pcrun.SimulatedProcess
----@param is_forked boolean
 ---@param take fun(text: string)
 ---@return table<pcrun.Flaw, boolean>
-function processes.read(process, is_forked, take)
-  local flaws = {}
+---@return string? birth the basic block at which its counts begin
+function processes.read(process, take)
+  local flaws, birth = {}, nil
   for index, path in ipairs(process.dumps) do
     local text = files.read(path) or ""
     local trigger = dump.last_trigger(text) or ""
@@ -44,12 +44,12 @@ function processes.read(process, is_forked, take)
     elseif not trigger:find "exec" then
       flaws.lost_at_exec = true
     end
-    if is_forked and index == 1 then
-      flaws.doubled = dump.is_from_the_start(text)
+    if index == 1 then
+      birth = dump.first_block(text)
     end
     take(text)
   end
-  return flaws
+  return flaws, birth
 end
 
 return processes

@@ -118,6 +118,8 @@ function sources.open(building)
   check_scope(building.scope)
   if building.scope.kind == "team" then
     building:note "simulated threads take turns on one core, and share all of its caches"
+  elseif building.scope.kind == "command" and not building.scope.inherit then
+    building:note "the simulator leaves out a command's children, but counts all its threads"
   end
   local tallies, grouped = {}, {}
   for _, event in ipairs(building.pass.set.events) do
