@@ -115,23 +115,28 @@ local function same_layout(...)
   for _, style in ipairs { "-x;", "-j" } do
     local ours, perfs = both({}, style, ...)
     t.contains(ours, "page-faults")
+    -- docs/perf.md lists these differences for an ordinary user.
+    perfs = perfs:gsub("clock:u", "clock"):gsub("(not supported[^\n]-):u", "%1")
     t.equal(layout(ours), layout(perfs), style)
   end
 end
 
 local EVENTS = "-e task-clock,page-faults,cycles,instructions"
 
+-- perf prints no interval at all if the command ends before perf has begun to wait for it.
+local OUTLASTS = { "sh", "-c", "until grep -q '^State:.S' /proc/$PPID/status; do :; done" }
+
 t.test("-x and -j have perf's layout for a command, repeats and intervals", function()
   same_layout(EVENTS, "true")
   same_layout "-e page-faults true"
   same_layout(EVENTS, "-r 2 true")
-  same_layout(EVENTS, "-I 1000 --summary true")
+  same_layout(EVENTS, "-I 60000 --summary", OUTLASTS)
 end)
 
 t.test("-x and -j have perf's layout for each CPU", function()
   stat.need_whole_machine()
   same_layout(EVENTS, "-a -A true")
-  same_layout(EVENTS, "-a -A -I 1000 true")
+  same_layout(EVENTS, "-a -A -I 60000", OUTLASTS)
 end)
 
 t.test("-x and -j have perf's layout for a cgroup", function()
@@ -140,16 +145,22 @@ t.test("-x and -j have perf's layout for a cgroup", function()
   if not t.read("/proc/mounts"):find " cgroup2? " then
     t.skip "no cgroup file system is mounted"
   end
-  local ours, perfs = both({}, "-x; -a -e task-clock -G / true")
-  if perfs:find "not counted" then
-    t.skip "this kernel keeps no running time for the root cgroup, so perf shows no count"
+  for _, style in ipairs { "-x;", "-j" } do
+    local ours, perfs = both({}, style, "-a -e task-clock -G / true")
+    if perfs:find "not counted" then
+      t.skip "this kernel keeps no running time for the root cgroup, so perf shows no count"
+    end
+    t.equal(layout(ours), layout(perfs), style)
   end
-  t.equal(layout(ours), layout(perfs))
-  ours, perfs = both({}, "-j -a -e task-clock -G / true")
-  t.equal(layout(ours), layout(perfs))
 end)
 
 t.test("-x and -j have perf's layout for each thread", function()
-  local running <close> = stat.background(stat.words "steps await never")
-  same_layout("-e task-clock,page-faults --per-thread -p", running.pid, "sleep 0.1")
+  local spec = stat.words "steps mark ready await never"
+  spec.cwd = t.folder()
+  local running <close> = stat.background(spec)
+  stat.marked(spec.cwd .. "/ready")
+  -- perf has no count for a thread that did not run, so the command waits until it has.
+  local line = 'seen() { grep ctxt "$0"; }; was=$(seen); while [ "$(seen)" = "$was" ]; do :; done'
+  local command = { "sh", "-c", line, ("/proc/%d/status"):format(running.pid) }
+  same_layout("-e task-clock,page-faults --per-thread -p", running.pid, command)
 end)

@@ -39,12 +39,28 @@ test("each command has its own times, peak memory and ending", function()
   t.equal({ r.cases[1].exit, r.cases[2].exit, r.cases[2].time }, { 0, 3, r:get("time", 2) })
 end)
 
+-- A busy machine may need longer than any fixed time to bring a command to its mark.
+local function with_enough_time(attempt)
+  for _, time in ipairs { "0.1s", "0.5s", "3s", "30s" } do
+    local folder = t.folder()
+    local result = attempt(time, folder)
+    if result then
+      return result, time
+    end
+  end
+  error "the command never reached its mark"
+end
+
 test("a crash and a timeout keep the counts so far", function()
   local crashed = pc.count { steps("write 70 crash 11", { cwd = t.folder() }), events = WRITES }
   local case = crashed.cases[1]
   t.equal({ case:get(WRITES), case.signal, case.error }, { 70, "SIGSEGV", "killed by SIGSEGV" })
-  case = pc.count({ steps "write 9 await never", events = WRITES, timeout = "500ms" }).cases[1]
-  t.equal({ case:get(WRITES), case.error }, { 9, "timed out after 0.5 s" })
+  local r, time = with_enough_time(function(timeout, folder)
+    local command = steps("write 9 mark ready await never", { cwd = folder })
+    local result = pc.count { command, events = WRITES, timeout = timeout }
+    return core.file_status(folder .. "/ready") and result
+  end)
+  t.equal({ r:get(WRITES), r.cases[1].error }, { 9, "timed out after " .. time:gsub("s", " s") })
 end)
 
 test("iterations add up, and a sweep fills the placeholders", function()
@@ -100,18 +116,23 @@ test("counting that never began gives no zero", function()
 end)
 
 test("a delay leaves out what came before it", function()
-  local folder = t.folder()
-  local r = pc.count {
-    steps("write 1000 await go write 7", { cwd = folder }),
-    events = WRITES,
-    delay = "500ms",
-    interval = "10ms",
-    on_interval = function(part)
-      if part:get(WRITES) then
-        t.file(folder .. "/go", "")
-      end
-    end,
-  }
+  local r = with_enough_time(function(delay, folder)
+    local was_ready
+    local result = pc.count {
+      steps("write 1000 mark ready await go write 7", { cwd = folder }),
+      events = WRITES,
+      delay = delay,
+      interval = "10ms",
+      on_interval = function(part)
+        if part:get(WRITES) then
+          t.file(folder .. "/go", "")
+        else
+          was_ready = core.file_status(folder .. "/ready")
+        end
+      end,
+    }
+    return was_ready and result
+  end)
   t.equal(r:get(WRITES), 7)
 end)
 
@@ -130,12 +151,17 @@ end)
 test("a callback stops the command by returning false, or by raising", function()
   local folder = t.folder()
   local function watch(mark, on_marked)
+    local was_marked
     return pc.count {
       steps(("write 6 mark %s await never"):format(mark), { cwd = folder }),
       events = WRITES,
       interval = "5ms",
       on_interval = function()
-        return not core.file_status(folder .. "/" .. mark) or on_marked()
+        -- This interval's counts may be older than the mark, but the next one's are not.
+        if was_marked then
+          return on_marked()
+        end
+        was_marked = core.file_status(folder .. "/" .. mark)
       end,
     }
   end
