@@ -133,6 +133,9 @@ local function check(p)
   end
   refuse_if(p.interval_print and (p["repeat"] or 1) ~= 1, "-I cannot be combined with -r")
   refuse_if(p.interval_count and not p.interval_print, "--interval-count needs -I")
+  for flag, time in pairs { ["-I"] = p.interval_print, ["--timeout"] = p.timeout } do
+    refuse_if(tonumber(time:match "^[%d.]*") == 0, flag .. " must be more than zero")
+  end
   refuse_if(p.delay and p.delay ~= "-1" and not p.delay:find "^[%d.]", "-D takes a time, or -1")
   refuse_if(p.delay == "-1" and not p.control, "-D -1 needs --control, or nothing is counted")
   refuse_if(p.field_separator == "", "-x needs a separator, as in -x,")
@@ -240,9 +243,10 @@ local function write(result, out)
 end
 
 ---What went wrong, for the reports that have no place for it.
----@param case pcrun.Case
-local function warn(case)
-  local said = {}
+---@param result pcrun.Result
+---@param program string?
+local function warn(result, program)
+  local case, said = result.cases[1], {}
   local function say(text)
     if text and not said[text] then
       io.stderr:write("pcrun: ", pc.format.text(text), "\n")
@@ -252,6 +256,12 @@ local function warn(case)
   say(case.error and case.name .. ": " .. case.error)
   for _, entry in ipairs(case.values) do
     say(entry.status == "denied" and entry.reason)
+  end
+  -- The notes that start with the command's name say that its counts are not whole.
+  for _, note in ipairs(result.notes) do
+    for _, name in ipairs { case.name, program } do
+      say(note:sub(1, #name + 2) == name .. ": " and note)
+    end
   end
 end
 
@@ -282,7 +292,7 @@ local function run(p)
 
   local is_reported = p.summary or not p.interval_print
   if layout ~= "stat" or not is_reported then
-    warn(case)
+    warn(result, p.command and p.command[1])
   end
   if is_reported and p.append then
     pc.report(result, { format = write, append = true })

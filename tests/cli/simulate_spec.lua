@@ -49,6 +49,15 @@ simulated.test("stat shows instructions, branches and caches, and nothing uncoun
   t.lacks(run.err, "elapsed")
 end)
 
+simulated.test("-x has whole counts, and warns of those that are missing", function()
+  -- The shell waits until its child is running, since one that is killed sooner leaves no trace.
+  local line = "mkfifo up; (echo >up; while :; do :; done) & read _ <up; kill -KILL $!; wait"
+  local run =
+    t.run { "--simulate", "stat", "-x,", "-e", "instructions", "sh", "-c", line, cwd = t.folder() }
+  t.contains(run.err, "pcrun: sh: counts are missing for 1 process")
+  assert(run.err:find "\n%d+,simulated,instructions", run.err)
+end)
+
 simulated.test("the scratch folder is private, and goes after Ctrl-C or SIGTERM", function()
   -- The command asks for the signal, so it comes while both simulators are running.
   local ask = 'stat -c %a "$TMPDIR"/* >"$1"; kill -$2 $(cat "$3"); while :; do :; done'

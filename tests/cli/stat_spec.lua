@@ -86,6 +86,8 @@ t.test("mistakes on the command line are named", function()
     ["-p one"] = "'one' is not a whole number",
     ["-p 1 -r 3"] = "--repeat needs a command",
     ["-r 3 -I 100 true"] = "-I cannot be combined with -r",
+    ["-I 0 true"] = "-I must be more than zero",
+    ["--timeout 0 true"] = "--timeout must be more than zero",
     ["-D -1 true"] = "needs --control",
     ["-D soon true"] = "-D takes a time",
     ["-x, -j true"] = "-x cannot be combined with -j",
@@ -277,6 +279,30 @@ test("without permission for the machine, stat says so and runs nothing", functi
   local run = stat.run({ status = 1 }, "-a echo ran")
   t.equal(run.out, "")
   t.contains(run.err, "perf_event_paranoid")
+end)
+
+test("a program that the kernel stops counting is pointed out, in every layout", function()
+  local program = t.folder() .. "/unreadable"
+  t.exec { "install", "-m", "111", stat.words("steps")[1], program }
+  if core.file_access(program, "read") then
+    -- Root reads anything, but loses the counters too when the group changes.
+    t.exec { "install", "-m", "2755", "-g", "65534", stat.words("steps")[1], program }
+  end
+  for _, layout in ipairs { "", "-x,", "-j" } do
+    local path = t.folder() .. "/saved.json"
+    local run = stat.run(
+      {},
+      layout,
+      "-e faults --save",
+      { path, program },
+      "touch 999 spin 200000000"
+    )
+    if pc.read(path)[1]:get "faults" >= 999 then
+      t.skip "the kernel goes on counting such a program here"
+    end
+    t.contains(run.err:gsub("%s+", " "), "the counters saw only", "set-user-ID")
+  end
+  t.lacks(stat.run({}, "-r 2 -e faults steps spin 200000000").err, "counters saw")
 end)
 
 test("-s, -C and -G count CPUs", function()

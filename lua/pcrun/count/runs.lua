@@ -123,6 +123,30 @@ function Runs:run_iterations(iterations)
   return sum, done
 end
 
+-- A little of exec and of exit always falls outside the counters.
+local UNSEEN_ALLOWANCE = 2000000
+
+---The kernel gives no sign when it takes a process's counters away, but wait4 still sees the work.
+---@package
+---@param usage table the sums over all runs
+function Runs:check_coverage(usage)
+  local call, enabled = self.setting.call, nil
+  if not usage.user_time or self.setting.watching.is_gated or call.options.inherit == false then
+    return
+  end
+  for _, entry in ipairs(self.span.values) do
+    if entry.value and entry.enabled and entry.status ~= "simulated" then
+      enabled = math.max(enabled or 0, entry.enabled)
+    end
+  end
+  local used = (usage.user_time + usage.system_time) / self.count
+  if enabled and used > 2 * enabled + UNSEEN_ALLOWANCE * self.iterations then
+    local text = "%s: the counters saw only %.0f%% of its CPU time; the kernel stops counting"
+      .. " a program that is set-user-ID, set-group-ID or unreadable"
+    call:note { text:format(self.setting.label.name, 100 * enabled / used) }
+  end
+end
+
 ---@param a integer
 ---@param b integer
 ---@return integer
@@ -162,6 +186,7 @@ function runs.run(job, setting, pass, iterations)
   local divisor = self.count > 1 and self.count or nil
   self.span = reading.values(last, total, watching.per, divisor)
   self.time = divisor and total.usage.time / divisor or total.usage.time
+  self:check_coverage(total.usage)
   if spread then
     spread:mark(self.span)
   end

@@ -2,6 +2,8 @@
 
 local format = require("pcrun").format
 
+local WHOLE_UNITS = { [""] = true, ns = true, B = true, simulated = true }
+
 ---@param value number
 ---@param decimals integer
 ---@return string
@@ -20,7 +22,7 @@ end
 ---@param line pcrun.PerfLine
 ---@return string
 local function count_of(line)
-  local is_whole = line.unit == "" or line.unit == "ns" or line.unit == "B"
+  local is_whole = WHOLE_UNITS[line.unit]
   if math.type(line.count) == "integer" and is_whole then
     return ("%d"):format(line.count)
   end
