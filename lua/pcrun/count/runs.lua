@@ -142,7 +142,7 @@ function Runs:check_coverage(usage)
   local used = (usage.user_time + usage.system_time) / self.count
   if enabled and used > 2 * enabled + UNSEEN_ALLOWANCE * self.iterations then
     local text = "%s: the counters saw only %.0f%% of its CPU time; the kernel stops counting"
-      .. " a program that is set-user-ID, set-group-ID or unreadable"
+      .. " as a process begins to exit, or runs a set-user-ID, set-group-ID or unreadable program"
     call:note { text:format(self.setting.label.name, 100 * enabled / used) }
   end
 end
