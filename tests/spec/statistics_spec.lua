@@ -307,8 +307,24 @@ end)
 
 t.test("lost time is taken off, but the cost that it fell on stays", function()
   local times = { 10, 10, 3010, 10, 3500, 12, 900 }
-  stalls.discount(times, { [3] = 3000, [5] = 3000, [6] = 3000 })
-  t.equal(times, { 10, 10, 10, 10, 500, 10, 900 })
+  local spans = { 11, 11, 3011, 11, 3501, 3013, 901 }
+  stalls.discount(times, spans, { [3] = 3000, [5] = 3000, [6] = 3000 })
+  t.equal(times, { 10, 10, 10, 10, 500, 12, 900 })
+end)
+
+t.test("time lost in a suspended block is not taken off a rare cost", function()
+  local times = { 10, 10, 40, 10, 3010, 500 }
+  stalls.discount(times, { 110, 110, 3140, 110, 3110, 700 }, { [3] = 3000, [5] = 3000, [6] = 100 })
+  t.equal(times, { 10, 10, 40, 10, 10, 500 })
+
+  -- As in cold runs on a busy machine: every epoch loses time, in evictions of uneven length.
+  local spans, lost = {}, {}
+  for i = 1, 100 do
+    times[i], lost[i] = i % 10 == 0 and 40 or 10, 5000 + i * 37 % 3000
+    spans[i] = times[i] + lost[i] + 20000 + i * 7 % 50
+  end
+  stalls.discount(times, spans, lost)
+  t.equal(series.mean(times), 13)
 end)
 
 t.test("the statistics load in a stock Lua", function()

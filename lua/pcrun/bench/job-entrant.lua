@@ -37,11 +37,39 @@ local job_entrant = {}
 
 local TRIES = 9
 
+---@param _ integer[]
+---@param span integer
+---@return integer
+local function span_of(_, span)
+  return span
+end
+
 ---@param pass integer
 ---@return table
 function Entrant:slot(pass)
   local meter = self.counters[pass].meter
   return { number = self.number, meter = meter, job = self.job, iterations = self.iterations }
+end
+
+---What each epoch of a slot cost. Wall time is less what went to others.
+---@param rounds any
+---@param slot integer
+---@param event pcrun.Event
+---@param read fun(words: integer[], span: integer): number?
+---@return (number|false)[]
+local function costs_of(rounds, slot, event, read)
+  local is_wall_time, round, losses = event.source == "clock", 0, {}
+  local costs = rounds:column(slot, function(words, span, lost)
+    round = round + 1
+    if is_wall_time and lost > 0 then
+      losses[round] = lost
+    end
+    return read(words, span) or false
+  end)
+  if next(losses) then
+    stalls.discount(costs, rounds:column(slot, span_of), losses)
+  end
+  return costs
 end
 
 ---Runs rounds that are not reported: at least one, unless a signal comes.
@@ -61,12 +89,10 @@ function job_entrant.rehearse(entrants, counts, most, deadline)
   rounds:run(most, math.floor(deadline), trial.beacon)
   for index, entrant in ipairs(entrants) do
     local read = entrant.counters[1]:reader(trial.design.yardstick)
-    costs[index] = rounds:column(index, function(words, span)
+    costs[index] = costs_of(rounds, index, trial.design.yardstick, function(words, span)
       return read(words) or span
     end)
-    spans[index] = rounds:column(index, function(_, span)
-      return span
-    end)
+    spans[index] = rounds:column(index, span_of)
   end
   return costs, spans
 end
@@ -97,9 +123,7 @@ function Entrant:reading_cost()
   local empty <close> = core.native_job({ name = "empty", parameters = {} }, core.empty_workload)
   local rounds <close> = core.rounds({ { meter = self.counters[1].meter, job = empty } }, 1, 0)
   rounds:run(TRIES, math.maxinteger)
-  local spans = rounds:column(1, function(_, span)
-    return span
-  end)
+  local spans = rounds:column(1, span_of)
   return spans[1] and math.min(table.unpack(spans)) or 0
 end
 
@@ -126,16 +150,7 @@ end
 ---@return (number|false)[] costs each epoch's
 function Entrant:column(record, input)
   local read = self.counters[input.pass]:reader(input.event, input.item)
-  local is_wall_time, round, losses = input.event.source == "clock", 0, {}
-  local costs = record.rounds:column(self:slot_number(input.pass), function(words, _, lost)
-    round = round + 1
-    if is_wall_time and lost > 0 then
-      losses[round] = lost
-    end
-    return read(words) or false
-  end)
-  stalls.discount(costs, losses)
-  return costs
+  return costs_of(record.rounds, self:slot_number(input.pass), input.event, read)
 end
 
 ---@param record pcrun.Record

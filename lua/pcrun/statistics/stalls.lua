@@ -10,11 +10,29 @@ local stalls = {}
 -- Undisturbed epochs say what is typical only if at least this share of epochs are.
 local ENOUGH_UNDISTURBED = 0.2
 
----Lowers `times` in place. The loss may have fallen in a suspended block, or been the workload's
----own doing, so no epoch is lowered below the typical one.
+-- What an epoch usually spends unmeasured is judged from about this many.
+local SAMPLED = 1000
+
+---How long an epoch spends outside its measured part when nothing is lost there.
 ---@param times number[]
+---@param spans number[]
+---@param lost table<integer, number>
+---@return number
+local function usually_outside(times, spans, lost)
+  local sample = {}
+  for i = 1, #times, #times // SAMPLED + 1 do
+    sample[#sample + 1] = spans[i] - times[i] - (lost[i] or 0)
+  end
+  return math.max(0, series.median_in_place(sample))
+end
+
+---Lowers `times` in place, by the part of each loss that fell in them: one in a suspended block
+---would cancel a real cost. The loss may be the workload's own doing, so no epoch is lowered below
+---the typical one.
+---@param times number[] what was measured of each epoch
+---@param spans number[] its whole length, with suspended blocks
 ---@param lost table<integer, number> for each disturbed round, the time that it lost
-function stalls.discount(times, lost)
+function stalls.discount(times, spans, lost)
   if not next(lost) then
     return
   end
@@ -24,8 +42,14 @@ function stalls.discount(times, lost)
   end
   local enough = #undisturbed >= ENOUGH_UNDISTURBED * #times
   local typical = enough and series.median_in_place(undisturbed) or series.median(times)
+  local usual = usually_outside(times, spans, lost)
   for i, loss in pairs(lost) do
-    times[i] = math.max(times[i] - loss, math.min(times[i], typical))
+    local outside = spans[i] - times[i]
+    local likely, certain = loss - math.max(0, outside - usual), loss - outside
+    -- Where suspended blocks vary by more than is measured, the likely part is only their noise.
+    local is_telling = likely <= times[i] and usual <= times[i]
+    local inside = math.max(0, is_telling and likely or certain)
+    times[i] = math.max(times[i] - inside, math.min(times[i], typical))
   end
 end
 
