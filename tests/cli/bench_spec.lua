@@ -69,6 +69,11 @@ t.test(
   end
 )
 
+t.test("a gate that cannot be judged fails, and tells cases of one name apart", function()
+  local _, run = bench({ status = 3 }, "true true -r 1 -w 0 --fail-if time>2%")
+  t.contains(run.err, "failed for true: no interval", "failed for true #2: no interval")
+end)
+
 t.test("each command has its own peak memory, and a lone one's values are compared", function()
   local b = bench({}, { steps "touch {pages}" }, "-s pages=8192,4096 -r 5 -w 0")
   local big, small = b:get("max-rss", 1), b:get("max-rss", 2)
@@ -285,6 +290,16 @@ t.test("the table fits from 80 to 120 columns, and keeps its names and verdicts"
       t.between(utf8.len(line), 0, width, line)
     end
   end
+end)
+
+t.test("values that no case measured stand together, after the others", function()
+  local b = pc.read(FIXTURE)[1]
+  for _, case in ipairs(b.cases) do
+    table.insert(case.values, 1, { name = "absent", status = "denied", reason = "no" })
+  end
+  local text = tostring(b)
+  assert(text:find "^[^\n]*\n  time\n", text)
+  assert(text:find "\n\n  absent +denied\n  cycles +unsupported\n\n", text)
 end)
 
 t.test("Google Benchmark's JSON has the times, the counters and the failures", function()

@@ -146,6 +146,19 @@ local function subjects(result)
   return cases, compared
 end
 
+---Cases that share a label are numbered, as they are in the table.
+---@param cases pcrun.Case[]
+---@return table<pcrun.Case, string>
+local function labels_of(cases)
+  local labels, seen, varying = {}, {}, format.parameters(cases)
+  for _, case in ipairs(cases) do
+    local label = format.label(case, varying)
+    seen[label] = (seen[label] or 0) + 1
+    labels[case] = seen[label] > 1 and ("%s #%d"):format(label, seen[label]) or label
+  end
+  return labels
+end
+
 ---@param self pcrun.Gate
 local function refuse_without_baseline(self)
   local advice = "the gate '%s' needs a baseline, and no case has one; add a case or use a diff"
@@ -178,7 +191,7 @@ end
 function gate.enforce(gates, result)
   require("pcrun.report").owe(result)
   local cases, compared = subjects(result)
-  local varying, lines, failures = format.parameters(result.cases), {}, 0
+  local labels, lines, failures = labels_of(result.cases), {}, 0
   for _, each in ipairs(gates) do
     if each.ratio and not compared then
       refuse_without_baseline(each)
@@ -187,7 +200,7 @@ function gate.enforce(gates, result)
       local why = failure(each, result, case)
       failures = failures + (why and 1 or 0)
       if why and failures <= MOST_LISTED then
-        local label = format.label(case, varying)
+        local label = labels[case]
         lines[failures] = format.text(("gate '%s' failed for %s: %s"):format(each.text, label, why))
       end
     end

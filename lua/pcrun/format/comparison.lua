@@ -278,15 +278,16 @@ local function write_cases(result, out)
   local is_grouped = #names > 1 and #cases > 1
   titles[1] = #cases > 1 and not is_grouped and names[1] or ""
 
+  local absent = {}
   for _, name in ipairs(names) do
     local row = entries[name]
     if #cases == 1 then
       lines[#lines + 1] = { keys = { name }, case = cases[1], entry = row.first }
-    elseif is_grouped then
+    elseif is_grouped and row.measured then
       lines[#lines + 1] = lines[1] and { keys = {} } or nil
-      local absent = not row.measured and {} or nil
-      lines[#lines + 1] =
-        { keys = { { name, style = "bold" } }, case = absent, entry = absent and row.first }
+      lines[#lines + 1] = { keys = { { name, style = "bold" } } }
+    elseif is_grouped then
+      absent[#absent + 1] = { keys = { name }, case = {}, entry = row.first }
     end
     for _, case in ipairs(#cases > 1 and (row.measured or not is_grouped) and cases or {}) do
       local keys = { labels[case] or "" }
@@ -297,6 +298,9 @@ local function write_cases(result, out)
       lines[#lines + 1] = { keys = keys, case = case, entry = row[case] }
     end
   end
+  -- What no case measured takes a line each, together at the end.
+  lines[#lines + 1] = lines[1] and absent[1] and { keys = {} } or nil
+  table.move(absent, 1, #absent, #lines + 1, lines)
   if lines[1] then
     write_lines(result, out, titles, align, lines)
   end
