@@ -12,7 +12,7 @@ enum {
     PC_METER_MEASURES,
     PC_METER_STARTS_BY_HAND,
     PC_METER_SUSPENSIONS,
-    PC_METER_TEAM_TIME, /* from the first lane's start to the last one's end */
+    PC_METER_TEAM_TIME, /* during which any lane was at work */
     PC_METER_OWN_WORDS,
 };
 

@@ -216,6 +216,29 @@ t.test("threads have their own state and counters, and a total", function()
   t.equal(case:get "page-faults", 300)
 end)
 
+t.test("the time of threads is neither their eviction nor a wait for one to start", function()
+  local cpu = require("pcrun.core").get_affinity()[1]
+  for _, spec in ipairs { { cold = true, iterations = 3 }, { cold = true, pin = cpu }, {} } do
+    spec[1], spec.threads, spec.events = pc.kernel.spin { n = 1000 }, 2, "time"
+    local case = pc.count(spec).cases[1]
+    local first, second = case.parts[1]:get "time", case.parts[2]:get "time"
+    -- Each part has had the cost of reading the clock taken off, and the total only once.
+    t.between(case:get "time", math.max(first, second) - 1, first + second + 20000)
+  end
+end)
+
+t.test("the cost of suspending is taken off the time of threads as off each one's", function()
+  local sort = pc.kernel.sort { n = 16 }
+  local case = pc.count({ sort, threads = 1, iterations = 1000, events = "time" }).cases[1]
+  t.equal(case:get "time", case.parts[1]:get "time")
+end)
+
+t.test("threads that are pinned to one CPU twice get the note on sharing", function()
+  local cpu = require("pcrun.core").get_affinity()[1]
+  local r = pc.count { lib.empty, threads = 2, pin = { cpu, cpu }, events = "time" }
+  t.contains(table.concat(r.notes), "2 threads shared 1 CPU,")
+end)
+
 t.test("the number of threads can be swept", function()
   local r =
     pc.count { pc.kernel.touch_pages { n = 9 }, sweep = { threads = { 1, 2 } }, events = "time" }

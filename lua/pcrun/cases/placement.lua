@@ -64,11 +64,13 @@ end
 function placement.team(threads, pin)
   local count = errors.check_integer("threads", threads, 1, MOST_THREADS)
   local offered, cpus = pin and pinned_cpus(pin) or spread(core.get_affinity()), {}
+  local is_used, used = {}, 0
   for index = 1, count do
-    cpus[index] = offered[(index - 1) % #offered + 1]
+    local cpu = offered[(index - 1) % #offered + 1]
+    cpus[index], is_used[cpu], used = cpu, true, used + (is_used[cpu] and 0 or 1)
   end
   local text = "%d threads shared %d CPU%s, so they did not all run at once"
-  return cpus, count > #offered and text:format(count, #offered, #offered > 1 and "s" or "") or nil
+  return cpus, count > used and text:format(count, used, used > 1 and "s" or "") or nil
 end
 
 return placement

@@ -60,11 +60,11 @@ void pc_job_run(struct pc_job *job, uint64_t n)
 
 void pc_measure(struct pc_meter *meter, struct pc_job *job, uint64_t n)
 {
-    meter->words[PC_METER_MEASURES]++;
     if (job->team) {
         pc_team_run(job, meter, n);
         return;
     }
+    meter->words[PC_METER_MEASURES]++;
     const char *outer = pc_crash_blame(job->name);
     pc_meter_start(meter);
     job->run(&job->context, n);

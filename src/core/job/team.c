@@ -1,6 +1,7 @@
 #include "core/job/team.h"
 
 #include "core/clock.h"
+#include "core/job/evictor.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -13,6 +14,12 @@
 #include <unistd.h>
 
 enum order { SET_UP, RUN, TEAR_DOWN };
+enum { MOST_CPUS = 8192 };
+
+/* One thread's share of a run. Suspended blocks do not count towards how long it lasted. */
+struct stint {
+    uint64_t began, lasted, suspensions;
+};
 
 struct member {
     _Alignas(128) struct pc_job job;
@@ -20,16 +27,19 @@ struct member {
     pthread_t thread;
     sem_t has_order;
     int tid;
-    uint64_t began, lasted;
+    struct stint stint;
 };
 
 struct pc_team {
     struct member *members;
+    struct stint *stints; /* room to sort them in */
     size_t count;
+    bool shares_cpus;
+    const struct pc_evictor *evictor;
     enum order order;
     struct pc_meter *lanes;
     uint64_t n;
-    atomic_size_t arrived;
+    atomic_size_t arrived, running;
     sem_t done;
 };
 
@@ -45,6 +55,14 @@ static void wait_for_the_others(struct pc_team *team)
     atomic_fetch_add(&team->arrived, 1);
     while (atomic_load(&team->arrived) < team->count)
         sched_yield();
+    if (team->shares_cpus)
+        return;
+    /* A thread that yielded may have lost its CPU to another process for a whole time slice. */
+    const uint64_t patience = 20000000, since = pc_now();
+    atomic_fetch_add(&team->running, 1);
+    while (atomic_load(&team->running) < team->count)
+        if (pc_now() - since > patience)
+            sched_yield();
 }
 
 static uint64_t time_counted(const struct pc_meter *lane)
@@ -58,16 +76,20 @@ static uint64_t time_counted(const struct pc_meter *lane)
 static void run_member(struct member *member)
 {
     struct pc_team *team = member->team;
-    wait_for_the_others(team);
+    if (team->evictor)
+        pc_evict(team->evictor);
     if (!team->lanes) {
+        wait_for_the_others(team);
         pc_job_run(&member->job, team->n);
         return;
     }
     struct pc_meter *lane = &team->lanes[member - team->members];
-    uint64_t before = time_counted(lane);
-    member->began = pc_now();
+    uint64_t time = time_counted(lane), suspensions = lane->words[PC_METER_SUSPENSIONS];
+    wait_for_the_others(team);
+    member->stint.began = pc_now();
     pc_measure(lane, &member->job, team->n);
-    member->lasted = time_counted(lane) - before;
+    member->stint.lasted = time_counted(lane) - time;
+    member->stint.suspensions = lane->words[PC_METER_SUSPENSIONS] - suspensions;
 }
 
 static void *serve(void *argument)
@@ -105,7 +127,6 @@ static void collect_failure(struct pc_job *job, const struct pc_job *copy)
 
 static int start_thread(struct member *member, int cpu)
 {
-    enum { MOST_CPUS = 8192 };
     cpu_set_t set[MOST_CPUS / CPU_SETSIZE];
     CPU_ZERO_S(sizeof set, set);
     CPU_SET_S((size_t)cpu, sizeof set, set);
@@ -125,6 +146,15 @@ static int start_thread(struct member *member, int cpu)
     return error;
 }
 
+static bool has_repeats(const int *cpus, size_t count)
+{
+    cpu_set_t set[MOST_CPUS / CPU_SETSIZE];
+    CPU_ZERO_S(sizeof set, set);
+    for (size_t i = 0; i < count; i++)
+        CPU_SET_S((size_t)cpus[i], sizeof set, set);
+    return (size_t)CPU_COUNT_S(sizeof set, set) < count;
+}
+
 int pc_team_setup(struct pc_job *job, const int *cpus, size_t count)
 {
     struct pc_job model = *job;
@@ -133,9 +163,13 @@ int pc_team_setup(struct pc_job *job, const int *cpus, size_t count)
         return ENOMEM;
     sem_init(&team->done, 0, 0);
     team->members = aligned_alloc(_Alignof(struct member), count * sizeof *team->members);
-    if (!team->members)
+    team->stints = calloc(count, sizeof *team->stints);
+    if (!team->members || !team->stints)
         return ENOMEM;
+    team->shares_cpus = has_repeats(cpus, count);
+    team->evictor = job->evictor;
 
+    model.evictor = NULL;
     model.context.threads = (uint32_t)count;
     while (team->count < count && !job->failed) {
         struct member *member = &team->members[team->count];
@@ -165,6 +199,7 @@ void pc_team_teardown(struct pc_job *job)
         collect_failure(job, &member->job);
     }
     free(team->members);
+    free(team->stints);
     free(team);
     job->team = NULL;
 }
@@ -184,26 +219,46 @@ int pc_team_tid(const struct pc_team *team, size_t index)
     return team->members[index].tid;
 }
 
-static uint64_t time_spanned(const struct pc_team *team)
+static int by_beginning(const void *left, const void *right)
 {
-    uint64_t first = UINT64_MAX, last = 0;
-    for (const struct member *m = team->members; m < team->members + team->count; m++) {
-        first = m->began < first ? m->began : first;
-        last = m->began + m->lasted > last ? m->began + m->lasted : last;
-    }
-    return last - first;
+    const struct stint *a = left, *b = right;
+    return (a->began > b->began) - (a->began < b->began);
 }
 
-void pc_team_run(struct pc_job *job, struct pc_meter *meter, uint64_t n)
+/* A wait between one thread's end and another's start is the scheduler's, and is left out. */
+static void add_team_time(struct pc_team *team, struct pc_meter *meter)
+{
+    for (size_t i = 0; i < team->count; i++)
+        team->stints[i] = team->members[i].stint;
+    qsort(team->stints, team->count, sizeof *team->stints, by_beginning);
+
+    const struct stint *longest = team->stints;
+    uint64_t reached = 0;
+    for (const struct stint *s = team->stints; s < team->stints + team->count; s++) {
+        uint64_t from = s->began > reached ? s->began : reached, end = s->began + s->lasted;
+        if (end > from) {
+            meter->words[PC_METER_TEAM_TIME] += end - from;
+            reached = end;
+        }
+        longest = s->lasted > longest->lasted ? s : longest;
+    }
+    /* So that their cost is taken off this time, as it is off each thread's. */
+    meter->words[PC_METER_SUSPENSIONS] += longest->suspensions;
+}
+
+static void run_together(struct pc_job *job, struct pc_meter *meter, uint64_t n)
 {
     struct pc_team *team = job->team;
     team->order = RUN;
     team->lanes = meter && meter->lane_count == team->count ? meter->lanes : NULL;
     team->n = n;
     atomic_store(&team->arrived, 0);
+    atomic_store(&team->running, 0);
 
-    if (meter)
+    if (meter) {
+        meter->words[PC_METER_MEASURES]++;
         pc_meter_start(meter);
+    }
     for (size_t i = 0; i < team->count; i++) {
         team->members[i].job.context.seed = job->context.seed;
         sem_post(&team->members[i].has_order);
@@ -214,7 +269,18 @@ void pc_team_run(struct pc_job *job, struct pc_meter *meter, uint64_t n)
         pc_meter_stop(meter);
 
     if (meter && team->lanes)
-        meter->words[PC_METER_TEAM_TIME] += time_spanned(team);
+        add_team_time(team, meter);
     for (size_t i = 0; i < team->count; i++)
         collect_failure(job, &team->members[i].job);
+}
+
+/* Cold iterations each have a barrier, or one thread would be evicting while another works. */
+void pc_team_run(struct pc_job *job, struct pc_meter *meter, uint64_t n)
+{
+    if (!job->team->evictor) {
+        run_together(job, meter, n);
+        return;
+    }
+    while (n-- && !job->failed)
+        run_together(job, meter, 1);
 }
