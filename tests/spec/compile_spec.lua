@@ -87,6 +87,18 @@ t.test("C++ workloads build, and an unmangled name is suggested", function()
   end, 'extern "C"')
 end)
 
+t.test("C stays C beside C++, unless a language is given for the files", function()
+  t.need_program "c++"
+  -- A character constant is an int in C and a char in C++.
+  local code = "#ifdef __cplusplus\nextern \"C\"\n#endif\nlong %s(void) { return sizeof 'x'; }\n"
+  local folder = t.folder()
+  local c = t.file(folder .. "/a.c", code:format "a")
+  local cplusplus = t.file(folder .. "/b.cc", code:format "b")
+  local lib = pc.compile { c, cplusplus, source = code:format "s", language = "c" }
+  t.equal({ lib:call "a", lib:call "b", lib:call "s" }, { 4, 1, 4 })
+  t.equal(pc.compile({ c, language = "c++", compiler = "cc" }):call "a", 1)
+end)
+
 t.test("a workload named like a method, or of a newer ABI, is refused", function()
   t.need_program "cc"
   t.raises(function()

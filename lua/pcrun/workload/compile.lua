@@ -13,12 +13,12 @@ local compile = {}
 ---@field source string? the code itself
 ---@field flags (string|string[])?
 ---@field compiler string? by default $CC or $CXX
----@field language "c"|"c++"? of `source`
+---@field language "c"|"c++"? of `source`, or else of the files
 
 local OPTIONS =
   { source = "string", flags = "string|table", compiler = "string", language = "string" }
 local BASE_FLAGS = { "-O2", "-g", "-fPIC", "-shared" }
-local CPLUSPLUS = { cc = true, cpp = true, cxx = true, ["c++"] = true, C = true }
+local LANGUAGES = { c = "c", cc = "c++", cpp = "c++", cxx = "c++", ["c++"] = "c++", C = "c++" }
 local HEADER = "src/include/pcrun/workload.h"
 
 ---Splits at spaces, except within quotes. Nothing is expanded.
@@ -77,25 +77,44 @@ local function compiler_of(spec, is_cplusplus)
 end
 
 ---@param spec table
----@return string[] paths in full
----@return boolean is_cplusplus
+---@return string[] words the files in full, with their languages where a compiler might err
+---@return boolean is_cplusplus whether any is
 local function sources_of(spec)
   if spec.language and spec.language ~= "c" and spec.language ~= "c++" then
     errors.unknown("language", spec.language, { "c", "c++" })
   end
-  local paths, is_cplusplus = {}, spec.language == "c++"
+  local sources, is_cplusplus = {}, spec.language == "c++"
   for index, name in ipairs(spec) do
     if type(name) ~= "string" or name:find "\n" then
       errors.raise "pc.compile takes names of files; give code itself as { source = ... }"
     end
     local found = files.locate(name) or errors.raise("pc.compile: there is no file %s", name)
-    paths[index] = found:find "^/" and found or core.real_path "." .. "/" .. found
-    is_cplusplus = is_cplusplus or CPLUSPLUS[name:match "[^.]*$"] == true
+    local language = LANGUAGES[name:match "[^.]*$"]
+    language = language and not spec.source and spec.language or language
+    local path = found:find "^/" and found or core.real_path "." .. "/" .. found
+    sources[index] = { path = path, language = language }
+    is_cplusplus = is_cplusplus or language == "c++"
   end
-  if not paths[1] and not spec.source then
+  if spec.source then
+    local language = spec.language or is_cplusplus and "c++" or "c"
+    local text = '#line 1 "source"\n' .. spec.source:gsub("^\239\187\191", "")
+    local path = cache.keep(text, language == "c" and "source.c" or "source.cc")
+    sources[#sources + 1] = { path = path, language = language }
+  elseif not sources[1] then
     errors.raise "pc.compile needs a file, or a source"
   end
-  return paths, is_cplusplus
+
+  -- Left to itself, a C++ compiler takes C files for C++.
+  local words, is_said = {}, is_cplusplus or spec.language
+  for _, source in ipairs(sources) do
+    local said = is_said and { "-x", source.language or "none", source.path } or { source.path }
+    table.move(said, 1, #said, #words + 1, words)
+  end
+  if is_said and sources[#sources].language then
+    -- For the objects and archives among the flags.
+    table.move({ "-x", "none" }, 1, 2, #words + 1, words)
+  end
+  return words, is_cplusplus
 end
 
 ---@param ... string[]
@@ -164,19 +183,15 @@ function compile.compile(spec)
   spec = type(spec) == "string" and { spec } or spec
   ---@cast spec table
   errors.check_options("pc.compile", spec, OPTIONS)
-  local paths, is_cplusplus = sources_of(spec)
+  local sources, is_cplusplus = sources_of(spec)
   local compiler, compiler_path = compiler_of(spec, is_cplusplus)
   local folder = assert(core.real_path(files.script_folder() or "."))
   local title = spec[1] or "the source"
 
   local header = cache.keep(require("pcrun.embedded").text(HEADER), "pcrun/workload.h")
-  if spec.source then
-    local text = '#line 1 "source"\n' .. spec.source:gsub("^\239\187\191", "")
-    paths[#paths + 1] = cache.keep(text, is_cplusplus and "source.cc" or "source.c")
-  end
   local includes = { "-I" .. header:match "^(.*)/pcrun/", "-iquote", folder }
   local flags = flag_list(spec.flags)
-  local command = joined(compiler, BASE_FLAGS, includes, paths, flags)
+  local command = joined(compiler, BASE_FLAGS, includes, sources, flags)
 
   local found = cache.library(joined({ folder }, command), compiler_path, function(output)
     local traced =
