@@ -84,6 +84,13 @@ t.test("memory says when a claimed cache shows no step, or a small one", functio
   )
 end)
 
+t.test("memory's latencies and bandwidths are not said to be per iteration", function()
+  local result = require "memory" { max = "8K", duration = "5ms" }
+  t.equal(pc.format.tables(result)[1].title, nil)
+  local plain = pc.bench { pc.kernel.spin { n = 100 }, events = "time", duration = "5ms" }
+  t.equal(pc.format.tables(plain)[1].title, "per iteration")
+end)
+
 t.test("memory draws both curves and a table", function()
   local run = t.run { "memory", "--max", "64K", "--duration", "5ms", "--op", "load,triad" }
   t.contains(run.out, "latency", "bandwidth", "64 KiB", "holds", "triad")
@@ -100,6 +107,8 @@ t.test("branches finds the cost of a miss and the longest pattern", function()
     return 1 + 6 * (pattern and (pattern > 512 and 0.5 or 0) or math.min(taken, 1 - taken))
   end)
   t.equal({ results[1].misprediction.time, results[2].learns }, { 6, 512 })
+  local saved = require("harness.results").saved(table.unpack(results))
+  t.contains(t.run({ "report", saved, "--format", "html" }).out, "<h1>branches</h1>")
   t.contains(results[2].notes[#results[2].notes], "512 outcomes, but not one of 1,024")
 end)
 

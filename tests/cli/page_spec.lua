@@ -1,4 +1,5 @@
 local dkjson = require "dkjson"
+local pc = require "pcrun"
 local results = require "harness.results"
 local t = require "harness"
 
@@ -63,7 +64,7 @@ t.test("a page of two machines and hostile names lays out, and runs and fetches 
   t.contains(found.pointed, "walk, ", "4 KiB: 1 ns")
   found.text, found.pointed = nil, nil
   t.equal(found, {
-    title = "3 results - pcrun",
+    title = "walk, scan, " .. pc.format.text(results.HOSTILE) .. ", ... - pcrun",
     charts = 2,
     sections = 3,
     injected = 0,

@@ -84,15 +84,38 @@ local function write_origin(out, result)
   out:write "</dl>\n"
 end
 
+---The first few names of cases.
+---@param results pcrun.Result[]
+---@return string[]
+local function names_in(results)
+  local names, seen = {}, {}
+  for _, result in ipairs(results) do
+    for _, case in ipairs(result.cases) do
+      if case.name and not seen[case.name] and #names < 4 then
+        names[#names + 1], seen[case.name] = #names < 3 and case.name or "...", true
+      end
+    end
+  end
+  return names
+end
+
+---@param results pcrun.Result[]
+---@return boolean
+local function share_a_machine(results)
+  local first = results[1].machine
+  for _, result in ipairs(results) do
+    local machine = result.machine
+    if machine.host ~= first.host or format.machine(machine) ~= format.machine(first) then
+      return false
+    end
+  end
+  return true
+end
+
 ---@param result pcrun.Result
 ---@return string
 local function title_of(result)
-  local title, names, seen = format.title(result), {}, {}
-  for _, case in ipairs(result.cases) do
-    if case.name and not seen[case.name] and #names < 4 then
-      names[#names + 1], seen[case.name] = #names < 3 and case.name or "...", true
-    end
-  end
+  local title, names = format.title(result), names_in { result }
   if #names > 1 then
     return table.concat(names, ", ") .. (title ~= "" and "; " .. title or "")
   end
@@ -143,16 +166,17 @@ return function(_, out)
   if not results then
     return
   end
-  local first = results[1]
-  local title = #results == 1 and title_of(first) or ("%d results"):format(#results)
+  local first, is_one_machine = results[1], share_a_machine(results)
+  local title = #results == 1 and title_of(first) or table.concat(names_in(results), ", ")
+  title = title ~= "" and title or first.kind
   out:write '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
   out:write '<meta name="viewport" content="width=device-width,initial-scale=1">\n'
   out:write '<link rel="icon" href="data:,">\n'
   out:write("<title>", escape(title), " - pcrun</title>\n<style>\n", STYLE, "</style>\n")
   out:write("<h1>", escape(title), "</h1>\n")
-  if #results == 1 then
-    out:write('<p class="lead">', escape(format.machine(first.machine)), "</p>\n")
-  end
+  local lead = is_one_machine and format.machine(first.machine)
+    or ("%d results from different machines"):format(#results)
+  out:write('<p class="lead">', escape(lead), "</p>\n")
 
   out:write '<div class="charts">\n'
   for _, chart in ipairs(format.charts(results)) do
@@ -161,8 +185,12 @@ return function(_, out)
   out:write "</div>\n"
 
   for index, result in ipairs(results) do
-    local host = result.machine.host and " on " .. tostring(result.machine.host) or ""
-    local heading = ("%d. %s%s"):format(index, title_of(result), host)
+    local host = not is_one_machine and (result.machine.host or result.machine.cpu)
+    local heading = ("%d. %s%s"):format(
+      index,
+      title_of(result),
+      host and " on " .. tostring(host) or ""
+    )
     write_result(out, result, #results > 1 and heading or nil)
   end
   out:write "</html>\n"

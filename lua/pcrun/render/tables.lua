@@ -156,6 +156,19 @@ local function of_functions(result)
   return { title = title .. (cut or ""), rows = rows, align = "lln", header = true, keys = 1 }
 end
 
+---"per iteration" for a benchmark, unless it has only ratios and levels, which are not divided.
+---@param result pcrun.Result
+---@return string?
+local function title_of_values(result)
+  for _, case in ipairs(result.kind == "bench" and result.cases or {}) do
+    for _, entry in ipairs(case.values) do
+      if fields.per(result, case, entry, "iteration") then
+        return "per iteration"
+      end
+    end
+  end
+end
+
 ---The values, the same per iteration and per item, the parts, and a profile's functions.
 ---@param result pcrun.Result
 ---@return pcrun.Table[]
@@ -164,7 +177,7 @@ function tables.of(result)
   if #cases == 1 and result.kind ~= "bench" then
     list[1] = #cases[1].values > 0 and of_one_case(result) or nil
   elseif #cases > 0 then
-    list[1] = of_cases(result, result.kind == "bench" and "per iteration" or nil)
+    list[1] = of_cases(result, title_of_values(result))
     for _, per in ipairs(divisors(result)) do
       list[#list + 1] = of_cases(result, "per " .. per, { per = per })
     end
