@@ -81,6 +81,23 @@ t.test("bars are as long as their values, and show intervals", function()
   )
 end)
 
+t.test("an interval that starts at zero has both its ends", function()
+  local series = { { name = "a", points = { { y = 10, low = 0, high = 20 } } } }
+  t.contains(plotted({ kind = "bars", series = series }, 40, false), "  [---", "---]\n")
+end)
+
+t.test("under a shared plot, a note that only some results have says whose it is", function()
+  local function noted(name, note)
+    local case = { name = name, values = { entry("time", 5, "ns") } }
+    return results.new { cases = { case }, notes = { "of both", note } }
+  end
+  local function shown(...)
+    return t.run({ "report", results.saved(...), "--format", "plot" }).out
+  end
+  t.contains(shown(noted("a", "x"), noted("b", "y")), "\n\n  of both\n  a: x\n  b: y\n")
+  t.contains(shown(noted "a", noted("a", "y")), "\n\n  of both\n  result 2: y\n")
+end)
+
 t.test("a plot fits the width, and is ASCII outside UTF-8", function()
   local chart = format.charts(results.sweep())[1]
   for _, width in ipairs { 40, 80, 120 } do

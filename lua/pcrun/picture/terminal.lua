@@ -168,9 +168,10 @@ local function bar(point, scale, width, glyphs)
   local zero, tip, cells = column(0), column(point.y), {}
   local has_range = axis.is_drawable(point.low) and axis.is_drawable(point.high)
   local low, high = has_range and column(point.low) or tip, has_range and column(point.high) or tip
+  low = math.max(low, 1)
   for at = 1, math.max(zero, tip, high) do
     cells[at] = at > math.min(zero, tip) and at <= math.max(zero, tip) and glyphs.bar or " "
-    if high > low and at >= math.max(low, 1) and at <= high then
+    if high > low and at >= low and at <= high then
       cells[at] = glyphs.range[at == low and 1 or at == high and 3 or at == tip and 4 or 2]
     end
   end
