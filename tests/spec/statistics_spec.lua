@@ -310,6 +310,9 @@ t.test("lost time is taken off, but the cost that it fell on stays", function()
   local spans = { 11, 11, 3011, 11, 3501, 3013, 901 }
   stalls.discount(times, spans, { [3] = 3000, [5] = 3000, [6] = 3000 })
   t.equal(times, { 10, 10, 10, 10, 500, 12, 900 })
+  times = { 3500 }
+  stalls.discount(times, { 3500 }, { 3000 }, 0)
+  t.equal(times, { 500 })
 end)
 
 t.test("time lost in a suspended block is not taken off a rare cost", function()

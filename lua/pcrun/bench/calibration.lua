@@ -83,6 +83,11 @@ end
 local function take_turn(entrant, pace, epoch, turn)
   local n, most = pace.iterations, turn and math.ceil(4 * turn / epoch) or EPOCHS_TO_REFILL
   local times = entrant:probe(n, most, turn and core.now() + turn or core.now() + LONGEST_TURN)
+  -- A refill or a preemption may have used up a turn that had room for several epochs.
+  if turn and #times < EPOCHS_TO_REFILL and EPOCHS_TO_REFILL * pace.padded * n < turn then
+    local more = entrant:probe(n, EPOCHS_TO_REFILL - #times, core.now() + LONGEST_TURN)
+    table.move(more, 1, #more, #times + 1, times)
+  end
   if #times < 2 then
     return false
   end

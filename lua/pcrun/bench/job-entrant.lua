@@ -56,8 +56,9 @@ end
 ---@param slot integer
 ---@param event pcrun.Event
 ---@param read fun(words: integer[], span: integer): number?
+---@param is_rehearsal boolean? then a lone epoch is not taken to be the typical one
 ---@return (number|false)[]
-local function costs_of(rounds, slot, event, read)
+local function costs_of(rounds, slot, event, read, is_rehearsal)
   local is_wall_time, round, losses = event.source == "clock", 0, {}
   local costs = rounds:column(slot, function(words, span, lost)
     round = round + 1
@@ -67,7 +68,8 @@ local function costs_of(rounds, slot, event, read)
     return read(words, span) or false
   end)
   if next(losses) then
-    stalls.discount(costs, rounds:column(slot, span_of), losses)
+    local floor = is_rehearsal and #costs == 1 and 0 or nil
+    stalls.discount(costs, rounds:column(slot, span_of), losses, floor)
   end
   return costs
 end
@@ -91,7 +93,7 @@ function job_entrant.rehearse(entrants, counts, most, deadline)
     local read = entrant.counters[1]:reader(trial.design.yardstick)
     costs[index] = costs_of(rounds, index, trial.design.yardstick, function(words, span)
       return read(words) or span
-    end)
+    end, true)
     spans[index] = rounds:column(index, span_of)
   end
   return costs, spans

@@ -9,9 +9,20 @@ local stalls = {}
 
 -- Undisturbed epochs say what is typical only if at least this share of epochs are.
 local ENOUGH_UNDISTURBED = 0.2
-
 -- What an epoch usually spends unmeasured is judged from about this many.
 local SAMPLED = 1000
+
+---@param times number[]
+---@param lost table<integer, number>
+---@return number
+local function typical_of(times, lost)
+  local undisturbed = {}
+  for i = 1, #times do
+    undisturbed[#undisturbed + 1] = not lost[i] and times[i] or nil
+  end
+  local enough = #undisturbed >= ENOUGH_UNDISTURBED * #times
+  return enough and series.median_in_place(undisturbed) or series.median(times)
+end
 
 ---How long an epoch spends outside its measured part when nothing is lost there.
 ---@param times number[]
@@ -32,16 +43,12 @@ end
 ---@param times number[] what was measured of each epoch
 ---@param spans number[] its whole length, with suspended blocks
 ---@param lost table<integer, number> for each disturbed round, the time that it lost
-function stalls.discount(times, spans, lost)
+---@param floor number? in place of the typical epoch
+function stalls.discount(times, spans, lost, floor)
   if not next(lost) then
     return
   end
-  local undisturbed = {}
-  for i = 1, #times do
-    undisturbed[#undisturbed + 1] = not lost[i] and times[i] or nil
-  end
-  local enough = #undisturbed >= ENOUGH_UNDISTURBED * #times
-  local typical = enough and series.median_in_place(undisturbed) or series.median(times)
+  local typical = floor or typical_of(times, lost)
   local usual = usually_outside(times, spans, lost)
   for i, loss in pairs(lost) do
     local outside = spans[i] - times[i]
