@@ -69,6 +69,17 @@ t.test(
   end
 )
 
+t.test("a command is run again for watched writes that outnumber the slots", function()
+  t.need_breakpoints()
+  local events = ("mem:0x20000000/8:w:u,"):rep(19) .. "mem:0x20000000/8:w:u"
+  local case = bench({}, { steps "write 7", "-e", events }, "-r 1 -w 0").cases[1]
+  t.between(case.passes, 2, 20)
+  t.equal(#case.values, 20)
+  for _, entry in ipairs(case.values) do
+    t.equal({ entry.value, entry.status }, { 7, "exact" })
+  end
+end)
+
 t.test("a gate that cannot be judged fails, and tells cases of one name apart", function()
   local _, run = bench({ status = 3 }, "true true -r 1 -w 0 --fail-if time>2%")
   t.contains(run.err, "failed for true: no interval", "failed for true #2: no interval")
