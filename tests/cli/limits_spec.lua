@@ -64,6 +64,7 @@ t.test("a low soft limit on descriptors is raised, and a hard one is named", fun
   t.equal(run.status, 4)
   t.contains(run.out, "the limit is 32", "EMFILE")
   blames(run.out, "descriptors")
+  t.contains(t.exec({ "prlimit", "--nofile=5:5", t.pcrun, "stat", "true" }).err, "ulimit -n")
 end)
 
 t.test("a ring shrinks to the limit on locked memory, which is named", function()

@@ -198,6 +198,7 @@ t.test("a bad formula is refused, with the place and the cause", function()
     ["x = 'cs,faults'"] = "not one event",
     ["x = 'sched:*'"] = "matches 2",
     ["x = cyles"] = "unknown event 'cyles' in the formula of 'x'; did you mean 'cycles'?",
+    ["a = b"] = "'pcrun list' shows the names",
     ["mine = 1, x = mien"] = "did you mean 'mine'?",
     ["x = faults-minor-faults"] = "a subtraction needs spaces: 'faults - minor-faults'",
     ["x = msr/tsc/time"] = "an event with slashes needs quotes",

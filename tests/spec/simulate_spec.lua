@@ -176,6 +176,12 @@ t.test("threads are counted apart, and an isolated case apart from its parent", 
   t.equal({ r.cases[2].signal, r:get("instructions", 2) }, { "SIGABRT" })
 end)
 
+t.test("a profile's crashed case is not given a count of 0", function()
+  local text = tostring(pc.sample { kernel.spin, lib:bind "abort", isolate = true })
+  t.contains(text, "abort: failed")
+  t.lacks(text, ": 0 instructions")
+end)
+
 t.test("what the simulator cannot serve is refused by its cause", function()
   local command = pc.command { "true" }
   for cause, spec in pairs {

@@ -22,7 +22,8 @@ t.test("sizes are binary however they are spelt", function()
 end)
 
 t.test("what is not a size is refused by name", function()
-  for _, size in ipairs { "", "K", "4X", "4,096", "1,5G", "-1", -1, 1.5, "99999999T", true, 0 / 0 } do
+  local wrong = { "", "K", "4X", "4,096", "1,5G", "-1", -1, 1.5, "99999999T", true, 0 / 0 }
+  for _, size in ipairs(wrong) do
     local bytes, problem = units.parse_size(size)
     t.equal(bytes, nil, tostring(size))
     t.contains(problem, "is not a size")

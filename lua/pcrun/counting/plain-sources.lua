@@ -63,7 +63,7 @@ function plain.rusage(building, event)
   local tally = { event = event, spans = {}, usage = name:gsub("-", "_") }
   tally.is_level = name == "max-rss" or nil
   if kind == "command" then
-    local reason = "it is known only once the command has ended"
+    local reason = "it is known only for a whole run, with its children"
     tally.refusal = { status = "not-counted", reason = reason, code = "EAGAIN" }
   elseif kind ~= "own" and kind ~= "team" then
     local reason = "it is known only of a workload or a command, not of other processes or CPUs"

@@ -61,7 +61,9 @@ end
 ---@param metric string? the one whose formula holds the name
 function spelling.unknown(pmus, words, own, metric)
   local name, known = table.concat(words, ":"), usual_names(pmus)
-  table.move(own, 1, #own, #known + 1, known)
+  for _, other in ipairs(own) do
+    known[#known + 1] = other ~= metric and other or nil
+  end
   local spaced = metric and subtraction(name, known)
   local nearest = errors.nearest(words[1], known)
   if not nearest then

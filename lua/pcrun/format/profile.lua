@@ -285,6 +285,7 @@ local function write_case(profile, out, trigger, index, view)
   local title = profile.simulation and ("%s %s, simulated"):format(total, trigger.name)
     or ("%s of %s (%s)"):format(counted(samples, "sample"), trigger.name, total)
       .. (is_alone and faults(profile) or "")
+  title = case.error and weight == 0 and "failed" or title
   format.paragraph(out, (label ~= "" and label .. ": " or "") .. title, { style = "bold" })
   if trigger == profile.triggers[1] or view.on then
     write_totals(profile, out, case)

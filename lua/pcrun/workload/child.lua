@@ -50,6 +50,12 @@ local child = {}
 local spare, spare_owner
 local reservations = 0
 
+---@param problem string
+---@return string
+local function with_remedy(problem)
+  return problem .. (problem == "Too many open files" and "; raise ulimit -n" or "")
+end
+
 local function take_launcher()
   local launcher = spare_owner == core.identity().pid and spare
   spare = nil
@@ -57,7 +63,8 @@ local function take_launcher()
     return launcher
   end
   local opened, problem = core.launcher()
-  return opened or errors.raise("cannot start the process that launches commands: %s", problem)
+  return opened
+    or errors.raise("cannot start the process that launches commands: %s", with_remedy(problem))
 end
 
 ---@param launcher any
@@ -105,7 +112,7 @@ function Child:hold()
   self.launcher = take_launcher()
   local pid, refusal = self.launcher:hold(encode(self.description), #argv, timeout)
   if not pid then
-    errors.raise("cannot start '%s': %s", argv[1], refusal)
+    errors.raise("cannot start '%s': %s", argv[1], with_remedy(refusal))
   end
   self.pid, self.descriptor = pid, self.launcher:descriptor()
 end
