@@ -11,6 +11,8 @@ local FLAT, SHORTEST_PLATEAU, STEP = 1.2, 3, 1.7
 local MOST_OVERSHOOT = 3
 -- Short iterations keep to the duration; each goes on round the cycle from where the last stopped.
 local LOADS = 4096
+-- A point whose mean time is this far above its median lost its CPU for part of the run.
+local STALLED = 1.25
 
 ---@class pcrun.Level
 ---@field name string
@@ -220,11 +222,13 @@ local function run(p)
 
   -- One workload at a time: side by side, they would evict each other's sets.
   local sweep, result, noted = { bytes = sizes_between(p.min, max) }, nil, {}
-  local cases, notes = {}, {}
+  local cases, notes, stalled = {}, {}, 0
   for index, workload in ipairs(workloads) do
     result =
       pc.bench { workload, sweep = sweep, events = "time", duration = p.duration, pin = p.pin }
     for _, case in ipairs(result.cases) do
+      local time = case:entry "time"
+      stalled = stalled + (time.median and time.value > STALLED * time.median and 1 or 0)
       convert(case, index == 1)
       cases[#cases + 1] = case
     end
@@ -232,6 +236,8 @@ local function run(p)
       notes[#notes + 1], noted[note] = not noted[note] and note or nil, true
     end
   end
+  local busy = "the machine was busy: %d of %d points lost time to other work, so run it again"
+  notes[#notes + 1] = stalled > #cases // 10 and busy:format(stalled, #cases) or nil
   result.cases, result.notes = cases, notes
 
   local latencies = curve(result, "pointer_chase")

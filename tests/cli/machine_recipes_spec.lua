@@ -16,7 +16,8 @@ local function on_model(name, params, nanoseconds)
   function pc.bench(spec)
     local result = pc.count { spec[1], sweep = spec.sweep, events = "time" }
     for _, case in ipairs(result.cases) do
-      case.values[1].value = nanoseconds(case) * case.items
+      local mean, median = nanoseconds(case)
+      case.values[1].value, case.values[1].median = mean * case.items, (median or mean) * case.items
     end
     result.machine.caches = {
       { level = 1, kind = "data", bytes = 32 * KIB },
@@ -89,6 +90,15 @@ t.test("memory's latencies and bandwidths are not said to be per iteration", fun
   t.equal(pc.format.tables(result)[1].title, nil)
   local plain = pc.bench { pc.kernel.spin { n = 100 }, events = "time", duration = "5ms" }
   t.equal(pc.format.tables(plain)[1].title, "per iteration")
+end)
+
+t.test("memory says when the machine was busy, and only then", function()
+  for median, is_busy in pairs { [1] = true, [2] = false } do
+    local result = on_model("memory", { max = "64K" }, function()
+      return 2, median
+    end)
+    t.equal(table.concat(result.notes):find "busy: 18 of 18 points" ~= nil, is_busy)
+  end
 end)
 
 t.test("memory draws both curves and a table", function()
