@@ -11,8 +11,8 @@ local FLAT, SHORTEST_PLATEAU, STEP = 1.2, 3, 1.7
 local MOST_OVERSHOOT = 3
 -- Short iterations keep to the duration; each goes on round the cycle from where the last stopped.
 local LOADS = 4096
--- A point whose mean time is this far above its median lost its CPU for part of the run.
-local STALLED = 1.25
+-- Other work that takes the CPU this often, in nanoseconds, also empties its caches.
+local BUSY = 25e6
 
 ---@class pcrun.Level
 ---@field name string
@@ -227,8 +227,8 @@ local function run(p)
     result =
       pc.bench { workload, sweep = sweep, events = "time", duration = p.duration, pin = p.pin }
     for _, case in ipairs(result.cases) do
-      local time = case:entry "time"
-      stalled = stalled + (time.median and time.value > STALLED * time.median and 1 or 0)
+      local switches, time = (case.disturbed or {}).switched or 0, case:get "time" or math.huge
+      stalled = stalled + (switches > 1 and switches * BUSY > time * case.iterations and 1 or 0)
       convert(case, index == 1)
       cases[#cases + 1] = case
     end
@@ -236,7 +236,7 @@ local function run(p)
       notes[#notes + 1], noted[note] = not noted[note] and note or nil, true
     end
   end
-  local busy = "the machine was busy: %d of %d points lost time to other work, so run it again"
+  local busy = "the machine was busy: %d of %d points shared their CPU, so caches may look small"
   notes[#notes + 1] = stalled > #cases // 10 and busy:format(stalled, #cases) or nil
   result.cases, result.notes = cases, notes
 

@@ -16,8 +16,8 @@ local function on_model(name, params, nanoseconds)
   function pc.bench(spec)
     local result = pc.count { spec[1], sweep = spec.sweep, events = "time" }
     for _, case in ipairs(result.cases) do
-      local mean, median = nanoseconds(case)
-      case.values[1].value, case.values[1].median = mean * case.items, (median or mean) * case.items
+      local cost, switches = nanoseconds(case)
+      case.values[1].value, case.disturbed = cost * case.items, { switched = switches }
     end
     result.machine.caches = {
       { level = 1, kind = "data", bytes = 32 * KIB },
@@ -93,9 +93,9 @@ t.test("memory's latencies and bandwidths are not said to be per iteration", fun
 end)
 
 t.test("memory says when the machine was busy, and only then", function()
-  for median, is_busy in pairs { [1] = true, [2] = false } do
+  for switches, is_busy in pairs { [20] = true, [1] = false } do
     local result = on_model("memory", { max = "64K" }, function()
-      return 2, median
+      return 2, switches
     end)
     t.equal(table.concat(result.notes):find "busy: 18 of 18 points" ~= nil, is_busy)
   end
@@ -104,6 +104,8 @@ end)
 t.test("memory draws both curves and a table", function()
   local run = t.run { "memory", "--max", "64K", "--duration", "5ms", "--op", "load,triad" }
   t.contains(run.out, "latency", "bandwidth", "64 KiB", "holds", "triad")
+  run = t.run { "memory", "--max", "8K", "--duration", "5ms", "--format", "table" }
+  t.lacks(run.out, "per iteration")
 end)
 
 t.test("memory refuses a range that is upside down, or larger than memory", function()

@@ -114,8 +114,14 @@ local function columns(result, out)
     return entry.change and verdict(entry)
   end
   local confidence = format.percent(tonumber(result.confidence) or 0.99, 0)
+  local heading = "value"
+  for _, case in ipairs(result.cases) do
+    for _, entry in ipairs(case.values) do
+      heading = not entry.metric and "per iteration" or heading
+    end
+  end
   return {
-    { title = "per iteration", short = "value", cell = format.value },
+    { title = heading, short = "value", cell = format.value },
     { title = "", need = 6, align = "r", cell = margin },
     { title = "per item", need = 7, cell = per_item },
     statistic("min", 3),
