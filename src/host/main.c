@@ -8,8 +8,11 @@
 #include "host/heap.h"
 
 #include <lualib.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 int luaopen_lpeg(lua_State *L);
 
@@ -44,6 +47,15 @@ static int l_main(lua_State *L)
     return 1;
 }
 
+/* Lua's print drops its errors, so only the stream remembers that text was lost. A reader that
+ * went away is no failure. */
+static bool lost_output(void)
+{
+    struct stat file;
+    return ferror(stdout) && fstat(STDOUT_FILENO, &file) == 0 && !S_ISFIFO(file.st_mode) &&
+           !S_ISSOCK(file.st_mode);
+}
+
 int main(int argc, char **argv)
 {
     pc_launcher_enter(argc, argv);
@@ -66,6 +78,11 @@ int main(int argc, char **argv)
         fprintf(stderr, "pcrun: %s\n", lua_tostring(L, -1));
     lua_close(L);
     (void)fflush(NULL);
+    if (status == EXIT_SUCCESS && lost_output()) {
+        fputs("pcrun: cannot write standard output: printed text was lost; is the disk full?\n",
+              stderr);
+        status = EXIT_FAILURE;
+    }
     pc_interrupt_resend();
     return status;
 }

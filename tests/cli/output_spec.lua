@@ -119,12 +119,19 @@ t.test("a full disk is an error", function()
     t.equal(full.status, 1)
     t.contains(full.err, "cannot write standard output: No space left")
   end
+  for _, source in ipairs { "print 'text'", "io.write(('x'):rep(1 << 16))" } do
+    local full = shell('"$0" "$1" >/dev/full', source)
+    t.equal(full.status, 1)
+    t.contains(full.err, "cannot write standard output: printed text was lost")
+  end
 end)
 
 t.test("a closed pipe ends the run quietly, whether or not SIGPIPE is ignored", function()
   for _, trap in ipairs { "", "trap '' PIPE; " } do
     local piped = shell(trap .. '"$0" "$1" | head -n 1', "while true do pc.report(r) end")
     t.equal({ piped.out:sub(1, 4), piped.err }, { "sort", "" })
+    piped = shell(trap .. '"$0" "$1" | head -n 1', "for line = 1, 50000 do print(line) end")
+    t.equal({ piped.out, piped.err }, { "1\n", "" })
   end
 end)
 
