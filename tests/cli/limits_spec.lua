@@ -92,6 +92,7 @@ t.test("a limit on memory is named, at the script's line", function()
   t.contains(kernel, "stdin:2: random_access: needs 212.9 MiB")
   blames(kernel, "ulimit -v")
   t.contains(refusal [[pc.buffer "200M"]], "stdin:2: pc.buffer: cannot allocate 209715200 bytes")
+  blames(refusal [[local held = {} for index = 1, 1e9 do held[index] = {} end]], "ulimit -v")
   blames(refusal [[pc.count { pc.kernel.spin, threads = 200, events = "time" }]], "ulimit -v")
 end)
 

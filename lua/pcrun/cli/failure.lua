@@ -29,6 +29,19 @@ function failure.traceback(raised)
   return #frames == 0 and message or message .. "\nstack traceback:\n" .. table.concat(frames, "\n")
 end
 
+---Lua's own words for a failed allocation name no cause, and reach no message handler.
+---@param raised any
+---@return string
+function failure.message(raised)
+  if raised ~= "not enough memory" then
+    return tostring(raised)
+  end
+  local limits = require("pcrun.files").read "/proc/self/limits" or ""
+  local flag = limits:find "Max address space +%d" and "-v"
+    or limits:find "Max data size +%d" and "-d"
+  return "not enough memory for Lua" .. (flag and "; raise the limit (ulimit " .. flag .. ")" or "")
+end
+
 ---@param message string empty when the run should end quietly
 function failure.announce(message)
   if message ~= "" then

@@ -210,7 +210,7 @@ function cli.main(argv)
   local failure, status = require "pcrun.cli.failure", errors.status_of(outcome) or 1
   local settled, problem = xpcall(settle, explain, true)
   failure.announce(settled and "" or tostring(problem))
-  failure.announce(tostring(outcome))
+  failure.announce(failure.message(outcome))
   return status
 end
 
