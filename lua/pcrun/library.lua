@@ -24,6 +24,23 @@ local function is_file(path)
   return status ~= nil and status.kind == "file"
 end
 
+---What a file that Lua cannot read is instead, if a recipe takes it.
+---@param path string
+---@return string? kind
+---@return string? recipe
+local function other_kind(path)
+  local file <close> = is_file(path) and io.open(path, "rb") or nil
+  if not file then
+    return nil
+  elseif path:find "%.c$" or path:find "%.cpp$" or path:find "%.so$" then
+    return "a file of workloads", "bench"
+  elseif path:find "%.json$" then
+    return "JSON", "report"
+  elseif file:read(4) == "\127ELF" then
+    return "a program", "stat"
+  end
+end
+
 ---Lua itself skips a byte order mark and a shebang line, and takes any line ending.
 ---@return function
 function Script:load()
@@ -34,6 +51,16 @@ function Script:load()
   require("pcrun.heap").end_start_up()
   local chunk, problem = loadfile(self.path ~= "-" and self.path or nil, "t")
   if not chunk then
+    local kind, recipe = other_kind(self.path)
+    if kind then
+      errors.usage(
+        "%s is %s, not a Lua script; try `pcrun %s %s`",
+        self.path,
+        kind,
+        recipe,
+        self.path
+      )
+    end
     local is_foreign = tostring(problem):find "near '<\\%d%d%d>'$"
     local hint = is_foreign and "; that is not ASCII, as a pasted space or quote may not be" or ""
     errors.exit(1, problem .. hint)

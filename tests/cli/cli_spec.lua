@@ -115,6 +115,18 @@ t.test("--strict fails for a missing value, reported or not, after the report", 
   t.run { "--strict", "report", results.saved(whole) }
 end)
 
+t.test("a file that is not Lua is sent to the recipe that takes it", function()
+  local folder = t.folder()
+  t.file(folder .. "/saved.json", "{}")
+  for path, recipe in pairs {
+    [t.root .. "/examples/matrix.c"] = "bench",
+    [folder .. "/saved.json"] = "report",
+    [t.pcrun] = "stat",
+  } do
+    t.contains(t.run({ path, status = 2 }).err, ("try `pcrun %s %s`"):format(recipe, path))
+  end
+end)
+
 t.test("a pasted space or quote that Lua cannot read is named", function()
   for _, text in ipairs { "local\u{a0}a = 1", "print(\u{201c}a\u{201d})" } do
     t.contains(t.run({ "-", stdin = text, status = 1 }).err, "stdin:1:", "not ASCII")
