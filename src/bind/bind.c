@@ -12,6 +12,14 @@ int pc_push_refusal(lua_State *L, int error)
     return 3;
 }
 
+int pc_push_outcome(lua_State *L, int error)
+{
+    if (error)
+        return pc_push_refusal(L, error);
+    lua_pushboolean(L, 1);
+    return 1;
+}
+
 void pc_raise(lua_State *L, const char *format, ...)
 {
     luaL_checkstack(L, 8, NULL);

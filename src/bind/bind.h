@@ -25,6 +25,9 @@ void pc_bind_vendor(lua_State *L);
 /* Returns nil, the text of `error`, and its name, such as "EACCES". */
 int pc_push_refusal(lua_State *L, int error);
 
+/* Returns true if `error` is 0, and otherwise its refusal. */
+int pc_push_outcome(lua_State *L, int error);
+
 /* Raises as pcrun.errors does: at the user's line, with no traceback. Formats as lua_pushfstring.
  */
 _Noreturn void pc_raise(lua_State *L, const char *format, ...);

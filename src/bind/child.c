@@ -17,14 +17,6 @@ static struct pc_launcher *check_launcher(lua_State *L)
     return launcher;
 }
 
-static int push_done(lua_State *L, int error)
-{
-    if (error)
-        return pc_push_refusal(L, error);
-    lua_pushboolean(L, 1);
-    return 1;
-}
-
 static int l_launcher(lua_State *L)
 {
     int error = pc_launcher_open(pc_new_object(L, LAUNCHER, sizeof(struct pc_launcher), 0));
@@ -65,14 +57,14 @@ static int l_launcher_hold(lua_State *L)
 
 static int l_launcher_release(lua_State *L)
 {
-    return push_done(L, pc_launcher_release(check_launcher(L)));
+    return pc_push_outcome(L, pc_launcher_release(check_launcher(L)));
 }
 
 /* Passes on the signal that pcrun caught, unless the terminal has; or else sends SIGTERM. */
 static int l_launcher_stop(lua_State *L)
 {
     int signal = pc_interrupted() ? pc_interrupted() : SIGTERM;
-    return push_done(
+    return pc_push_outcome(
         L, pc_launcher_stop(check_launcher(L), pc_interrupted_by_terminal() ? 0 : signal));
 }
 

@@ -14,14 +14,6 @@
 
 #define FOLDER "pcrun.folder"
 
-static int push_outcome(lua_State *L, int error)
-{
-    if (error)
-        return pc_push_refusal(L, error);
-    lua_pushboolean(L, 1);
-    return 1;
-}
-
 static int l_folder_close(lua_State *L)
 {
     DIR **folder = luaL_checkudata(L, 1, FOLDER);
@@ -54,7 +46,7 @@ static int l_list_folder(lua_State *L)
 static int l_make_folder(lua_State *L)
 {
     const char *path = luaL_checkstring(L, 1);
-    return push_outcome(L, mkdir(path, (mode_t)luaL_optinteger(L, 2, 0777)) == 0 ? 0 : errno);
+    return pc_push_outcome(L, mkdir(path, (mode_t)luaL_optinteger(L, 2, 0777)) == 0 ? 0 : errno);
 }
 
 static int l_file_status(lua_State *L)
@@ -82,7 +74,7 @@ static int l_file_access(lua_State *L)
     static const int modes[] = {R_OK, W_OK, X_OK};
     const char *path = luaL_checkstring(L, 1);
     int mode = modes[luaL_checkoption(L, 2, NULL, names)];
-    return push_outcome(L, access(path, mode) == 0 ? 0 : errno);
+    return pc_push_outcome(L, access(path, mode) == 0 ? 0 : errno);
 }
 
 static int l_real_path(lua_State *L)
@@ -99,13 +91,14 @@ static int l_write_file(lua_State *L)
     size_t size = 0;
     const char *path = luaL_checkstring(L, 1);
     const char *bytes = luaL_checklstring(L, 2, &size);
-    return push_outcome(
+    return pc_push_outcome(
         L, (lua_toboolean(L, 3) ? pc_file_append : pc_file_replace)(path, bytes, size));
 }
 
 static int l_link_file(lua_State *L)
 {
-    return push_outcome(L, link(luaL_checkstring(L, 1), luaL_checkstring(L, 2)) == 0 ? 0 : errno);
+    return pc_push_outcome(L,
+                           link(luaL_checkstring(L, 1), luaL_checkstring(L, 2)) == 0 ? 0 : errno);
 }
 
 /* 128-bit FNV-1a, in hex: a name for a content, and no defence against forgery. */

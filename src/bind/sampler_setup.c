@@ -22,14 +22,6 @@ static size_t check_descriptor(lua_State *L, const struct pc_sampler *sampler, i
     return number - 1;
 }
 
-static int push_outcome(lua_State *L, int error)
-{
-    if (error)
-        return pc_push_refusal(L, error);
-    lua_pushboolean(L, 1);
-    return 1;
-}
-
 static void ask_for_samples(lua_State *L, int role, struct perf_event_attr *attr)
 {
     uint64_t frequency = (uint64_t)pc_integer_field(L, role, "frequency", 0);
@@ -119,14 +111,14 @@ static int l_map(lua_State *L)
 {
     struct pc_sampler *sampler = check_unbegun(L);
     size_t count = check_descriptor(L, sampler, 2) + 1;
-    return push_outcome(L, pc_sampler_map(sampler, count, (size_t)luaL_checkinteger(L, 3)));
+    return pc_push_outcome(L, pc_sampler_map(sampler, count, (size_t)luaL_checkinteger(L, 3)));
 }
 
 static int l_redirect(lua_State *L)
 {
     struct pc_sampler *sampler = check_unbegun(L);
     size_t from = check_descriptor(L, sampler, 2);
-    return push_outcome(L, pc_sampler_redirect(sampler, from, check_descriptor(L, sampler, 3)));
+    return pc_push_outcome(L, pc_sampler_redirect(sampler, from, check_descriptor(L, sampler, 3)));
 }
 
 /* switch_in(sampler, leader, lane) */
@@ -227,7 +219,7 @@ static int l_begin(lua_State *L)
         sampler->tally->owners[column] = (uint8_t)(luaL_checkinteger(L, -1) - 1);
         lua_pop(L, 1);
     }
-    return push_outcome(L, pc_sampler_begin(sampler, lanes, lua_toboolean(L, 3)));
+    return pc_push_outcome(L, pc_sampler_begin(sampler, lanes, lua_toboolean(L, 3)));
 }
 
 /* read(sampler, leader) returns { enabled, running, values, lost }. */

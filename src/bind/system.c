@@ -56,10 +56,7 @@ static int l_set_affinity(lua_State *L)
         CPU_SET_S((size_t)luaL_checkinteger(L, -1), sizeof set, set);
         lua_pop(L, 1);
     }
-    if (sched_setaffinity(0, sizeof set, set) != 0)
-        return pc_push_refusal(L, errno);
-    lua_pushboolean(L, 1);
-    return 1;
+    return pc_push_outcome(L, sched_setaffinity(0, sizeof set, set) == 0 ? 0 : errno);
 }
 
 /* The soft and the hard limit; no limit is math.maxinteger. */

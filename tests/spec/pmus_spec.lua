@@ -169,7 +169,7 @@ t.test("energy has its scale and unit, and an alias its flags", function()
   t.equal({ energy.unit, energy.scale, energy.encodings[1].cpus }, { "Joules", 2.0 ^ -32, { 0 } })
   local flags = { ["energy-pkg.per-pkg"] = 1, ["energy-pkg.snapshot"] = 1 }
   energy = event(sysfs.machine("zen", { [DEVICES .. "power/events"] = flags }), "energy-pkg")
-  t.equal({ energy.per_package, energy.snapshot }, { true, true })
+  t.equal(energy.snapshot, true)
 end)
 
 t.test("another machine's PMU is unsupported, not a mistake", function()

@@ -11,7 +11,7 @@ local SUSPENSIONS_WORD = 3
 ---Whether the runner adds the same to this event every time.
 ---@param event pcrun.Event
 ---@return boolean
-function cost.applies(event)
+local function applies(event)
   local subsystem = (event.tracepoint or ""):match "^[^:]*"
   return event.generic == "instructions"
     or event.generic == "branches"
@@ -54,7 +54,7 @@ function cost.calibrate(meter, tallies)
   local empty <close> = job_of(core.empty_workload)
   local affected = {}
   for _, each in ipairs(tallies) do
-    local is_steady = each.is_steady or cost.applies(each.event)
+    local is_steady = each.is_steady or applies(each.event)
     affected[#affected + 1] = is_steady and not each.refusal and each or nil
   end
   meter:measure(empty)

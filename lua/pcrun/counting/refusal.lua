@@ -30,14 +30,14 @@ end
 
 ---@param root string?
 ---@return integer
-function refusal.paranoid(root)
+local function paranoid_level(root)
   local level = files.line((root or "") .. "/proc/sys/kernel/perf_event_paranoid")
   return math.tointeger(tonumber(level or "")) or 2
 end
 
 ---@param root string?
 ---@return boolean
-function refusal.has_seccomp_filter(root)
+local function has_seccomp_filter(root)
   return (files.read((root or "") .. "/proc/self/status") or ""):find "\nSeccomp:%s*2" ~= nil
 end
 
@@ -63,13 +63,13 @@ end
 ---@return string
 local function why_denied(attempt, code)
   local root, tid = attempt.root, attempt.target and attempt.target.tid or 0
-  local level = is_privileged(root) and -1 or refusal.paranoid(root)
+  local level = is_privileged(root) and -1 or paranoid_level(root)
   local function paranoid(what, needed)
     local text = "%s: kernel.perf_event_paranoid is %d; set it to %d, or %s"
     return text:format(what, level, needed, level > 2 and "run as root" or "grant CAP_PERFMON")
   end
 
-  local is_blocked = refusal.has_seccomp_filter(root) and (code ~= "EACCES" or level <= 2)
+  local is_blocked = has_seccomp_filter(root) and (code ~= "EACCES" or level <= 2)
   if is_blocked and all_is_refused() then
     return "a seccomp filter blocks perf_event_open; in a container, add --cap-add PERFMON"
   elseif code == "ENOSYS" then

@@ -41,7 +41,6 @@ local resolve = {}
 ---@field unit string?
 ---@field scale number? multiplies the raw count
 ---@field snapshot boolean?
----@field per_package boolean?
 ---@field modifiers string? its own and its group's
 ---@field chose_levels boolean?
 ---@field chose_guest boolean?

@@ -167,7 +167,6 @@ local function traits_of(path)
   return {
     unit = unit ~= "" and unit or nil,
     scale = scale ~= 1 and scale and (math.tointeger(scale) or scale) or nil,
-    per_package = files.line(path .. ".per-pkg") == "1" or nil,
     snapshot = files.line(path .. ".snapshot") == "1" or nil,
   }
 end

@@ -8,7 +8,7 @@ local processes = {}
 ---@param maps string the text of /proc/PID/maps
 ---@param with_data boolean
 ---@return table[]
-function processes.parse_maps(maps, with_data)
+local function parse_maps(maps, with_data)
   local pattern = "(%x+)%-(%x+) ..(.). (%x+) (%x+):(%x+) (%d+) *([^\n]*)"
   local mappings = {}
   for first, last, execute, offset, major, minor, inode, path in maps:gmatch(pattern) do
@@ -80,7 +80,7 @@ function processes.adopt(sampler, scope, with_data, root)
       end
     end
     hidden = hidden + (not maps and core.file_status(tasks) and 1 or 0)
-    for _, mapping in ipairs(processes.parse_maps(maps or "", with_data)) do
+    for _, mapping in ipairs(parse_maps(maps or "", with_data)) do
       core.sampler.add_mapping(sampler, pid, mapping.path, mapping)
     end
   end
