@@ -17,6 +17,7 @@ local HELPERS = {
   percent = { "pcrun.render.numbers", "percent" },
   change = { "pcrun.render.numbers", "change" },
 
+  counted = { "pcrun.render.numbers", "counted" },
   label = { "pcrun.render.labels", "case" },
   param = { "pcrun.render.labels", "param" },
   parameters = { "pcrun.render.labels", "parameters" },

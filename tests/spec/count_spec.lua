@@ -278,4 +278,11 @@ t.test("without isolate the workload that ends the process is named", function()
   end
   t.contains(run("aborts", 134), "the workload 'aborts' crashed with SIGABRT")
   t.contains(run("exits", 1), "the workload 'exits' called exit")
+  -- Threads crash together, and the sanitizer reports an overflow itself.
+  for _ = 1, 5 do
+    t.contains(run("aborts, threads = 2", 134), "the workload 'aborts' crashed with SIGABRT")
+    if not t.sanitized then
+      t.contains(run("overflows, threads = 2", 139), "'overflows' crashed with SIGSEGV")
+    end
+  end
 end)

@@ -33,12 +33,7 @@ local function column_width(cells, align)
   return before + after
 end
 
----@param number number
----@param noun string
----@return string
-local function counted(number, noun)
-  return ("%s %s%s"):format(format.number(number), noun, number == 1 and "" or "s")
-end
+local counted = format.counted
 
 ---A percentage where that is easy to picture, and otherwise a factor.
 ---@param out pcrun.Out

@@ -17,12 +17,7 @@ local EIGHTHS = { [0] = "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" }
 ---@field symbol string?
 ---@field top integer? how many rows; 0 for all
 
----@param count integer
----@param noun string
----@return string
-local function counted(count, noun)
-  return ("%s %s%s"):format(format.number(count), noun, count == 1 and "" or "s")
-end
+local counted = format.counted
 
 ---@param profile pcrun.Profile
 ---@return string

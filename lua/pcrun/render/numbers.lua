@@ -123,6 +123,15 @@ function numbers.quantity(value, unit)
   return printed .. (name == "%" and "" or " ") .. text.plain(name)
 end
 
+---Such as "1 sample" and "1,200 samples".
+---@param count number
+---@param noun string
+---@return string
+function numbers.counted(count, noun)
+  local amount = numbers.number(math.tointeger(count) or count)
+  return ("%s %s%s"):format(amount, noun, count == 1 and "" or "s")
+end
+
 ---A share from 0 to 1 as a percentage. Only all is 100%, and only none is 0%.
 ---@param share number
 ---@param decimals integer? 1 by default

@@ -13,13 +13,7 @@ local MOST_FUNCTIONS = 50
 ---@field title string?
 ---@field rows pcrun.Cell[][]
 
----@param number number
----@param noun string
----@return string
-local function counted(number, noun)
-  local amount = numbers.number(math.tointeger(number) or number)
-  return ("%s %s%s"):format(amount, noun, number == 1 and "" or "s")
-end
+local counted = numbers.counted
 
 ---What is true of every case. The notes have the circumstances that are true of only some.
 ---@param result pcrun.Result

@@ -10,12 +10,7 @@ local notes = {}
 local LEAST_COVERED, LEAST_SAMPLES_TO_TELL = 0.9, 50
 local LEAST_SKIPPED = 0.01
 
----@param count integer
----@param noun string
----@return string
-local function counted(count, noun)
-  return ("%s %s%s"):format(numbers.number(count), noun, count == 1 and "" or "s")
-end
+local counted = numbers.counted
 
 ---@alias pcrun.Say fun(condition: any, format: string, ...: any)
 

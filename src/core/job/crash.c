@@ -1,6 +1,7 @@
 #include "core/job/crash.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,9 +28,15 @@ static bool blame(const char *deed, const char *detail)
     return true;
 }
 
+/* A team's threads crash together: the first speaks, and the rest wait for it to end the process.
+ */
 static void on_crash(int number)
 {
+    static atomic_flag is_ending = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&is_ending))
+        pause();
     blame("' crashed with SIG", sigabbrev_np(number));
+    signal(number, SIG_DFL);
     raise(number);
 }
 
@@ -43,19 +50,24 @@ static void on_exit_called(int status, void *unused)
     }
 }
 
+void pc_crash_use_stack(struct pc_spare_stack *spare)
+{
+    stack_t stack;
+    if (sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_DISABLE)
+        sigaltstack(&(stack_t){.ss_sp = spare->bytes, .ss_size = sizeof spare->bytes}, NULL);
+}
+
 void pc_crash_watch(void)
 {
     static const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
-    static char spare_stack[64 * 1024]; /* for when the crash is a stack overflow */
+    static struct pc_spare_stack spare;
     if (speaker)
         return;
     speaker = getpid();
     on_exit(on_exit_called, NULL);
 
-    stack_t stack;
-    if (sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_DISABLE)
-        sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
-    struct sigaction action = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK | SA_RESETHAND}, old;
+    pc_crash_use_stack(&spare);
+    struct sigaction action = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK}, old;
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
         if (sigaction(fatal[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
             sigaction(fatal[i], &action, NULL);

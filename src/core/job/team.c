@@ -1,6 +1,7 @@
 #include "core/job/team.h"
 
 #include "core/clock.h"
+#include "core/job/crash.h"
 #include "core/job/evictor.h"
 
 #include <errno.h>
@@ -95,6 +96,8 @@ static void run_member(struct member *member)
 static void *serve(void *argument)
 {
     struct member *member = argument;
+    struct pc_spare_stack spare;
+    pc_crash_use_stack(&spare);
     member->tid = gettid();
     for (enum order order = SET_UP; order != TEAR_DOWN;) {
         take(&member->has_order);

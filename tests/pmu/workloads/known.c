@@ -184,6 +184,19 @@ PCRUN_FIXTURE(staged, set_up, tear_down, ctx, n)
         pcrun_fail(ctx, "the run went wrong");
 }
 
+static void descend(volatile char *above) /* NOLINT(misc-no-recursion) */
+{
+    volatile char frame[256] = {above[0]};
+    if (!frame[0])
+        descend(frame);
+    above[0] = frame[1];
+}
+
+PCRUN_WORKLOAD(overflows, ctx, n)
+{
+    descend((volatile char[1]){0});
+}
+
 PCRUN_WORKLOAD(aborts, ctx, n)
 {
     abort();
