@@ -53,8 +53,11 @@ t.test("system calls agree, from exec on, with and without children", function()
     t.equal(counts(ours), counts(perfs))
     t.equal(counts(ours), { calls, 0, 1 })
   end
-  local ours, perfs = both(how, "-x, -e raw_syscalls:sys_enter steps calls 9")
-  t.equal(counts(ours), counts(perfs), "every system call")
+  -- The loader trims a mapping only if its random address is not already aligned.
+  local all = "-x, -e raw_syscalls:sys_enter,syscalls:sys_enter_munmap steps calls 9"
+  local ours, perfs = both(how, all)
+  ours, perfs = counts(ours), counts(perfs)
+  t.equal(ours[1] - ours[2], perfs[1] - perfs[2], "every other system call")
 end)
 
 t.test("breakpoints agree, also in a region that the program marks", function()

@@ -53,6 +53,18 @@ t.test("runs that build the same thing at once all succeed", function()
   t.lacks(table.concat(core.list_folder(env.XDG_CACHE_HOME .. "/pcrun"), " "), ".tmp")
 end)
 
+t.test("another run's rewriting of the cached header does not fail a build", function()
+  t.need_program "cc"
+  local cache = t.folder()
+  local compiler =
+    t.file("cc", 'sleep 0.02; touch "$XDG_CACHE_HOME"/pcrun/*/pcrun/*.h; exec cc "$@"')
+  local script = [[
+    local source = "#include <pcrun/workload.h>\nlong f(void) { return 7; }"
+    print(require("pcrun").compile({ source = source }):call "f")]]
+  local env = { XDG_CACHE_HOME = cache, CC = "sh " .. compiler }
+  t.equal(t.run({ "-", stdin = script, env = env }).out, "7\n")
+end)
+
 t.test("the compiler's errors are shown", function()
   t.need_program "cc"
   t.raises(function()

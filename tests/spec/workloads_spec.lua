@@ -166,7 +166,7 @@ t.test("a library lists its workloads", function()
   for name, workload in pairs(lib) do
     names[#names + 1] = workload.name == name and name or nil
   end
-  t.equal({ names[1], names[2], #names }, { "aborts", "adds", 17 })
+  t.equal({ names[1], names[2], #names }, { "aborts", "adds", 18 })
 end)
 
 t.test("mistakes with libraries are named", function()

@@ -83,12 +83,15 @@ local function recipe_of(words, compiler)
   return core.digest(table.concat(parts, "\0") .. "\0" .. table.concat(words, "\0"))
 end
 
+---Another run may rewrite a file of the cache's own, but only ever with the same text.
 ---@param inputs string[]
 ---@param time integer
+---@param folder string the cache
 ---@return string?
-local function changed_since(inputs, time)
+local function changed_since(inputs, time, folder)
   for _, path in ipairs(inputs) do
-    if (core.file_status(path) or { changed = math.maxinteger }).changed > time then
+    local is_kept = path:sub(1, #folder + 1) == folder .. "/"
+    if not is_kept and (core.file_status(path) or { changed = math.maxinteger }).changed > time then
       return path
     end
   end
@@ -126,7 +129,7 @@ function cache.library(words, compiler, build)
   local began = core.file_status(scratch).changed
   inputs = build(scratch)
   path = ("%s/%s.so"):format(folder, digest_of(recipe, inputs))
-  local changed = changed_since(inputs, began)
+  local changed = changed_since(inputs, began, folder)
   if changed then
     errors.raise("pc.compile: %s changed while it was being compiled; try again", changed)
   end
