@@ -69,13 +69,29 @@ end)
 
 t.test("a ring shrinks to the limit on locked memory, which is named", function()
   need_ordinary_user()
+  -- Not 0: the rest of the allowance is shared with whatever else this user is sampling.
   local run = limited(
-    "--memlock=0:0",
+    "--memlock=65536:65536",
     [[
     local first <close> = assert(pc.sampler { on = "cpu-clock", pages = 65536 })
     print(table.concat(first:profile().notes, "\n"))]]
   )
   t.contains(run.out, "not 65536")
+  blames(run.out, "locked memory")
+end)
+
+t.test("when no locked memory is left, that is the reason for the refusal", function()
+  need_ordinary_user()
+  local run = limited(
+    "--memlock=0:0",
+    [[
+    local held = {}
+    for index = 1, 100 do
+      local sampler, message = pc.sampler { on = "cpu-clock", pages = 65536 }
+      held[index] = sampler or print(message) or os.exit(4)
+    end]]
+  )
+  t.equal(run.status, 4, run.err)
   blames(run.out, "locked memory")
 end)
 

@@ -1,4 +1,4 @@
-local dkjson = require "dkjson"
+local browser = require "harness.browser"
 local pc = require "pcrun"
 local results = require "harness.results"
 local t = require "harness"
@@ -27,30 +27,10 @@ local PROBE = [[
   document.body.replaceChildren(encodeURIComponent(JSON.stringify(found)));
 })</script>]]
 
-local function browse(path, width)
-  t.need_program "chromium"
-  local home = t.folder()
-  local run = t.exec {
-    env = { HOME = home, XDG_CONFIG_HOME = home, XDG_CACHE_HOME = home, TMPDIR = home },
-    "chromium",
-    "--headless",
-    "--no-sandbox",
-    "--disable-gpu",
-    "--disable-background-networking",
-    ("--window-size=%d,900"):format(width),
-    "--dump-dom",
-    "file://" .. path,
-  }
-  t.equal(run.status, 0, run.err)
-  return run.out
-end
-
 local function findings(width, ...)
   local page = t.run({ "report", results.saved(...), "--format", "html" }).out
-  local encoded = browse(t.file("page.html", page .. PROBE), width):match "<body>(.-)</body>"
-  return dkjson.decode((encoded:gsub("%%(%x%x)", function(code)
-    return string.char(tonumber(code, 16))
-  end)))
+  local document = browser.document(t.file("page.html", page .. PROBE), width)
+  return browser.decode(document:match "<body>(.-)</body>")
 end
 
 t.test("a page of two machines and hostile names lays out, and runs and fetches nothing", function()
@@ -77,7 +57,7 @@ end)
 
 t.test("an SVG of hostile names is well-formed", function()
   local image = t.run({ "report", results.saved(results.hostile()), "--format", "svg" }).out
-  local document = browse(t.file("chart.svg", image), 800)
+  local document = browser.document(t.file("chart.svg", image), 800)
   t.contains(document, 'class="line"', "&lt;img")
   t.lacks(document, "parsererror")
 end)

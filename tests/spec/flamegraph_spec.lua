@@ -1,4 +1,4 @@
-local json = require "dkjson"
+local browser = require "harness.browser"
 local make = require("harness.profiles").make
 local pc = require "pcrun"
 local t = require "harness"
@@ -27,30 +27,9 @@ t.test("the page holds no markup from names, and refers to nothing outside it", 
 end)
 
 t.test("in a browser it is drawn to scale, zooms and searches", function()
-  t.need_program "chromium"
   local driver = t.read "tests/fixtures/symbols/drive-flamegraph.js"
-  local path, home = t.file("graph.html", page() .. "<script>" .. driver .. "</script>"), t.folder()
-  -- The sandbox needs user namespaces, which root and many containers lack; the page is our own.
-  local run = t.exec {
-    env = { HOME = home, XDG_CONFIG_HOME = home, XDG_CACHE_HOME = home },
-    "chromium",
-    "--headless",
-    "--no-sandbox",
-    "--disable-gpu",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-    "--user-data-dir=" .. home,
-    "--window-size=1200,700",
-    "--dump-dom",
-    "file://" .. path,
-  }
-  local title = assert(run.out:match "<title>(%%7B.-)</title>", run.err)
-  local seen = json.decode((title:gsub("%%(%x%x)", function(code)
-    return string.char(tonumber(code, 16))
-  end)))
+  local path = t.file("graph.html", page() .. "<script>" .. driver .. "</script>")
+  local seen = browser.decode(browser.document(path, 1200):match "<title>(%%7B.-)</title>")
   table.sort(seen.names)
   t.equal(seen, {
     names = { HOSTILE, "all", "emit", "main", "malloc", "parse" },

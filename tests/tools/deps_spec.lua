@@ -33,6 +33,19 @@ t.test("make deps installs only what is absent, through sudo when not root", fun
   t.equal({ run.status, log }, { 0, "" })
 end)
 
+t.test("each deps- target installs its group", function()
+  for target, package in pairs {
+    ["deps-bench"] = "hyperfine",
+    ["deps-browser"] = "chromium",
+    ["deps-fuzz"] = "libclang-rt-dev",
+    ["deps-guest"] = "qemu-system-arm",
+    ["deps-package"] = "zsh",
+  } do
+    local _, log = machine(0, package)(target)
+    t.contains(log, "recommends " .. package)
+  end
+end)
+
 t.test("under -j, nothing is compiled until the packages are in", function()
   for _, goal in ipairs { "demo", "test", "test-sanitized", "install" } do
     local _, log = machine(0, "libdw-dev")("-j8", "CC=compiler", "deps", goal)

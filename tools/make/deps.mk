@@ -12,7 +12,7 @@ requested_deps := $(filter deps deps-%,$(MAKECMDGOALS))
 deps:
 	@tools/deps build test
 
-deps-bench deps-guest deps-package deps-fuzz: deps-%:
+deps-bench deps-browser deps-fuzz deps-guest deps-package: deps-%:
 	@tools/deps build $*
 
 deps-lint:
