@@ -140,7 +140,7 @@ function library.named(kind, name)
     end
   end
   local path = BUILT_IN[kind] .. name .. ".lua"
-  return embedded.chunk(path) and setmetatable({ path = path, built_in = true }, Script) or nil
+  return embedded.text(path) and setmetatable({ path = path, built_in = true }, Script) or nil
 end
 
 ---@param kind pcrun.ScriptKind

@@ -1,6 +1,7 @@
 #include "host/heap.h"
 
 #include <lauxlib.h>
+#include <setjmp.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -77,8 +78,34 @@ static int open_heap(lua_State *L)
     return 1;
 }
 
+static jmp_buf finalized;
+static bool skips_freeing;
+
+static int l_last_finalizer(lua_State *L)
+{
+    (void)L;
+    if (skips_freeing)
+        longjmp(finalized, 1);
+    return 0;
+}
+
+void pc_heap_close(lua_State *L)
+{
+    skips_freeing = uses_block;
+    if (!setjmp(finalized))
+        lua_close(L);
+}
+
 void pc_heap_install(lua_State *L)
 {
+    /* Finalizers run in the reverse of the order in which they were set, and this is the first. */
+    lua_newtable(L);
+    lua_pushcfunction(L, l_last_finalizer);
+    lua_setfield(L, -2, "__gc");
+    lua_pushvalue(L, -1);
+    lua_setmetatable(L, -2);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, finalized);
+
     /* The collector waits for the heap to double, and takes untouched ballast for part of it. */
     lua_newuserdatauv(L, BALLAST, 0);
     lua_gc(L, LUA_GCCOLLECT);

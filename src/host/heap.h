@@ -11,4 +11,7 @@ lua_State *pc_heap_new_state(void);
  * allocation and collection those of stock Lua. It may raise. */
 void pc_heap_install(lua_State *L);
 
+/* Runs every finalizer, and leaves the freeing to the process's exit, which is far quicker. */
+void pc_heap_close(lua_State *L);
+
 #endif

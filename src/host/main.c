@@ -76,7 +76,7 @@ int main(int argc, char **argv)
         status = (int)lua_tointeger(L, -1);
     else
         fprintf(stderr, "pcrun: %s\n", lua_tostring(L, -1));
-    lua_close(L);
+    pc_heap_close(L);
     (void)fflush(NULL);
     if (status == EXIT_SUCCESS && lost_output()) {
         fputs("pcrun: cannot write standard output: printed text was lost; is the disk full?\n",

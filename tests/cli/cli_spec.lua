@@ -21,6 +21,14 @@ t.test("a byte order mark, CRLF and a shebang leave a script and its line number
   end
 end)
 
+t.test("finalizers run when a script ends, however it ends", function()
+  local kept = 'kept = setmetatable({}, { __gc = function() print "finalized" end })\n'
+  local endings = { ["return 4"] = 4, ["error 'no'"] = 1, ["os.exit(5, true)"] = 5 }
+  for ending, status in pairs(endings) do
+    t.equal(t.run({ "-", stdin = kept .. ending, status = status }).out, "finalized\n", ending)
+  end
+end)
+
 t.test("the seed, --meta and the command line are recorded", function()
   local script = t.file("one.lua", SINGLE .. "return r")
   local out = t.run({ "--seed", "7", script, "--meta", "commit=a=b", "--format=json" }).out
