@@ -74,8 +74,15 @@ local SUBJECTS = {
 
 for _, subject in ipairs(SUBJECTS) do
   local what, size, work = table.unpack(subject)
-  local result = pc.bench { work(size), work(10 * size), rounds = 5, iterations = 1, warmup = 1 }
-  local small, large = result:get("time", 1), result:get("time", 2)
+  local small_work = work(size)
+  -- One small call may leave too little garbage ever to pay for a collection.
+  local function tenfold()
+    for _ = 1, 10 do
+      small_work()
+    end
+  end
+  local result = pc.bench { tenfold, work(10 * size), rounds = 9, iterations = 1, warmup = 1 }
+  local small, large = result:get("time", 1) / 10, result:get("time", 2)
   local line = "%-24s %6d in %7.1f ms  %6d in %7.1f ms  ratio %4.1f  target about 10%s"
   local verdict = large / small > MOST and "  MISSED" or ""
   print(line:format(what, size, small / 1e6, 10 * size, large / 1e6, large / small, verdict))

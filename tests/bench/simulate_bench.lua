@@ -5,7 +5,7 @@ local callgrind = require "pcrun.simulate.callgrind"
 local pc = require "pcrun"
 local t = require "harness"
 
-local ROUNDS, STEPS, TARGET = 5, 20000000, 1.2
+local ROUNDS, STEPS, TARGET = 21, 8000000, 1.2
 
 local source = t.file(
   "work.c",
@@ -55,11 +55,13 @@ local function median(list)
   return list[(#list + 1) // 2]
 end
 
+-- A shared machine changes speed every few seconds, so each ratio comes from one short round.
 for round = 1, ROUNDS do
   for _, each in ipairs(CONTENDERS) do
-    each.idle, each.work = each.idle or {}, each.work or {}
+    each.idle, each.work, each.ratio = each.idle or {}, each.work or {}, each.ratio or {}
     each.idle[round] = seconds(each, 0)
     each.work[round] = seconds(each, STEPS) - each.idle[round]
+    each.ratio[round] = each.work[round] / CONTENDERS[1].work[round]
   end
 end
 
@@ -69,7 +71,7 @@ for _, each in ipairs(CONTENDERS) do
       each.name,
       median(each.idle),
       median(each.work),
-      median(each.work) / median(CONTENDERS[1].work),
+      median(each.ratio),
       TARGET
     )
   )
