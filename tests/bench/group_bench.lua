@@ -1,5 +1,6 @@
 -- What a group costs by hand, beside PAPI, and what the measured loop costs.
 
+local median = require("pcrun.statistics.series").median
 local pc = require "pcrun"
 
 local EVENTS = "task-clock,page-faults,context-switches"
@@ -13,11 +14,6 @@ local function show(what, ours, peer, target)
   local line = "%-34s pcrun %6.2f us  PAPI %6.2f us  ratio %.2f  target %.2f%s"
   local verdict = ours / peer > target and "  MISSED" or ""
   print(line:format(what, ours / 1e3, peer / 1e3, ours / peer, target, verdict))
-end
-
-local function median(list)
-  table.sort(list)
-  return list[(#list + 1) // 2]
 end
 
 local group <close> = assert(pc.group(EVENTS))

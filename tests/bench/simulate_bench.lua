@@ -2,6 +2,7 @@
 -- by timing each with the work and without it.
 
 local callgrind = require "pcrun.simulate.callgrind"
+local median = require("pcrun.statistics.series").median
 local pc = require "pcrun"
 local t = require "harness"
 
@@ -48,11 +49,6 @@ local function seconds(contender, steps)
   local result = pc.count { pc.command(spec), events = "time" }
   assert(result.cases[1].exit == 0, contender.name .. " failed")
   return result:get "time" / 1e9
-end
-
-local function median(list)
-  table.sort(list)
-  return list[(#list + 1) // 2]
 end
 
 -- A shared machine changes speed every few seconds, so each ratio comes from one short round.

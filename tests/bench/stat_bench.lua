@@ -1,14 +1,10 @@
 -- How long `stat` takes on a command that does nothing, beside perf, interleaved.
 
 local core = require "pcrun.core"
+local median = require("pcrun.statistics.series").median
 local pc = require "pcrun"
 
 local ROUNDS, WARM_UP, TARGET = 300, 20, 0.5
-
-local function median(list)
-  table.sort(list)
-  return list[(#list + 1) // 2]
-end
 
 local function time_once(job)
   local child <close> = job:launch { stderr = "/dev/null" }
