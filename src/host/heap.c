@@ -79,6 +79,7 @@ static int open_heap(lua_State *L)
 }
 
 static jmp_buf finalized;
+/* False while os.exit closes the state, when there is nowhere to jump to. */
 static bool skips_freeing;
 
 static int l_last_finalizer(lua_State *L)
