@@ -1,9 +1,11 @@
 # The targets that install packages, and the check that stands in for them in a plain build.
 
 dev_cache := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/pcrun-dev
-lint_tools := $(dev_cache)/lint
 # Debian 12 has neither. The versions are fixed because each release formats and infers differently.
-conda_tools := stylua=2.5.2 lua-language-server=3.17.1
+stylua_version := 2.5.2
+luals_version := 3.17.1
+own_stylua := $(dev_cache)/stylua-$(stylua_version)/bin/stylua
+own_luals := $(dev_cache)/luals-$(luals_version)/bin/lua-language-server
 
 # Whatever needs a package waits for these, so that `make -j deps test` installs first.
 requested_deps := $(filter deps deps-%,$(MAKECMDGOALS))
@@ -15,13 +17,20 @@ deps:
 deps-bench deps-browser deps-fuzz deps-guest deps-package: deps-%:
 	@tools/deps build $*
 
-deps-lint:
+deps-lint: $(own_stylua) $(own_luals)
 	@tools/deps build lint
-	@echo $(conda_tools) | cmp -s - $(lint_tools)/versions || { \
-		command -v micromamba >/dev/null || { echo "micromamba is needed to install $(conda_tools)"; exit 1; }; \
-		rm -rf $(lint_tools) && \
-		micromamba create --quiet --yes --prefix $(lint_tools) --override-channels -c conda-forge $(conda_tools) && \
-		echo $(conda_tools) >$(lint_tools)/versions; }
+
+# Its makers' build, since conda-forge's parses only Lua 5.1.
+$(own_stylua):
+	@command -v npm >/dev/null || tools/deps npm
+	@npm install --loglevel=error --global --ignore-scripts --prefix $(@D:/bin=) \
+		@johnnymorganz/stylua-bin@$(stylua_version)
+
+$(own_luals):
+	@command -v micromamba >/dev/null || { echo "micromamba is needed to install $(@F)"; exit 1; }
+	@rm -rf $(@D:/bin=)
+	@micromamba create --quiet --yes --prefix $(@D:/bin=) --override-channels -c conda-forge \
+		lua-language-server=$(luals_version)
 
 $(BUILD)/deps.checked: tools/check-deps | $(requested_deps)
 	@LUA=$(call quoted,$(LUA)) LUA_LIBS=$(call quoted,$(LUA_LIBS)) \

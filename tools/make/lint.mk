@@ -1,8 +1,7 @@
 # make lint and make format. FILES='a.c lua/pcrun/event' limits them to those files and folders.
 
-lint_tool = $(firstword $(wildcard $(lint_tools)/bin/$(1)) $(1))
-STYLUA ?= $(call lint_tool,stylua)
-LUALS ?= $(call lint_tool,lua-language-server)
+STYLUA ?= $(if $(shell test -x $(own_stylua) && echo installed),$(own_stylua),stylua)
+LUALS ?= $(if $(shell test -x $(own_luals) && echo installed),$(own_luals),lua-language-server)
 FILES ?= $(wildcard .ci examples lua scripts src tests tools packaging)
 
 ifneq ($(filter lint% format,$(MAKECMDGOALS)),)
@@ -38,7 +37,7 @@ lint-shellcheck:
 	@shellcheck --external-sources --format=gcc $(lint_shell)
 
 lint-stylua:
-	@$(LUA) tools/stylua/main.lua $(STYLUA) check $(lint_lua)
+	@$(STYLUA) --config-path .stylua.toml --check $(lint_lua)
 
 lint-luacheck:
 	@luacheck --formatter plain $(lint_lua)
@@ -57,4 +56,4 @@ $(addprefix lint-tidy/,$(lint_c)): lint-tidy/%:
 
 format:
 	$(if $(lint_clang_format),@clang-format -i $(lint_clang_format))
-	$(if $(lint_lua),@$(LUA) tools/stylua/main.lua $(STYLUA) write $(lint_lua))
+	$(if $(lint_lua),@$(STYLUA) --config-path .stylua.toml $(lint_lua))

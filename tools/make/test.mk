@@ -17,7 +17,7 @@ test-sanitized: | $(requested_deps)
 	@$(MAKE) test BUILD=$(BUILD)/sanitized CFLAGS='$(sanitized_cflags) -fsanitize=$(sanitizers)'
 
 test-tools: $(BUILD)/pcrun
-	@STYLUA=$(STYLUA) LUALS=$(LUALS) RUN_AS=self tests/run $(BUILD) $(or $(TESTS),$(wildcard tests/tools/*_spec.lua))
+	@LUALS=$(LUALS) RUN_AS=self tests/run $(BUILD) $(or $(TESTS),$(wildcard tests/tools/*_spec.lua))
 
 $(BUILD)/unit/%: tests/unit/%.c $(core_objects) $(kernel_objects)
 	@mkdir -p $(@D)
