@@ -1,6 +1,6 @@
 /* pc.buffer: aligned memory, already touched, to pass to C functions. */
 #include "bind/bind.h"
-#include "core/sample/regions.h"
+#include "core/regions.h"
 
 #include <stdint.h>
 #include <string.h>

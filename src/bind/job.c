@@ -1,7 +1,9 @@
 #include "bind/job.h"
 
 #include "core/job/evictor.h"
+#include "core/job/run.h"
 #include "core/job/team.h"
+#include "core/simulate/callgrind.h"
 
 #include <errno.h>
 #include <string.h>
@@ -188,6 +190,7 @@ static int l_job_run(lua_State *L)
     struct pc_job *job = pc_check_job(L, 1);
     uint64_t n = pc_check_iterations(L, 2);
     pc_set_job_busy(job, true);
+    pc_callgrind_wake(); /* so that a warm-up fills the simulated caches */
     pc_job_run(job, n);
     pc_set_job_busy(job, false);
     pc_raise_if_failed(L, 1);

@@ -2,6 +2,7 @@
 
 #include "bind/job.h"
 #include "bind/source.h"
+#include "core/job/run.h"
 
 #define GROUP "pcrun.group"
 #define COUNTER "pcrun.counter"
@@ -148,31 +149,32 @@ static void tell_places(lua_State *L, const struct pc_meter *meter, const uint64
     lua_rawseti(L, -2, 0);
 }
 
-/* meter({ sources, a lane's sources... }, delegates, is a counter). Rewrites the lists as above. */
+/* meter({ sources, a thread's sources... }, delegates, is a counter). Rewrites the lists as above.
+ */
 static int l_meter_new(lua_State *L)
 {
     luaL_checktype(L, 1, LUA_TTABLE);
     luaL_checktype(L, 2, LUA_TTABLE);
     bool is_counter = lua_toboolean(L, 3);
-    size_t lanes = lua_rawlen(L, 1) - 1;
+    size_t threads = lua_rawlen(L, 1) - 1;
     struct box *box = pc_new_object(L, is_counter ? COUNTER : GROUP, sizeof *box, USER_VALUES);
     struct pc_meter *meter = &box->meter;
     box->noun = is_counter ? "counter" : "group";
     lua_pushvalue(L, 2);
     lua_setiuservalue(L, -2, DELEGATES);
-    if (lanes > 0 && !pc_meter_add_lanes(meter, lanes))
+    if (threads > 0 && !pc_meter_add_threads(meter, threads))
         return luaL_error(L, "not enough memory");
 
-    for (size_t i = 0; i <= lanes; i++) {
+    for (size_t i = 0; i <= threads; i++) {
         lua_rawgeti(L, 1, (lua_Integer)i + 1);
-        take_sources(L, i == 0 ? meter : &meter->lanes[i - 1]);
+        take_sources(L, i == 0 ? meter : &meter->thread_meters[i - 1]);
         lua_pop(L, 1);
     }
     if (!pc_meter_finish(meter))
         return luaL_error(L, "not enough memory");
-    for (size_t i = 0; i <= lanes; i++) {
+    for (size_t i = 0; i <= threads; i++) {
         lua_rawgeti(L, 1, (lua_Integer)i + 1);
-        tell_places(L, i == 0 ? meter : &meter->lanes[i - 1], meter->words);
+        tell_places(L, i == 0 ? meter : &meter->thread_meters[i - 1], meter->words);
         lua_pop(L, 1);
     }
     lua_newuserdatauv(L, meter->word_count * sizeof *meter->words, 0);

@@ -3,7 +3,7 @@
 #define PC_BIND_METER_H
 
 #include "bind/bind.h"
-#include "core/meter.h"
+#include "core/source/meter.h"
 
 /* Raises if it is closed, or in the middle of a measurement. */
 struct pc_meter *pc_check_meter(lua_State *L, int index);

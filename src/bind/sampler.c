@@ -1,6 +1,7 @@
 #include "bind/sampler.h"
 
 #include "bind/job.h"
+#include "core/job/run.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -97,7 +98,7 @@ static int l_sampler_new(lua_State *L)
 {
     luaL_checktype(L, 1, LUA_TTABLE);
     luaL_checktype(L, 2, LUA_TFUNCTION);
-    struct pc_tally_options options = {
+    struct pc_profile_options options = {
         .columns = (size_t)pc_integer_field(L, 1, "columns", 0),
         .memory = (size_t)pc_integer_field(L, 1, "memory", 0),
         .longest_chain = (size_t)pc_integer_field(L, 1, "longest_chain", 0),

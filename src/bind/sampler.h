@@ -3,7 +3,7 @@
 #define PC_BIND_SAMPLER_H
 
 #include "bind/bind.h"
-#include "core/sample/sampler.h"
+#include "core/sampler/sampler.h"
 
 /* Raises if it is closed, or in the middle of a measurement. */
 struct pc_sampler *pc_check_sampler(lua_State *L, int index);

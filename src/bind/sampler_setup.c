@@ -121,11 +121,12 @@ static int l_redirect(lua_State *L)
     return pc_push_outcome(L, pc_sampler_redirect(sampler, from, check_descriptor(L, sampler, 3)));
 }
 
-/* switch_in(sampler, leader, lane) */
+/* switch_in(sampler, leader, the number of the job's thread that switches it or 0) */
 static int l_switch_in(lua_State *L)
 {
     struct pc_sampler *sampler = check_unbegun(L);
-    sampler->descriptors[check_descriptor(L, sampler, 2)].lane = (int)luaL_checkinteger(L, 3);
+    sampler->descriptors[check_descriptor(L, sampler, 2)].switched_by =
+        (int)luaL_checkinteger(L, 3);
     return 0;
 }
 
@@ -148,12 +149,12 @@ static int l_add_stream(lua_State *L)
     lua_Integer trigger = luaL_checkinteger(L, 3);
     luaL_argcheck(L, trigger >= 1 && trigger <= PC_MOST_TRIGGERS, 3, "no such trigger");
     stream.trigger = (uint8_t)(trigger - 1);
-    for (size_t column = 0; column < sampler->tally->options.columns; column++) {
+    for (size_t column = 0; column < sampler->profile->options.columns; column++) {
         lua_geti(L, 4, (lua_Integer)column + 1);
         stream.origins[column] = to_origin(L);
         lua_pop(L, 1);
     }
-    pc_tally_add_stream(sampler->tally, &stream);
+    pc_profile_add_stream(sampler->profile, &stream);
     return 0;
 }
 
@@ -173,7 +174,7 @@ static int l_add_mapping(lua_State *L)
         .executable = pc_boolean_field(L, 4, "executable"),
         .time = pc_now(),
     };
-    pc_tally_add_mapping(sampler->tally, &mapping);
+    pc_profile_add_mapping(sampler->profile, &mapping);
     return 0;
 }
 
@@ -184,7 +185,7 @@ static int l_add_thread(lua_State *L)
     struct pc_name_record name = {.pid = (uint32_t)luaL_checkinteger(L, 2),
                                   .tid = (uint32_t)luaL_checkinteger(L, 3),
                                   .name = luaL_checkstring(L, 4)};
-    pc_tally_add_name(sampler->tally, &name);
+    pc_profile_add_name(sampler->profile, &name);
     return 0;
 }
 
@@ -194,7 +195,7 @@ static int l_set_stride(lua_State *L)
     struct pc_sampler *sampler = check_unbegun(L);
     lua_Integer bytes = luaL_checkinteger(L, 3);
     luaL_argcheck(L, bytes > 0 && bytes <= INT32_MAX, 3, "not a stride");
-    if (!pc_data_set_stride(&sampler->tally->data, luaL_checkstring(L, 2), (uint32_t)bytes))
+    if (!pc_data_set_stride(&sampler->profile->data, luaL_checkstring(L, 2), (uint32_t)bytes))
         return luaL_error(L, "not enough memory");
     return 0;
 }
@@ -208,18 +209,18 @@ static int l_add_region(lua_State *L)
     return 0;
 }
 
-/* begin(sampler, lanes, whether addresses are sampled, each column's trigger) */
+/* begin(sampler, threads, whether addresses are sampled, each column's trigger) */
 static int l_begin(lua_State *L)
 {
     struct pc_sampler *sampler = check_unbegun(L);
     luaL_argcheck(L, sampler->rings, 1, "sampler has no rings");
-    size_t lanes = (size_t)luaL_checkinteger(L, 2);
-    for (size_t column = 0; column < sampler->tally->options.columns; column++) {
+    size_t threads = (size_t)luaL_checkinteger(L, 2);
+    for (size_t column = 0; column < sampler->profile->options.columns; column++) {
         lua_geti(L, 4, (lua_Integer)column + 1);
-        sampler->tally->owners[column] = (uint8_t)(luaL_checkinteger(L, -1) - 1);
+        sampler->profile->owners[column] = (uint8_t)(luaL_checkinteger(L, -1) - 1);
         lua_pop(L, 1);
     }
-    return pc_push_outcome(L, pc_sampler_begin(sampler, lanes, lua_toboolean(L, 3)));
+    return pc_push_outcome(L, pc_sampler_begin(sampler, threads, lua_toboolean(L, 3)));
 }
 
 /* read(sampler, leader) returns { enabled, running, values, lost }. */

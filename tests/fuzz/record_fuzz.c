@@ -1,8 +1,8 @@
-/* Feeds bytes, as two rings' contents, through ordering, decoding, the tally and the store.
+/* Feeds bytes, as two rings' contents, through ordering, decoding, the profile and the store.
  * Random bytes seldom make a record, so a second pass frames the same bytes as records of known
  * types, and leaves the fuzzer to break what is inside them. */
-#include "core/sample/order.h"
-#include "core/sample/tally.h"
+#include "core/profile/profile.h"
+#include "core/record/order.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,16 +28,16 @@ static void require(bool condition)
 }
 
 /* It does not unwind, which would open whatever files the records name. */
-static struct pc_tally *new_tally(const uint8_t *choices)
+static struct pc_profile *new_profile(const uint8_t *choices)
 {
-    struct pc_tally_options options = {.columns = 3,
-                                       .memory = 600,
-                                       .most_stacks = 8,
-                                       .slice_length = 1000,
-                                       .most_slices = 4,
-                                       .keep_registers = true};
-    struct pc_tally *tally = pc_tally_new(&options);
-    require(tally && pc_data_set_stride(&tally->data, "", 24));
+    struct pc_profile_options options = {.columns = 3,
+                                         .memory = 600,
+                                         .most_stacks = 8,
+                                         .slice_length = 1000,
+                                         .most_slices = 4,
+                                         .keep_registers = true};
+    struct pc_profile *profile = pc_profile_new(&options);
+    require(profile && pc_data_set_stride(&profile->data, "", 24));
     for (unsigned id = 0; id < STREAMS; id++) {
         struct pc_stream stream = {
             .id = id,
@@ -51,9 +51,9 @@ static struct pc_tally *new_tally(const uint8_t *choices)
                 stream.layout.sample_type |= optional_fields[bit];
         if (stream.layout.sample_type & PERF_SAMPLE_READ)
             stream.origins[2] = 1;
-        pc_tally_add_stream(tally, &stream);
+        pc_profile_add_stream(profile, &stream);
     }
-    return tally;
+    return profile;
 }
 
 static void add_bytes(struct pc_order *order, const void *bytes, size_t size)
@@ -86,20 +86,20 @@ static void add_framed(struct pc_order *order, const uint8_t *data, size_t size)
     }
 }
 
-static void check_consistent(const struct pc_tally *tally)
+static void check_consistent(const struct pc_profile *profile)
 {
     uint64_t samples = 0;
-    for (uint32_t number = 1; number <= tally->buckets.count; number++) {
-        const struct pc_bucket *bucket = pc_table_item(&tally->buckets, number);
+    for (uint32_t number = 1; number <= profile->buckets.count; number++) {
+        const struct pc_bucket *bucket = pc_table_item(&profile->buckets, number);
         samples += bucket->sums[PC_SUM_SAMPLES];
     }
-    require(samples == tally->counts.samples && pc_store_count(tally->store) <= samples);
+    require(samples == profile->counts.samples && pc_store_count(profile->store) <= samples);
 
-    struct pc_store_reader reader = {.store = tally->store};
-    for (uint64_t i = 0; i < pc_store_count(tally->store); i++) {
+    struct pc_store_reader reader = {.store = profile->store};
+    for (uint64_t i = 0; i < pc_store_count(profile->store); i++) {
         struct pc_stored_sample sample;
         pc_store_read(&reader, &sample);
-        require(sample.bucket >= 1 && sample.bucket <= tally->buckets.count);
+        require(sample.bucket >= 1 && sample.bucket <= profile->buckets.count);
         require(sample.deltas[0] == sample.period && sample.deltas[1] == sample.interval);
     }
 }
@@ -108,7 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (size < STREAMS)
         return 0;
-    struct pc_tally *tally = new_tally(data);
+    struct pc_profile *profile = new_profile(data);
     data += STREAMS;
     size -= STREAMS;
 
@@ -116,10 +116,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     add_bytes(&order, data, size / 2);
     add_bytes(&order, data + (size / 2), size - (size / 2));
     add_framed(&order, data, size);
-    pc_order_release(&order, UINT64_MAX, pc_tally_consume, tally);
+    pc_order_release(&order, UINT64_MAX, pc_profile_consume, profile);
     require(order.count == 0);
-    check_consistent(tally);
+    check_consistent(profile);
     pc_order_free(&order);
-    pc_tally_free(tally);
+    pc_profile_free(profile);
     return 0;
 }

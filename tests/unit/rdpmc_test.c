@@ -1,8 +1,8 @@
 /* The x86-64 reading code, whole, on a model PMU: single steps count instructions, and rdpmc
  * faults and is answered by the handler. */
 #include "check.h"
-#include "core/meter.h"
 #include "core/source/group.h"
+#include "core/source/meter.h"
 
 #if defined(__x86_64__)
 #include <signal.h>

@@ -1,8 +1,8 @@
 /* The sampler's parts, on records that no kernel here need be able to write. */
 #include "check.h"
-#include "core/sample/order.h"
-#include "core/sample/ring.h"
-#include "core/sample/summary.h"
+#include "core/profile/summary.h"
+#include "core/record/order.h"
+#include "core/record/ring.h"
 
 #include <string.h>
 
@@ -75,29 +75,31 @@ static void a_sample_cut_short_anywhere_is_refused(void)
               !pc_decode_sample(&record.header, &everything, &sample));
 }
 
-static struct pc_tally *new_tally(size_t most_stacks)
+static struct pc_profile *new_profile(size_t most_stacks)
 {
-    struct pc_tally_options options = {.columns = 1,
-                                       .memory = 1 << 20,
-                                       .most_stacks = most_stacks,
-                                       .slice_length = 1000,
-                                       .most_slices = 4,
-                                       .keep_registers = true};
-    struct pc_tally *tally = pc_tally_new(&options);
-    pc_tally_add_stream(tally, &(struct pc_stream){.id = 7, .layout = everything, .origins = {1}});
-    pc_tally_add_mapping(
-        tally, &(struct pc_mapping_record){
-                   .pid = 100, .start = 0x1000, .size = 0x1000, .executable = true, .path = "[x]"});
-    return tally;
+    struct pc_profile_options options = {.columns = 1,
+                                         .memory = 1 << 20,
+                                         .most_stacks = most_stacks,
+                                         .slice_length = 1000,
+                                         .most_slices = 4,
+                                         .keep_registers = true};
+    struct pc_profile *profile = pc_profile_new(&options);
+    pc_profile_add_stream(profile,
+                          &(struct pc_stream){.id = 7, .layout = everything, .origins = {1}});
+    pc_profile_add_mapping(
+        profile,
+        &(struct pc_mapping_record){
+            .pid = 100, .start = 0x1000, .size = 0x1000, .executable = true, .path = "[x]"});
+    return profile;
 }
 
 static void hardware_details_reach_the_summary(void)
 {
-    struct pc_tally *tally = new_tally(100);
+    struct pc_profile *profile = new_profile(100);
     struct record record = full_sample();
-    pc_tally_consume(tally, &record.header);
-    struct pc_summary *summary = pc_summary_new(tally);
-    pc_tally_free(tally);
+    pc_profile_consume(profile, &record.header);
+    struct pc_summary *summary = pc_summary_new(profile);
+    pc_profile_free(profile);
 
     const struct pc_bucket *stack = pc_table_item(&summary->stacks, 1);
     CHECK_EQUAL(stack->sums[PC_SUM_LATENCY], 310);
@@ -117,33 +119,33 @@ static void deltas_are_taken_within_each_copy_of_an_event(void)
 {
     enum { INSTANCE = 5, SECOND_VALUE = 13 };
     static const uint64_t steps[][3] = {{8, 10, 10}, {9, 500, 500}, {8, 13, 3}, {9, 501, 1}};
-    struct pc_tally *tally = new_tally(100);
-    struct pc_store_reader reader = {.store = tally->store};
+    struct pc_profile *profile = new_profile(100);
+    struct pc_store_reader reader = {.store = profile->store};
     for (size_t i = 0; i < COUNT(steps); i++) {
         struct record record = full_sample();
         record.words[INSTANCE] = steps[i][0];
         record.words[SECOND_VALUE] = steps[i][1];
-        pc_tally_consume(tally, &record.header);
+        pc_profile_consume(profile, &record.header);
         struct pc_stored_sample sample;
         pc_store_read(&reader, &sample);
         CHECK_EQUAL(sample.deltas[0], steps[i][2]);
     }
-    pc_tally_free(tally);
+    pc_profile_free(profile);
 }
 
 static void past_the_most_stacks_samples_keep_their_leaf(void)
 {
     enum { CALLER = 18 };
-    struct pc_tally *tally = new_tally(3);
+    struct pc_profile *profile = new_profile(3);
     for (uint64_t i = 0; i < 10; i++) {
         struct record record = full_sample();
         record.words[CALLER] += i;
-        pc_tally_consume(tally, &record.header);
+        pc_profile_consume(profile, &record.header);
     }
-    CHECK_EQUAL(tally->counts.samples, 10);
-    CHECK_EQUAL(tally->counts.without_callers, 7);
-    CHECK_EQUAL(tally->buckets.count, 4);
-    pc_tally_free(tally);
+    CHECK_EQUAL(profile->counts.samples, 10);
+    CHECK_EQUAL(profile->counts.without_callers, 7);
+    CHECK_EQUAL(profile->buckets.count, 4);
+    pc_profile_free(profile);
 }
 
 static bool source_is(uint64_t word, const char *name)

@@ -4,6 +4,7 @@
 #include "core/bench/watch.h"
 #include "core/clock.h"
 #include "core/interrupt.h"
+#include "core/job/run.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,8 +36,8 @@ static enum pc_rounds_end run_epoch(struct pc_rounds *rounds, size_t index,
     struct pc_slot *slot = &rounds->slots[index];
     uint64_t words[PC_EPOCH_WORDS];
     bool succeeded;
-    if (run->beacon)
-        pc_beacon_show(run->beacon, slot->number, slot->meter != NULL);
+    if (run->progress)
+        pc_progress_show(run->progress, slot->number, slot->meter != NULL);
     if (slot->meter) {
         slot->job->context.seed = pc_derive_seed(rounds->seed, rounds->finished);
         pc_meter_reset(slot->meter);

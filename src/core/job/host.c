@@ -1,6 +1,6 @@
 /* pcrun's side of workload.h. */
 #include "core/job/job.h"
-#include "core/sample/regions.h"
+#include "core/regions.h"
 
 #include <stdio.h>
 #include <string.h>

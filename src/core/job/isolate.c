@@ -3,7 +3,7 @@
 #include "core/clock.h"
 #include "core/interrupt.h"
 #include "core/job/crash.h"
-#include "core/meter.h"
+#include "core/source/meter.h"
 
 #include <errno.h>
 #include <fcntl.h>

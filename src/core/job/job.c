@@ -3,9 +3,7 @@
 #include "core/job/crash.h"
 #include "core/job/evictor.h"
 #include "core/job/prefault.h"
-#include "core/job/team.h"
-#include "core/sample/regions.h"
-#include "core/simulate/callgrind.h"
+#include "core/regions.h"
 
 #include <gnu/libc-version.h>
 
@@ -35,7 +33,7 @@ void pc_job_setup(struct pc_job *job)
     pc_crash_watch();
     call_step(job, job->workload->setup);
     pc_prefault_code((uintptr_t)gnu_get_libc_version());
-    pc_prefault_code((uintptr_t)pc_measure);
+    pc_prefault_code((uintptr_t)pc_measure_alone);
     pc_prefault_code((uintptr_t)job->workload->run);
     pc_prefault_stack();
 }
@@ -46,24 +44,15 @@ void pc_job_teardown(struct pc_job *job)
     pc_regions_forget(&job->context);
 }
 
-void pc_job_run(struct pc_job *job, uint64_t n)
+void pc_job_run_alone(struct pc_job *job, uint64_t n)
 {
-    pc_callgrind_wake();
-    if (job->team) {
-        pc_team_run(job, NULL, n);
-        return;
-    }
     const char *outer = pc_crash_blame(job->name);
     job->run(&job->context, n);
     pc_crash_blame(outer);
 }
 
-void pc_measure(struct pc_meter *meter, struct pc_job *job, uint64_t n)
+void pc_measure_alone(struct pc_meter *meter, struct pc_job *job, uint64_t n)
 {
-    if (job->team) {
-        pc_team_run(job, meter, n);
-        return;
-    }
     meter->words[PC_METER_MEASURES]++;
     const char *outer = pc_crash_blame(job->name);
     pc_meter_start(meter);

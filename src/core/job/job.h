@@ -3,7 +3,7 @@
 #ifndef PC_CORE_JOB_JOB_H
 #define PC_CORE_JOB_JOB_H
 
-#include "core/meter.h"
+#include "core/source/meter.h"
 
 #include <pcrun/workload.h>
 
@@ -50,11 +50,11 @@ extern const struct pcrun_host pc_host;
 void pc_job_setup(struct pc_job *job);
 void pc_job_teardown(struct pc_job *job);
 
-/* `n` iterations. Check job->failed afterwards. */
-void pc_job_run(struct pc_job *job, uint64_t n);
+/* `n` iterations on this thread; run.h also takes a team. Check job->failed afterwards. */
+void pc_job_run_alone(struct pc_job *job, uint64_t n);
 
 /* The same between a start and a stop, adding to the meter's words. */
-void pc_measure(struct pc_meter *meter, struct pc_job *job, uint64_t n);
+void pc_measure_alone(struct pc_meter *meter, struct pc_job *job, uint64_t n);
 
 /* Do nothing, and nothing but suspend: they show the runner's own cost. */
 extern const struct pcrun_workload pc_empty_workload, pc_suspending_workload;

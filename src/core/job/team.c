@@ -38,7 +38,7 @@ struct pc_team {
     bool shares_cpus;
     const struct pc_evictor *evictor;
     enum order order;
-    struct pc_meter *lanes;
+    struct pc_meter *thread_meters;
     uint64_t n;
     atomic_size_t arrived, running;
     sem_t done;
@@ -66,9 +66,9 @@ static void wait_for_the_others(struct pc_team *team)
             sched_yield();
 }
 
-static uint64_t time_counted(const struct pc_meter *lane)
+static uint64_t time_counted(const struct pc_meter *meter)
 {
-    for (const struct pc_source *source = lane->outermost; source; source = source->inner)
+    for (const struct pc_source *source = meter->outermost; source; source = source->inner)
         if (source->layer == PC_LAYER_CLOCK)
             return source->words[0];
     return 0;
@@ -79,18 +79,18 @@ static void run_member(struct member *member)
     struct pc_team *team = member->team;
     if (team->evictor)
         pc_evict(team->evictor);
-    if (!team->lanes) {
+    if (!team->thread_meters) {
         wait_for_the_others(team);
-        pc_job_run(&member->job, team->n);
+        pc_job_run_alone(&member->job, team->n);
         return;
     }
-    struct pc_meter *lane = &team->lanes[member - team->members];
-    uint64_t time = time_counted(lane), suspensions = lane->words[PC_METER_SUSPENSIONS];
+    struct pc_meter *meter = &team->thread_meters[member - team->members];
+    uint64_t time = time_counted(meter), suspensions = meter->words[PC_METER_SUSPENSIONS];
     wait_for_the_others(team);
     member->stint.began = pc_now();
-    pc_measure(lane, &member->job, team->n);
-    member->stint.lasted = time_counted(lane) - time;
-    member->stint.suspensions = lane->words[PC_METER_SUSPENSIONS] - suspensions;
+    pc_measure_alone(meter, &member->job, team->n);
+    member->stint.lasted = time_counted(meter) - time;
+    member->stint.suspensions = meter->words[PC_METER_SUSPENSIONS] - suspensions;
 }
 
 static void *serve(void *argument)
@@ -253,7 +253,7 @@ static void run_together(struct pc_job *job, struct pc_meter *meter, uint64_t n)
 {
     struct pc_team *team = job->team;
     team->order = RUN;
-    team->lanes = meter && meter->lane_count == team->count ? meter->lanes : NULL;
+    team->thread_meters = meter && meter->thread_count == team->count ? meter->thread_meters : NULL;
     team->n = n;
     atomic_store(&team->arrived, 0);
     atomic_store(&team->running, 0);
@@ -271,7 +271,7 @@ static void run_together(struct pc_job *job, struct pc_meter *meter, uint64_t n)
     if (meter)
         pc_meter_stop(meter);
 
-    if (meter && team->lanes)
+    if (meter && team->thread_meters)
         add_team_time(team, meter);
     for (size_t i = 0; i < team->count; i++)
         collect_failure(job, &team->members[i].job);

@@ -13,7 +13,7 @@ size_t pc_team_size(const struct pc_team *team);
 const struct pc_job *pc_team_job(const struct pc_team *team, size_t index);
 int pc_team_tid(const struct pc_team *team, size_t index);
 
-/* Each thread runs `n` iterations, measured by its lane of `meter` if there is one. The meter's
+/* Each thread runs `n` iterations, measured by its own part of `meter` if there is one. The meter's
  * own sources are started around them all. */
 void pc_team_run(struct pc_job *job, struct pc_meter *meter, uint64_t n);
 

@@ -1,4 +1,5 @@
-/* The one interface to anything that counts. A meter drives its sources; see core/meter.h. */
+/* The one interface to anything that counts. A meter drives its sources; see core/source/meter.h.
+ */
 #ifndef PC_CORE_SOURCE_SOURCE_H
 #define PC_CORE_SOURCE_SOURCE_H
 

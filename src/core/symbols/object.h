@@ -80,7 +80,7 @@ static inline int64_t pc_nanoseconds(struct timespec time)
     return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
-/* symbols.c */
+/* object.c */
 __attribute__((format(printf, 2, 3))) void pc_object_set_note(struct pc_object *object,
                                                               const char *format, ...);
 /* libdw crashes where an allocation fails, so it is not called near a limit on memory. False

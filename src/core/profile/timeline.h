@@ -1,0 +1,22 @@
+/* Sums over equal slices of time. When the slices run out, each pair becomes one. */
+#ifndef PC_CORE_PROFILE_TIMELINE_H
+#define PC_CORE_PROFILE_TIMELINE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct pc_timeline {
+    uint64_t length;   /* of a slice, in nanoseconds; at least 1 */
+    size_t most;       /* slices; an even number */
+    size_t words_each; /* sums in a slice */
+    uint64_t *words;
+};
+
+/* Allocates `words` for the other fields. Returns false when memory runs out. */
+bool pc_timeline_allocate(struct pc_timeline *timeline);
+
+/* The sums of the slice that holds `time`. They last until the next call. */
+uint64_t *pc_timeline_at(struct pc_timeline *timeline, uint64_t time);
+
+#endif

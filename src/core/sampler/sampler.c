@@ -1,0 +1,232 @@
+#include "core/sampler/sampler.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { MARKER_BYTES = 512 << 10 };
+
+/* A source that counts nothing: its window is when its thread's leaders are enabled. */
+struct gate {
+    struct pc_source source;
+    struct pc_sampler *sampler;
+    int thread;
+};
+
+struct pc_sampler *pc_sampler_new(const struct pc_profile_options *options)
+{
+    struct pc_sampler *sampler = calloc(1, sizeof *sampler);
+    if (!sampler)
+        return NULL;
+    sampler->owner = getpid();
+    sampler->profile = pc_profile_new(options);
+    sampler->drain = sampler->profile ? pc_drain_new(sampler->profile) : NULL;
+    if (!sampler->drain) {
+        int error = errno;
+        pc_profile_free(sampler->profile);
+        free(sampler);
+        errno = error;
+        return NULL;
+    }
+    return sampler;
+}
+
+static void unmap_rings(struct pc_sampler *sampler)
+{
+    while (sampler->ring_count > 0)
+        pc_ring_unmap(&sampler->rings[--sampler->ring_count]);
+    free(sampler->rings);
+    sampler->rings = NULL;
+}
+
+void pc_sampler_free(struct pc_sampler *sampler)
+{
+    /* The child of a fork has neither the threads nor the rings. */
+    if (!sampler || sampler->owner != getpid())
+        return;
+    pc_meter_close(&sampler->meter);
+    pc_regions_unwatch(&sampler->watcher);
+    pc_regions_forget(sampler);
+    pc_drain_free(sampler->drain);
+    unmap_rings(sampler);
+    pc_sampler_keep(sampler, 0);
+    free(sampler->descriptors);
+    pc_profile_free(sampler->profile);
+    free(sampler);
+}
+
+static bool make_room(struct pc_sampler *sampler)
+{
+    if (sampler->descriptor_count < sampler->descriptor_capacity)
+        return true;
+    size_t capacity = (2 * sampler->descriptor_capacity) + 8;
+    struct pc_descriptor *grown = reallocarray(sampler->descriptors, capacity, sizeof *grown);
+    if (!grown)
+        return false;
+    sampler->descriptors = grown;
+    sampler->descriptor_capacity = capacity;
+    return true;
+}
+
+int pc_sampler_open(struct pc_sampler *sampler, struct perf_event_attr attr,
+                    struct pc_target target, const struct pc_descriptor *leader)
+{
+    int leader_fd = leader ? leader->fd : -1;
+    attr.size = sizeof attr;
+    attr.sample_type |= PC_SAMPLE_ALWAYS;
+    attr.sample_id_all = 1;
+    attr.use_clockid = 1;
+    attr.clockid = CLOCK_MONOTONIC;
+    attr.read_format |=
+        PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    if (!make_room(sampler))
+        return ENOMEM;
+    int fd = pc_perf_open(&attr, target, leader_fd);
+    if (fd < 0)
+        return -fd;
+
+    struct pc_descriptor descriptor = {
+        .fd = fd,
+        .switched_by = PC_NEVER_SWITCHED,
+        .awaits_exec = attr.enable_on_exec,
+        .stream = {.layout = {attr.sample_type, attr.read_format, attr.sample_regs_user},
+                   .period = attr.sample_type & PERF_SAMPLE_PERIOD ? 0 : attr.sample_period},
+    };
+    if (ioctl(fd, PERF_EVENT_IOC_ID, &descriptor.stream.id) != 0) {
+        int error = errno;
+        close(fd);
+        return error;
+    }
+    sampler->descriptors[sampler->descriptor_count++] = descriptor;
+    return 0;
+}
+
+void pc_sampler_keep(struct pc_sampler *sampler, size_t count)
+{
+    while (sampler->descriptor_count > count)
+        close(sampler->descriptors[--sampler->descriptor_count].fd);
+}
+
+int pc_sampler_map(struct pc_sampler *sampler, size_t count, size_t pages)
+{
+    unmap_rings(sampler);
+    sampler->rings = calloc(count + 1, sizeof *sampler->rings);
+    if (!sampler->rings)
+        return ENOMEM;
+    sampler->ring_count = count + 1;
+    int error = pc_ring_map(sampler->rings, -1, MARKER_BYTES / (size_t)sysconf(_SC_PAGESIZE));
+    for (size_t i = 0; i < count && !error; i++)
+        error = pc_ring_map(&sampler->rings[i + 1], sampler->descriptors[i].fd, pages);
+    if (error)
+        unmap_rings(sampler);
+    return error;
+}
+
+int pc_sampler_redirect(struct pc_sampler *sampler, size_t from, size_t to)
+{
+    const struct pc_descriptor *all = sampler->descriptors;
+    return ioctl(all[from].fd, PERF_EVENT_IOC_SET_OUTPUT, all[to].fd) == 0 ? 0 : errno;
+}
+
+/* Only leaders are switched: PERF_IOC_FLAG_GROUP leaves members that count nothing. They close in
+ * reverse, so that the last one's window lies within all the others. */
+static void switch_gate(struct pc_source *source,
+                        uint64_t *words, // NOLINT(readability-non-const-parameter): a source's type
+                        uint64_t sign)
+{
+    (void)words;
+    const struct gate *gate = (struct gate *)source;
+    struct pc_sampler *sampler = gate->sampler;
+    struct pc_descriptor *all = sampler->descriptors;
+    if (sign == PC_OPEN_WINDOW) {
+        pc_markers_open_window(&sampler->markers);
+        for (size_t i = 0; i < sampler->descriptor_count; i++)
+            if (all[i].switched_by == gate->thread && !all[i].awaits_exec)
+                ioctl(all[i].fd, PERF_EVENT_IOC_ENABLE, 0);
+    } else {
+        for (size_t i = sampler->descriptor_count; i-- > 0;)
+            if (all[i].switched_by == gate->thread)
+                ioctl(all[i].fd, PERF_EVENT_IOC_DISABLE, 0);
+        pc_markers_close_window(&sampler->markers);
+    }
+}
+
+static void close_gate(struct pc_source *source)
+{
+    free(source);
+}
+
+static bool add_gate(struct pc_sampler *sampler, struct pc_meter *meter, int thread)
+{
+    struct gate *gate = malloc(sizeof *gate);
+    if (!gate)
+        return false;
+    *gate = (struct gate){
+        .source = {.snapshot = switch_gate, .close = close_gate, .layer = PC_LAYER_SAMPLER},
+        .sampler = sampler,
+        .thread = thread,
+    };
+    pc_meter_add(meter, &gate->source);
+    return true;
+}
+
+static bool build_meter(struct pc_sampler *sampler, size_t threads)
+{
+    struct pc_meter *meter = &sampler->meter;
+    bool built = threads == 0 ? add_gate(sampler, meter, 0) : pc_meter_add_threads(meter, threads);
+    for (size_t i = 0; built && i < threads; i++)
+        built = add_gate(sampler, &meter->thread_meters[i], (int)i + 1);
+    return built && pc_meter_finish(meter);
+}
+
+int pc_sampler_begin(struct pc_sampler *sampler, size_t threads, bool watches_regions)
+{
+    if (!build_meter(sampler, threads))
+        return ENOMEM;
+    sampler->markers = (struct pc_markers){
+        .ring = sampler->rings, .drain = sampler->drain, .lock = PTHREAD_MUTEX_INITIALIZER};
+    sampler->watcher =
+        (struct pc_region_watcher){.changed = pc_markers_region, .context = &sampler->markers};
+    if (watches_regions)
+        pc_regions_watch(&sampler->watcher);
+    return pc_drain_begin(sampler->drain, sampler->rings, sampler->ring_count);
+}
+
+int pc_sampler_read(const struct pc_descriptor *leader, struct pc_reading *reading)
+{
+    enum { COUNT, ENABLED, RUNNING, VALUES };
+    uint64_t words[VALUES + (2 * PC_MOST_MEMBERS)];
+    ssize_t size = read(leader->fd, words, sizeof words);
+    if (size <= 0)
+        return size < 0 ? errno : ENODATA;
+    bool has_lost = leader->stream.layout.read_format & PC_FORMAT_LOST;
+    *reading = (struct pc_reading){
+        .enabled = words[ENABLED], .running = words[RUNNING], .count = words[COUNT]};
+    if (reading->count > PC_MOST_MEMBERS)
+        return E2BIG;
+    const uint64_t *word = words + VALUES;
+    for (size_t i = 0; i < reading->count; i++) {
+        reading->values[i] = *word++;
+        reading->lost[i] = has_lost ? *word++ : 0;
+    }
+    return 0;
+}
+
+bool pc_sampler_was_full(const struct pc_sampler *sampler)
+{
+    for (size_t i = 1; i < sampler->ring_count; i++)
+        if (__atomic_load_n(&sampler->rings[i].was_full, __ATOMIC_RELAXED))
+            return true;
+    return false;
+}
+
+struct pc_summary *pc_sampler_summarise(struct pc_sampler *sampler)
+{
+    pc_drain_borrow(sampler->drain);
+    /* The timeline must reach the end, however early the last sample came. */
+    pc_timeline_at(&sampler->profile->timeline, sampler->markers.measured);
+    struct pc_summary *summary = pc_summary_new(sampler->profile);
+    pc_drain_return(sampler->drain);
+    return summary;
+}
