@@ -1,7 +1,7 @@
 -- pcrun's command line as the shells need it, read from the declarations that also parse it.
 
 local common = require "pcrun.cli.common"
-local library = require "pcrun.library"
+local library = require "pcrun.base.scripts"
 
 local commands = {}
 
@@ -96,7 +96,7 @@ end
 ---@param template string
 ---@param fields table<string, string>
 function commands.fill(template, fields)
-  local text = assert(require("pcrun.files").read("packaging/" .. template))
+  local text = assert(require("pcrun.base.files").read("packaging/" .. template))
   io.write((text:gsub("@([%u_]+)@", function(name)
     return assert(fields[name], name)
   end)))

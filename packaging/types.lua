@@ -1,7 +1,7 @@
 -- Prints the editor's view of `require "pcrun"`. The real module loads each name on first use,
 -- which no editor can follow; this one assigns each from the annotated module that defines it.
 
-local keys = require("pcrun.errors").keys
+local keys = require("pcrun.base.tables").keys
 local pc = require "pcrun"
 
 ---The table of { module, field } by name that a lazily loaded table looks its names up in.

@@ -32,7 +32,7 @@ local function embed(path, text)
   local is_lua = path:find "%.lua$"
   -- "=" marks the chunk as pcrun's own; a user's files start with "@".
   local code = is_lua and string.dump(assert(load(text, "=" .. path))) or nil
-  local printable = path:find "^scripts/" or path:find "^lua/pcrun/format/"
+  local printable = path:find "^scripts/" or path:find "^lua/pcrun/report/format/"
   local kept_text = (printable or not is_lua) and text or nil
   rows[#rows + 1] = ('    {"%s", %s, %s},\n'):format(path, blob(code), blob(kept_text))
 end

@@ -1,14 +1,18 @@
--- The public API. Each name is loaded on first use, which keeps start-up short.
+-- The public API, and the wiring that hands a low folder what it needs of a high one. Each name is
+-- loaded on first use, which keeps start-up short.
 
-local errors = require "pcrun.errors"
+local case = require "pcrun.result.case"
+local errors = require "pcrun.base.errors"
+local result = require "pcrun.result"
+local tables = require "pcrun.base.tables"
 
 ---The module, and the field in it, behind each public name.
 ---@type table<string, string[]>
 local HOMES = {
   events = { "pcrun.event.set", "new" },
-  metric = { "pcrun.metric", "new" },
-  available = { "pcrun.counting.availability", "check" },
-  catalogue = { "pcrun.event.catalogue", "list" },
+  metric = { "pcrun.event.metric", "new" },
+  available = { "pcrun.measure.availability", "check" },
+  catalogue = { "pcrun.measure.catalogue", "list" },
 
   workload = { "pcrun.workload.lua", "new" },
   kernel = { "pcrun.workload.library", "kernels" },
@@ -21,25 +25,25 @@ local HOMES = {
   shell = { "pcrun.workload.command", "shell" },
   suspend = { "pcrun.core", "suspend" },
 
-  count = { "pcrun.count", "count" },
-  bench = { "pcrun.bench", "bench" },
-  diff = { "pcrun.bench.diff", "diff" },
-  doubling = { "pcrun.cases.sweep", "doubling" },
-  range = { "pcrun.cases.sweep", "range" },
-  sample = { "pcrun.sample", "sample" },
-  group = { "pcrun.group", "group" },
-  counter = { "pcrun.group", "counter" },
-  sampler = { "pcrun.sampler", "new" },
+  count = { "pcrun.verb.count", "count" },
+  bench = { "pcrun.verb.bench", "bench" },
+  diff = { "pcrun.verb.diff", "diff" },
+  doubling = { "pcrun.run.sweep", "doubling" },
+  range = { "pcrun.run.sweep", "range" },
+  sample = { "pcrun.verb.sample", "sample" },
+  group = { "pcrun.verb.group", "group" },
+  counter = { "pcrun.verb.group", "counter" },
+  sampler = { "pcrun.verb.sampler", "new" },
 
   report = { "pcrun.report", "report" },
   read = { "pcrun.result.file", "read" },
-  format = { "pcrun.format" },
-  recipe = { "pcrun.recipe", "new" },
-  param = { "pcrun.recipe.param" },
-  fail = { "pcrun.recipe", "fail" },
+  format = { "pcrun.report.formats" },
+  recipe = { "pcrun.cli.recipe", "new" },
+  param = { "pcrun.cli.recipe.param" },
+  fail = { "pcrun.cli.recipe", "fail" },
   write = { "pcrun.report", "write" },
-  source = { "pcrun.library", "source" },
-  machine = { "pcrun.machine", "describe" },
+  source = { "pcrun.base.scripts", "source" },
+  machine = { "pcrun.base.machine", "describe" },
   version = { "pcrun.core", "version" },
 }
 
@@ -49,12 +53,22 @@ local HOMES = {
 local function load_name(pc, name)
   local home = HOMES[name]
   if not home then
-    errors.raise("pcrun has no '%s'%s", name, errors.hint(name, errors.keys(HOMES)))
+    errors.raise("pcrun has no '%s'%s", name, errors.hint(name, tables.keys(HOMES)))
   end
   local value = require(home[1])
   value = home[2] and value[home[2]] or value
   pc[name] = type(value) == "function" and errors.public(value) or value
   return pc[name]
+end
+
+local METHODS_OF_KIND = { bench = "pcrun.verb.bench.methods", profile = "pcrun.profile.methods" }
+
+function result.methods_of(kind)
+  return METHODS_OF_KIND[kind] and require(METHODS_OF_KIND[kind])
+end
+
+function case.render(value)
+  return (require("pcrun.report.formats").render(value):gsub("\n$", ""))
 end
 
 return setmetatable({}, { __index = load_name })

@@ -24,7 +24,7 @@ void pc_raise(lua_State *L, const char *format, ...)
 {
     luaL_checkstack(L, 8, NULL);
     lua_getglobal(L, "require");
-    lua_pushliteral(L, "pcrun.errors");
+    lua_pushliteral(L, "pcrun.base.errors");
     lua_call(L, 1, 1);
     lua_getfield(L, -1, "raise");
     lua_pushliteral(L, "%s");

@@ -9,10 +9,10 @@ static int l_add_traceback(lua_State *L)
 {
     if (lua_type(L, 1) != LUA_TSTRING)
         return 1;
-    /* The mistakes that pcrun.errors raises need none. */
+    /* The mistakes that base/errors.lua raises need none. */
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
-    lua_getfield(L, -1, "pcrun.errors");
-    lua_getfield(L, -1, "status_of");
+    lua_getfield(L, -1, "pcrun.base.errors");
+    lua_getfield(L, -1, "value_of");
     lua_pushvalue(L, 1);
     lua_call(L, 1, 1);
     if (lua_isnil(L, -1))

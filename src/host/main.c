@@ -35,6 +35,9 @@ static int l_main(lua_State *L)
     pc_embedded_install(L);
 
     lua_getglobal(L, "require");
+    lua_pushliteral(L, "pcrun");
+    lua_call(L, 1, 0);
+    lua_getglobal(L, "require");
     lua_pushliteral(L, "pcrun.cli");
     lua_call(L, 1, 1);
     lua_getfield(L, -1, "main");

@@ -28,7 +28,7 @@ local TIMED_RECORD = t.file(
   "timed.lua",
   [[
 local core, pc = require "pcrun.core", require "pcrun"
-local child, ended = require "pcrun.workload.child", nil
+local child, ended = require "pcrun.measure.child", nil
 local launch = child.launch
 function child.launch(...)
   local held = launch(...)

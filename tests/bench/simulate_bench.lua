@@ -1,7 +1,7 @@
 -- --simulate beside bare Callgrind with the same options, on one C function. Start-up is taken out
 -- by timing each with the work and without it.
 
-local callgrind = require "pcrun.simulate.callgrind"
+local callgrind = require "pcrun.measure.simulate.callgrind"
 local median = require("pcrun.statistics.series").median
 local pc = require "pcrun"
 local t = require "harness"
@@ -32,7 +32,7 @@ return pc[arg[1] ] { pc.load(arg[2]):bind("work", math.tointeger(arg[3])) }
 ]]
 )
 
-local caches = require("pcrun.simulate.geometry").choose({}, pc.machine().caches)
+local caches = require("pcrun.measure.simulate.geometry").choose({}, pc.machine().caches)
 local bare = callgrind.arguments("valgrind", caches, t.folder())
 bare[#bare + 1] = program
 

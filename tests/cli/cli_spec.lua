@@ -155,3 +155,20 @@ t.test("a script's garbage is collected and its memory reused from the start", f
     print(resident() - before)]]
   t.between(tonumber(t.run({ "-", stdin = script }).out), 0, 700, "KiB")
 end)
+
+t.test("an error keeps its status however many others are caught before it is rethrown", function()
+  local script = [[
+    local pc = require "pcrun"
+    local _, usage = pcall(pc.fail, "bad usage", 2)
+    local _, unknown = pcall(pc.events, "no-such-event")
+    assert(type(usage) == "string" and unknown:find "unknown event")
+    for n = 1, tonumber(arg[2]) do
+      pcall(pc.fail, "another " .. n)
+    end
+    pcall(error, "not pcrun's")
+    error(({ usage = usage, unknown = unknown })[arg[1] ], 0)]]
+  for _, others in ipairs { 1, 25000 } do
+    t.equal(t.run({ "-", "usage", others, stdin = script, status = 2 }).err, "pcrun: bad usage\n")
+  end
+  t.lacks(t.run({ "-", "unknown", 1, stdin = script, status = 1 }).err, "traceback")
+end)

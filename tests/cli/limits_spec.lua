@@ -1,5 +1,5 @@
 -- Each way in which a system refuses has a message of its own.
-local files = require "pcrun.files"
+local files = require "pcrun.base.files"
 local native = require "harness.native"
 local pc = require "pcrun"
 local t = require "harness"

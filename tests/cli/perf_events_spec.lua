@@ -1,10 +1,10 @@
 -- Event strings give the attributes that `perf stat -vv` shows, but for the differences that
 -- docs/events.md lists. Both read the same stand-in for sysfs, so no PMU is needed.
 
-local errors = require "pcrun.errors"
 local pc = require "pcrun"
 local sysfs = require "harness.sysfs"
 local t = require "harness"
+local tables = require "pcrun.base.tables"
 
 local FIELDS = [[type config config1 config2 bp_type precise_ip pinned exclusive
   exclude_user exclude_kernel exclude_hv exclude_idle exclude_host exclude_guest]]
@@ -41,7 +41,7 @@ local function perfs(root, text)
     found[summary(attr)] = found[summary(attr)] or not is_seen[identity] or nil
     is_seen[identity] = true
   end
-  return table.concat(errors.keys(found), "; ")
+  return table.concat(tables.keys(found), "; ")
 end
 
 -- Unless G or H is given, the counting layer leaves out guests.
@@ -54,7 +54,7 @@ local function ours(root, text)
       found[summary(setmetatable(attr, { __index = encoding.attr }))] = true
     end
   end
-  return table.concat(errors.keys(found), "; ")
+  return table.concat(tables.keys(found), "; ")
 end
 
 local function check_same(machine, texts)

@@ -22,7 +22,7 @@ return pc.recipe {
     param.command("command", "what to run", { short = "c", long = "command" }),
   },
   run = function(p)
-    p.seed = require("pcrun.settings").get().seed
+    p.seed = require("pcrun.base.settings").get().seed
     print(pc.format.json(p))
   end,
 }

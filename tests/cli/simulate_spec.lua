@@ -1,7 +1,7 @@
 -- --simulate on the command line: starting, ending, and what it leaves behind.
 
 local core = require "pcrun.core"
-local geometry = require "pcrun.simulate.geometry"
+local geometry = require "pcrun.measure.simulate.geometry"
 local pc = require "pcrun"
 local simulated = require "harness.simulated"
 local t = require "harness"

@@ -1,5 +1,5 @@
 local core = require "pcrun.core"
-local files = require "pcrun.files"
+local files = require "pcrun.base.files"
 local pc = require "pcrun"
 local stat = require "harness.stat"
 local t = require "harness"
@@ -307,7 +307,7 @@ end)
 
 test("-s, -C and -G count CPUs", function()
   stat.need_whole_machine()
-  local cpus = #require("pcrun.machine").online_cpus()
+  local cpus = #require("pcrun.base.machine").online_cpus()
   t.equal(#stat.rows(stat.run({}, "-s -A -x, -e faults true").err), cpus)
   t.equal(stat.rows(stat.run({}, "-C 0 -A -x, -e faults true").err)[1][1], "CPU0")
   if not t.read("/proc/self/mounts"):find " cgroup2 " then

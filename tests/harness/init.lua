@@ -1,7 +1,7 @@
 -- What specs are written with. Each spec file runs in its own pcrun process; see tests/run.
 
 local core = require "pcrun.core"
-local files = require "pcrun.files"
+local files = require "pcrun.base.files"
 
 local t = {}
 

@@ -1,7 +1,7 @@
 -- What the tests of `pcrun stat` share.
 
 local core = require "pcrun.core"
-local files = require "pcrun.files"
+local files = require "pcrun.base.files"
 local native = require "harness.native"
 local pc = require "pcrun"
 local t = require "harness"

@@ -1,10 +1,10 @@
 -- Hardware counters, on whatever PMU there is: the guest's, or the machine's own.
 local core = require "pcrun.core"
-local files = require "pcrun.files"
+local files = require "pcrun.base.files"
 local native = require "harness.native"
 local pc = require "pcrun"
 local pmus = require "pcrun.event.pmus"
-local probe = require "pcrun.counting.probe"
+local probe = require "pcrun.measure.counters.probe"
 local t = require "harness"
 
 local IS_GUEST = files.read "/command" ~= nil and core.identity().arch == "aarch64"

@@ -1,5 +1,5 @@
 -- The doctor and the reference experiments on a real PMU driver.
-local files = require "pcrun.files"
+local files = require "pcrun.base.files"
 local t = require "harness"
 
 local function squeezed(run)

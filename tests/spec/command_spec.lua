@@ -1,7 +1,7 @@
 local core = require "pcrun.core"
-local files = require "pcrun.files"
+local files = require "pcrun.base.files"
 local pc = require "pcrun"
-local scope = require "pcrun.counting.scope"
+local scope = require "pcrun.run.scope"
 local t = require "harness"
 
 local function run(command)
@@ -214,7 +214,7 @@ t.test("a command that cannot start says why", function()
     local message = t.raises(function()
       run(pc.command(row[1]))
     end, "command_spec.lua:", row[3])
-    t.equal(require("pcrun.errors").status_of(message), row[2], message)
+    t.equal(require("pcrun.base.errors").status_of(message), row[2], message)
   end
 end)
 

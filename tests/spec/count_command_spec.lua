@@ -234,7 +234,7 @@ test("the whole machine is counted on each CPU while a command runs", function()
     sum, cpus[index] = sum + part:get "page-faults", part.cpu
   end
   t.between(sum, 3000, math.huge)
-  t.equal({ sum, cpus }, { case:get "page-faults", require("pcrun.machine").online_cpus() })
+  t.equal({ sum, cpus }, { case:get "page-faults", require("pcrun.base.machine").online_cpus() })
 end)
 
 test("a duration needs no workload", function()

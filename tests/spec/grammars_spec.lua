@@ -1,6 +1,6 @@
 -- Seeded properties of the event and formula grammars.
 
-local errors = require "pcrun.errors"
+local errors = require "pcrun.base.errors"
 local pc = require "pcrun"
 local sysfs = require "harness.sysfs"
 local t = require "harness"

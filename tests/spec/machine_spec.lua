@@ -1,4 +1,4 @@
-local machine = require "pcrun.machine"
+local machine = require "pcrun.base.machine"
 local sysfs = require "harness.sysfs"
 local t = require "harness"
 

@@ -1,11 +1,11 @@
 -- The planner against model machines, and tallies against made-up readings.
-local kernel_group = require "pcrun.counting.kernel-group"
-local merge = require "pcrun.counting.merge"
+local kernel_group = require "pcrun.measure.counters.kernel-group"
+local merge = require "pcrun.measure.counters.merge"
 local pc = require "pcrun"
-local perf = require "pcrun.counting.perf-sources"
-local planner = require "pcrun.counting.planner"
+local perf = require "pcrun.measure.counters.perf-sources"
+local planner = require "pcrun.measure.counters.planner"
 local t = require "harness"
-local tally = require "pcrun.counting.tally"
+local tally = require "pcrun.measure.counters.counter"
 
 -- `general` counters, and one more that only r11 can use.
 local function machine(general)
@@ -235,6 +235,6 @@ t.test("an event that one kind of core lacks is refused in that kind's name", fu
   t.file(root .. "/sys/bus/event_source/devices/cpu/type", "4\n")
   local encoding = { class = "core", pmu = "cpu_atom", cpus = { 2 } }
   local attempt = { encoding = encoding, attr = {}, root = root }
-  local refusal = require("pcrun.counting.refusal").explain(attempt, "", "ENOENT")
+  local refusal = require("pcrun.measure.counters.refusal").explain(attempt, "", "ENOENT")
   t.contains(refusal.reason, "the cpu_atom cores do not offer it")
 end)

@@ -94,7 +94,7 @@ t.test("a late timer's ticks are not blamed on the ring", function()
 end)
 
 t.test("a rate above the kernel's limit is clamped, with a note", function()
-  local rate, root = require "pcrun.sample.rate", t.folder()
+  local rate, root = require "pcrun.measure.sampler.rate", t.folder()
   t.exec { "mkdir", "-p", root .. "/proc/sys/kernel" }
   t.file(root .. "/proc/sys/kernel/perf_event_max_sample_rate", "2500\n")
   local clock = pc.events("cpu-clock").events[1]

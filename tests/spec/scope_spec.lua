@@ -1,5 +1,5 @@
 local core = require "pcrun.core"
-local scope = require "pcrun.counting.scope"
+local scope = require "pcrun.run.scope"
 local t = require "harness"
 
 local function machine(contents)

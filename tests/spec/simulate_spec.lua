@@ -261,7 +261,7 @@ t.test("a profile has each function's whole counts and no samples, in every form
 end)
 
 t.test("counts that cannot be written are missing, and never zero", function()
-  local folder = require("pcrun.settings").get().simulate.folder
+  local folder = require("pcrun.base.settings").get().simulate.folder
   local dump = ("%s/dump.%d"):format(folder, require("pcrun.core").identity().pid)
   local spin <close> = kernel.spin({ n = 1000 }):prepare()
   local counter <close> = assert(pc.counter "instructions")

@@ -66,7 +66,7 @@ t.test("hidden kernel symbols give addresses and the remedy", function()
 end)
 
 t.test("the running kernel's symbols", function()
-  local listing = require("pcrun.files").read "/proc/kallsyms" or ""
+  local listing = require("pcrun.base.files").read "/proc/kallsyms" or ""
   local at = listing:find(" T vfs_read\n", 1, true)
   local address = at and tonumber(listing:sub(at - 16, at - 1), 16)
   if not address or address == 0 then

@@ -1,5 +1,5 @@
 local t = require "harness"
-local units = require "pcrun.units"
+local units = require "pcrun.base.units"
 
 t.test("sizes are binary however they are spelt", function()
   for _, size in ipairs {

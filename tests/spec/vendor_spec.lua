@@ -25,7 +25,7 @@ local function lines(model, machine, expected)
   if pc.machine().arch ~= "x86_64" then
     t.skip "libpfm4 has the x86 tables only on x86"
   end
-  local names = require("pcrun.errors").keys(expected)
+  local names = require("pcrun.base.tables").keys(expected)
   local env = { LIBPFM_FORCE_PMU = model }
   local run =
     t.run { env = env, t.file("encode.lua", SCRIPT), sysfs.machine(machine), table.unpack(names) }

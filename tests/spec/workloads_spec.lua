@@ -201,11 +201,11 @@ t.test("mistakes with libraries are named", function()
 end)
 
 t.test("workloads and events travel to a fresh process", function()
-  local worker = require "pcrun.cases.worker"
+  local worker = require "pcrun.run.worker"
   local fresh = pc.load(t.file("copy.so", t.read(native.library "known")))
   local module = t.file(
     "far.lua",
-    [[local pc, worker = require "pcrun", require "pcrun.cases.worker"
+    [[local pc, worker = require "pcrun", require "pcrun.run.worker"
       return { run = function(data)
         local r = pc.count { worker.restore_workload(data[1]), worker.restore_workload(data[2]),
                              events = worker.restore_events(data[3]) }

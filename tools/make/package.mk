@@ -14,7 +14,7 @@ installed_files := $(BUILD)/generated/man:share/man/man1/pcrun.1 \
 	$(BUILD)/generated/bash:share/bash-completion/completions/pcrun \
 	$(BUILD)/generated/zsh:share/zsh/site-functions/_pcrun \
 	src/include/pcrun/workload.h:include/pcrun/workload.h \
-	$(foreach file,$(filter-out lua/pcrun/init.lua lua/pcrun/format/%,$(filter lua/%.lua,$(embedded))), \
+	$(foreach file,$(filter-out lua/pcrun/init.lua lua/pcrun/report/format/%,$(filter lua/%.lua,$(embedded))), \
 		$(file):$(file:lua/%=share/pcrun/types/%)) \
 	$(BUILD)/generated/types:share/pcrun/types/pcrun/init.lua \
 	$(foreach file,$(shell find $(wildcard README.md docs examples) /dev/null -type f), \

@@ -1,7 +1,7 @@
 -- The options that every script and recipe takes.
 
-local errors = require "pcrun.errors"
-local settings = require "pcrun.settings"
+local errors = require "pcrun.base.errors"
+local settings = require "pcrun.base.settings"
 local words = require "pcrun.cli.words"
 
 local common = {}
@@ -117,7 +117,7 @@ function common.check_destinations(script)
   local targets = {}
   for _, name in ipairs { "output", "save" } do
     if run[name] then
-      local file = require("pcrun.render.destination").file
+      local file = require("pcrun.report.destination").file
       targets[name] = file(run[name])
       targets[name]:check()
       if script and targets[name].path and targets[name] == file(script) then
@@ -129,11 +129,11 @@ function common.check_destinations(script)
     errors.usage("--output and --save both name %s", run.save)
   end
   if run.format then
-    local _, problem = require("pcrun.library").find("format", run.format)
+    local _, problem = require("pcrun.base.scripts").find("format", run.format)
     if problem then
       errors.usage("%s", problem)
     end
-    require("pcrun.format").named(run.format)
+    require("pcrun.report.formats").named(run.format)
   end
 end
 

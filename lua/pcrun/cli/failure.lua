@@ -1,6 +1,6 @@
 -- What a user is told when a run ends in an error.
 
-local text = require "pcrun.render.text"
+local text = require "pcrun.base.text"
 
 local failure = {}
 
@@ -36,7 +36,7 @@ function failure.message(raised)
   if raised ~= "not enough memory" then
     return tostring(raised)
   end
-  local limits = require("pcrun.files").read "/proc/self/limits" or ""
+  local limits = require("pcrun.base.files").read "/proc/self/limits" or ""
   local flag = limits:find "Max address space +%d" and "-v"
     or limits:find "Max data size +%d" and "-d"
   return "not enough memory for Lua" .. (flag and "; raise the limit (ulimit " .. flag .. ")" or "")

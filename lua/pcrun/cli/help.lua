@@ -1,9 +1,9 @@
 -- The text of --help, for pcrun and for a recipe.
 
-local columns = require "pcrun.render.columns"
+local columns = require "pcrun.report.text.columns"
 local common = require "pcrun.cli.common"
-local library = require "pcrun.library"
-local text = require "pcrun.render.text"
+local library = require "pcrun.base.scripts"
+local text = require "pcrun.base.text"
 
 local help = {}
 
@@ -46,10 +46,10 @@ end
 
 ---@param write fun(out: pcrun.Out)
 local function show(write)
-  local target = require("pcrun.render.destination").stream "stdout"
+  local target = require("pcrun.report.destination").stream "stdout"
   target:write(
     (
-      require("pcrun.render.out").render(function(_, out)
+      require("pcrun.report.out").render(function(_, out)
         write(out)
       end, { {} } --[[@as any]], target)
     )

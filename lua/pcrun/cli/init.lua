@@ -1,9 +1,10 @@
 -- The command line: finds the script, runs it, reports what it returns, and gives the exit status.
 
 local common = require "pcrun.cli.common"
-local errors = require "pcrun.errors"
-local library = require "pcrun.library"
-local settings = require "pcrun.settings"
+local errors = require "pcrun.base.errors"
+local library = require "pcrun.base.scripts"
+local settings = require "pcrun.base.settings"
+local tables = require "pcrun.base.tables"
 local words = require "pcrun.cli.words"
 
 local cli = {}
@@ -23,7 +24,7 @@ local function leading_options(argv)
     end
     word.flag = word.flag == "-h" and "--help" or word.flag
     if not common.BY_FLAG[word.flag] then
-      local nearest = errors.nearest(word.flag, errors.keys(common.BY_FLAG))
+      local nearest = errors.nearest(word.flag, tables.keys(common.BY_FLAG))
       local hint = #word.flag > 2 and nearest and ("did you mean '%s'?"):format(nearest)
       hint = hint or "a script's own options go after its name"
       errors.usage("unknown option '%s'; %s", word.flag, hint)
@@ -40,7 +41,7 @@ local whole_line, simulating_in = {}, nil
 ---Standard input is still unread, and no script has run beyond defining a recipe.
 ---@param caches string[]?
 local function start_simulation(caches)
-  local start = require "pcrun.simulate.start"
+  local start = require "pcrun.measure.simulate.start"
   if simulating_in then
     start.inside(simulating_in, caches)
   else
@@ -84,7 +85,7 @@ end
 local function warn_of_unused_options()
   local chosen, report = settings.get(), package.loaded["pcrun.report"]
   local unused = chosen.save and "--save" or chosen.format and "--format"
-  if chosen.output and not require("pcrun.render.destination").file(chosen.output).used then
+  if chosen.output and not chosen.has_output then
     unused = unused or "--output"
   end
   if unused and not chosen.quiet and not (report and report.has_reported()) then
@@ -103,7 +104,7 @@ local function conclude(name, ...)
   local results, status = {}, 0
   for index = 1, select("#", ...) do
     local value = select(index, ...)
-    local more = type(value) == "table" and require("pcrun.report").results_of(value)
+    local more = type(value) == "table" and require("pcrun.result").list_of(value)
     if more then
       table.move(more, 1, #more, #results + 1, results)
     elseif type(value) == "number" then
@@ -154,11 +155,11 @@ local function run(argv)
   local returned = table.pack(script:load()(table.unpack(rest)))
 
   local recipe = returned[1]
-  if not (type(recipe) == "table" and require("pcrun.recipe").is(recipe)) then
+  if not (type(recipe) == "table" and require("pcrun.cli.recipe").is(recipe)) then
     local answered = on_trial and commit(joined(leading, trailing), script)
     return answered and 0 or conclude(name, table.unpack(returned, 1, returned.n))
   end
-  local line = require("pcrun.recipe.line").split(recipe, arguments)
+  local line = require("pcrun.cli.line").split(recipe, arguments)
   if commit(joined(leading, line.common), script, recipe, name) then
     return 0
   end
@@ -168,9 +169,8 @@ end
 
 ---@param failed boolean
 local function settle(failed)
-  local report = package.loaded["pcrun.report"]
-  if report then
-    report.settle(failed)
+  if failed or package.loaded["pcrun.report"] then
+    require("pcrun.report").settle(failed)
   end
 end
 
@@ -193,7 +193,7 @@ end
 ---@param raised any
 ---@return string
 local function explain(raised)
-  return errors.status_of(raised) and raised or require("pcrun.cli.failure").traceback(raised)
+  return errors.value_of(raised) and raised or require("pcrun.cli.failure").traceback(raised)
 end
 
 ---@param argv string[] with the program at index 0
@@ -207,7 +207,8 @@ function cli.main(argv)
   if finished then
     return outcome
   end
-  local failure, status = require "pcrun.cli.failure", errors.status_of(outcome) or 1
+  local failure, status =
+    require "pcrun.cli.failure", (errors.value_of(outcome) or { status = 1 }).status
   local settled, problem = xpcall(settle, explain, true)
   failure.announce(settled and "" or tostring(problem))
   failure.announce(failure.message(outcome))

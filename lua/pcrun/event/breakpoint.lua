@@ -1,6 +1,6 @@
 -- mem:ADDRESS[/LENGTH][:ACCESS]
 
-local errors = require "pcrun.errors"
+local errors = require "pcrun.base.errors"
 local generic = require "pcrun.event.generic"
 local grammar = require "pcrun.event.grammar"
 

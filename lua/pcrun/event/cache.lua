@@ -1,6 +1,6 @@
 -- Names of the form cache[-operation][-result], and their configs.
 
-local errors = require "pcrun.errors"
+local errors = require "pcrun.base.errors"
 
 local cache = {}
 

@@ -1,6 +1,6 @@
 -- Flattens whatever was given as events into one list of declarations, in the order given.
 
-local errors = require "pcrun.errors"
+local errors = require "pcrun.base.errors"
 local grammar = require "pcrun.event.grammar"
 local modifiers = require "pcrun.event.modifiers"
 local syntax = require "pcrun.event.syntax"

@@ -92,7 +92,7 @@ local group = Ct(
 local set = Ct(kind "set" * "@" * (Cg(label, "name") + mistake "expected a set's name") * modifiers)
 
 local formula = lpeg.Cmt(C(label) * blank * "=", function(text, position, name)
-  local parsed, after = require("pcrun.metric.grammar").read(text, position)
+  local parsed, after = require("pcrun.event.metric.grammar").read(text, position)
   return after, { kind = "formula", name = name, formula = parsed }
 end)
 

@@ -1,6 +1,7 @@
 -- The letters after an event or a group.
 
-local errors = require "pcrun.errors"
+local errors = require "pcrun.base.errors"
+local tables = require "pcrun.base.tables"
 
 local modifiers = {}
 
@@ -13,7 +14,7 @@ local REFUSED = {
 local FLAGS = { P = "max_precision", S = "leader_sampling", D = "pinned", e = "exclusive" }
 local MOST_PRECISE = 3
 
-local ONLY_MODIFIERS = "^[" .. HONOURED .. table.concat(errors.keys(REFUSED)) .. "]+$"
+local ONLY_MODIFIERS = "^[" .. HONOURED .. table.concat(tables.keys(REFUSED)) .. "]+$"
 
 ---Whether a word after a colon is made of modifiers, and so is no part of a name.
 ---@param word string

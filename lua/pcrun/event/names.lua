@@ -1,13 +1,14 @@
 -- What names mean within one set. A formula's name is, in this order: a metric of the set, an
 -- event of the set, a built-in metric, or a further event.
 
-local builtin = require "pcrun.metric.builtin"
+local builtin = require "pcrun.event.metric.builtin"
 local declarations = require "pcrun.event.declarations"
-local errors = require "pcrun.errors"
+local errors = require "pcrun.base.errors"
 local generic = require "pcrun.event.generic"
 local grammar = require "pcrun.event.grammar"
 local modifiers = require "pcrun.event.modifiers"
 local resolve = require "pcrun.event.resolve"
+local tables = require "pcrun.base.tables"
 
 local names = {}
 
@@ -95,8 +96,8 @@ end
 function Names:resolve(node, letters)
   local events = resolve.events(self.pmus, node, letters)
   if not events then
-    local own = errors.keys(self.by_name)
-    for _, name in ipairs(errors.keys(self.definitions)) do
+    local own = tables.keys(self.by_name)
+    for _, name in ipairs(tables.keys(self.definitions)) do
       own[#own + 1] = name
     end
     require("pcrun.event.spelling").unknown(
@@ -177,7 +178,7 @@ function Names:bind(definition, name, optional, find)
     for _, operand in ipairs(definition.formula.names) do
       operands[operand] = find(operand)
     end
-    bound = require("pcrun.metric").bind(definition, operands)
+    bound = require("pcrun.event.metric").bind(definition, operands)
   end
   if not bound or bound.depth > MOST_NESTED_METRICS then
     errors.raise(
@@ -256,7 +257,7 @@ function Names:find(node, inherited, optional)
     for field, value in pairs(row) do
       definition[field] = value
     end
-    definition.formula = require("pcrun.metric").parse(word, builtin.formula(row, self.pmus))
+    definition.formula = require("pcrun.event.metric").parse(word, builtin.formula(row, self.pmus))
     return self:instantiate(definition, own .. inherited, optional, word)
   elseif inherited == "" and self.by_name[node.text] then
     return self:reuse(self.by_name[node.text], optional)

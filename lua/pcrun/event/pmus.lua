@@ -1,6 +1,6 @@
 -- The kernel's PMUs as sysfs describes them. Each file is read only when an event needs it.
 
-local files = require "pcrun.files"
+local files = require "pcrun.base.files"
 local generic = require "pcrun.event.generic"
 
 local pmus = {}
@@ -123,7 +123,7 @@ function Pmus:get(name)
       folder = folder,
       type = type,
       class = class,
-      cpus = cpus and require("pcrun.machine").parse_cpus(cpus),
+      cpus = cpus and require("pcrun.base.machine").parse_cpus(cpus),
       listings = {},
     }, Pmu)
   end

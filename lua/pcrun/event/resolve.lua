@@ -1,9 +1,10 @@
 -- Gives one parsed event its meaning on one machine.
 
-local errors = require "pcrun.errors"
+local errors = require "pcrun.base.errors"
 local generic = require "pcrun.event.generic"
 local grammar = require "pcrun.event.grammar"
 local modifiers = require "pcrun.event.modifiers"
+local tables = require "pcrun.base.tables"
 
 local resolve = {}
 
@@ -228,7 +229,7 @@ local function key_of(event, base)
   for letter in (event.modifiers or ""):gmatch "[^W]" do
     letters[letter] = (letter == "p" and letters.p or "") .. letter
   end
-  for _, letter in ipairs(errors.keys(letters)) do
+  for _, letter in ipairs(tables.keys(letters)) do
     parts[#parts + 1] = letters[letter]
   end
   return table.concat(parts, " ")

@@ -1,7 +1,7 @@
 -- Builds a set: what to count, what to report, and what must share a group.
 
 local declarations = require "pcrun.event.declarations"
-local errors = require "pcrun.errors"
+local errors = require "pcrun.base.errors"
 local modifiers = require "pcrun.event.modifiers"
 local names = require "pcrun.event.names"
 local pmus = require "pcrun.event.pmus"

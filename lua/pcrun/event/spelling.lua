@@ -1,7 +1,7 @@
 -- Tells a misspelt name from the name of another CPU's event, and words the message for the first.
 
-local builtin = require "pcrun.metric.builtin"
-local errors = require "pcrun.errors"
+local builtin = require "pcrun.event.metric.builtin"
+local errors = require "pcrun.base.errors"
 local generic = require "pcrun.event.generic"
 local modifiers = require "pcrun.event.modifiers"
 local syntax = require "pcrun.event.syntax"

@@ -1,7 +1,8 @@
 -- Events that name a PMU, as in pmu/terms/, or only one of its aliases.
 
-local errors = require "pcrun.errors"
+local errors = require "pcrun.base.errors"
 local glob = require "pcrun.event.glob"
+local tables = require "pcrun.base.tables"
 local terms = require "pcrun.event.terms"
 
 local sysfs = {}
@@ -90,7 +91,7 @@ local function pmu_names(pmus)
   for _, name in ipairs(pmus:names()) do
     names[sysfs.family(name)] = true
   end
-  return errors.keys(names)
+  return tables.keys(names)
 end
 
 ---The event `word/given/`, if `word` names PMUs of this machine.

@@ -1,9 +1,10 @@
 -- What stands between slashes: config words, a PMU's fields and aliases, and an event's settings.
 
-local errors = require "pcrun.errors"
-local files = require "pcrun.files"
+local errors = require "pcrun.base.errors"
+local files = require "pcrun.base.files"
 local generic = require "pcrun.event.generic"
 local grammar = require "pcrun.event.grammar"
+local tables = require "pcrun.base.tables"
 
 local terms = {}
 
@@ -83,9 +84,9 @@ end
 ---@param owner string
 ---@param pmu pcrun.Pmu?
 function terms.refuse(term, owner, pmu)
-  local known = errors.keys(SETTINGS)
+  local known = tables.keys(SETTINGS)
   for _, names in
-    ipairs(pmu and { pmu:names "format", pmu:names "events", errors.keys(WORDS) } or {})
+    ipairs(pmu and { pmu:names "format", pmu:names "events", tables.keys(WORDS) } or {})
   do
     table.move(names, 1, #names, #known + 1, known)
   end

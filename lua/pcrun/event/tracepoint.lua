@@ -1,8 +1,8 @@
 -- Tracepoints, whose ids come from tracefs.
 
 local core = require "pcrun.core"
-local errors = require "pcrun.errors"
-local files = require "pcrun.files"
+local errors = require "pcrun.base.errors"
+local files = require "pcrun.base.files"
 local generic = require "pcrun.event.generic"
 local glob = require "pcrun.event.glob"
 

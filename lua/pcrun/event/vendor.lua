@@ -1,7 +1,7 @@
 -- Names from the CPU vendors' manuals, through libpfm4: EVENT:MASK:c=1, or perf's event.mask.
 
 local core = require "pcrun.core"
-local errors = require "pcrun.errors"
+local errors = require "pcrun.base.errors"
 local generic = require "pcrun.event.generic"
 
 local vendor = {}

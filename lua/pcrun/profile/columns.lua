@@ -50,7 +50,7 @@ function columns.calculator(list)
   local function bind(index)
     local column = list[index]
     if not bound[index] and column.formula then
-      local metric, operands = require "pcrun.metric", {}
+      local metric, operands = require "pcrun.event.metric", {}
       for name, operand in pairs(column.operands) do
         operands[name] = bind(operand)
       end

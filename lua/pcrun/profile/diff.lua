@@ -2,8 +2,8 @@
 --
 -- Weights are compared, not shares: when one function gets faster, every other's share grows.
 
-local errors = require "pcrun.errors"
-local numbers = require "pcrun.render.numbers"
+local errors = require "pcrun.base.errors"
+local numbers = require "pcrun.base.numbers"
 local result = require "pcrun.result"
 
 local diff = {}

@@ -1,6 +1,7 @@
 -- Which of a profile's stacks a view or an export is about.
 
-local errors = require "pcrun.errors"
+local errors = require "pcrun.base.errors"
+local tables = require "pcrun.base.tables"
 
 local filter = {}
 
@@ -41,7 +42,7 @@ local function refuse(what, wanted, items, name_of)
       names[tostring(name)] = true
     end
   end
-  local hint = errors.hint(wanted, errors.keys(names))
+  local hint = errors.hint(wanted, tables.keys(names))
   errors.raise("this profile has no samples of the %s '%s'%s", what, wanted, hint)
 end
 

@@ -1,8 +1,9 @@
 -- The methods of a profile, live or loaded.
 
-local errors = require "pcrun.errors"
+local errors = require "pcrun.base.errors"
 local filter = require "pcrun.profile.filter"
 local result = require "pcrun.result"
+local tables = require "pcrun.base.tables"
 
 local methods = {}
 
@@ -22,7 +23,7 @@ end
 function methods.by(profile, name, options)
   check_self(profile, "by 'line'")
   local views = require "pcrun.profile.views"
-  local view = views[name] or errors.unknown("view", name, errors.keys(views))
+  local view = views[name] or errors.unknown("view", name, tables.keys(views))
   if view.check and profile.simulation then
     errors.raise("the simulator gives no stacks or data addresses, so no view by %s", name)
   elseif view.check then

@@ -1,7 +1,8 @@
 -- A live profile's raw samples, which stay in C until they are asked for.
 
 local columns = require "pcrun.profile.columns"
-local errors = require "pcrun.errors"
+local errors = require "pcrun.base.errors"
+local tables = require "pcrun.base.tables"
 
 local samples = {}
 
@@ -83,7 +84,7 @@ local function refusing_typos(list)
   return {
     __index = function(_, name)
       if type(name) == "string" and not known[name] then
-        errors.unknown("value", name, errors.keys(known))
+        errors.unknown("value", name, tables.keys(known))
       end
     end,
   }

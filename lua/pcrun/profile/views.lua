@@ -1,6 +1,6 @@
 -- The ways to group a profile's stacks. Each names the rows that a stack falls in.
 
-local errors = require "pcrun.errors"
+local errors = require "pcrun.base.errors"
 
 ---A view has one of these. A row is described by a key and by its first fields.
 ---@class pcrun.View
@@ -74,7 +74,7 @@ views.thread = {
 
 views.case = {
   of_stack = function(stack, profile)
-    local labels = require "pcrun.render.labels"
+    local labels = require "pcrun.result.labels"
     return stack.case, { name = labels.case(profile.cases[stack.case]) }
   end,
 }

@@ -1,6 +1,6 @@
 -- A case: what one workload measured at one point. Parts and a profile's rows are alike.
 
-local errors = require "pcrun.errors"
+local errors = require "pcrun.base.errors"
 
 ---@alias pcrun.Status
 ---| "exact"
@@ -33,8 +33,12 @@ local case = {}
 
 local metatable = { __index = Case, __name = "pcrun.case" }
 
+---Gives a case or a result as the default format shows it; init.lua sets it.
+---@type fun(value: pcrun.Case|pcrun.Result): string
+case.render = nil
+
 function metatable.__tostring(self)
-  return tostring(require("pcrun.result").of(self))
+  return case.render(self)
 end
 
 ---@param values pcrun.Entry[]
@@ -91,6 +95,23 @@ function case.new(fields)
     case.new(fields.parts[index])
   end
   return setmetatable(fields, metatable)
+end
+
+---A total divided by the iterations or by the items. Metrics and peaks are not totals.
+---@param result pcrun.Result
+---@param owner pcrun.Case
+---@param entry pcrun.Entry
+---@param per "iteration"|"item"
+---@return number?
+function case.per(result, owner, entry, per)
+  local iterations = result.kind == "bench" and 1 or owner.iterations or 1
+  local divisor = 1.0 * iterations * (per == "item" and (owner.items or 0) or 1)
+  local is_total = not (entry.metric or entry.snapshot or entry.name == "max-rss")
+  if not (entry.value and is_total and divisor > 0) then
+    return nil
+  end
+  local share = entry.value / divisor
+  return math.type(entry.value) == "integer" and math.tointeger(share) or share
 end
 
 ---@param value any

@@ -1,8 +1,10 @@
 -- Loads saved results. A file is only ever parsed as JSON, so loading runs no code.
 
-local errors = require "pcrun.errors"
-local json = require "pcrun.result.json"
+local errors = require "pcrun.base.errors"
+local files = require "pcrun.base.files"
+local json = require "pcrun.base.json"
 local result = require "pcrun.result"
+local settings = require "pcrun.base.settings"
 local shape = require "pcrun.result.shape"
 
 local file = {}
@@ -89,13 +91,10 @@ end
 ---`pcrun report run.json -o run.json` would replace the measurements with a table of them.
 ---@param path string
 local function check_not_output(path)
-  local run = require("pcrun.settings").get()
-  if run.output and run.format ~= "json" then
-    local destination = require "pcrun.render.destination"
-    local target = destination.file(run.output)
-    if target == destination.file(path) and not target.used then
-      errors.usage("--output would overwrite %s, which is being read", path)
-    end
+  local run = settings.get()
+  local is_output = run.output and files.canonical(run.output) == files.canonical(path)
+  if is_output and run.format ~= "json" and not run.has_output then
+    errors.usage("--output would overwrite %s, which is being read", path)
   end
 end
 

@@ -1,8 +1,8 @@
 -- Results: plain data with a few methods, the same live and loaded from a file.
 
 local case = require "pcrun.result.case"
-local errors = require "pcrun.errors"
-local settings = require "pcrun.settings"
+local errors = require "pcrun.base.errors"
+local settings = require "pcrun.base.settings"
 
 ---@class pcrun.Result
 ---@field format string "pcrun/1"
@@ -18,7 +18,13 @@ local Result = {}
 
 local result = { FORMAT = "pcrun/1", case = case.new }
 
-local METHODS_OF_KIND = { bench = "pcrun.bench.methods", profile = "pcrun.profile.methods" }
+---Gives the further methods of a kind of result; init.lua sets it.
+---@type fun(kind: string): table<string, function>?
+result.methods_of = nil
+
+---Results to report even if the run ends in an error first, as it does when a gate fails.
+---@type pcrun.Result[]
+result.owed = {}
 
 ---The case with this index, this name, or this name and these parameters.
 ---@param selector pcrun.Selector? may be left out when there is only one
@@ -55,17 +61,16 @@ end
 local metatable = { __name = "pcrun.result" }
 
 function metatable.__index(self, key)
-  local module = type(key) == "string" and METHODS_OF_KIND[rawget(self, "kind")]
   local method = Result[key]
-  if method or not module then
+  if method or type(key) ~= "string" then
     return method
   end
-  method = require(module)[key]
+  method = (result.methods_of(rawget(self, "kind")) or {})[key]
   return type(method) == "function" and errors.public(method) or nil
 end
 
 function metatable.__tostring(self)
-  return (require("pcrun.format").render(self):gsub("\n$", ""))
+  return case.render(self)
 end
 
 ---@param value any
@@ -100,7 +105,7 @@ function result.new(fields)
   fields.date = fields.date or os.date "!%Y-%m-%dT%H:%M:%SZ"
   fields.seed = fields.seed or run.seed
   fields.command = fields.command or run.command
-  fields.machine = fields.machine or require("pcrun.machine").describe()
+  fields.machine = fields.machine or require("pcrun.base.machine").describe()
   fields.simulation = fields.simulation
     or run.simulate and { engine = "callgrind", caches = run.simulate.caches }
   fields.meta = fields.meta or {}
@@ -124,6 +129,23 @@ function result.of(value)
     return value
   end
   return type(value) == "table" and value.format == result.FORMAT and result.adopt(value) or nil
+end
+
+---@param value any a result, a case, or a list of either
+---@return pcrun.Result[]?
+function result.list_of(value)
+  local single = result.of(value)
+  if single or type(value) ~= "table" or #value == 0 then
+    return single and { single }
+  end
+  local results = {}
+  for index, item in ipairs(value) do
+    results[index] = result.of(item)
+    if not results[index] then
+      return nil
+    end
+  end
+  return results
 end
 
 return result

@@ -1,8 +1,9 @@
 -- Finds the one case that an index, a name, or a name and parameters stand for.
 
-local errors = require "pcrun.errors"
-local labels = require "pcrun.render.labels"
-local units = require "pcrun.units"
+local errors = require "pcrun.base.errors"
+local labels = require "pcrun.result.labels"
+local tables = require "pcrun.base.tables"
+local units = require "pcrun.base.units"
 
 local MOST_CASES_LISTED = 6
 
@@ -60,7 +61,7 @@ local function narrow(cases, key, wanted)
   elseif key == "name" then
     errors.unknown("case", wanted, distinct(cases, read))
   elseif not known[key] then
-    errors.unknown("parameter", key, errors.keys(known))
+    errors.unknown("parameter", key, tables.keys(known))
   end
   local hint = errors.hint(wanted, distinct(cases, read))
   return errors.raise("no case has %s = %s%s", key, errors.describe(wanted), hint) --[[@as any]]
@@ -95,7 +96,7 @@ return function(cases, selector)
   elseif type(selector) == "table" then
     local name = selector.name or selector[1]
     cases = name and narrow(cases, "name", name) or cases
-    for _, key in ipairs(errors.keys(selector)) do
+    for _, key in ipairs(tables.keys(selector)) do
       cases = narrow(cases, key, selector[key])
     end
   elseif selector ~= nil then

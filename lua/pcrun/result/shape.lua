@@ -145,7 +145,7 @@ end
 function shape.problem(data)
   local problem = check(data, RESULT)
   if not problem and data.kind == "profile" then
-    problem = require("pcrun.profile.damage").problem(data)
+    problem = require("pcrun.result.damage").problem(data)
   end
   return problem and problem:sub(2)
 end

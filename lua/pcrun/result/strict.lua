@@ -13,7 +13,7 @@ end
 ---@return string? the first thing that is missing
 function strict.failure()
   for _, result in ipairs(watched) do
-    local gap = require("pcrun.render.notes").gaps(result)[1]
+    local gap = require("pcrun.result.notes").gaps(result)[1]
     if gap then
       return gap
     end

@@ -1,9 +1,9 @@
 -- What can be passed to a C function: integers, strings, buffers, doubles and floats.
 
 local core = require "pcrun.core"
-local errors = require "pcrun.errors"
-local files = require "pcrun.files"
-local units = require "pcrun.units"
+local errors = require "pcrun.base.errors"
+local files = require "pcrun.base.files"
+local units = require "pcrun.base.units"
 
 local arguments = {}
 

@@ -1,8 +1,9 @@
 -- A command that is ready to be run, with the uncounted steps that go round it.
 
-local child = require "pcrun.workload.child"
-local errors = require "pcrun.errors"
-local interrupt = require "pcrun.interrupt"
+local child = require "pcrun.measure.child"
+local errors = require "pcrun.base.errors"
+local interrupt = require "pcrun.base.interrupt"
+local provider = require "pcrun.measure.provider"
 
 ---@class pcrun.CommandJob: pcrun.Job
 ---@field package description pcrun.Description
@@ -53,7 +54,7 @@ function Job:launch(defaults, is_uncounted)
     end
   end
   self:step "before"
-  local launcher = is_uncounted and child or require("pcrun.counting.provider").of "launcher"
+  local launcher = not is_uncounted and provider.launcher or child
   local held = launcher.launch(description)
   function held.after()
     self:step "after"

@@ -1,8 +1,9 @@
 -- pc.command and pc.shell: a whole program as a workload. One run of it is one iteration.
 
-local errors = require "pcrun.errors"
-local escape = require "pcrun.render.escape"
-local units = require "pcrun.units"
+local errors = require "pcrun.base.errors"
+local escape = require "pcrun.base.escape"
+local tables = require "pcrun.base.tables"
+local units = require "pcrun.base.units"
 local workload = require "pcrun.workload"
 
 ---@class pcrun.Command: pcrun.Workload
@@ -97,7 +98,7 @@ local KIND = {
     for _, step in pairs(self.steps) do
       map_text(step.description, gather)
     end
-    return errors.keys(keys)
+    return tables.keys(keys)
   end,
 
   ---@param self pcrun.Command

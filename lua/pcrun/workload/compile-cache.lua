@@ -2,8 +2,8 @@
 -- runs can share it. It holds code that will be run, so it is private to its user.
 
 local core = require "pcrun.core"
-local errors = require "pcrun.errors"
-local files = require "pcrun.files"
+local errors = require "pcrun.base.errors"
+local files = require "pcrun.base.files"
 
 local cache = {}
 
@@ -76,7 +76,8 @@ end
 local function recipe_of(words, compiler)
   local program = core.file_status(compiler)
   -- The CPU matters to -march=native, and a home folder may be shared between machines.
-  local parts = { program.size, program.changed, require("pcrun.machine").describe().cpu or "" }
+  local parts =
+    { program.size, program.changed, require("pcrun.base.machine").describe().cpu or "" }
   for _, name in ipairs(VARIABLES) do
     parts[#parts + 1] = os.getenv(name) or ""
   end
@@ -113,7 +114,7 @@ function cache.library(words, compiler, build)
     return path
   end
 
-  local _ <close> = require("pcrun.interrupt").catch() --[[@as any]]
+  local _ <close> = require("pcrun.base.interrupt").catch() --[[@as any]]
   local scratch = ("%s/%s.%s.%d.tmp"):format(
     folder,
     recipe,

@@ -2,8 +2,8 @@
 
 local cache = require "pcrun.workload.compile-cache"
 local core = require "pcrun.core"
-local errors = require "pcrun.errors"
-local files = require "pcrun.files"
+local errors = require "pcrun.base.errors"
+local files = require "pcrun.base.files"
 local library = require "pcrun.workload.library"
 
 local compile = {}
@@ -133,10 +133,9 @@ end
 ---@param title string
 ---@return string output
 local function run_compiler(argv, folder, title)
-  local isolate = require "pcrun.cases.isolate"
-  local output <close>, output_path = isolate.mailbox()
-  local messages <close>, messages_path = isolate.mailbox()
-  local child <close> = require("pcrun.workload.child").launch {
+  local output <close>, output_path = files.in_memory()
+  local messages <close>, messages_path = files.in_memory()
+  local child <close> = require("pcrun.measure.child").launch {
     argv = argv,
     cwd = folder,
     stdin = "/dev/null",
@@ -145,11 +144,11 @@ local function run_compiler(argv, folder, title)
   }
   child:release()
   local outcome = assert(child:wait())
-  require("pcrun.interrupt").check()
+  require("pcrun.base.interrupt").check()
   local said = messages:read "a"
   if outcome.status ~= 0 then
     errors.raise("cannot compile %s:\n%s", title, outcome.error or said:gsub("\n$", ""))
-  elseif not require("pcrun.settings").get().quiet then
+  elseif not require("pcrun.base.settings").get().quiet then
     io.stderr:write(said)
   end
   return output:read "a"

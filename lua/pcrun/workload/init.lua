@@ -1,6 +1,7 @@
 -- What every workload has: a name, parameters, and a way to become a job.
 
-local errors = require "pcrun.errors"
+local errors = require "pcrun.base.errors"
+local tables = require "pcrun.base.tables"
 
 ---@class pcrun.PrepareOptions
 ---@field seed integer?
@@ -53,19 +54,6 @@ function workload.is(value)
   return getmetatable(value) == Workload
 end
 
----A workload, or a function as one.
----@param value any
----@return pcrun.Workload
-function workload.from(value)
-  if type(value) == "function" then
-    return require("pcrun.workload.lua").new { run = value }
-  elseif not workload.is(value) then
-    local advice = type(value) == "string" and "; for a command, use pc.command or pc.shell" or ""
-    errors.raise("expected a workload or a function, not %s%s", errors.describe(value), advice)
-  end
-  return value
-end
-
 ---True or false, or nil if only a run can tell.
 ---@param key string
 ---@return boolean?
@@ -101,12 +89,12 @@ end
 ---@param params table<string, any>
 ---@return pcrun.Workload
 function Workload:with(params)
-  if type(params) ~= "table" or next(params) and #errors.keys(params) == 0 or params[1] ~= nil then
+  if type(params) ~= "table" or next(params) and #tables.keys(params) == 0 or params[1] ~= nil then
     errors.raise("%s takes a table of named parameters, as in { name = 'old' }", self.name)
   end
   local bound = copy(self)
   bound.params = copy(self.params)
-  for _, key in ipairs(errors.keys(params)) do
+  for _, key in ipairs(tables.keys(params)) do
     if key == "name" then
       errors.check_options(self.name, { name = params.name }, { name = "string" })
       bound.name, bound.is_named = params.name, true
@@ -129,7 +117,7 @@ function Workload:prepare(options)
     errors.raise "call prepare with a colon, as in w:prepare()"
   end
   errors.check_options("prepare", options or {}, { seed = "number" })
-  local seed = options and options.seed or require("pcrun.settings").get().seed
+  local seed = options and options.seed or require("pcrun.base.settings").get().seed
   return workload.prepare(self, { seed = errors.check_integer("seed", seed, math.mininteger) })
 end
 

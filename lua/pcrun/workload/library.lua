@@ -2,9 +2,10 @@
 
 local arguments = require "pcrun.workload.arguments"
 local core = require "pcrun.core"
-local errors = require "pcrun.errors"
-local files = require "pcrun.files"
+local errors = require "pcrun.base.errors"
+local files = require "pcrun.base.files"
 local specification = require "pcrun.workload.specification"
+local tables = require "pcrun.base.tables"
 local workload = require "pcrun.workload"
 
 local library = {}
@@ -195,7 +196,7 @@ local function index(self, name)
   elseif core.find_symbol(loaded.handle, name) then
     errors.raise("'%s' is not a PCRUN_WORKLOAD; call it through lib:bind(\"%s\")", name, name)
   end
-  table.move(errors.keys(methods), 1, #errors.keys(methods), #names + 1, names)
+  table.move(tables.keys(methods), 1, #tables.keys(methods), #names + 1, names)
   errors.raise("%s has no workload '%s'%s", loaded.title, name, errors.hint(name, names))
 end
 
@@ -241,7 +242,7 @@ function library.open(file, title)
   if (version_of[found] or version) ~= version then
     errors.raise("%s has changed since it was loaded; give the new build another name", title)
   end
-  for _, name in ipairs(errors.keys(methods)) do
+  for _, name in ipairs(tables.keys(methods)) do
     if core.find_symbol(handle, WORKLOAD_PREFIX .. name) then
       errors.raise("%s has a workload named '%s', like a library's method; rename it", title, name)
     end

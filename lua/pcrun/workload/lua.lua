@@ -1,8 +1,9 @@
 -- pc.workload: Lua functions as a workload, or a workload made anew from its parameters.
 
 local core = require "pcrun.core"
-local errors = require "pcrun.errors"
+local errors = require "pcrun.base.errors"
 local specification = require "pcrun.workload.specification"
+local tables = require "pcrun.base.tables"
 local workload = require "pcrun.workload"
 
 local lua = {}
@@ -42,13 +43,13 @@ local function watch_params(self)
   end
 
   local function report(info)
-    for _, key in ipairs(errors.keys(self.params)) do
+    for _, key in ipairs(tables.keys(self.params)) do
       if info.params[key] == nil then
         info.params[key] = self.params[key]
       end
       info.unread[#info.unread + 1] = not (self.steps.params or looked_at[key]) and key or nil
     end
-    info.asked = errors.keys(looked_at)
+    info.asked = tables.keys(looked_at)
   end
 
   if self.steps.params then
@@ -74,7 +75,7 @@ end
 ---@return string[]?
 local function accepts(self)
   if self.steps.params then
-    return errors.keys(self.steps.params)
+    return tables.keys(self.steps.params)
   end
   return not (self.steps.setup or self.steps.make) and {} or nil
 end
@@ -131,7 +132,7 @@ function lua.resolve(self)
   if not workload.is(made) and type(made) ~= "function" then
     errors.raise("%s: 'make' must return a workload, not %s", self.name, errors.describe(made))
   end
-  made = lua.resolve(workload.from(made))
+  made = lua.resolve(lua.from(made))
   local info = { params = {}, unread = {}, asked = {}, notes = {} }
   report(info)
   return self.is_named and made:with { name = self.name } or made, info
@@ -154,6 +155,19 @@ function lua.new(steps)
     is_named = steps.name ~= nil,
     steps = steps,
   })
+end
+
+---A workload, or a function as one.
+---@param value any
+---@return pcrun.Workload
+function lua.from(value)
+  if type(value) == "function" then
+    return lua.new { run = value }
+  elseif not workload.is(value) then
+    local advice = type(value) == "string" and "; for a command, use pc.command or pc.shell" or ""
+    errors.raise("expected a workload or a function, not %s%s", errors.describe(value), advice)
+  end
+  return value
 end
 
 return lua

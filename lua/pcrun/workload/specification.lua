@@ -1,7 +1,8 @@
 -- What the C side needs to make a job, and what it says afterwards.
 
-local errors = require "pcrun.errors"
-local units = require "pcrun.units"
+local errors = require "pcrun.base.errors"
+local tables = require "pcrun.base.tables"
+local units = require "pcrun.base.units"
 
 local specification = {}
 
@@ -10,8 +11,8 @@ local LEAST_TO_EVICT = 16 << 20
 ---Twice what the caches hold, since they do not replace lines in strict order of age.
 ---@return integer bytes
 local function bytes_to_evict()
-  local total, simulation = 0, require("pcrun.settings").get().simulate
-  local caches = simulation and simulation.caches or require("pcrun.machine").describe().caches
+  local total, simulation = 0, require("pcrun.base.settings").get().simulate
+  local caches = simulation and simulation.caches or require("pcrun.base.machine").describe().caches
   for _, cache in pairs(caches) do
     total = total + (cache.bytes or 0)
   end
@@ -61,7 +62,7 @@ end
 ---@return table
 function specification.new(workload, options, params)
   local parameters = {}
-  for index, name in ipairs(errors.keys(params or {})) do
+  for index, name in ipairs(tables.keys(params or {})) do
     parameters[index] = parameter(workload.name, name, workload.params[name])
   end
 

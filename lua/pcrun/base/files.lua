@@ -1,0 +1,63 @@
+-- Reading files, and finding them beside the calling script.
+
+local errors = require "pcrun.base.errors"
+
+local files = {}
+
+---@param path string
+---@return string? contents
+---@return string? problem
+function files.read(path)
+  local file <close>, problem = io.open(path, "rb")
+  if not file then
+    return nil, problem
+  end
+  local contents, read_problem = file:read "a"
+  return contents, read_problem and ("%s: %s"):format(path, read_problem)
+end
+
+---The first line of a file, as sysfs and procfs keep their values.
+---@param path string
+---@return string?
+function files.line(path)
+  local file <close> = io.open(path, "rb")
+  return file and file:read "l"
+end
+
+---The folder of the user's script that is calling, with its final slash.
+---@return string?
+function files.script_folder()
+  local frame = errors.user_frame()
+  local path = frame and frame.source:match "^@(.*)"
+  return path and (path:match "^.*/" or "./")
+end
+
+---`path` beside the calling script if it is there, or else from the current folder.
+---@param path string
+---@return string?
+function files.locate(path)
+  local core = require "pcrun.core"
+  local folder = not path:find "^/" and files.script_folder()
+  if folder and core.file_status(folder .. path) then
+    return (folder .. path:gsub("^%./", ""))
+  end
+  return core.file_status(path) and path or nil
+end
+
+---One name for every spelling of a path, whether or not the file exists yet.
+---@param path string
+---@return string
+function files.canonical(path)
+  local core, folder = require "pcrun.core", path:match "^.*/" or "./"
+  return core.real_path(path) or (core.real_path(folder) or folder) .. "/" .. path:match "[^/]*$"
+end
+
+---A file that lives only in memory, and a path by which other processes can open it.
+---@return file* file
+---@return string path
+function files.in_memory()
+  local file, path = require("pcrun.core").memory_file()
+  return file or errors.raise("cannot make a file in memory: %s", path), path
+end
+
+return files

@@ -1,0 +1,27 @@
+-- The common options of this run. The command line sets them; verbs and reports read them.
+
+---@class pcrun.Settings
+---@field format string? a format's name or file
+---@field output string?
+---@field has_output boolean? whether anything has been written there
+---@field save string?
+---@field seed integer
+---@field meta table<string, string>
+---@field strict boolean
+---@field quiet boolean
+---@field simulate pcrun.Simulation? set inside the simulator
+---@field command string[]? the command line that repeats this run
+---@field stream "stdout"|"stderr"? the running recipe's, for reports that name none
+---@field default_format string|pcrun.Format? likewise
+
+local settings = {}
+
+---@type pcrun.Settings
+local current = { seed = 1, meta = {}, strict = false, quiet = false }
+
+---@return pcrun.Settings
+function settings.get()
+  return current
+end
+
+return settings

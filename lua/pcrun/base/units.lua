@@ -1,0 +1,95 @@
+-- Sizes and durations as people write them.
+
+local errors = require "pcrun.base.errors"
+
+local units = {}
+
+local SIZE_SHIFTS = { [""] = 0, k = 10, m = 20, g = 30, t = 40 }
+
+local NANOSECONDS = {
+  ns = 1,
+  us = 1000,
+  ["µs"] = 1000,
+  ["μs"] = 1000,
+  ms = 1000000,
+  s = 1000000000,
+  sec = 1000000000,
+  m = 60000000000,
+  min = 60000000000,
+  h = 3600000000000,
+}
+
+---@param text string
+---@return number? amount
+---@return string unit in lower case
+local function split(text)
+  local digits, unit = text:match "^%s*(0[xX]%x+)%s*(.-)%s*$"
+  if not digits then
+    digits, unit = text:match "^%s*([%d.]+[eE][-+]?%d+)%s*(.-)%s*$"
+  end
+  if not digits then
+    digits, unit = text:match "^%s*([%d.]*)%s*(.-)%s*$"
+  end
+  return tonumber(digits), unit:lower()
+end
+
+---@param amount number
+---@param factor integer
+---@return integer?
+local function scaled(amount, factor)
+  if amount < 0 or amount >= math.maxinteger // factor then
+    return nil
+  end
+  return math.tointeger(math.floor(amount * factor + (math.type(amount) == "float" and 0.5 or 0)))
+end
+
+---Bytes from 4096, "4K", "4kb" or "4 KiB". All prefixes are binary.
+---@param value any
+---@return integer? bytes
+---@return string? problem
+function units.parse_size(value)
+  local amount, unit = value, ""
+  if type(value) == "string" then
+    amount, unit = split(value)
+  end
+  local shift = SIZE_SHIFTS[unit:match "^([kmgt])i?b?$" or unit:gsub("^b$", "")]
+  local is_size = type(amount) == "number" and shift and (shift > 0 or amount % 1 == 0)
+  local bytes = is_size and scaled(amount, 1 << shift) or nil
+  if not bytes then
+    return nil, errors.describe(value) .. " is not a size; write it like 4096, 64K or 1.5G"
+  end
+  return bytes
+end
+
+---Nanoseconds from "250ms" or "1.5 s". A bare number is refused, because its unit would be a guess.
+---@param value any
+---@return integer? nanoseconds
+---@return string? problem
+function units.parse_duration(value)
+  local amount, unit = split(tostring(value))
+  if amount and unit == "" then
+    return nil, ("the duration %s needs a unit, as in '%sms' or '%ss'"):format(value, value, value)
+  end
+  local nanoseconds = amount and NANOSECONDS[unit] and scaled(amount, NANOSECONDS[unit])
+  if not nanoseconds then
+    return nil, errors.describe(value) .. " is not a duration; write it like 250ms, 1.5s or 2min"
+  end
+  return nanoseconds
+end
+
+---@param parse fun(value: any): integer?, string?
+---@return fun(name: string, value: any): integer
+local function checked(parse)
+  return function(name, value)
+    local parsed, problem = parse(value)
+    if not parsed then
+      errors.raise("%s: %s", name, problem)
+    end
+    return parsed --[[@as integer]]
+  end
+end
+
+units.check_size = checked(units.parse_size)
+units.check_duration = checked(units.parse_duration)
+
+return units

@@ -1,0 +1,143 @@
+-- A recipe's command line: split between pcrun, the recipe and its command, and then parsed.
+
+local common = require "pcrun.cli.common"
+local errors = require "pcrun.base.errors"
+local tables = require "pcrun.base.tables"
+local values = require "pcrun.cli.recipe.values"
+local words = require "pcrun.cli.words"
+
+---@class pcrun.CommandLine
+---@field common pcrun.Word[] pcrun's own options
+---@field package params pcrun.Param[]
+---@field package by_flag table<string, pcrun.Param>
+---@field package options pcrun.Word[]
+---@field package plain string[]
+---@field package command string[]?
+local Line = {}
+Line.__index = Line
+
+local line = {}
+
+---@param recipe pcrun.Recipe
+---@param arguments string[]
+---@return pcrun.CommandLine
+function line.split(recipe, arguments)
+  local by_flag, places, has_command = {}, 0, false
+  for _, param in ipairs(recipe.params) do
+    for _, flag in ipairs(param.flags) do
+      by_flag[flag] = param
+    end
+    has_command = has_command or param.kind == "command"
+    places = places + (param.positional and param.kind ~= "command" and 1 or 0)
+  end
+  local function takes_value(flag)
+    if by_flag[flag] then
+      return by_flag[flag].takes_value
+    end
+    return common.takes_value(flag)
+  end
+
+  local self = { params = recipe.params, by_flag = by_flag, common = {}, options = {}, plain = {} }
+  for word in words.scan(arguments, takes_value) do
+    local param = by_flag[word.flag]
+    local starts_command = has_command and not word.flag and #self.plain == places
+    if word.text == "--" or starts_command or param and param.kind == "command" then
+      local from = (word.flag or word.text == "--") and word.at + 1 or word.at
+      from = word.flag and arguments[from] == "--" and from + 1 or from
+      local rest = has_command and { word.value } or self.plain
+      table.move(arguments, from, #arguments, #rest + 1, rest)
+      self.command = has_command and #rest > 0 and rest or nil
+      break
+    elseif not word.flag then
+      table.insert(self.plain, word.text)
+    elseif not param and (word.flag == "-h" or common.BY_FLAG[word.flag]) then
+      word.flag = word.flag == "-h" and "--help" or word.flag
+      table.insert(self.common, word)
+    else
+      table.insert(self.options, word)
+    end
+  end
+  return setmetatable(self, Line)
+end
+
+---@param word pcrun.Word
+---@param name string
+function Line:check_known(word, name)
+  local param = self.by_flag[word.flag]
+  if param and param.kind == "refused" then
+    errors.usage(
+      "%s does not support %s%s",
+      name,
+      word.flag,
+      param.help and ": " .. param.help or ""
+    )
+  elseif not param then
+    local known = tables.keys(common.BY_FLAG)
+    for flag, other in pairs(self.by_flag) do
+      known[#known + 1] = other.kind ~= "refused" and flag or nil
+    end
+    table.sort(known)
+    local nearest = #word.flag > 2 and errors.nearest(word.flag, known)
+    local hint = nearest and ("did you mean '%s'?"):format(nearest)
+    errors.usage("unknown option '%s'; %s", word.flag, hint or ("see pcrun %s --help"):format(name))
+  end
+end
+
+---Has argparse gather the options. It is told only of those that were used, which keeps start-up
+---short for a recipe that has dozens.
+---@param name string
+---@return table<pcrun.Param, any>
+function Line:gather_options(name)
+  local given, used, spelt = {}, {}, {}
+  if #self.options == 0 then
+    return given
+  end
+  local parser = require "argparse"(name):add_help(false)
+  for _, word in ipairs(self.options) do
+    self:check_known(word, name)
+    local param = self.by_flag[word.flag]
+    local flag = param.flags[#param.flags]
+    if not used[param] then
+      local option = param.takes_value and parser:option(flag) or parser:flag(flag)
+      used[param] = option:target(param.name):count((param.is_list or param.many) and "*" or "0-1")
+    end
+    -- Joined to its option, a value may start with a dash.
+    local joint = flag:find "^%-%-" and "=" or ""
+    spelt[#spelt + 1] = word.value and flag .. joint .. word.value or flag
+    spelt[#spelt + 1] = word.value == "" and joint == "" and "" or nil
+  end
+  local parsed, found = parser:pparse(spelt)
+  if not parsed then
+    errors.usage("%s", found)
+  end
+  for param in pairs(used) do
+    given[param] = found[param.name]
+  end
+  return given
+end
+
+---@param name string the recipe's, for messages
+---@return table<string, any> parameters
+function Line:parse(name)
+  local given, plain, at = self:gather_options(name), self.plain, 1
+  for _, param in ipairs(self.params) do
+    if param.kind == "command" then
+      given[param] = self.command
+    elseif param.positional and plain[at] then
+      given[param] = param.is_list and table.move(plain, at, #plain, 1, {}) or plain[at]
+      at = param.is_list and #plain + 1 or at + 1
+    end
+  end
+  if plain[at] then
+    errors.usage("unexpected argument '%s'; see pcrun %s --help", plain[at], name)
+  end
+  return values.complete(self.params, given, function(param, problem)
+    local label = param.positional and param.placeholder or param.flags[#param.flags]
+    if problem then
+      errors.usage("%s: %s", label, problem)
+    end
+    errors.usage("%s needs %s; see pcrun %s --help", name, label, name)
+  end)
+end
+
+return line

@@ -1,0 +1,26 @@
+-- pc.available: whether events open here.
+
+local counters = require "pcrun.measure.counters"
+local event_set = require "pcrun.event.set"
+
+local availability = {}
+
+---Whether all of these events can be counted here, though perhaps not at once.
+---@param events string|table
+---@return boolean
+---@return string? reason
+function availability.check(events)
+  local set = event_set.new(events)
+  for _, event in ipairs(set.events) do
+    local alone =
+      { is_event_set = true, events = { event }, items = { event }, metrics = {}, groups = {} }
+    local opened <close> = counters.open(alone)
+    local _, refusal = opened:refusal()
+    if refusal then
+      return false, event.name .. ": " .. refusal.reason
+    end
+  end
+  return true
+end
+
+return availability

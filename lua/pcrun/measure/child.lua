@@ -1,0 +1,212 @@
+-- One run of a command: held short of exec so that counters can be opened on it, then released.
+
+local core = require "pcrun.core"
+local errors = require "pcrun.base.errors"
+local interrupt = require "pcrun.base.interrupt"
+local tables = require "pcrun.base.tables"
+
+---@class pcrun.Description
+---@field argv string[]
+---@field env table<string, string|false>? changes to pcrun's environment
+---@field cwd string?
+---@field stdin string?
+---@field stdout string?
+---@field stderr string?
+---@field timeout integer? nanoseconds
+
+---Times are nanoseconds from exec to exit.
+---@class pcrun.Outcome
+---@field exit integer?
+---@field signal string? such as "SIGSEGV"
+---@field signal_number integer?
+---@field status integer as a shell would give it
+---@field error string? set if a signal or the timeout ended it
+---@field timed_out boolean
+---@field left_running boolean whether descendants outlived it
+---@field started integer on core.now()'s clock
+---@field time integer
+---@field user_time integer
+---@field system_time integer
+---@field context_switches integer
+---@field max_rss integer bytes
+---@field notes string[]? about its counts
+
+---@class pcrun.Child
+---@field pid integer
+---@field descriptor integer readable once the command has ended
+---@field package description pcrun.Description
+---@field package launcher any
+---@field package section any
+---@field package outcome pcrun.Outcome?
+---@field package is_stopping boolean?
+---@field on_end fun(outcome: pcrun.Outcome)? called before `wait` first gives the outcome
+---@field after fun()? called once, on closing a command that has ended
+local Child = {}
+Child.__index = Child
+
+local child = {}
+
+-- Jobs share one idle launcher, so that a sweep of many commands costs one process, and commands
+-- that are compared have the same parent. A forked worker cannot use its parent's.
+local spare, spare_owner
+local reservations = 0
+
+---@param problem string
+---@return string
+local function with_remedy(problem)
+  return problem .. (problem == "Too many open files" and "; raise ulimit -n" or "")
+end
+
+local function take_launcher()
+  local launcher = spare_owner == core.identity().pid and spare
+  spare = nil
+  if launcher then
+    return launcher
+  end
+  local opened, problem = core.launcher()
+  return opened
+    or errors.raise("cannot start the process that launches commands: %s", with_remedy(problem))
+end
+
+---@param launcher any
+local function keep_launcher(launcher)
+  if spare or reservations == 0 then
+    launcher:close()
+  else
+    spare, spare_owner = launcher, core.identity().pid
+  end
+end
+
+---Keeps a launcher ready until the matching `unreserve`. It starts up while the caller goes on.
+function child.reserve()
+  local launcher = take_launcher()
+  reservations = reservations + 1
+  keep_launcher(launcher)
+end
+
+function child.unreserve()
+  reservations = reservations - 1
+  if reservations == 0 and spare then
+    spare:close()
+    spare = nil
+  end
+end
+
+---@param description pcrun.Description
+---@return string
+local function encode(description)
+  local words = {}
+  for index, name in ipairs { "stdin", "stdout", "stderr", "cwd" } do
+    words[index] = description[name] or ""
+  end
+  table.move(description.argv, 1, #description.argv, #words + 1, words)
+  for _, name in ipairs(tables.keys(description.env or {})) do
+    local value = description.env[name]
+    words[#words + 1] = value and name .. "=" .. value or name
+  end
+  return table.concat(words, "\0") .. "\0"
+end
+
+---@package
+function Child:hold()
+  local argv, timeout = self.description.argv, self.description.timeout
+  self.launcher = take_launcher()
+  local pid, refusal = self.launcher:hold(encode(self.description), #argv, timeout)
+  if not pid then
+    errors.raise("cannot start '%s': %s", argv[1], with_remedy(refusal))
+  end
+  self.pid, self.descriptor = pid, self.launcher:descriptor()
+end
+
+---Signals are caught for as long as the child is open.
+---@param description pcrun.Description
+---@return pcrun.Child
+function child.launch(description)
+  local self = setmetatable({ description = description, section = interrupt.catch() }, Child)
+  local is_held, problem = pcall(self.hold, self)
+  if not is_held then
+    self:close()
+    error(problem, 0)
+  end
+  return self
+end
+
+---After Ctrl-C the command is not started, and `wait` gives an outcome of no meaning.
+function Child:release()
+  if not core.interrupted() then
+    self.launcher:release()
+  end
+end
+
+---Starts to end the command and all its descendants. `wait` gives the outcome.
+function Child:stop()
+  if not self.outcome and not self.is_stopping then
+    self.is_stopping = true
+    self.launcher:stop()
+  end
+end
+
+---@package
+---@param report table
+---@return pcrun.Outcome
+function Child:conclude(report)
+  if report.failed then
+    require("pcrun.measure.launch-failure").raise(self.description, report)
+  end
+  report.status = report.exit or (128 + report.signal)
+  report.signal_number = report.signal
+  report.signal = report.signal and core.signal_name(report.signal)
+  if report.timed_out then
+    report.error = ("timed out after %g s"):format(self.description.timeout / 1e9)
+  elseif report.signal then
+    report.error = "killed by " .. report.signal
+  end
+  return report
+end
+
+---Waits for the command to end. Ctrl-C stops it, and gives an outcome like any other.
+---Raises, with a shell's 126 or 127, if it could not be started.
+---@param deadline integer? on core.now()'s clock
+---@param descriptor integer? another to wait for
+---@return pcrun.Outcome? outcome
+---@return "deadline"|integer|nil woken_by
+function Child:wait(deadline, descriptor)
+  if self.outcome then
+    return self.outcome
+  end
+  local woken_by = core.wait(deadline, self.descriptor, descriptor)
+  if woken_by == "interrupted" then
+    self:stop()
+  elseif woken_by ~= self.descriptor then
+    return nil, woken_by
+  end
+  local report = self.launcher:collect()
+  if not report then
+    errors.raise("lost '%s': the process that launched it was killed", self.description.argv[1])
+  end
+  self.outcome = self:conclude(report)
+  if self.on_end then
+    self.on_end(self.outcome)
+  end
+  return self.outcome
+end
+
+---Ends the command if it is still running.
+function Child:close()
+  local launcher = self.launcher
+  self.launcher = nil
+  -- A launcher that has adopted a daemon would take it down along with some later command.
+  if launcher and self.outcome and not self.outcome.left_running then
+    keep_launcher(launcher)
+  elseif launcher then
+    launcher:close()
+  end
+  self.section:close()
+  if launcher and self.outcome and self.after then
+    self.after()
+  end
+end
+
+Child.__close = Child.close
+
+return child

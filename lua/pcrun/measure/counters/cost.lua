@@ -1,0 +1,82 @@
+-- The runner's own cost: what an empty region counts. Time varies too much to be adjusted.
+
+local core = require "pcrun.core"
+local tally = require "pcrun.measure.counters.counter"
+
+local cost = {}
+
+local TRIALS = 5
+local SUSPENSIONS_WORD = 3
+
+---Whether the runner adds the same to this event every time.
+---@param event pcrun.Event
+---@return boolean
+local function applies(event)
+  local subsystem = (event.tracepoint or ""):match "^[^:]*"
+  return event.generic == "instructions"
+    or event.generic == "branches"
+    or subsystem == "syscalls"
+    or subsystem == "raw_syscalls"
+end
+
+---@param address integer
+---@return any job
+local function job_of(address)
+  return core.native_job({ name = "calibration", parameters = {} }, address)
+end
+
+---The least that each tally counts around `region`, over the trials in which it ran throughout.
+---@param meter any
+---@param tallies pcrun.Tally[]
+---@param region function
+---@return table<pcrun.Tally, integer> least
+---@return integer suspensions in one trial
+local function least_counts(meter, tallies, region)
+  local least, words = {}, {}
+  for _ = 1, TRIALS do
+    meter:reset()
+    region()
+    core.words(meter, words)
+    for _, each in ipairs(tallies) do
+      local value, status, raw = tally.read(each, words)
+      if raw and value and status ~= "scaled" then
+        least[each] = math.min(least[each] or raw, raw)
+      end
+    end
+  end
+  return least, words[SUSPENSIONS_WORD]
+end
+
+---Runs the meter, which also faults in all that it touches, and sets each tally's cost.
+---@param meter any a stopped one, on this thread
+---@param tallies pcrun.Tally[]
+function cost.calibrate(meter, tallies)
+  local empty <close> = job_of(core.empty_workload)
+  local affected = {}
+  for _, each in ipairs(tallies) do
+    local is_steady = each.is_steady or applies(each.event)
+    affected[#affected + 1] = is_steady and not each.refusal and each or nil
+  end
+  meter:measure(empty)
+
+  if affected[1] then
+    local suspending <close> = job_of(core.suspending_workload)
+    local measured = least_counts(meter, affected, function()
+      meter:measure(empty)
+    end)
+    local by_hand = least_counts(meter, affected, function()
+      meter:start()
+      meter:stop()
+    end)
+    local suspended, suspensions = least_counts(meter, affected, function()
+      meter:measure(suspending)
+    end)
+    for _, each in ipairs(affected) do
+      local extra = measured[each] and suspended[each] and suspended[each] - measured[each] or 0
+      each.cost = { measured[each] or 0, by_hand[each] or 0, math.max(0, extra) // suspensions }
+    end
+  end
+  meter:reset()
+end
+
+return cost

@@ -1,0 +1,212 @@
+-- The open counters of one pass on one scope: a meter, and the way from its words to values.
+
+local assembly = require "pcrun.measure.counters.assembly"
+local core = require "pcrun.core"
+local provider = require "pcrun.measure.provider"
+local sources = require "pcrun.measure.counters.sources"
+local tally = require "pcrun.measure.counters.counter"
+
+---@class pcrun.Counters
+---@field meter any start, stop, reset and measure
+---@field pass pcrun.Pass
+---@field scope pcrun.Scope
+---@field notes string[]
+---@field delegates table<string, function> behind the meter's read, entry and measure
+---@field tallies pcrun.Tally[] one for each event in each group
+---@field private first table<pcrun.Event, pcrun.Tally>
+---@field package in_group table<pcrun.Event[], table<pcrun.Event, pcrun.Tally>>
+---@field private scratch integer[]
+local Counters = {}
+Counters.__index = Counters
+
+local counters = {}
+
+---The scope of the calling thread.
+---@type pcrun.Scope
+counters.OWN = { kind = "own", targets = { { tid = 0, cpu = -1 } } }
+
+---The scope of a job's threads, each of which reads its own counters.
+---@param threads { tid: integer }[]
+---@return pcrun.Scope
+function counters.team(threads)
+  local targets = {}
+  for lane, thread in ipairs(threads) do
+    targets[lane] = { tid = thread.tid, cpu = -1, lane = lane }
+  end
+  return { kind = "team", targets = targets }
+end
+
+---@package
+---@param tallies table<pcrun.Event, pcrun.Tally>
+---@param events pcrun.Event[]
+function Counters:keep(tallies, events)
+  for _, event in ipairs(events) do
+    self.tallies[#self.tallies + 1] = tallies[event]
+    self.first[event] = self.first[event] or tallies[event]
+  end
+end
+
+---@package
+function Counters:calibrate()
+  local cost = require "pcrun.measure.counters.cost"
+  if self.scope.kind == "own" then
+    cost.calibrate(self.meter, self.tallies)
+  elseif self.scope.kind == "team" then
+    -- A team's threads can run only their job, so the same counters are tried on this one.
+    local twin <close> = counters.open(self.pass, counters.OWN)
+    for index, each in ipairs(self.tallies) do
+      each.cost = twin.tallies[index].cost
+    end
+  end
+end
+
+---What does not open is marked, not raised; see `refusal`.
+---@param pass pcrun.Pass|pcrun.EventSet a set is counted in one pass, multiplexed if need be
+---@param scope pcrun.Scope?
+---@param is_counter boolean? the meter is to be a pc.counter
+---@return pcrun.Counters
+function counters.open(pass, scope, is_counter)
+  local notes = {}
+  if pass.is_event_set then
+    local plan = require("pcrun.measure.counters.planner").plan(pass --[[@as pcrun.EventSet]])
+    pass, notes = plan.passes[1], plan.notes
+  end
+  ---@cast pass pcrun.Pass
+  scope = scope or counters.OWN
+  local building <close> = assembly.new(scope, pass)
+  local ungrouped, grouped = (provider.sources or sources).open(building)
+
+  local self = setmetatable({
+    pass = pass,
+    scope = scope,
+    notes = table.move(building.notes, 1, #building.notes, #notes + 1, notes),
+    delegates = {},
+    tallies = {},
+    first = {},
+    in_group = {},
+    scratch = {},
+  }, Counters)
+  self:keep(ungrouped, pass.set.events)
+  for index, events in ipairs(pass.groups) do
+    self.in_group[events] = grouped[index]
+    self:keep(grouped[index], events)
+  end
+  self.meter = building:finish(self.delegates, is_counter)
+  self:calibrate()
+  return self
+end
+
+function Counters:close()
+  self.meter:close()
+end
+
+Counters.__close = Counters.close
+
+---The first event that did not open, and why.
+---@param is_lenient boolean? pass over refusals that do not fail a group
+---@return pcrun.Event?
+---@return pcrun.Refusal?
+function Counters:refusal(is_lenient)
+  for _, each in ipairs(self.tallies) do
+    if each.refusal and not (is_lenient and each.refusal.is_tolerated) then
+      return each.event, each.refusal
+    end
+  end
+end
+
+---A copy of the totals so far, also while it is started. Sums and differences of copies are valid.
+---@return integer[]
+function Counters:words()
+  return (core.words(self.meter))
+end
+
+---The tally of `event` that `item` uses: a metric's inputs come from one group.
+---@param event pcrun.Event
+---@param item (pcrun.Event|pcrun.Metric)?
+---@return pcrun.Tally
+function Counters:tally(event, item)
+  local group = self.in_group[self.pass.group_of[item or event]]
+  return group and group[event] or self.first[event]
+end
+
+---The quick form: a function from words to the event's value, or nil.
+---@param event pcrun.Event
+---@param item pcrun.Metric? the metric that it is an input of
+---@return fun(words: integer[]): number?
+function Counters:reader(event, item)
+  local chosen = self:tally(event, item)
+  return function(words)
+    return not chosen.refusal and tally.read(chosen, words) or nil
+  end
+end
+
+---@class pcrun.ValuesOptions
+---@field words integer[]? by default, the totals so far
+---@field target pcrun.Target? one of the scope's, in place of their total
+---@field usage table<string, integer>? a command's outcome, which overrides time and resource usage
+---@field unstarted boolean? there is nothing to read yet
+
+local NO_OPTIONS = {}
+
+---An entry for each of the pass's items.
+---@param options pcrun.ValuesOptions?
+---@return pcrun.Entry[]
+function Counters:values(options)
+  options = options or NO_OPTIONS
+  local words = options.words or core.words(self.meter, self.scratch)
+  local target, usage, unstarted = options.target, options.usage, options.unstarted
+  local function entry(event, item)
+    local chosen = self:tally(event, item)
+    if unstarted and not chosen.refusal then
+      return tally.missing(chosen, "not-counted", "it was never started")
+    end
+    return tally.entry(chosen, words, target, usage)
+  end
+
+  local values = {}
+  for index, item in ipairs(self.pass.items) do
+    values[index] = item.is_event and entry(item)
+      or item:evaluate(function(event)
+        return entry(event, item)
+      end)
+  end
+  return values
+end
+
+---`values` of the whole scope, prepared once for a meter that is read again and again.
+---@return fun(words: integer[]): pcrun.Entry[]
+function Counters:values_maker()
+  local makers = {}
+  for index, item in ipairs(self.pass.items) do
+    makers[index] = item.is_event and tally.entry_maker(self:tally(item --[[@as pcrun.Event]]))
+      or function(words)
+        return item:evaluate(function(event)
+          return tally.entry(self:tally(event, item), words)
+        end)
+      end
+  end
+  return function(words)
+    -- Room for four at once, which saves growing the list.
+    local values = { nil, nil, nil, nil }
+    for index = 1, #makers do
+      values[index] = makers[index](words)
+    end
+    return values
+  end
+end
+
+---Every event's total, for comparing passes.
+---@return { event: pcrun.Event, value: number?, levels: string? }[]
+function Counters:totals()
+  local words, totals = self:words(), {}
+  for index, each in ipairs(self.tallies) do
+    totals[index] = {
+      event = each.event,
+      value = not each.refusal and tally.read(each, words) or nil,
+      levels = each.levels,
+    }
+  end
+  return totals
+end
+
+return counters

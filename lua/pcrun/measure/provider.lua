@@ -1,0 +1,29 @@
+-- What depends on where counts come from. These are the machine's; --simulate replaces them.
+
+---@class pcrun.Provider
+---@field probe table? stands in for counters/probe.lua
+---@field sources table? for counters/sources.lua
+---@field sampler table? for sampler/
+---@field launcher table? for child.lua, where a command is to be measured
+local provider = {
+  count_events = "@default",
+  bench_events = "time",
+  bench_command_events = "time, user_time, system_time, max-rss",
+  -- It sizes the epochs of a comparison, and so is counted even if it is not reported.
+  cost_event = "time",
+  counts_faults = true,
+}
+
+---A verb's options as they can be obeyed. Raises for those that cannot.
+---@param _ string the verb, such as "pc.count"
+---@param options table
+---@return table
+function provider.adapt(_, options)
+  return options
+end
+
+---Called with a verb's cases once it has measured them.
+---@param _ table[]
+function provider.finish(_) end
+
+return provider

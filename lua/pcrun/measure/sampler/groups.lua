@@ -1,0 +1,195 @@
+-- Opens a sampler's events at one place. They share a group, so that each sample can carry all
+-- their values; a trigger that cannot join it leads a group of its own.
+
+local core = require "pcrun.core"
+local open = require "pcrun.measure.counters.open"
+
+local groups = {}
+
+---An event with a column.
+---@class pcrun.Slot
+---@field event pcrun.Event
+---@field rate pcrun.Rate? only a trigger has one
+---@field twin pcrun.Slot? an earlier slot that counts the same thing, and is opened for both
+---@field note string? on its rate
+---@field refusal pcrun.Refusal?
+---@field opened pcrun.Opened? where it first was
+---@field trigger integer? its number among the triggers that opened
+---@field lacks_branches boolean?
+---@field is_confined boolean? some of the CPUs cannot count it
+
+---@class pcrun.SampleGroup
+---@field place pcrun.Place
+---@field reads boolean whether its samples carry its values
+---@field has_hardware boolean?
+---@field [integer] { slot: pcrun.Slot, descriptor: integer }
+
+local UNREAD = "this kernel cannot read counters with the samples of inherited threads, which came"
+  .. " with Linux 6.12; sample on the event itself, or do not inherit"
+local COUNTS_ONLY = "the kernel counts it, but refuses to take these samples on it; read it with"
+  .. " another event's samples, through 'events' (-M)"
+local NO_FIT = "it does not fit in one group with %s, so it cannot be read with its samples"
+
+---@param event pcrun.Event
+---@param cpu integer
+---@return pcrun.Encoding?
+local function encoding_for(event, cpu)
+  for _, encoding in ipairs(event.encodings) do
+    for _, served in ipairs(encoding.class == "core" and encoding.cpus or { cpu }) do
+      if served == cpu then
+        return encoding
+      end
+    end
+  end
+end
+
+---@param session pcrun.Session
+---@param slot pcrun.Slot
+---@param group pcrun.SampleGroup
+---@return table
+local function role_of(session, slot, group)
+  local request, is_leader = session.request, not group[1]
+  local role = {
+    disabled = is_leader,
+    on_exec = is_leader and session.scope.on_exec,
+    inherit = session.scope.inherit,
+    counts_lost = session.features.counts_lost,
+  }
+  if slot.rate then
+    role.period, role.frequency, role.reads = slot.rate.period, slot.rate.frequency, group.reads
+    role.stacks, role.stack_bytes = request.call_graph, request.stack_bytes
+    role.addresses, role.registers = request.addresses, request.options.registers
+    role.branches = request.options.branches and not slot.lacks_branches
+  end
+  return role
+end
+
+---A trigger's precision is lowered until it opens, and data addresses need all that there is.
+---@param session pcrun.Session
+---@param slot pcrun.Slot
+---@param encoding pcrun.Encoding
+---@return pcrun.Event
+---@return integer most the precision to start from
+local function as_precise_as_needed(session, slot, encoding)
+  local asked, event = encoding.attr.precise_ip or 0, slot.event
+  if
+    not slot.rate or asked == 0 and not (session.request.addresses and encoding.class == "core")
+  then
+    return event, 3
+  end
+  local most = asked > 0 and not event.max_precision and asked or 3
+  return setmetatable({ max_precision = true }, { __index = event }), most
+end
+
+---@param session pcrun.Session
+---@param slot pcrun.Slot
+---@param encoding pcrun.Encoding
+---@param group pcrun.SampleGroup
+---@return pcrun.Refusal?
+local function join(session, slot, encoding, group)
+  local event, most = as_precise_as_needed(session, slot, encoding)
+  local role, leader = role_of(session, slot, group), group[1] and group[1].descriptor
+  ---@param attr table
+  local function try(attr)
+    attr.precise_ip = attr.precise_ip and math.min(attr.precise_ip, most)
+    attr.pinned, attr.exclusive = not leader and event.pinned, not leader and event.exclusive
+    return core.sampler.open(session.sampler, attr, role, group.place, leader)
+  end
+  local opened, refusal = open.event(event, encoding, try, group.place)
+
+  if not opened and role.branches then
+    slot.lacks_branches = true
+    refusal = join(session, slot, encoding, group)
+    slot.lacks_branches = not refusal
+  elseif opened then
+    slot.opened = slot.opened or opened
+    group[#group + 1] = { slot = slot, descriptor = opened.result }
+    group.has_hardware = group.has_hardware or encoding.class == "core"
+  end
+  return refusal
+end
+
+---Tries the event alone, as a plain counter.
+---@param session pcrun.Session
+---@param slot pcrun.Slot
+---@param encoding pcrun.Encoding
+---@param place pcrun.Place
+---@return pcrun.Refusal?
+local function refusal_alone(session, slot, encoding, place)
+  local count = core.sampler.keep(session.sampler)
+  local refusal = join(session, { event = slot.event }, encoding, { place = place, reads = false })
+  core.sampler.keep(session.sampler, count)
+  return refusal
+end
+
+---@param session pcrun.Session
+---@param slot pcrun.Slot
+---@param encoding pcrun.Encoding
+---@param place pcrun.Place
+---@param made pcrun.SampleGroup[] at this place so far
+---@return pcrun.Refusal?
+local function open_trigger(session, slot, encoding, place, made)
+  if made[1] and made[1].reads and not join(session, slot, encoding, made[1]) then
+    return nil
+  end
+  local group = { place = place, reads = not made[1] and session.reads and not session.unread }
+  local refusal = join(session, slot, encoding, group)
+  if refusal and refusal.code == "EINVAL" and group.reads and session.scope.inherit then
+    group.reads = false
+    refusal = join(session, slot, encoding, group)
+    session.unread = not refusal and UNREAD or nil
+  end
+  local is_invalid = refusal and (refusal.code == "EINVAL" or refusal.code == "EOPNOTSUPP")
+  if refusal and is_invalid and not refusal_alone(session, slot, encoding, place) then
+    refusal = { status = "unsupported", reason = COUNTS_ONLY, code = refusal.code }
+  end
+  made[#made + 1] = not refusal and group or nil
+  return refusal
+end
+
+---@param session pcrun.Session
+---@param slot pcrun.Slot
+---@param encoding pcrun.Encoding
+---@param group pcrun.SampleGroup
+---@return pcrun.Refusal?
+local function open_follower(session, slot, encoding, group)
+  local refusal = join(session, slot, encoding, group)
+  if not refusal or refusal.status ~= "unsupported" or refusal.code == "ENOENT" then
+    return refusal
+  end
+  local alone = refusal_alone(session, slot, encoding, group.place)
+  local reason = NO_FIT:format(group[1].slot.event.name)
+  return alone or { status = "not-counted", reason = reason, code = refusal.code }
+end
+
+---Adds the place's groups to the session's. An event that is refused is left out everywhere.
+---@param session pcrun.Session
+---@param place pcrun.Place
+---@return pcrun.Slot? trigger one that opened at another place but not here
+function groups.open(session, place)
+  local made, count = {}, core.sampler.keep(session.sampler)
+  for _, slot in ipairs(session.slots) do
+    local is_wanted = slot.event.source == "perf" and not slot.refusal and not slot.twin
+    local encoding = is_wanted and encoding_for(slot.event, place.cpu) or nil
+    local refusal
+    if encoding and slot.rate then
+      refusal = open_trigger(session, slot, encoding, place, made)
+    elseif encoding and made[1] then
+      refusal = open_follower(session, slot, encoding, made[1])
+    elseif is_wanted then
+      slot.is_confined = true
+    end
+
+    if refusal and refusal.code == "ESRCH" and session.scope.kind == "threads" then
+      core.sampler.keep(session.sampler, count)
+      return nil
+    end
+    slot.refusal = slot.refusal or refusal
+    if refusal and slot.rate and slot.opened then
+      return slot
+    end
+  end
+  table.move(made, 1, #made, #session.groups + 1, session.groups)
+end
+
+return groups

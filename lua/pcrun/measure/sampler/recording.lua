@@ -1,0 +1,191 @@
+-- Takes what a sampler has gathered: plain aggregates, and a hold on the raw samples.
+
+local columns = require "pcrun.profile.columns"
+local core = require "pcrun.core"
+local totals = require "pcrun.measure.sampler.totals"
+
+local recording = {}
+
+-- A build or a whole machine can have hundreds of deleted files, or of processes with a JIT.
+local MOST_NAMELESS_NOTES = 6
+
+---@class pcrun.SampledRun: pcrun.Recording
+---@field values pcrun.Entry[] the events' totals
+---@field time integer measured
+---@field notes string[]
+---@field most_frames integer? in a stack
+---@field faults table<string, integer>? counts of what went wrong, for sample/notes.lua
+---@field raw pcrun.RawSamples?
+
+---@param session pcrun.Session
+---@return pcrun.Column[]
+local function columns_of(session)
+  local list, place = {}, {}
+  for index, slot in ipairs(session.slots) do
+    local event = slot.event
+    list[index] = {
+      name = event.name,
+      unit = event.unit,
+      scale = event.scale,
+      trigger = (slot.twin or slot).trigger,
+    }
+  end
+  for event, index in pairs(session.slot_of) do
+    place[event] = index
+  end
+  columns.add_metrics(list, session.request.metrics, place)
+  return list
+end
+
+---@param slot pcrun.Slot
+---@return integer
+local function precision_of(slot)
+  return slot.opened.attr.precise_ip or 0
+end
+
+---@param session pcrun.Session
+---@return table[]
+local function triggers_of(session)
+  local list = {}
+  for index, slot in ipairs(session.triggers) do
+    list[index] = {
+      name = slot.event.name,
+      unit = not slot.event.scale and slot.event.unit or nil,
+      period = slot.rate.period,
+      frequency = slot.rate.frequency,
+      precision = precision_of(slot) > 0 and precision_of(slot) or nil,
+      levels = slot.opened.levels,
+    }
+  end
+  return list
+end
+
+---What the sampler had to settle for.
+---@param session pcrun.Session
+---@param found string[] why some code has no names
+---@return string[]
+local function notes_of(session, found)
+  local notes = table.move(session.notes, 1, #session.notes, 1, {})
+  for _, slot in ipairs(session.triggers) do
+    local event = slot.event
+    local asked = not event.max_precision and event.encodings[1].attr.precise_ip or 0
+    notes[#notes + 1] = slot.note
+    if precision_of(slot) < asked then
+      local text =
+        "%s: precision %d was refused, so %d was used; a sample may land some instructions late"
+      notes[#notes + 1] = text:format(event.name, asked, precision_of(slot))
+    end
+    if slot.lacks_branches then
+      notes[#notes + 1] = ("%s: its samples have no branch stacks on this machine"):format(
+        event.name
+      )
+    end
+  end
+  table.move(found, 1, math.min(#found, MOST_NAMELESS_NOTES), #notes + 1, notes)
+  if #found > MOST_NAMELESS_NOTES then
+    local text = "there are such notes on %d more files, whose code may also be shown by address"
+    notes[#notes + 1] = text:format(#found - MOST_NAMELESS_NOTES)
+  end
+  return notes
+end
+
+---Turns offsets into fields, and joins the stacks that then agree.
+---@param stacks table[]
+---@param layouts table<string, pcrun.DataLayout>
+---@return pcrun.Stack[] joined
+---@return pcrun.Stack[] numbered for each of the given stacks, the one that now holds it
+local function name_fields(stacks, layouts)
+  if not next(layouts) then
+    return stacks, stacks
+  end
+  local field_at = require("pcrun.measure.sampler.layouts").field_at
+  local joined, numbered, by_key = {}, {}, {}
+  for number, stack in ipairs(stacks) do
+    stack.field = stack.offset and field_at(layouts[stack.region], stack.offset)
+    stack.offset = nil
+    local key = ("%d %d %s\0%s\0%s\0"):format(
+      stack.trigger,
+      stack.thread,
+      stack.region,
+      stack.field,
+      stack.source
+    ) .. table.concat(stack.frames, " ")
+    local other = by_key[key]
+    if other then
+      other.samples, other.weight = other.samples + stack.samples, other.weight + stack.weight
+      other.latency = stack.latency and stack.latency + (other.latency or 0) or other.latency
+      for index, count in ipairs(stack.counts) do
+        other.counts[index] = other.counts[index] + count
+      end
+    else
+      by_key[key], joined[#joined + 1] = stack, stack
+    end
+    numbered[number] = by_key[key]
+  end
+  return joined, numbered
+end
+
+---@param found table
+---@param time integer
+---@return table[]
+local function slices_of(found, time)
+  for index, slice in ipairs(found.slices) do
+    slice.start = (index - 1) * found.slice_length
+    slice.time = math.min(found.slice_length, time - slice.start)
+    found.slices[index] = (slice.time > 0 or slice.samples > 0) and slice or nil
+  end
+  return found.slices
+end
+
+---The sampler must be stopped.
+---@param session pcrun.Session
+---@param outcome pcrun.Outcome? a command's
+---@return pcrun.SampledRun
+function recording.take(session, outcome)
+  local found, summary = core.sampler.summarise(session.sampler)
+  local time = core.sampler.measured(session.sampler)
+  local values, missing = totals.read(session, outcome)
+  local lost_changes = totals.lost_changes(session)
+  -- The rings' own reports miss a loss at the very end, and do not say what kind was lost. The
+  -- events' counts include samples that were never taken, such as a late timer's missed ticks.
+  local lost = math.max(found.was_full and missing or 0, found.lost_records - lost_changes)
+  session.request.memory_left = found.memory_left
+  local stacks, numbered = name_fields(found.stacks, session.request.layouts)
+  return {
+    case = 1,
+    triggers = triggers_of(session),
+    columns = columns_of(session),
+    call_graph = session.request.call_graph,
+    frames = found.frames,
+    threads = found.threads,
+    stacks = stacks,
+    slices = slices_of(found, time),
+    lost = lost + found.lost_in_hardware,
+    skipped = math.max(0, missing - lost),
+    throttled = found.throttled,
+    dropped = found.count - found.stored,
+    values = values,
+    time = time,
+    most_frames = found.most_frames,
+    notes = notes_of(session, found.notes),
+    faults = {
+      lost_changes = lost_changes,
+      lost_markers = found.lost_markers,
+      malformed = found.malformed,
+      truncated = found.truncated,
+      too_deep = found.too_deep,
+      without_callers = found.without_callers,
+      refused_regions = session.request.addresses and found.refused_regions or 0,
+      widened = found.slice_length > (session.request.interval or math.huge) and 1 or 0,
+    },
+    raw = {
+      case = 1,
+      start = 0,
+      summary = summary,
+      stacks = numbered,
+      readable = session.readable,
+    },
+  }
+end
+
+return recording

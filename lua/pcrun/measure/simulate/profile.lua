@@ -1,0 +1,198 @@
+-- A sampler's stand-in under the simulator. It takes no samples: each line has its whole counts.
+
+local callgrind = require "pcrun.measure.simulate.callgrind"
+local columns = require "pcrun.profile.columns"
+local core = require "pcrun.core"
+local counters = require "pcrun.measure.counters"
+local dump = require "pcrun.measure.simulate.dump"
+local errors = require "pcrun.base.errors"
+local files = require "pcrun.base.files"
+local scratch = require "pcrun.measure.simulate.scratch"
+local sources = require "pcrun.measure.simulate.sources"
+
+---@class pcrun.SimulatedSession
+---@field sampler table
+---@field request pcrun.Request
+---@field scope pcrun.Scope
+---@field notes string[]
+---@field package is_by_hand boolean it may be started again after a profile is taken
+---@field package events pcrun.Event[] the triggers first
+---@field package triggers pcrun.Event[]
+---@field package counters pcrun.Counters
+---@field package folder pcrun.Scratch
+---@field package dumps { pid: integer, tid: integer, name: string, text: string }[] a command's
+local Session = {}
+Session.__index = Session
+
+local profile = {}
+
+---The runner's own, whose cost is taken off the totals too.
+local RUNNER = {}
+for name in
+  ([[simulated_snapshot pc_measure pc_meter_start pc_meter_stop pc_suspend pc_resume host_suspend
+  host_resume suspend_each resume_each]]):gmatch "%S+"
+do
+  RUNNER[name] = true
+end
+
+---@param request pcrun.Request
+---@param notes string[]
+---@return pcrun.Event[]
+local function triggers_of(request, notes)
+  local triggers, refused = {}, {}
+  for _, event in ipairs(request.triggers) do
+    table.insert(sources.why_not(event) and refused or triggers, event)
+  end
+  triggers[1] = triggers[1] or require("pcrun.event.set").new("instructions").events[1]
+  for _, event in ipairs(request.fallback_is_implied and {} or refused) do
+    local text = "shares are of %s, not of %s, which cannot be simulated"
+    notes[#notes + 1] = text:format(triggers[1].name, event.name)
+  end
+  if request.call_graph or request.addresses then
+    notes[#notes + 1] = "the simulator gives no stacks or data addresses"
+  end
+  return triggers
+end
+
+---@package
+---@return { pid: integer, tid: integer, name: string, text: string }[]
+function Session:read_dumps()
+  local found, pid = table.move(self.dumps, 1, #self.dumps, 1, {}), core.identity().pid
+  for index, target in ipairs(self.scope.targets) do
+    for _, file in ipairs(callgrind.files(self.folder.path, index .. ".")) do
+      local tid = target.tid > 0 and target.tid or pid
+      found[#found + 1] = { pid = pid, tid = tid, name = "pcrun", text = files.read(file.path) }
+    end
+  end
+  return found
+end
+
+---@package
+---@param run table
+function Session:add_stacks(run)
+  local terms, own = {}, core.real_path "/proc/self/exe"
+  for index, event in ipairs(self.events) do
+    terms[index] = not sources.why_not(event) and callgrind.terms(event) or {}
+  end
+  for thread, each in ipairs(self:read_dumps()) do
+    run.threads[thread] = { pid = each.pid, tid = each.tid, name = each.name }
+    for _, line in ipairs(dump.lines(each.text)) do
+      local counts = {}
+      for index, positions in ipairs(terms) do
+        counts[index] = 0
+        for _, position in ipairs(positions) do
+          counts[index] = counts[index] + line.counts[position]
+        end
+      end
+      local is_runner = line.frame.object == own and RUNNER[line.frame.name]
+      run.frames[#run.frames + 1] = not is_runner and line.frame or nil
+      for trigger = 1, is_runner and 0 or #self.triggers do
+        run.stacks[#run.stacks + 1] = {
+          trigger = trigger,
+          thread = thread,
+          frames = { #run.frames },
+          samples = 0,
+          weight = counts[trigger],
+          counts = counts,
+        }
+      end
+    end
+  end
+end
+
+---@param outcome pcrun.Outcome? a command's
+---@return pcrun.SampledRun
+function Session:take(outcome)
+  local notes = { table.unpack(self.notes) }
+  for _, more in ipairs { self.counters.notes, outcome and outcome.notes } do
+    table.move(more, 1, #more, #notes + 1, notes)
+  end
+  local run = { case = 1, time = 0, notes = notes, values = self.counters:values() }
+  if not run.values[1].value then
+    errors.raise("%s", run.values[1].reason) -- or what dumps there are would pass for all of them
+  end
+  run.triggers, run.columns, run.frames, run.threads, run.stacks = {}, {}, {}, {}, {}
+  local place = {}
+  for index, event in ipairs(self.events) do
+    run.columns[index], place[event] = { name = event.name, unit = event.unit }, index
+    run.triggers[index] = self.triggers[index] and { name = event.name, levels = "user" }
+    if event.source == "variable" then
+      run.values[index].unread = event.name .. ": the simulator cannot say where it was counted"
+    end
+  end
+  for _, event in ipairs(self.request.events) do
+    for index, kept in ipairs(self.events) do
+      place[event] = place[event] or kept.name == event.name and index or nil
+    end
+  end
+  columns.add_metrics(run.columns, self.request.metrics, place)
+  if not self.is_by_hand then
+    core.callgrind_rest() -- reading the dumps is slow enough as it is
+  end
+  self:add_stacks(run)
+  return run --[[@as pcrun.SampledRun]]
+end
+
+---@return integer
+function Session.own_time()
+  return 0
+end
+
+function Session:close()
+  self.counters:close()
+  self.folder:close()
+end
+
+Session.__close = Session.close
+
+---@param self pcrun.SimulatedSession
+---@param profiler function?
+---@return table
+local function new_sampler(self, profiler)
+  local meter, sampler = self.counters.meter, {}
+  for _, name in ipairs { "start", "stop", "measure" } do
+    sampler[name] = function(_, ...)
+      return meter[name](meter, ...)
+    end
+  end
+  function sampler.profile()
+    return assert(profiler)(self)
+  end
+  function sampler.close()
+    self:close()
+  end
+  return setmetatable(sampler, { __close = sampler.close })
+end
+
+---@param request pcrun.Request
+---@param scope pcrun.Scope
+---@param profiler (fun(session: pcrun.SimulatedSession): pcrun.Profile)?
+---@return pcrun.SimulatedSession
+function profile.open(request, scope, profiler)
+  local self = setmetatable({ request = request, scope = scope, notes = {}, dumps = {} }, Session)
+  self.triggers, self.events, self.folder = triggers_of(request, self.notes), {}, scratch.new()
+  local seen = {}
+  for _, list in ipairs { self.triggers, request.events } do
+    for _, event in ipairs(list) do
+      self.events[#self.events + 1], seen[event.name] = not seen[event.name] and event or nil, true
+    end
+  end
+
+  local set =
+    { is_event_set = true, events = self.events, items = self.events, metrics = {}, groups = {} }
+  self.counters = counters.open(set, setmetatable({ keep = self.folder.path }, { __index = scope }))
+  self.folder:clear() -- of calibration's dumps
+  if scope.kind == "command" then
+    require("pcrun.measure.simulate.command").runs[scope.targets[1].tid].on_dump = function(
+      pid,
+      text
+    )
+      local name = (dump.command(text) or ""):match "([^/ ]*)%f[ %z]" or ""
+      table.insert(self.dumps, { pid = pid, tid = pid, name = name, text = text })
+    end
+  end
+  self.sampler, self.is_by_hand = new_sampler(self, profiler), profiler ~= nil
+  return self
+end
+
+return profile

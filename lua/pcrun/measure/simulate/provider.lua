@@ -1,0 +1,68 @@
+-- What takes the machine's place under the simulator.
+
+local core = require "pcrun.core"
+local errors = require "pcrun.base.errors"
+local tables = require "pcrun.base.tables"
+local units = require "pcrun.base.units"
+
+local simulator = {
+  probe = require "pcrun.measure.simulate.sources",
+  sources = require "pcrun.measure.simulate.sources",
+  sampler = require "pcrun.measure.simulate.profile",
+  launcher = require "pcrun.measure.simulate.command",
+  count_events = "@default, @cache",
+  bench_events = "instructions",
+  bench_command_events = "instructions",
+  cost_event = "instructions",
+  counts_faults = false,
+}
+
+---The options of pc.count that act while a command runs, and stat's names for them.
+local TIMED = { { "interval", "-I" }, { "control", "--control" }, { "delay", "-D" } }
+local ROUNDS = 5
+
+---@param options table pc.count's
+local function refuse_timing(options)
+  for _, names in ipairs(TIMED) do
+    local value = options[names[1]]
+    if value and not (names[1] == "delay" and units.parse_duration(value) == 0) then
+      local cause = "the simulator gives a command's counts only when it ends"
+      errors.raise("'%s' (%s) is not possible: %s", names[1], names[2], cause)
+    end
+  end
+end
+
+---Counts repeat exactly, so nothing may depend on the clock, and a few rounds are enough.
+---@param given table pc.bench's
+---@return table
+local function without_clock(given)
+  if (given.processes or 1) > 1 then
+    errors.raise "'processes' cannot be used with --simulate, which lays every process out alike"
+  end
+  local options = tables.merge({}, given)
+  options.rounds, options.duration, options.precision = given.rounds or ROUNDS, nil, nil
+  if type(given.warmup) ~= "number" then
+    options.warmup = math.min(1, units.check_duration("warmup", given.warmup or "1s"))
+  end
+  return options
+end
+
+---@param verb string
+---@param options table
+---@return table
+function simulator.adapt(verb, options)
+  if verb == "pc.count" then
+    refuse_timing(options)
+  end
+  return verb == "pc.bench" and without_clock(options) or options
+end
+
+---@param cases table[]
+function simulator.finish(cases)
+  for _, case in ipairs(cases) do
+    case.time, case.disturbed = nil, nil
+  end
+  core.callgrind_rest() -- so that the rest of the script is quick again
+end
+
+return simulator

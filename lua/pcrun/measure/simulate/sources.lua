@@ -1,0 +1,135 @@
+-- The sources of a pass under the simulator, which has a counter for every event that it knows.
+
+local callgrind = require "pcrun.measure.simulate.callgrind"
+local core = require "pcrun.core"
+local errors = require "pcrun.base.errors"
+local plain = require "pcrun.measure.counters.plain-sources"
+
+local sources = {}
+
+local FIRST_COUNT = 3 -- as in a perf_event group
+local UNREADABLE = "the simulator could not write its counts; is $TMPDIR or /tmp full?"
+
+---These do not fail a group: the script that asked for them is still good for the rest.
+local MEANINGLESS = {
+  status = "not-counted",
+  reason = "under the simulator, time and the operating system's events mean nothing",
+  code = "EOPNOTSUPP",
+  is_tolerated = true,
+}
+local NOT_MODELLED =
+  { status = "unsupported", reason = "not modelled by the simulator", code = "ENOENT" }
+local NO_KERNEL =
+  { status = "unsupported", reason = "the simulator does not see the kernel", code = "ENOENT" }
+
+---@param event pcrun.Event
+---@return pcrun.Refusal?
+function sources.why_not(event)
+  local encoding = event.encodings[1]
+  if callgrind.terms(event) then
+    local is_kernel_alone = event.chose_levels and not (event.modifiers or ""):find "u"
+    return is_kernel_alone and NO_KERNEL or nil
+  elseif event.source == "variable" then
+    return nil
+  elseif
+    event.unsupported or encoding and (encoding.class == "core" or encoding.class == "uncore")
+  then
+    return NOT_MODELLED
+  end
+  return MEANINGLESS
+end
+
+---For the planner, which then leaves every event to `open`.
+function sources.refusal() end
+
+---@return boolean
+function sources.fits()
+  return true
+end
+
+---@param scope pcrun.Scope
+local function check_scope(scope)
+  if scope.kind == "threads" or scope.kind == "cpus" then
+    local what = scope.kind == "cpus" and "CPUs or a cgroup (-a, -C, -G)"
+      or "a running process (-p, -t)"
+    errors.raise("--simulate cannot count %s, only workloads and commands that it starts", what)
+  elseif scope.kind ~= "command" and scope.inherit then
+    errors.raise "--simulate cannot follow a workload's own threads; run it as a command"
+  end
+end
+
+---One source for each thread, which all the events share.
+---@param building pcrun.Assembly
+---@param terms integer[]
+---@return pcrun.Span[]
+local function spans_here(building, terms)
+  local spans, scope = {}, building.scope --[[@as pcrun.Scope|{ keep: string? }]]
+  for index, target in ipairs(scope.targets) do
+    local key, keep = "callgrind" .. index, scope.keep and ("%s/%d."):format(scope.keep, index)
+    building.shared[key] = building.shared[key]
+      or building:add(assert(core.callgrind_source(keep)), target)
+    spans[index] = { target = target }
+    for _, position in ipairs(terms) do
+      building:place(spans[index], building.shared[key], FIRST_COUNT + position - 1, true)
+    end
+  end
+  return spans
+end
+
+---@param building pcrun.Assembly
+---@param terms integer[]
+---@return pcrun.Span[]
+local function spans_of_command(building, terms)
+  local span, run =
+    {}, require("pcrun.measure.simulate.command").runs[building.scope.targets[1].tid]
+  run.only_first = not building.scope.inherit
+  for _, position in ipairs(terms) do
+    local source = assert(core.variable_source(run.counts:address() + 8 * (position - 1)))
+    building:place(span, building:add(source), 0)
+  end
+  span.owner = run
+  return { span }
+end
+
+---@param building pcrun.Assembly
+---@param event pcrun.Event
+---@return pcrun.Tally
+local function open_event(building, event)
+  local refusal = sources.why_not(event)
+  local terms, is_steady = callgrind.terms(event)
+  if refusal then
+    return { event = event, spans = {}, refusal = refusal }
+  elseif not terms then
+    return plain.variable(building, event)
+  end
+  return {
+    event = event,
+    spans = (building.scope.kind == "command" and spans_of_command or spans_here)(building, terms),
+    status = "simulated",
+    levels = "user",
+    is_steady = is_steady,
+    failure = UNREADABLE,
+  }
+end
+
+---@param building pcrun.Assembly
+---@return table<pcrun.Event, pcrun.Tally> tallies
+---@return table<pcrun.Event, pcrun.Tally>[] grouped
+function sources.open(building)
+  check_scope(building.scope)
+  if building.scope.kind == "team" then
+    building:note "simulated threads take turns on one core, and share all of its caches"
+  elseif building.scope.kind == "command" and not building.scope.inherit then
+    building:note "the simulator leaves out a command's children, but counts all its threads"
+  end
+  local tallies, grouped = {}, {}
+  for _, event in ipairs(building.pass.set.events) do
+    tallies[event] = open_event(building, event)
+  end
+  for index in ipairs(building.pass.groups) do
+    grouped[index] = tallies
+  end
+  return tallies, grouped
+end
+
+return sources

@@ -1,0 +1,85 @@
+-- Starts pcrun again inside Callgrind, and there takes up the simulation.
+
+local callgrind = require "pcrun.measure.simulate.callgrind"
+local core = require "pcrun.core"
+local errors = require "pcrun.base.errors"
+local settings = require "pcrun.base.settings"
+local tables = require "pcrun.base.tables"
+
+---@class pcrun.Simulation
+---@field valgrind string the program's path
+---@field folder string scratch, which is removed at the end
+---@field caches pcrun.Geometry
+
+local start = {}
+
+---@return string
+local function find_valgrind()
+  for folder in (os.getenv "PATH" or "/usr/bin"):gmatch "[^:]+" do
+    if core.file_access(folder .. "/valgrind", "execute") then
+      -- Debian's `valgrind` is a script that changes the environment and runs valgrind.bin.
+      local path = assert(core.real_path(folder)) .. "/valgrind"
+      return core.file_access(path .. ".bin", "execute") and path .. ".bin" or path
+    end
+  end
+  return errors.exit(1, "--simulate needs Valgrind, which is not on the PATH; install valgrind")
+end
+
+---@param choices string[]?
+---@return pcrun.Geometry
+local function caches_of(choices)
+  local machine = require("pcrun.base.machine").describe()
+  return require("pcrun.measure.simulate.geometry").choose(choices or {}, machine.caches)
+end
+
+---Runs the whole command line under Callgrind, and ends as it did.
+---@param argv string[]
+---@param choices string[]? those of --simulate-cache
+function start.outside(argv, choices)
+  local caches, valgrind = caches_of(choices), find_valgrind()
+  local parent = os.getenv "TMPDIR" or ""
+  parent = core.real_path(parent ~= "" and parent or "/tmp") or parent
+  local supervisor <close>, folder = core.supervisor(parent)
+  if not supervisor then
+    errors.exit(1, ("--simulate cannot make a scratch folder in %s: %s"):format(parent, folder))
+  end
+
+  local arguments = callgrind.arguments(valgrind, caches, folder)
+  for _, word in ipairs {
+    "--instr-atstart=no",
+    "--collect-atstart=no",
+    "--separate-threads=yes",
+    "--max-threads=1100",
+    assert(core.real_path "/proc/self/exe"),
+    "--simulating-in",
+    folder,
+    table.unpack(argv),
+  } do
+    arguments[#arguments + 1] = word
+  end
+  local status, problem = supervisor:run(table.unpack(arguments))
+  if not status then
+    errors.exit(1, "cannot start Valgrind: " .. problem)
+  end
+  local trouble = callgrind.trouble(folder)
+  if trouble then
+    io.stderr:write("pcrun: ", require("pcrun.base.text").plain(trouble), "\n")
+  end
+  supervisor:close()
+  os.exit(status)
+end
+
+---@param folder string
+---@param choices string[]?
+function start.inside(folder, choices)
+  if settings.get().simulate then
+    return
+  elseif not core.callgrind_attach(folder .. "/" .. callgrind.DUMP) then
+    errors.exit(1, "the `valgrind` on the PATH did not run pcrun under Valgrind")
+  end
+  settings.get().simulate =
+    { valgrind = find_valgrind(), folder = folder, caches = caches_of(choices) }
+  tables.merge(require "pcrun.measure.provider", require "pcrun.measure.simulate.provider")
+end
+
+return start

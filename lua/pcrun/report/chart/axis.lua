@@ -1,0 +1,177 @@
+-- An axis: its range, whether it is logarithmic, and round numbers to label it with.
+
+local numbers = require "pcrun.base.numbers"
+local text = require "pcrun.base.text"
+
+---@class pcrun.Axis
+---@field low number
+---@field high number
+---@field log boolean
+---@field unit string?
+---@field binary boolean labelled with powers of two
+local Axis = {}
+Axis.__index = Axis
+
+local axis = {}
+
+---Data that spans this factor gets a logarithmic axis.
+local WIDE = 20
+
+local LONGEST_LABEL = 20
+
+---From 0 at the low end to 1 at the high end.
+---@param value number
+---@return number
+function Axis:place(value)
+  value = math.min(math.max(value, self.low), self.high)
+  if self.log then
+    return (math.log(value) - math.log(self.low)) / (math.log(self.high) - math.log(self.low))
+  end
+  return (value / 2 - self.low / 2) / (self.high / 2 - self.low / 2)
+end
+
+---A round number without the zeros that a measurement would keep.
+---@param value number
+---@return string
+function Axis:label(value)
+  if value == 0 then
+    return "0"
+  end
+  local printed = numbers.quantity(math.tointeger(value) or value, self.unit)
+  printed = printed:gsub("^([-%d,]+%.%d-)0+%f[%D]", "%1"):gsub("^([-%d,]+)%.%f[^.%d]", "%1")
+  return text.shorten(printed, LONGEST_LABEL)
+end
+
+---@param self pcrun.Axis
+---@param most integer
+---@return number[]
+local function linear_ticks(self, most)
+  local least_step, ticks = (self.high / most - self.low / most), {}
+  local step = 2 ^ math.ceil(math.log(least_step, 2))
+  if self.unit ~= "B" then
+    local decade = 10 ^ math.floor(math.log(least_step, 10))
+    local ratio = least_step / decade
+    step = decade * (ratio <= 1 and 1 or ratio <= 2 and 2 or ratio <= 5 and 5 or 10)
+  end
+  local first = math.ceil(self.low / step - 1e-9)
+  for index = 0, most do
+    local tick = (first + index) * step
+    ticks[#ticks + 1] = tick <= self.high + step * 1e-9 and tick or nil
+  end
+  return ticks
+end
+
+---@param self pcrun.Axis
+---@param base number
+---@param multiples number[]
+---@param stride integer
+---@return number[]
+local function powers(self, base, multiples, stride)
+  local ticks = {}
+  local first = math.floor(math.log(self.low, base)) // stride * stride
+  for exponent = first, math.ceil(math.log(self.high, base)), stride do
+    for _, multiple in ipairs(multiples) do
+      local tick = multiple * base ^ exponent
+      local is_inside = tick >= self.low * 0.999999 and tick <= self.high * 1.000001
+      ticks[#ticks + 1] = is_inside and tick or nil
+    end
+  end
+  return ticks
+end
+
+---At most about `most` round numbers in the range.
+---@param most integer
+---@return number[]
+function Axis:ticks(most)
+  most = math.max(most, 2)
+  if not self.log then
+    return linear_ticks(self, most)
+  end
+  local ticks = not self.binary and powers(self, 10, { 1, 2, 5 }, 1)
+  local stride = 1
+  while not ticks or #ticks > most do
+    ticks, stride = powers(self, self.binary and 2 or 10, { 1 }, stride), stride + 1
+  end
+  return #ticks >= 2 and ticks or linear_ticks(self, most)
+end
+
+---@param values number[]
+---@param unit string?
+---@param log boolean? nil to choose
+---@return pcrun.Axis
+local function spanning(values, unit, log)
+  local low, high, binary = values[1] or 0, values[1] or 1, true
+  for _, value in ipairs(values) do
+    low, high = math.min(low, value), math.max(high, value)
+    binary = binary and value > 0 and math.log(value, 2) % 1 == 0
+  end
+  log = low > 0 and high > low and (log or log == nil and high / low >= WIDE)
+  local range = { low = low + 0.0, high = high + 0.0, log = log, unit = unit }
+  range.binary = binary or unit == "B"
+  return setmetatable(range, Axis)
+end
+
+---@param value any
+---@return boolean
+function axis.is_drawable(value)
+  return type(value) == "number" and numbers.is_finite(value)
+end
+
+---@param chart pcrun.Chart
+---@param keys string[]
+---@return number[]
+local function collect(chart, keys)
+  local values = {}
+  for _, series in ipairs(chart.series) do
+    for _, point in ipairs(series.points) do
+      for _, key in ipairs(keys) do
+        values[#values + 1] = axis.is_drawable(point[key]) and point[key] or nil
+      end
+    end
+  end
+  return values
+end
+
+---The axis along the bottom of a line chart.
+---@param chart pcrun.Chart
+---@return pcrun.Axis
+function axis.of_positions(chart)
+  local x = chart.x or {}
+  local self = spanning(collect(chart, { "x" }), x.unit, x.log)
+  if x.log == nil and self.binary and self.low > 0 and self.high > 2 * self.low then
+    self.log = self.log or x.unit ~= "B"
+  end
+  if self.high == self.low then
+    local margin = math.max(1, math.abs(self.low) / 2)
+    self.low, self.high = self.low - margin, self.high + margin
+  end
+  return self
+end
+
+---The axis of the measured values. A linear one starts at zero, so that lengths tell the truth.
+---@param chart pcrun.Chart
+---@return pcrun.Axis
+function axis.of_values(chart)
+  local values = collect(chart, { "y" })
+  local log = chart.log
+  if chart.kind == "bars" or chart.x and chart.x.log == false and log == nil then
+    log = false
+  end
+  local self = spanning(values, chart.unit, log)
+  self.binary = chart.unit == "B"
+  -- One wild interval may not flatten everything else.
+  local floor, ceiling = self.log and self.low / 2 or -math.huge, 2 * math.abs(self.high)
+  for _, bound in ipairs(collect(chart, { "low", "high" })) do
+    self.low = math.min(self.low, math.max(bound, floor))
+    self.high = math.max(self.high, math.min(bound, ceiling))
+  end
+  if self.log then
+    self.low, self.high = self.low / 1.15, self.high * 1.15
+  else
+    self.low, self.high = math.min(self.low, 0), math.max(self.high, 0)
+    self.high = self.high == self.low and 1 or self.high
+  end
+  return self
+end
+
+return axis

@@ -1,0 +1,181 @@
+-- Decides what to draw for some results. A chart is plain data, drawn as text or as SVG.
+
+local errors = require "pcrun.base.errors"
+local fields = require "pcrun.report.text.fields"
+local grid = require "pcrun.report.text.grid"
+local labels = require "pcrun.result.labels"
+local numbers = require "pcrun.base.numbers"
+local observations = require "pcrun.report.chart.observations"
+local result = require "pcrun.result"
+local tables = require "pcrun.base.tables"
+
+local per_unit = require("pcrun.result.case").per
+
+local charts = {}
+
+---@class pcrun.Point
+---@field x number? absent in bars
+---@field y number? absent for a gap
+---@field low number?
+---@field high number?
+---@field note string? why there is no value, or how it compares
+
+---@class pcrun.Series
+---@field name string
+---@field points pcrun.Point[] a bar has one
+
+---@class pcrun.Chart
+---@field kind "line"|"bars"
+---@field title string
+---@field unit string?
+---@field log boolean? by default chosen from the data
+---@field x { name: string, unit: string?, log: boolean? }?
+---@field series pcrun.Series[]
+---@field marks { x: number, label: string }[]?
+
+---@class pcrun.ChartOptions
+---@field value string? one value; by default each that was measured
+---@field x string? the parameter along the bottom; by default the one with the most values
+---@field per "item"|"iteration"|false? by default per item, where cases have items
+
+---@param entry pcrun.Entry?
+---@param case pcrun.Case
+---@return string?
+local function note_of(entry, case)
+  if not (entry and entry.value) then
+    return case.error and "failed" or entry and entry.status
+  elseif entry.change and entry.change.ratio then
+    return numbers.change(entry.change.ratio) .. " " .. (entry.change.verdict or "")
+  end
+  return entry.status ~= "exact" and entry.status or nil
+end
+
+---@param seen pcrun.Observation
+---@param entry pcrun.Entry?
+---@param per "item"|"iteration"?
+---@return pcrun.Point
+local function point_of(seen, entry, per)
+  local point = { x = seen.x, note = note_of(entry, seen.case) }
+  if entry and entry.value then
+    for key, field in pairs { y = "value", low = "low", high = "high" } do
+      local bound = { name = entry.name, status = entry.status, value = entry[field] }
+      point[key] = bound.value
+      if per then
+        point[key] = per_unit(seen.result, seen.case, bound, per)
+      end
+    end
+  end
+  return point
+end
+
+---What the totals are divided by, so that cases can be compared.
+---@param group pcrun.Observations
+---@param name string
+---@param asked "item"|"iteration"|false?
+---@return "item"|"iteration"?
+local function divisor(group, name, asked)
+  local all_have_items, many_items, many_iterations = true, false, false
+  for _, seen in ipairs(group) do
+    local case, entry = seen.case, fields.entry(seen.case, name)
+    if entry and entry.value then
+      if asked == false or not per_unit(seen.result, case, entry, "iteration") then
+        return nil
+      end
+      all_have_items = all_have_items and (case.items or 0) > 0
+      many_items = many_items or (case.items or 0) > 1
+      many_iterations = many_iterations or (case.iterations or 1) > 1
+    end
+  end
+  return asked or all_have_items and many_items and "item" or many_iterations and "iteration" or nil
+end
+
+---The data caches, if all the results come from like machines.
+---@param group pcrun.Observations
+---@return { x: number, label: string }[]?
+local function cache_marks(group)
+  local marks, machine = {}, group[1].result.machine
+  for _, seen in ipairs(group) do
+    if seen.result.machine.cpu ~= machine.cpu then
+      return nil
+    end
+  end
+  for _, cache in ipairs(machine.caches or {}) do
+    if cache.kind ~= "instruction" and cache.bytes then
+      marks[#marks + 1] = { x = cache.bytes, label = ("L%s"):format(cache.level) }
+    end
+  end
+  return marks
+end
+
+---@param group pcrun.Observations
+---@param name string
+---@param options pcrun.ChartOptions
+---@return pcrun.Chart
+local function chart_of(group, name, options)
+  local per, series, by_name, unit = divisor(group, name, options.per), {}, {}, nil
+  for _, seen in ipairs(group) do
+    local entry = fields.entry(seen.case, name)
+    unit = unit or entry and entry.unit
+    -- A case that was not asked for this value has no place in its chart.
+    if entry or seen.case.error then
+      local line = group.x and by_name[seen.label]
+      if not line then
+        line = { name = seen.label, points = {} }
+        series[#series + 1], by_name[seen.label] = line, line
+      end
+      table.insert(line.points, point_of(seen, entry, per))
+    end
+  end
+  for _, line in ipairs(group.x and series or {}) do
+    table.sort(line.points, function(a, b)
+      return a.x < b.x
+    end)
+  end
+  return {
+    kind = group.x and "line" or "bars",
+    title = name .. (per and " per " .. per or group.is_timeline and " in each interval" or ""),
+    unit = unit,
+    x = group.x and {
+      name = group.x,
+      unit = group.is_timeline and "ns" or labels.unit_of(group.x),
+      -- Never for time; otherwise the data decides.
+      log = not group.is_timeline and nil,
+    },
+    series = series,
+    marks = group.x == "bytes" and cache_marks(group) or nil,
+  }
+end
+
+---Lines for a sweep over a number, a timeline for samples and intervals, and otherwise bars.
+---@param results pcrun.Result|pcrun.Result[]
+---@param options pcrun.ChartOptions?
+---@return pcrun.Chart[]
+function charts.of(results, options)
+  options = options or {}
+  local kinds = { value = "string", x = "string", per = "string|boolean" }
+  errors.check_options("pc.format.charts", options, kinds)
+  if options.per and options.per ~= "item" and options.per ~= "iteration" then
+    errors.unknown("divisor", options.per, { "item", "iteration" })
+  end
+  local list, known = {}, {}
+  results = result.is(results) and { results } or results
+  for _, group in ipairs(observations.of(results, options.x)) do
+    local cases = {}
+    for index, seen in ipairs(group) do
+      cases[index] = seen.case
+    end
+    local names, measured = grid.names(cases)
+    for _, name in ipairs(names) do
+      known[name] = true
+      if name == options.value or measured[name] and not options.value then
+        list[#list + 1] = chart_of(group, name, options)
+      end
+    end
+  end
+  if options.value and next(known) and not known[options.value] then
+    errors.unknown("value", options.value, tables.keys(known))
+  end
+  return list
+end
+
+return charts

@@ -1,0 +1,137 @@
+-- What a format writes to. The text is held until the format has finished, so that one that fails
+-- leaves nothing half written.
+
+local errors = require "pcrun.base.errors"
+local numbers = require "pcrun.base.numbers"
+local tables = require "pcrun.base.tables"
+local text = require "pcrun.base.text"
+
+---@class pcrun.Out
+---@field width integer columns to fit
+---@field color boolean
+---@field unicode boolean
+---@field file boolean the text goes to a file that was named, not to a standard stream
+---@field first boolean nothing has been reported to this destination yet
+---@field results pcrun.Result[] all that are being reported in this call
+---@field state table the format's own, kept between reports to one destination
+---@field package is_reported boolean as against rendered to a string
+---@field package pieces string[]
+---@field index integer the place of this result among them
+---@field package earlier pcrun.Result[]
+---@field package gathered pcrun.Result[]?
+local Out = {}
+Out.__index = Out
+
+local out = {}
+
+local DEFAULT_WIDTH, NARROWEST, WIDEST = 100, 40, 1000
+
+local STYLES =
+  { bold = 1, dim = 2, red = 31, green = 32, yellow = 33, blue = 34, magenta = 35, cyan = 36 }
+
+---Takes strings and numbers, as a file does.
+---@param ... string|number
+---@return pcrun.Out
+function Out:write(...)
+  if getmetatable(self) ~= Out then
+    errors.raise "write is called with a colon, as in out:write 'text'"
+  end
+  local pieces, given = self.pieces, { ... }
+  for index = 1, select("#", ...) do
+    local piece = given[index]
+    if type(piece) == "number" then
+      piece = numbers.exact(piece)
+    elseif type(piece) ~= "string" then
+      errors.raise("out:write takes strings and numbers, not %s", errors.describe(piece))
+    end
+    pieces[#pieces + 1] = piece
+  end
+  return self
+end
+
+---For what the format itself has no place for. It goes to standard error, unless --quiet.
+---@param message string
+function Out:warn(message)
+  if self.is_reported and not require("pcrun.base.settings").get().quiet then
+    io.stderr:write("pcrun: ", message, "\n")
+  end
+end
+
+---`line` in a style, or as it is where there is no colour.
+---@param style string? bold, dim, red, green, yellow, blue, magenta or cyan
+---@param line string
+---@return string
+function Out:paint(style, line)
+  if style and not STYLES[style] then
+    errors.unknown("style", style, tables.keys(STYLES))
+  end
+  local is_painted = self.color and style and line ~= ""
+  return is_painted and ("\27[%dm%s\27[0m"):format(STYLES[style], line) or line
+end
+
+---For a format that makes one document of several results. Gives nil until the last of them, and
+---then all, with any that went to the same file before; what is written next replaces that file.
+---@return pcrun.Result[]?
+function Out:gather()
+  if self.index < #self.results then
+    return nil
+  end
+  self.gathered = table.move(self.earlier, 1, #self.earlier, 1, {})
+  return table.move(self.results, 1, #self.results, #self.earlier + 1, self.gathered)
+end
+
+---@class pcrun.Look
+---@field stream file*? where the text will go, if it may be a terminal
+---@field path string? where it will go otherwise
+---@field used boolean? whether a report went there before
+---@field state table?
+---@field gathered pcrun.Result[]?
+
+---@param look pcrun.Look
+---@param results pcrun.Result[]
+---@return pcrun.Out
+local function new(look, results)
+  local terminal = look.stream and require("pcrun.core").terminal_width(look.stream)
+  local asked = math.tointeger(tonumber(os.getenv "COLUMNS" or ""))
+  local width = asked or terminal ~= 0 and terminal or DEFAULT_WIDTH
+  return setmetatable({
+    width = math.min(math.max(width, NARROWEST), WIDEST),
+    color = terminal ~= nil and (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb",
+    unicode = text.unicode,
+    file = look.path ~= nil,
+    is_reported = (look.path or look.stream) ~= nil,
+    first = not look.used,
+    results = results,
+    state = look.state or {},
+    earlier = look.gathered or {},
+    pieces = {},
+  }, Out)
+end
+
+---Runs a format over results.
+---@param format pcrun.Format
+---@param results pcrun.Result[]
+---@param look pcrun.Look
+---@return string text
+---@return pcrun.Result[]? gathered if the format made one document
+function out.render(format, results, look)
+  local self = new(look, results)
+  for index, result in ipairs(results) do
+    self.index = index
+    format(result, self)
+    self.first = false
+  end
+  return table.concat(self.pieces), self.gathered
+end
+
+---The text that `write` makes of something other than a result.
+---@param write fun(out: pcrun.Out)
+---@param look pcrun.Look
+---@return string
+function out.compose(write, look)
+  local self = new(look, {})
+  write(self)
+  return table.concat(self.pieces)
+end
+
+return out

@@ -1,0 +1,149 @@
+-- Aligned columns and wrapped paragraphs for a terminal.
+
+local text = require "pcrun.base.text"
+
+local columns = {}
+
+local GAP, NARROWEST = 2, 12
+
+---Text, or text with a style for out:paint.
+---@alias pcrun.Cell string|{ [1]: string, style: string? }
+
+---@class pcrun.Layout
+---@field align string? a letter a column, the last repeating: l, r, or n for numbers with units
+---@field header boolean? the first row holds titles
+---@field indent integer?
+---@field keys integer? when too wide, continue below, repeating this many leading columns
+
+---A column's cells, as plain text. Numbers, and words in their place, end where the units start.
+---@param rows pcrun.Cell[][]
+---@param index integer
+---@param align string
+---@param header boolean?
+---@return { align: string, width: integer, [integer]: string }
+local function measure(rows, index, align, header)
+  local column, units, unit_width = { align = align, width = 0 }, {}, 0
+  for at, row in ipairs(rows) do
+    local cell = row[index]
+    column[at] = text.plain(type(cell) == "table" and cell[1] or cell or "")
+    if align == "n" and not (header and at == 1) then
+      local unit = column[at]:match "^[-+<~]?%d[%d,.]*e[-+]%d+(.*)"
+        or column[at]:match "^[-+<~]?%d[%d,.]*(.*)"
+      units[at] = column[at] ~= "" and text.width(unit or "") or nil
+      unit_width = math.max(unit_width, units[at] or 0)
+    end
+  end
+  for at in ipairs(rows) do
+    column[at] = column[at] .. (" "):rep(unit_width - (units[at] or unit_width))
+    column.width = math.max(column.width, text.width(column[at]))
+  end
+  return column
+end
+
+---Narrows the widest columns of text until the chosen ones fit.
+---@param measured table[]
+---@param chosen integer[]
+---@param room integer
+local function squeeze(measured, chosen, room)
+  local excess, flexible = -GAP - room, {}
+  for _, index in ipairs(chosen) do
+    excess = excess + measured[index].width + GAP
+    flexible[#flexible + 1] = measured[index].align == "l" and measured[index] or nil
+  end
+  for _ = 1, excess do
+    local widest = flexible[1]
+    for _, column in ipairs(flexible) do
+      widest = column.width > widest.width and column or widest
+    end
+    if not widest or widest.width <= NARROWEST then
+      return
+    end
+    widest.width = widest.width - 1
+  end
+end
+
+---The columns of each block that fits.
+---@param measured table[]
+---@param keys integer
+---@param room integer
+---@return integer[][]
+local function split(measured, keys, room)
+  local leading, start = {}, -GAP
+  for index = 1, math.min(keys, #measured) do
+    leading[index] = index
+  end
+  if #leading < #measured then
+    squeeze(measured, leading, room * 3 // 5)
+  end
+  for index in ipairs(leading) do
+    start = start + GAP + measured[index].width
+  end
+  local blocks, used = {}, math.huge
+  for index = keys + 1, #measured do
+    local width = measured[index].width
+    used = used + (width > 0 and GAP + width or 0)
+    if used > room then
+      blocks[#blocks + 1], used = table.move(leading, 1, keys, 1, {}), start + GAP + width
+    end
+    table.insert(blocks[#blocks], width > 0 and index or nil)
+  end
+  return #blocks > 0 and blocks or { leading }
+end
+
+---Writes rows in columns that fit `out.width`. Cells are made safe, and empty columns left out.
+---@param out pcrun.Out
+---@param rows pcrun.Cell[][]
+---@param layout pcrun.Layout?
+function columns.write(out, rows, layout)
+  layout = layout or {}
+  local align, indent, count = layout.align or "ln", layout.indent or 0, 0
+  for _, row in ipairs(rows) do
+    count = math.max(count, #row)
+  end
+  local measured, all = {}, {}
+  for index = 1, count do
+    local letter = align:sub(math.min(index, #align), math.min(index, #align))
+    measured[index] = measure(rows, index, letter, layout.header)
+    all[#all + 1] = measured[index].width > 0 and index or nil
+  end
+  local room = out.width - indent
+  for number, block in ipairs(layout.keys and split(measured, layout.keys, room) or { all }) do
+    squeeze(measured, block, room)
+    out:write(number > 1 and "\n" or "")
+    for at, row in ipairs(rows) do
+      local cells = {}
+      for _, index in ipairs(block) do
+        local column, cell = measured[index], row[index]
+        local line = text.shorten(column[at], column.width)
+        local padding = (" "):rep(column.width - text.width(line))
+        local style = type(cell) == "table" and cell.style
+          or layout.header and at == 1 and "dim"
+          or nil
+        line = out:paint(style, line)
+        cells[#cells + 1] = column.width > 0
+            and (column.align == "l" and line .. padding or padding .. line)
+          or nil
+      end
+      local line = (" "):rep(indent) .. table.concat(cells, (" "):rep(GAP))
+      out:write(line:match "^.*[^ ]" or "", "\n")
+    end
+  end
+end
+
+---Writes text wrapped to `out.width`, with later lines indented further.
+---@param out pcrun.Out
+---@param paragraph string
+---@param options { indent: integer?, style: string?, lead: string? }? `lead` fills the first indent
+function columns.paragraph(out, paragraph, options)
+  options = options or {}
+  local indent, lead = options.indent or 0, options.lead
+  for source in paragraph:gmatch "[^\n]+" do
+    for at, line in ipairs(text.wrap(source, out.width - indent - 2)) do
+      local margin = lead or (" "):rep(at > 1 and indent + 2 or indent)
+      out:write(margin, out:paint(options.style, line), "\n")
+      lead = nil
+    end
+  end
+end
+
+return columns

@@ -1,0 +1,205 @@
+-- The fields that column tables and templates name: "name", "bytes", "time", "time.change".
+
+local errors = require "pcrun.base.errors"
+local labels = require "pcrun.result.labels"
+local numbers = require "pcrun.base.numbers"
+local tables = require "pcrun.base.tables"
+local text = require "pcrun.base.text"
+
+local per_unit = require("pcrun.result.case").per
+
+local fields = {}
+
+---@param words string
+---@return table<string, boolean>
+local function set_of(words)
+  local set = {}
+  for word in words:gmatch "%S+" do
+    set[word] = true
+  end
+  return set
+end
+
+-- These may be named although no case has them, since that depends on the machine and the run.
+local OF_CASE = set_of "name iterations items baseline exit signal error"
+local OF_ENTRY =
+  set_of [[name value unit status reason raw id enabled running coverage levels better
+  low high mean median min max per_item per_iteration change change.ratio change.low change.high
+  change.verdict]]
+
+local IN_ENTRY_UNIT = set_of "value raw low high mean median min max per_item per_iteration"
+
+---The rows that a table of this result has: a profile's functions, or else the cases.
+---@param result pcrun.Result
+---@return pcrun.Case[]
+function fields.rows(result)
+  return rawget(result, "functions") or result.cases
+end
+
+---@param case pcrun.Case
+---@param name string
+---@return pcrun.Entry?
+function fields.entry(case, name)
+  for _, entry in ipairs(case.values) do
+    if entry.name == name then
+      return entry
+    end
+  end
+end
+
+---@param value any
+---@param path string
+---@return any
+local function dig(value, path)
+  for key in path:gmatch "[^.]+" do
+    if type(value) ~= "table" then
+      return nil
+    end
+    value = rawget(value, key)
+  end
+  return value
+end
+
+---Gives a field's data, and its text for people.
+---@alias pcrun.Reader fun(case: pcrun.Case): any, string
+
+---@param result pcrun.Result
+---@param name string
+---@param path string
+---@return pcrun.Reader
+local function entry_reader(result, name, path)
+  return function(case)
+    local entry = fields.entry(case, name)
+    if not entry then
+      return nil, case.error and "failed" or ""
+    end
+    local per = path:match "^per_(item)$" or path:match "^per_(iteration)$"
+    local value = per and per_unit(result, case, entry, per) or dig(entry, path)
+    if path == "change" then
+      local ratio = value and value.ratio
+      return ratio and (ratio - 1) * 100, ratio and numbers.change(ratio) or ""
+    elseif value == nil then
+      return nil, IN_ENTRY_UNIT[path] and not entry.value and text.plain(entry.status) or ""
+    elseif type(value) ~= "number" then
+      return value, labels.param(path, value)
+    elseif path == "coverage" then
+      return value, numbers.percent(value)
+    end
+    local is_time = path == "enabled" or path == "running"
+    local is_like_value = IN_ENTRY_UNIT[path] or path:find "^p%d+$"
+    return value, numbers.quantity(value, is_time and "ns" or is_like_value and entry.unit or nil)
+  end
+end
+
+---@param read fun(case: pcrun.Case): any
+---@param name string
+---@return pcrun.Reader
+local function plain_reader(read, name)
+  return function(case)
+    local value = read(case)
+    local is_share = name == "share" and type(value) == "number"
+    return value, is_share and numbers.percent(value) or labels.param(name, value)
+  end
+end
+
+---@param rows pcrun.Case[]
+---@return table<string, pcrun.Entry[]> entries
+---@return table<string, boolean> params
+---@return table<string, boolean> own
+local function survey(rows)
+  local entries, params, own = {}, {}, {}
+  for _, row in ipairs(rows) do
+    for _, entry in ipairs(row.values) do
+      entries[entry.name] = entries[entry.name] or {}
+      table.insert(entries[entry.name], entry)
+    end
+    for key in pairs(row.params or {}) do
+      params[key] = true
+    end
+    for key, value in pairs(row) do
+      own[key] = type(value) ~= "table" or nil
+    end
+  end
+  return entries, params, own
+end
+
+---@param entries pcrun.Entry[]
+---@param path string
+local function check_path(entries, path)
+  for _, entry in ipairs(entries) do
+    if OF_ENTRY[path] or dig(entry, path) ~= nil then
+      return
+    end
+  end
+  errors.unknown("part of a value", path, tables.keys(OF_ENTRY))
+end
+
+---A value wins over a parameter of the same name, and that over a field of the case or result.
+---@param result pcrun.Result
+---@param name string
+---@return pcrun.Reader
+function fields.reader(result, name)
+  local rows = fields.rows(result)
+  local entries, params, own = survey(rows)
+  if entries[name] then
+    return entry_reader(result, name, "value")
+  elseif params[name] or name:find "^params%." then
+    local key = params[name] and name or name:sub(#"params." + 1)
+    return plain_reader(function(case)
+      return (case.params or {})[key]
+    end, key)
+  elseif own[name] or OF_CASE[name] then
+    return plain_reader(function(case)
+      return rawget(case, name)
+    end, name)
+  end
+  -- An event's own name may hold dots, so the longest one that fits is meant.
+  for at = #name - 1, 2, -1 do
+    local stem, path = name:sub(1, at - 1), name:sub(at + 1)
+    if name:sub(at, at) == "." and entries[stem] then
+      check_path(entries[stem], path)
+      return entry_reader(result, stem, path)
+    end
+  end
+  local shared = dig(result, name)
+  if shared ~= nil or name:find "^meta%." or name:find "^machine%." then
+    return plain_reader(function()
+      return shared
+    end, name)
+  elseif next(entries) == nil and (#rows == 0 or rows[1].error) then
+    return entry_reader(result, name, "value")
+  end
+  for _, known in ipairs { params, own } do
+    for key in pairs(known) do
+      entries[key] = entries[key] or {}
+    end
+  end
+  local stem = name:match "^(.+)%.[%a_]+$" or name
+  return errors.unknown("field", stem, tables.keys(entries)) --[[@as any]]
+end
+
+---Checks a printf pattern such as "%.2f", and gives the function that applies it.
+---@param pattern string
+---@return fun(value: any, shown: string): string
+function fields.printer(pattern)
+  local conversion = pattern:gsub("%%%%", ""):match "%%[-+ #%d.]*(%a)"
+  if
+    not conversion
+    or not conversion:find "[dixXeEfgGs]"
+    or not pcall(string.format, pattern, 1)
+  then
+    errors.raise("'%s' is not a format for one value; write it like %%.2f, %%d or %%s", pattern)
+  end
+  return function(value, shown)
+    if conversion == "s" then
+      return pattern:format(shown)
+    elseif type(value) ~= "number" then
+      return shown
+    elseif conversion:find "[dixX]" and math.type(value) == "float" then
+      value = math.tointeger(math.floor(value + 0.5))
+    end
+    return value and numbers.printf(pattern, value) or shown
+  end
+end
+
+return fields

@@ -1,0 +1,191 @@
+-- The title and the tables of any result, as cells for a format to lay out.
+
+local grid = require "pcrun.report.text.grid"
+local labels = require "pcrun.result.labels"
+local numbers = require "pcrun.base.numbers"
+
+local per_unit = require("pcrun.result.case").per
+
+local tables = {}
+
+local MOST_FUNCTIONS = 50
+
+---@class pcrun.Table: pcrun.Layout
+---@field title string?
+---@field rows pcrun.Cell[][]
+
+local counted = numbers.counted
+
+---What is true of every case. The notes have the circumstances that are true of only some.
+---@param result pcrun.Result
+---@return string
+local function circumstances(result)
+  local cases = result.cases
+  local iterations = result.kind ~= "bench" and labels.shared(cases, "iterations") or 1
+  local amount = iterations ~= 1 and counted(iterations, "iteration") or nil
+  local items = labels.shared(cases, "items") or 0
+  if items > 1 then
+    amount = (amount and amount .. " of " or "") .. counted(items, "item")
+  end
+  local facts = { amount }
+  for _, fact in ipairs(labels.circumstances(cases[1])) do
+    facts[#facts + 1] = labels.shared(cases, fact.field) and fact.text or nil
+  end
+  return table.concat(facts, ", ")
+end
+
+---The name, parameters and circumstances that all of a result's cases share. It may be empty.
+---@param result pcrun.Result
+---@return string
+function tables.title(result)
+  local first = result.cases[1]
+  if not first then
+    return ""
+  end
+  local name, facts = labels.shared(result.cases, "name"), circumstances(result)
+  local _, fixed = labels.parameters(result.cases)
+  local shared = { name = name, params = first.params, start = #result.cases == 1 and first.start }
+  local title = labels.case(shared, fixed)
+  return title .. (facts == "" and "" or title == "" and facts or " (" .. facts .. ")")
+end
+
+---Which of "iteration" and "item" say something that the values themselves do not.
+---@param result pcrun.Result
+---@return ("iteration"|"item")[]
+local function divisors(result)
+  local iterations, items = false, false
+  for _, case in ipairs(result.cases) do
+    iterations = iterations or result.kind ~= "bench" and (case.iterations or 1) > 1
+    items = items or (case.items or 0) > 1
+  end
+  local list = { iterations and "iteration" or nil }
+  list[#list + 1] = items and "item" or nil
+  return list
+end
+
+---@param entry pcrun.Entry
+---@return string
+local function remark(entry)
+  local remarks = {}
+  if entry.status == "scaled" then
+    remarks[1] = entry.coverage and "scaled from " .. numbers.percent(entry.coverage) or "scaled"
+  elseif entry.status == "simulated" then
+    remarks[1] = "simulated"
+  end
+  if entry.value and (entry.levels == "user" or entry.levels == "kernel") then
+    remarks[#remarks + 1] = entry.levels .. " only"
+  end
+  return table.concat(remarks, ", ")
+end
+
+---Zeros per item only repeat the totals, so a column needs some other number.
+---@param result pcrun.Result
+---@param case pcrun.Case
+---@return ("iteration"|"item")[]
+local function telling_divisors(result, case)
+  local list = {}
+  for _, per in ipairs(divisors(result)) do
+    local is_telling = false
+    for _, entry in ipairs(case.values) do
+      is_telling = is_telling or (per_unit(result, case, entry, per) or 0) ~= 0
+    end
+    list[#list + 1] = is_telling and per or nil
+  end
+  return list
+end
+
+---A lone case reads best with a row a value.
+---@param result pcrun.Result
+---@return pcrun.Table
+local function of_one_case(result)
+  local case, rows = result.cases[1], {}
+  local pers = telling_divisors(result, case)
+  if #pers > 0 then
+    rows[1] = { "", "total", "per " .. pers[1], pers[2] and "per " .. pers[2] }
+  end
+  for _, entry in ipairs(case.values) do
+    local row = { entry.name, { numbers.value(entry), style = not entry.value and "dim" or nil } }
+    for _, per in ipairs(pers) do
+      local share = per_unit(result, case, entry, per)
+      row[#row + 1] = share and numbers.quantity(share, entry.unit) or ""
+    end
+    row[#row + 1] = { remark(entry), style = "yellow" }
+    rows[#rows + 1] = row
+  end
+  return { rows = rows, align = "ln" .. ("n"):rep(#pers) .. "l", header = #pers > 0 }
+end
+
+---@param result pcrun.Result
+---@param title string?
+---@param options table?
+---@return pcrun.Table?
+local function of_cases(result, title, options)
+  local rows, layout = grid.build(result, options)
+  if title and #rows[1] == layout.keys then
+    return nil
+  end
+  return { title = title, rows = rows, align = layout.align, keys = layout.keys, header = true }
+end
+
+---@param result pcrun.Result
+---@return pcrun.Table
+local function of_functions(result)
+  local all, shown = result.functions, {}
+  local rows = { { "function", "object", "share", not result.simulation and "samples" or nil } }
+  for index = 1, math.min(#all, MOST_FUNCTIONS) do
+    local row = all[index]
+    local object = tostring(row.object or ""):match "[^/]*$"
+    shown[index] = row
+    rows[index + 1] = { row.name, object, numbers.percent(row.share or 0) }
+    rows[index + 1][4] = rows[1][4] and numbers.number(row.samples or 0)
+  end
+  grid.add_values(rows, result, shown)
+  local title = ("%s on %s, %s lost, %s throttled"):format(
+    counted(result.count or 0, "sample"),
+    result.on,
+    numbers.number(result.lost or 0),
+    numbers.number(result.throttled or 0)
+  )
+  title = result.simulation and ("%s by function, simulated"):format(result.on) or title
+  local cut = #all > #shown and ("; the first %d of %s"):format(#shown, counted(#all, "function"))
+  return { title = title .. (cut or ""), rows = rows, align = "lln", header = true, keys = 1 }
+end
+
+---"per iteration" for a benchmark, unless it has only ratios and levels, which are not divided.
+---@param result pcrun.Result
+---@return string?
+local function title_of_values(result)
+  for _, case in ipairs(result.kind == "bench" and result.cases or {}) do
+    for _, entry in ipairs(case.values) do
+      if per_unit(result, case, entry, "iteration") then
+        return "per iteration"
+      end
+    end
+  end
+end
+
+---The values, the same per iteration and per item, the parts, and a profile's functions.
+---@param result pcrun.Result
+---@return pcrun.Table[]
+function tables.of(result)
+  local cases, list = result.cases, {}
+  if #cases == 1 and result.kind ~= "bench" then
+    list[1] = #cases[1].values > 0 and of_one_case(result) or nil
+  elseif #cases > 0 then
+    list[1] = of_cases(result, title_of_values(result))
+    for _, per in ipairs(divisors(result)) do
+      list[#list + 1] = of_cases(result, "per " .. per, { per = per })
+    end
+  end
+  local varying = labels.parameters(cases)
+  for _, case in ipairs(cases) do
+    if case.parts and #case.parts > 0 then
+      local whose = #cases > 1 and " of " .. labels.case(case, varying) or ""
+      list[#list + 1] = of_cases(result, "parts" .. whose, { cases = case.parts })
+    end
+  end
+  list[#list + 1] = rawget(result, "functions") and of_functions(result)
+  return list
+end
+
+return tables

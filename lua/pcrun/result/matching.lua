@@ -1,0 +1,77 @@
+-- Which case of one saved run is which of another.
+
+local errors = require "pcrun.base.errors"
+local json = require "pcrun.base.json"
+local labels = require "pcrun.result.labels"
+local tables = require "pcrun.base.tables"
+
+local matching = {}
+
+---@class pcrun.Match
+---@field old pcrun.Case?
+---@field new pcrun.Case?
+
+---Cases by name and parameters. Those that share both are told apart by their order.
+---@param cases pcrun.Case[]
+---@param with_names boolean
+---@return string[]
+local function keys_of(cases, with_names)
+  local keys, seen = {}, {}
+  for index, case in ipairs(cases) do
+    local words = { with_names and case.name or "" }
+    for _, key in ipairs(tables.keys(case.params or {})) do
+      local value = case.params[key]
+      value = math.type(value) == "float" and math.tointeger(value) or value
+      words[#words + 1] = key .. "=" .. json.encode(value)
+    end
+    local key = table.concat(words, "\0")
+    seen[key] = (seen[key] or 0) + 1
+    keys[index] = key .. "\0" .. seen[key]
+  end
+  return keys
+end
+
+---@param old pcrun.Case[]
+---@param new pcrun.Case[]
+---@param with_names boolean
+---@return pcrun.Match[] matches
+---@return integer complete how many have both sides
+local function match(old, new, with_names)
+  local matches, by_key, complete = {}, {}, 0
+  for index, key in ipairs(keys_of(old, with_names)) do
+    matches[index] = { old = old[index] }
+    by_key[key] = matches[index]
+  end
+  for index, key in ipairs(keys_of(new, with_names)) do
+    if by_key[key] then
+      by_key[key].new, complete = new[index], complete + 1
+    else
+      matches[#matches + 1] = { new = new[index] }
+    end
+  end
+  return matches, complete
+end
+
+---@param old pcrun.Case[]
+---@param new pcrun.Case[]
+---@return pcrun.Match[] matches in the old order, and then what is only new
+---@return string? note
+function matching.match(old, new)
+  local matches, complete = match(old, new, true)
+  if complete > 0 then
+    return matches
+  end
+  -- As with `./before` and `./after`, or Lua functions whose lines have moved.
+  matches, complete = match(old, new, false)
+  if complete == 0 or complete < #matches then
+    local old_label, new_label = labels.case(old[1] or {}), labels.case(new[1] or {})
+    errors.raise(
+      "the two have no case in common: one has '%s', the other '%s'",
+      old_label,
+      new_label
+    )
+  end
+  return matches, "no names match, so cases are compared in order"
+end
+
+return matching

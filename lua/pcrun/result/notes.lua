@@ -1,0 +1,178 @@
+-- What a reader must know to trust a result's numbers, each cause once.
+
+local labels = require "pcrun.result.labels"
+local numbers = require "pcrun.base.numbers"
+
+local notes = {}
+
+local MOST_NAMES = 8
+
+---Names gathered under causes, both in order of appearance.
+---@class pcrun.Causes
+---@field [integer] string
+---@field names table<string, table>
+
+---@param causes pcrun.Causes
+---@param cause string
+---@param name string
+local function add(causes, cause, name)
+  local names = causes.names[cause]
+  if not names then
+    names = { seen = {} }
+    causes[#causes + 1], causes.names[cause] = cause, names
+  end
+  if not names.seen[name] then
+    names[#names + 1], names.seen[name] = name, true
+  end
+end
+
+---@param causes pcrun.Causes
+---@param lines string[]
+---@param separator string
+local function write(causes, lines, separator)
+  for _, cause in ipairs(causes) do
+    local names = causes.names[cause]
+    local shown = #names <= MOST_NAMES + 1 and #names or MOST_NAMES
+    local more = #names > shown and (" and %d more"):format(#names - shown) or ""
+    lines[#lines + 1] = ("%s%s: %s"):format(table.concat(names, separator, 1, shown), more, cause)
+  end
+end
+
+---A reason starts with the event at fault, which the note's own list of names replaces.
+---@param entry pcrun.Entry
+---@return string
+local function cause_of(entry)
+  local reason = entry.reason or entry.status
+  return reason:match "^[^ ]+: (.+)" or reason
+end
+
+---Failed cases, and then missing values.
+---@param result pcrun.Result
+---@return string[]
+function notes.gaps(result)
+  local failures, missing = { names = {} }, { names = {} }
+  local varying
+  for _, case in ipairs(result.cases) do
+    if case.error then
+      varying = varying or labels.parameters(result.cases)
+      add(failures, "failed: " .. case.error, labels.case(case, varying))
+    end
+    for _, entry in ipairs(case.values) do
+      if entry.value == nil and not (case.error and entry.status == "not-counted") then
+        add(missing, cause_of(entry), entry.name)
+      end
+    end
+  end
+  local lines = {}
+  write(failures, lines, "; ")
+  write(missing, lines, ", ")
+  return lines
+end
+
+local LEVELS = { user = "counted in user mode only", kernel = "counted in the kernel only" }
+
+---@param entry pcrun.Entry
+---@return boolean
+local function name_shows_levels(entry)
+  return entry.name:find "[:/][hpPGHIDSWe]*[uk][hpPGHIDSWe]*$" ~= nil
+end
+
+local FEW_TICKS = 100e6
+
+---Whether a case shows both user and system time, and is too short to tell them apart.
+---@param case pcrun.Case
+---@return boolean
+local function has_rough_split(case)
+  local times = {}
+  for _, entry in ipairs(case.values) do
+    times[entry.name] = entry.value
+  end
+  local user, system = times.user_time, times.system_time
+  return user ~= nil and system ~= nil and user + system < FEW_TICKS
+end
+
+---@param simulation { caches: pcrun.Geometry }?
+---@return string
+local function describe_model(simulation)
+  local caches = {}
+  for _, name in ipairs(simulation and { "L1d", "L1i", "LLC" } or {}) do
+    local shape = assert(simulation).caches[name:lower()]
+    caches[#caches + 1] = ("%s %s %d-way"):format(
+      name,
+      numbers.quantity(shape.bytes, "B"),
+      shape.ways
+    )
+  end
+  local model = caches[1] and (" (%s)"):format(table.concat(caches, ", ")) or ""
+  return ("simulated, not measured%s: the model leaves out %s"):format(
+    model,
+    "prefetchers, middle caches, a modern branch predictor and the kernel"
+  )
+end
+
+---Exit statuses and passes that the title cannot give, because the cases differ in them.
+---@param cases pcrun.Case[]
+---@param lines string[]
+local function write_circumstances(cases, lines)
+  local causes, is_shared, varying = { names = {} }, {}, nil
+  for _, case in ipairs(cases) do
+    for _, fact in ipairs(case.error and {} or labels.circumstances(case)) do
+      if is_shared[fact.field] == nil then
+        is_shared[fact.field] = labels.shared(cases, fact.field) ~= nil
+      end
+      if not is_shared[fact.field] then
+        varying = varying or labels.parameters(cases)
+        add(causes, fact.text, labels.case(case, varying))
+      end
+    end
+  end
+  write(causes, lines, "; ")
+end
+
+---Gaps, values that are estimates or cover less than they seem to, and the result's own notes.
+---@param result pcrun.Result
+---@return string[]
+function notes.all(result)
+  local caveats, scaled, least, is_simulated = { names = {} }, {}, 1, false
+  for _, case in ipairs(result.cases) do
+    -- Not for commands: everyone has seen these two from time(1), and every short run would say it.
+    if result.kind == "count" and not case.exit and has_rough_split(case) then
+      add(
+        caveats,
+        "split by timer ticks, so under 100 ms trust only the sum",
+        "user_time, system_time"
+      )
+    end
+    for _, entry in ipairs(case.values) do
+      if entry.status == "scaled" then
+        scaled[#scaled + 1], least = entry.name, math.min(least, entry.coverage or 1)
+      elseif entry.status == "simulated" then
+        is_simulated = true
+      end
+      if
+        entry.value
+        and entry.status ~= "simulated"
+        and LEVELS[entry.levels]
+        and not name_shows_levels(entry)
+      then
+        add(caveats, LEVELS[entry.levels], entry.name)
+      end
+    end
+  end
+  local share = least < 1 and "as little as " .. numbers.percent(least) or "part"
+  for _, name in ipairs(scaled) do
+    add(caveats, ("estimated, having been counted for %s of the time"):format(share), name)
+  end
+  local lines = notes.gaps(result)
+  write_circumstances(result.cases, lines)
+  write(caveats, lines, ", ")
+  table.move(result.notes, 1, #result.notes, #lines + 1, lines)
+  if is_simulated then
+    lines[#lines + 1] = describe_model(rawget(result, "simulation"))
+  elseif (table.concat(lines, "\n") .. "\n"):find "no hardware PMU\n" then
+    lines[#lines + 1] = "--simulate gives instruction, cache and branch counts without one"
+  end
+  return lines
+end
+
+return notes

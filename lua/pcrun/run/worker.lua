@@ -1,0 +1,160 @@
+-- Runs a function of pcrun's in a freshly executed process, whose memory is laid out anew.
+-- Native workloads and events travel there as plain descriptions.
+
+local arguments = require "pcrun.workload.arguments"
+local core = require "pcrun.core"
+local errors = require "pcrun.base.errors"
+local files = require "pcrun.base.files"
+local isolate = require "pcrun.run.isolate"
+local library = require "pcrun.workload.library"
+
+local worker = {}
+
+---Lua source for a value that holds no cycle. Unlike JSON, it keeps bytes and kinds of number.
+---@param value any
+---@return string
+local function literal(value)
+  if type(value) ~= "table" then
+    return ("%q"):format(value)
+  end
+  local fields = {}
+  for key, item in pairs(value) do
+    fields[#fields + 1] = ("[%q]=%s"):format(key, literal(item))
+  end
+  return "{" .. table.concat(fields, ",") .. "}"
+end
+
+---@param loaded pcrun.Loaded
+---@return string? file
+local function file_of(loaded)
+  if loaded.is_touched then
+    local text = "a fresh process would lack what lib:call or lib:address did with %s"
+    errors.raise(text .. "; do that in a PCRUN_FIXTURE's set-up", loaded.title)
+  end
+  return loaded.file
+end
+
+---@param file string?
+---@return table
+local function library_of(file)
+  return file and library.open(file, file) or library.kernels
+end
+
+---A native or bound workload as plain data.
+---@param workload any
+---@return table
+function worker.describe_workload(workload)
+  if not workload.symbol then
+    errors.raise("%s cannot be run in a fresh process; only native workloads can", workload.name)
+  end
+  local integers, first_use = workload.integers and {}, {}
+  for index, value in ipairs(workload.integers or {}) do
+    local is_buffer = arguments.is_buffer(value)
+    first_use[value] = first_use[value] or index
+    integers[index] = is_buffer and { first_use = first_use[value], bytes = value:read() } or value
+  end
+  return {
+    file = file_of(workload.loaded),
+    symbol = workload.symbol,
+    name = workload.name,
+    params = workload.params,
+    integers = integers,
+    floats = workload.floats,
+  }
+end
+
+---@param description table
+---@return pcrun.Workload
+function worker.restore_workload(description)
+  local lib = library_of(description.file)
+  if not description.integers then
+    return lib[description.symbol](description.params) { name = description.name }
+  end
+  local given = {}
+  for index, value in ipairs(description.integers) do
+    given[index] = type(value) ~= "table" and value
+      or given[value.first_use]
+      or arguments.buffer(#value.bytes):write(value.bytes)
+  end
+  for _, float in ipairs(description.floats) do
+    given[#given + 1] = arguments[float.single and "float" or "double"](float.value)
+  end
+  return lib:bind(description.symbol, table.unpack(given)) { name = description.name }
+end
+
+---What a script gave as `events`, as plain data.
+---@param spec string|table
+---@return string|table
+function worker.describe_events(spec)
+  if type(spec) == "string" then
+    if spec:find "%f[%w]mem:" then
+      errors.raise "a mem: event names an address here, which a fresh process would not share"
+    end
+    return spec
+  elseif spec.is_event_set then
+    return worker.describe_events(spec.spec)
+  elseif spec.is_metric then
+    local metric = { spec.name, spec.formula.text, unit = spec.unit, better = spec.better }
+    return { metric = metric }
+  elseif spec.is_event then
+    return spec.owner and { counter = spec.name, file = file_of(spec.owner) }
+      or worker.describe_events(spec.name)
+  end
+  local list = {}
+  for index, item in ipairs(spec) do
+    list[index] = worker.describe_events(item)
+  end
+  return list
+end
+
+---@param description string|table
+---@return string|table spec
+function worker.restore_events(description)
+  if type(description) == "string" then
+    return description
+  elseif description.metric then
+    return require("pcrun.event.metric").new(description.metric)
+  elseif description.counter then
+    return library_of(description.file):counter(description.counter)
+  end
+  local list = {}
+  for index, item in ipairs(description) do
+    list[index] = worker.restore_events(item)
+  end
+  return list
+end
+
+local SCRIPT = [[
+local file <close> = assert(io.open(%q, "w"))
+require("pcrun.run.isolate").send(file, function() return require(%q)[%q](%s) end)
+]]
+
+---Calls `require(module)[name](data)` there.
+---@param module string
+---@param name string
+---@param data table plain data, as is the result
+---@param options { timeout: integer?, env: table<string, string>? }?
+---@return table? value
+---@return pcrun.Failure?
+function worker.call(module, name, data, options)
+  options = options or {}
+  local answer <close>, answer_path = files.in_memory()
+  local script <close>, script_path = files.in_memory()
+  assert(script:write(SCRIPT:format(answer_path, module, name, literal(data))))
+  assert(script:flush())
+  local child <close> = require("pcrun.measure.child").launch {
+    argv = { ("/proc/%d/exe"):format(core.identity().pid), script_path },
+    env = options.env,
+    timeout = options.timeout,
+  }
+  child:release()
+  local outcome = assert(child:wait())
+  local value, failure = isolate.receive(answer)
+  if value or failure then
+    return value, failure
+  end
+  local problem = outcome.error or ("exited with status %d"):format(outcome.exit)
+  return nil, { error = problem, exit = outcome.exit, signal = outcome.signal }
+end
+
+return worker

@@ -1,0 +1,217 @@
+-- Gates such as "time > 2%" (against the baseline) and "time > 5ms" (for each iteration).
+
+local errors = require "pcrun.base.errors"
+local labels = require "pcrun.result.labels"
+local numbers = require "pcrun.base.numbers"
+local share = require "pcrun.verb.bench.share"
+local units = require "pcrun.base.units"
+
+local plain = require("pcrun.base.text").plain
+
+local gate = {}
+
+local FAILED = 3
+local MOST_LISTED = 20
+
+---@class pcrun.Gate
+---@field text string
+---@field name string of the value
+---@field above boolean whether it fails above the limit, or below
+---@field inclusive boolean
+---@field amount string
+---@field ratio number? the limit, if it is relative to the baseline
+
+---@param text any
+---@return pcrun.Gate
+local function parse(text)
+  local name, sign, equals, amount = tostring(text):match "^%s*([^<>]-)%s*([<>])(=?)%s*([^<>]-)%s*$"
+  local percent = amount and share.parse_percent(amount)
+  local is_amount = percent or amount and amount:find "^[-+]?%.?%d[^%%]*$"
+  if type(text) ~= "string" or name == "" or not is_amount then
+    local advice = "%s is not a gate; write it like 'time > 2%%', 'ipc < -2%%' or 'time > 5ms'"
+    errors.raise(advice, errors.describe(text))
+  end
+  return {
+    text = text:match "^%s*(.-)%s*$",
+    name = name,
+    above = sign == ">",
+    inclusive = equals ~= "",
+    amount = amount,
+    ratio = percent and 1 + percent,
+  }
+end
+
+---@param texts string|string[]
+---@return pcrun.Gate[]
+function gate.parse(texts)
+  local gates = {}
+  for index, text in ipairs(type(texts) == "table" and texts or { texts or false }) do
+    gates[index] = parse(text)
+  end
+  return gates
+end
+
+---The limit of an absolute gate, in the value's own unit.
+---@param self pcrun.Gate
+---@param unit string?
+---@return number
+local function limit_of(self, unit)
+  local limit, problem = tonumber(self.amount), nil
+  if unit == "ns" then
+    limit, problem = units.parse_duration(self.amount)
+    -- Durations are whole nanoseconds, but an iteration may take a fraction of one.
+    limit = limit and tonumber(self.amount:match "^(.-)%s*ns$" or "") or limit
+  elseif unit == "B" then
+    limit, problem = units.parse_size(self.amount)
+  end
+  if not limit then
+    problem = problem or ("'%s' is neither a number nor a percentage"):format(self.amount)
+    errors.raise("in the gate '%s': %s", self.text, problem)
+  end
+  return limit --[[@as number]]
+end
+
+---@param self pcrun.Gate
+---@param range { low: number?, high: number? }
+---@param limit number
+---@return boolean
+local function is_past(self, range, limit)
+  local nearest = range[self.above and "low" or "high"]
+  -- 1001 / 1000 and 1 + 0.1 / 100 need not round alike.
+  if not nearest or math.abs(nearest - limit) <= 1e-14 * math.abs(limit) then
+    return nearest ~= nil and self.inclusive
+  end
+  return (nearest > limit) == self.above
+end
+
+---@param case pcrun.Case
+---@param entry pcrun.Entry
+---@return string? why the value cannot be judged
+local function lack(case, entry)
+  if not entry.value then
+    return "not measured: " .. (case.error or entry.reason or entry.status)
+  elseif not (entry.low and entry.high) then
+    return "no interval, so it cannot be judged; it needs more rounds or repeats"
+  end
+end
+
+---@param self pcrun.Gate
+---@param entry pcrun.Entry
+---@param base pcrun.Entry
+---@return string?
+local function relative_failure(self, entry, base)
+  local change = entry.change
+  if not change then
+    return "it could not be compared with its baseline"
+  elseif not change.ratio then
+    local is_shown = change.verdict == (self.above and "higher" or "lower")
+    return is_shown and ("%s, from %s"):format(numbers.value(entry), numbers.value(base)) or nil
+  elseif is_past(self, change, self.ratio) then
+    local bound = change[self.above and "low" or "high"]
+    local side = self.above and "least" or "most"
+    return ("%s, and at %s %s"):format(numbers.change(change.ratio), side, numbers.change(bound))
+  end
+end
+
+---@param self pcrun.Gate
+---@param result pcrun.Result
+---@param case pcrun.Case
+---@return string?
+local function failure(self, result, case)
+  local entry, baseline = case:entry(self.name), result.cases[case.baseline]
+  local lacking = lack(case, entry)
+  if lacking then
+    return lacking
+  elseif not self.ratio then
+    local is_shown = is_past(self, entry, limit_of(self, entry.unit))
+    return is_shown and numbers.value(entry) or nil
+  elseif baseline then
+    local base = baseline:entry(self.name)
+    lacking = lack(baseline, base)
+    return lacking and "its baseline: " .. lacking or relative_failure(self, entry, base)
+  end
+end
+
+---The cases that a gate is about: not controls, and in a diff not the old ones.
+---@param result pcrun.Result
+---@return pcrun.Case[] cases
+---@return boolean compared whether any has a baseline
+local function subjects(result)
+  local is_old, cases, compared = {}, {}, false
+  for _, case in ipairs(result.cases) do
+    is_old[case.baseline or 0] = result.paired == false
+  end
+  for index, case in ipairs(result.cases) do
+    if not (case.control or is_old[index]) then
+      cases[#cases + 1], compared = case, compared or case.baseline ~= nil
+    end
+  end
+  return cases, compared
+end
+
+---Cases that share a label are numbered, as they are in the table.
+---@param cases pcrun.Case[]
+---@return table<pcrun.Case, string>
+local function labels_of(cases)
+  local names, seen, varying = {}, {}, labels.parameters(cases)
+  for _, case in ipairs(cases) do
+    local label = labels.case(case, varying)
+    seen[label] = (seen[label] or 0) + 1
+    names[case] = seen[label] > 1 and ("%s #%d"):format(label, seen[label]) or label
+  end
+  return names
+end
+
+---@param self pcrun.Gate
+local function refuse_without_baseline(self)
+  local advice = "the gate '%s' needs a baseline, and no case has one; add a case or use a diff"
+  errors.raise(advice, self.text)
+end
+
+---Finds a mistaken gate before any time is spent measuring.
+---@param gates pcrun.Gate[]
+---@param design pcrun.Design
+function gate.check(gates, design)
+  local names, heat = {}, design.heats[1]
+  for position = 1, design.reported do
+    local item = design.plan.set.items[position]
+    names[position] = { name = item.name, unit = item.unit }
+  end
+  local model = require("pcrun.result").case { values = names }
+  for _, each in ipairs(gates) do
+    local unit = model:entry(each.name).unit
+    if not each.ratio then
+      limit_of(each, unit)
+    elseif not heat.baseline or #heat.subjects < (heat.control and 3 or 2) then
+      refuse_without_baseline(each)
+    end
+  end
+end
+
+---Ends the run with status 3 if any gate fails.
+---@param gates pcrun.Gate[]
+---@param result pcrun.Result
+function gate.enforce(gates, result)
+  table.insert(require("pcrun.result").owed, result)
+  local cases, compared = subjects(result)
+  local names, lines, failures = labels_of(result.cases), {}, 0
+  for _, each in ipairs(gates) do
+    if each.ratio and not compared then
+      refuse_without_baseline(each)
+    end
+    for _, case in ipairs(cases) do
+      local why = failure(each, result, case)
+      failures = failures + (why and 1 or 0)
+      if why and failures <= MOST_LISTED then
+        local label = names[case]
+        lines[failures] = plain(("gate '%s' failed for %s: %s"):format(each.text, label, why))
+      end
+    end
+  end
+  lines[#lines + 1] = failures > #lines and ("and %d more"):format(failures - #lines) or nil
+  if failures > 0 then
+    errors.exit(FAILED, table.concat(lines, "\n"))
+  end
+end
+
+return gate

@@ -1,0 +1,126 @@
+-- From the rounds that one process has run to an entry for each case and value.
+
+local series = require "pcrun.statistics.series"
+local summary = require "pcrun.verb.bench.summary"
+
+local reduce = {}
+
+---@class pcrun.Record
+---@field rounds any the userdata
+---@field count integer how many have finished
+
+---Whether interrupts and neighbours add to the event, as they do to time.
+---@param event pcrun.Event
+---@param design pcrun.Design
+---@return boolean
+local function is_noisy(event, design)
+  local class = event.encodings[1] and event.encodings[1].class
+  return design.yardstick.unit == "ns"
+    and (event.unit == "ns" or class == "core" or class == "uncore" or class == "other")
+end
+
+---@param list any[]?
+---@param wanted any
+---@return boolean
+local function has(list, wanted)
+  for _, item in ipairs(list or {}) do
+    if item == wanted then
+      return true
+    end
+  end
+  return false
+end
+
+---@param plan pcrun.Plan
+---@param event pcrun.Event
+---@param item pcrun.Event|pcrun.Metric the event itself, or a metric that needs it
+---@return pcrun.Input input
+---@return table holder the same for inputs that are one reading
+local function locate(plan, event, item)
+  for index, pass in ipairs(plan.passes) do
+    if has(pass.items, item) then
+      local group = pass.group_of[item]
+      local input = { pass = index, event = event, item = item ~= event and item or nil }
+      return input, has(group, event) and group or pass
+    end
+  end
+  assert(item ~= event, "an event is in no pass")
+  return locate(plan, event, event)
+end
+
+---@param trial pcrun.Trial
+---@param record pcrun.Record
+---@param input pcrun.Input
+---@return pcrun.Entry[] entries for each entrant
+local function of_event(trial, record, input)
+  local entries = {}
+  local function column(place)
+    local entrant = trial.entrants[place]
+    local entry = entrant:total(record, input)
+    entries[place] = entry
+    if not entry.value then
+      return nil
+    end
+    local iterations = entry.snapshot and 1 or entrant.iterations
+    entry.value = entry.value / (iterations * record.count)
+    entry.raw = entry.raw and entry.raw / (iterations * record.count)
+    local costs = entrant:column(record, input)
+    for round = 1, #costs do
+      if not costs[round] then
+        return nil
+      end
+      costs[round] = costs[round] / iterations
+    end
+    return costs, series.spread_in_place(series.copy(costs))
+  end
+  local noisy = is_noisy(input.event, trial.design)
+  for place, reduced in pairs(summary.of_event(#trial.entrants, trial.baseline, noisy, column)) do
+    entries[place].reduced, entries[place].value = reduced, series.mean(reduced.level)
+  end
+  return entries
+end
+
+---@param metric pcrun.Metric
+---@param inputs table<pcrun.Event, pcrun.Entry> one case's
+---@return pcrun.Entry
+local function of_metric(metric, inputs)
+  local entry = metric:evaluate(function(event)
+    return inputs[event]
+  end)
+  local reduced = {}
+  for event, input in pairs(inputs) do
+    if not (entry.value and input.reduced) then
+      return entry
+    end
+    reduced[event] = input.reduced
+  end
+  entry.reduced = summary.of_metric(metric, reduced)
+  return entry
+end
+
+---An entry has `reduced` if an interval can be worked out for it.
+---@param trial pcrun.Trial
+---@param record pcrun.Record
+---@return pcrun.Entry[][] values for each entrant, in the order of the set's items
+function reduce.values(trial, record)
+  local plan, known, values = trial.design.plan, {}, {}
+  local function entries_of(event, item)
+    local input, holder = locate(plan, event, item)
+    known[holder] = known[holder] or {}
+    known[holder][event] = known[holder][event] or of_event(trial, record, input)
+    return known[holder][event]
+  end
+  for place = 1, #trial.entrants do
+    values[place] = {}
+    for position, item in ipairs(plan.set.items) do
+      local inputs = {}
+      for _, event in ipairs(item.is_event and { item } or item.inputs) do
+        inputs[event] = entries_of(event, item)[place]
+      end
+      values[place][position] = inputs[item] or of_metric(item --[[@as pcrun.Metric]], inputs)
+    end
+  end
+  return values
+end
+
+return reduce

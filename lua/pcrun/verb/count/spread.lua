@@ -1,0 +1,54 @@
+-- How much each value varies from run to run, in constant memory.
+
+---@class pcrun.RunSpread
+---@field package moments { count: integer, mean: number, squares: number }[]
+local Spread = {}
+Spread.__index = Spread
+
+local spread = {}
+
+---@param span { values: pcrun.Entry[], parts: table[]? }
+---@param visit fun(position: integer, entry: pcrun.Entry)
+local function each_entry(span, visit)
+  local position = 0
+  for index = 0, #(span.parts or {}) do
+    for _, entry in ipairs(index == 0 and span.values or span.parts[index].values) do
+      position = position + 1
+      visit(position, entry)
+    end
+  end
+end
+
+---@return pcrun.RunSpread
+function spread.new()
+  return setmetatable({ moments = {} }, Spread)
+end
+
+---Welford's method.
+---@param span { values: pcrun.Entry[], parts: table[]? } one run's
+function Spread:add(span)
+  each_entry(span, function(position, entry)
+    local moments = self.moments[position] or { count = 0, mean = 0, squares = 0 }
+    self.moments[position] = moments
+    if entry.value then
+      local distance = entry.value - moments.mean
+      moments.count = moments.count + 1
+      moments.mean = moments.mean + distance / moments.count
+      moments.squares = moments.squares + distance * (entry.value - moments.mean)
+    end
+  end)
+end
+
+---Gives each value the standard error of its mean, as a share of that mean.
+---@param span { values: pcrun.Entry[], parts: table[]? } the means
+function Spread:mark(span)
+  each_entry(span, function(position, entry)
+    local moments = self.moments[position]
+    if entry.value and moments.count > 1 and moments.mean ~= 0 then
+      local variance = moments.squares / (moments.count - 1)
+      entry.spread = math.sqrt(variance / moments.count) / math.abs(moments.mean)
+    end
+  end)
+end
+
+return spread

@@ -1,0 +1,44 @@
+-- From sampled runs to a profile that has its notes and its raw samples.
+
+local errors = require "pcrun.base.errors"
+local notes = require "pcrun.verb.sample.notes"
+local profile = require "pcrun.profile"
+local totals = require "pcrun.measure.sampler.totals"
+
+---@param run pcrun.SampledRun
+---@return string
+local function trigger_names(run)
+  local names = {}
+  for index, trigger in ipairs(run.triggers) do
+    names[index] = trigger.name
+  end
+  return table.concat(names, ", ")
+end
+
+---@param request pcrun.Request
+---@param fields { cases: table[], notes: string[]?, seed: integer? }
+---@param runs pcrun.SampledRun[] in order
+---@return pcrun.Profile
+return function(request, fields, runs)
+  local spent, raws = {}, {}
+  for _, run in ipairs(runs) do
+    if trigger_names(run) ~= trigger_names(runs[1]) or #run.columns ~= #runs[1].columns then
+      local text = "one run could be sampled on %s but another on %s; sample them separately"
+      errors.raise(text, trigger_names(runs[1]), trigger_names(run))
+    end
+    local case = fields.cases[run.case]
+    case.values = totals.add(case.values, run.values)
+    run.start = spent[run.case] or 0
+    spent[run.case] = run.start + run.time
+    if run.raw then
+      run.raw.case, run.raw.start = run.case, run.start
+      raws[#raws + 1] = run.raw
+    end
+  end
+  local made = profile.new(fields, runs)
+  notes.add(made, request, runs)
+  if raws[1] or not runs[1] or made.count == 0 then
+    require("pcrun.profile.samples").keep(made, raws)
+  end
+  return made
+end

@@ -1,0 +1,188 @@
+-- What a reader must know to trust a profile.
+
+local core = require "pcrun.core"
+local errors = require "pcrun.base.errors"
+local numbers = require "pcrun.base.numbers"
+local tables = require "pcrun.base.tables"
+
+local notes = {}
+
+-- Below this share of an event's total, its samples are no longer a picture of the whole.
+local LEAST_COVERED, LEAST_SAMPLES_TO_TELL = 0.9, 50
+local LEAST_SKIPPED = 0.01
+
+local counted = numbers.counted
+
+---@alias pcrun.Say fun(condition: any, format: string, ...: any)
+
+---@param say pcrun.Say
+---@param profile pcrun.Profile
+---@param request pcrun.Request
+---@param faults table<string, integer>
+local function of_faults(say, profile, request, faults)
+  say(
+    profile.lost > 0,
+    "lost %s (%s of all) to a full ring, so shares may be biased; sample less often, or"
+      .. " raise 'pages' (-m)",
+    counted(profile.lost, "sample"),
+    numbers.percent(profile.lost / math.max(1, profile.lost + profile.count))
+  )
+  say(
+    profile.skipped > LEAST_SKIPPED * profile.count,
+    "the kernel skipped %s (%s of all), as it does when its timer fires late; no ring was full",
+    counted(profile.skipped, "sample"),
+    numbers.percent(profile.skipped / math.max(1, profile.skipped + profile.count))
+  )
+  say(
+    faults.lost_changes > 0,
+    "lost %s of mappings and threads, so some code may be [unknown] or wrongly named",
+    counted(faults.lost_changes, "report")
+  )
+  say(
+    faults.lost_markers > 0,
+    "lost %s of suspensions and regions, so some times and regions are wrong",
+    counted(faults.lost_markers, "report")
+  )
+  say(
+    profile.throttled > 0,
+    "the kernel paused sampling and counting %s for too high a rate; sample less often",
+    counted(profile.throttled, "time")
+  )
+  say(faults.malformed > 0, "left out %s", counted(faults.malformed, "unreadable record"))
+  say(
+    faults.truncated > 0,
+    "%s ended at the %s bytes that were copied; raise 'stack_bytes' (--call-graph dwarf,BYTES)",
+    counted(faults.truncated, "stack"),
+    numbers.number(request.stack_bytes or 0)
+  )
+  say(
+    faults.without_callers > 0,
+    "%s came after the limit on distinct stacks, and have no callers",
+    counted(faults.without_callers, "sample")
+  )
+  say(
+    faults.refused_regions > 0,
+    "more than %d regions and buffers existed at once, and the later ones have no names",
+    core.sampler.MOST_REGIONS
+  )
+  say(faults.widened > 0, "the run is too long for that 'interval', so the timeline's is longer")
+end
+
+---@param say pcrun.Say
+---@param profile pcrun.Profile
+local function of_columns(say, profile)
+  local carried = {}
+  for index, column in ipairs(profile.columns) do
+    local total, is_carried = 0, nil
+    for _, case in ipairs(column.formula and {} or profile.cases) do
+      local entry = case.values[index] or {}
+      say(entry.unread, "%s", entry.unread)
+      is_carried = is_carried
+        or entry.id and entry.value and not entry.unread and not column.trigger
+      total = total + (entry.raw or 0)
+    end
+    carried[#carried + 1] = is_carried and column.name or nil
+
+    local trigger = profile.triggers[column.trigger]
+    if trigger and trigger.name == column.name and profile.lost + profile.throttled == 0 then
+      local period = trigger.period or trigger.unit == "ns" and 1e9 / trigger.frequency or math.huge
+      say(
+        total / period >= LEAST_SAMPLES_TO_TELL and trigger.weight < LEAST_COVERED * total,
+        "the samples stand for only %s of %s: %s",
+        numbers.percent(trigger.weight / math.max(total, 1)),
+        trigger.name,
+        trigger.levels == "user" and trigger.unit == "ns" and "time in the kernel was not sampled"
+          or "the rest went in idling, in late interrupts, or in threads too brief to be sampled"
+      )
+    end
+  end
+  say(
+    carried[1] and profile.count > 0,
+    "%s: a sample is charged with all that was counted since the one before, which blurs code that"
+      .. " runs for less than a period at a time; to place an event, sample on it",
+    table.concat(carried, ", ")
+  )
+end
+
+---@param say pcrun.Say
+---@param profile pcrun.Profile
+---@param request pcrun.Request
+local function of_addresses(say, profile, request)
+  local regions = {}
+  for _, stack in ipairs(profile.stacks) do
+    regions[stack.region or false] = true
+  end
+  local names = tables.keys(regions)
+  say(
+    not names[1],
+    "no sample of %s had a data address; page-faults, mem: watchpoints and precise memory events"
+      .. " have them",
+    profile.on
+  )
+  for _, name in ipairs(names[1] and tables.keys(request.layouts) or {}) do
+    say(
+      not regions[name],
+      "layouts: no sample fell in a region '%s'%s",
+      name,
+      errors.hint(name, names)
+    )
+  end
+end
+
+---Adds to the profile's notes, once each.
+---@param profile pcrun.Profile
+---@param request pcrun.Request
+---@param runs pcrun.SampledRun[]
+function notes.add(profile, request, runs)
+  local said = {}
+  for _, text in ipairs(profile.notes) do
+    said[text] = true
+  end
+  local function say(condition, format, ...)
+    local text = condition and format:format(...)
+    if text and not said[text] then
+      profile.notes[#profile.notes + 1], said[text] = text, true
+    end
+  end
+
+  local faults = {}
+  for _, run in ipairs(runs) do
+    for _, text in ipairs(run.notes) do
+      say(true, "%s", text)
+    end
+    for name, count in pairs(run.faults or {}) do
+      faults[name] = (faults[name] or 0) + count
+    end
+  end
+  if not (runs[1] and runs[1].faults) then
+    return
+  end
+  of_faults(say, profile, request, faults)
+  say(
+    faults.too_deep > 0,
+    "%s reached the limit of %d frames, so outer callers' totals are too low%s",
+    counted(faults.too_deep, "stack"),
+    runs[1].most_frames,
+    request.call_graph == "fp" and "; raise kernel.perf_event_max_stack, or unwind by DWARF" or ""
+  )
+  of_columns(say, profile)
+  if request.addresses and profile.count > 0 then
+    of_addresses(say, profile, request)
+  end
+  say(
+    profile.dropped > 0,
+    "dropped %s %s; the tables still include them",
+    counted(profile.dropped, "raw sample"),
+    runs[1].raw
+        and ("past the %s that 'memory' allows"):format(numbers.quantity(request.memory, "B"))
+      or "with the isolated process"
+  )
+  local case = profile.cases[runs[1].case]
+  say(
+    profile.count + profile.lost == 0 and case:get(profile.on),
+    "no samples: the run ended before %s reached one period; run for longer, or sample more often",
+    profile.on
+  )
+end
+
+return notes
