@@ -75,7 +75,7 @@ t.test("a result once reported survives the process being killed", function()
 end)
 
 t.test("a result that a failed gate owes is still reported, once", function()
-  local fail = "require('pcrun.report').owe(r) pc.fail('gate failed', 3)"
+  local fail = "table.insert(require('pcrun.result').owed, r) pc.fail('gate failed', 3)"
   t.equal(count(run(fail, { status = 3 }).out, "sort, n"), 1)
   t.equal(count(run("pc.report(r) " .. fail, { status = 3 }).out, "sort, n"), 1)
 end)

@@ -198,7 +198,7 @@ t.test("damaged text is read or refused in one line, and never breaks the reader
     accepted = accepted + (ok and 1 or 0)
     if not ok then
       t.equal(
-        { errors.status_of(problem), problem:match "%c" },
+        { errors.value_of(problem).status, problem:match "%c" },
         { 1 },
         ("%q: %q"):format(text, problem)
       )

@@ -245,7 +245,7 @@ local function lay_out(matches, notes)
       cases[#cases + 1], old.params[key] = old, "old"
       new.baseline = #cases
     else
-      notes[#notes + 1] = labels.case(new) .. ": only in the new results"
+      notes[#notes + 1] = labels.case(new --[[@as table]]) .. ": only in the new results"
     end
     ---@cast new -nil
     new.params = copy(new.params or {})
