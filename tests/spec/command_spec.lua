@@ -214,7 +214,7 @@ t.test("a command that cannot start says why", function()
     local message = t.raises(function()
       run(pc.command(row[1]))
     end, "command_spec.lua:", row[3])
-    t.equal(require("pcrun.base.errors").status_of(message), row[2], message)
+    t.equal(require("pcrun.base.errors").value_of(message).status, row[2], message)
   end
 end)
 
