@@ -273,7 +273,7 @@ t.test("under --simulate a gate of 0.1% is exact, and 'processes' is refused", f
   t.contains(t.run({ "--simulate", script, "2", status = 1 }).err, "cannot be used with --simulate")
 end)
 
-local FIXTURE = "tests/fixtures/results/bench.json"
+local FIXTURE = "tests/release/0.1.0/results/bench.json"
 
 t.test("a saved pcrun/1 comparison loads whole", function()
   local b = pc.read(FIXTURE)[1]

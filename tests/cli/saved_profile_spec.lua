@@ -9,7 +9,7 @@ local named = require("harness.sampled").named
 local pc = require "pcrun"
 local t = require "harness"
 
-local FIXTURE = "tests/fixtures/results/profile.json"
+local FIXTURE = "tests/release/0.1.0/results/profile.json"
 
 t.test("a saved pcrun/1 profile loads whole", function()
   local profile = pc.read(FIXTURE)[1]

@@ -1,14 +1,18 @@
 -- What specs are written with. Each spec file runs in its own pcrun process; see tests/run.
 
 local core = require "pcrun.core"
-local files = require "pcrun.base.files"
 
 local t = {}
+
+function t.read(path)
+  local file <close> = assert(io.open(path, "rb"))
+  return assert(file:read "a")
+end
 
 t.pcrun = assert(core.real_path "/proc/self/exe")
 t.root = assert(core.real_path ".")
 t.is_root = core.identity().uid == 0
-t.sanitized = files.read("/proc/self/maps"):find "libasan" ~= nil
+t.sanitized = t.read("/proc/self/maps"):find "libasan" ~= nil
 
 local Skip = {}
 
@@ -92,10 +96,6 @@ function t.raises(fn, ...)
   end
   t.contains(message, ...)
   return message
-end
-
-function t.read(path)
-  return assert(files.read(path))
 end
 
 local function quote(word)

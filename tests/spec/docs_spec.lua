@@ -1,6 +1,7 @@
 -- The docs are true as far as a machine can tell: their samples run and their links lead somewhere.
 
 local core = require "pcrun.core"
+local examples = require "harness.examples"
 local markdown = require "harness.markdown"
 local t = require "harness"
 
@@ -23,12 +24,9 @@ local function broken_links(path)
   return broken
 end
 
--- In a folder of its own, where it may write, and where examples/ is as near as from the root.
 local function run_sample(block)
-  local folder = t.folder()
-  t.exec { "ln", "-s", t.root .. "/examples", folder }
   -- Padded, so that an error names the page's own line.
-  t.run { t.file(folder .. "/sample.lua", ("\n"):rep(block.line) .. block.text), cwd = folder }
+  examples.run_sample(("\n"):rep(block.line) .. block.text, t.root .. "/examples")
 end
 
 t.test("a link to a missing page or heading is found, but not one inside code", function()

@@ -182,7 +182,7 @@ t.test("a file past the limit is refused without being read", function()
 end)
 
 t.test("a saved pcrun/1 count loads whole, and renders", function()
-  local path = "tests/fixtures/results/count.json"
+  local path = "tests/release/0.1.0/results/count.json"
   local loaded, index = pc.read(path), 0
   for line in t.read(path):gmatch "[^\n]+" do
     index = index + 1

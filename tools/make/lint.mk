@@ -6,7 +6,8 @@ FILES ?= $(wildcard .ci examples lua scripts src tests tools packaging)
 
 ifneq ($(filter lint% format,$(MAKECMDGOALS)),)
 $(foreach file,$(FILES),$(if $(wildcard $(file)),,$(error FILES: there is no $(file))))
-lint_files := $(sort $(shell find $(patsubst $(CURDIR)/%,%,$(FILES:./%=%)) -type f))
+lint_files := $(sort $(shell find $(patsubst $(CURDIR)/%,%,$(FILES:./%=%)) -type f \
+	-not -path 'tests/release/[0-9]*'))
 lint_shell := $(shell grep -lIE '^\#!.*[/ ](ba)?sh$$|^\# shellcheck shell=' /dev/null \
 	$(filter-out %.c %.h %.in %.lua %.md,$(lint_files)))
 endif

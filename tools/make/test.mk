@@ -2,7 +2,7 @@
 # the other switches.
 
 product_tests := $(sort $(wildcard tests/unit/*_test.c tests/spec/*_spec.lua tests/cli/*_spec.lua \
-	tests/pmu/*_spec.lua))
+	tests/pmu/*_spec.lua tests/release/*_spec.lua))
 tests := $(or $(TESTS),$(product_tests))
 unit_programs = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(filter tests/unit/%.c,$(1)))
 

@@ -1,0 +1,197 @@
+-- One page for any number of results, with nothing to fetch: charts, tables, notes and machines.
+
+local format = require("pcrun").format
+
+local escape = format.escape.html
+
+local STYLE = [[
+:root{color-scheme:light dark;--paper:#fff;--ink:#1c2330;--soft:#626b7a;--rule:#e4e7ec;
+  --wash:#f5f6f8;--good:#00734f;--bad:#b93c00}
+@media(prefers-color-scheme:dark){:root{--paper:#14181f;--ink:#e6e9ee;--soft:#9aa3b2;
+  --rule:#2b323d;--wash:#1d232c;--good:#4fd1a5;--bad:#ff9259}}
+body{margin:0 auto;padding:1.5rem;max-width:72rem;background:var(--paper);color:var(--ink);
+  font:15px/1.5 system-ui,sans-serif;overflow-wrap:anywhere}
+h1{font-size:1.5rem;margin:0}h2{font-size:1.15rem;margin:0 0 .5rem}
+h3{font-size:.95rem;margin:1.25rem 0 .25rem}
+section{border-top:1px solid var(--rule);margin-top:1.5rem;padding-top:1.25rem}
+.charts{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(100%,34rem),1fr));
+  gap:1rem;margin-top:1.25rem}
+.charts svg{max-width:100%;height:auto}
+.scroll{overflow-x:auto}
+table{border-collapse:collapse;font-variant-numeric:tabular-nums;font-size:14px}
+th,td{padding:.2rem .7rem;text-align:right;white-space:nowrap}
+th{color:var(--soft);font-weight:500;border-bottom:1px solid var(--rule)}
+tbody tr:nth-child(even){background:var(--wash)}
+.l{text-align:left;max-width:36rem;overflow:hidden;text-overflow:ellipsis}
+.dim,.yellow,dt,.lead{color:var(--soft)}.green{color:var(--good)}.red{color:var(--bad)}
+.lead{margin:.25rem 0 0}
+.notes{border-left:3px solid #e69f00;background:var(--wash);padding:.5rem 1rem;list-style:none}
+dl{display:grid;grid-template-columns:max-content 1fr;gap:.15rem 1rem;font-size:14px}dd{margin:0}
+code{font:13px ui-monospace,monospace}
+iframe{width:100%;height:32rem;border:1px solid var(--rule);box-sizing:border-box}
+]]
+
+---@param out pcrun.Out
+---@param block pcrun.Table
+local function write_table(out, block)
+  out:write(block.title and "<h3>" .. escape(block.title) .. "</h3>\n" or "")
+  out:write '<div class="scroll"><table>\n'
+  for at, row in ipairs(block.rows) do
+    local tag = block.header and at == 1 and "th" or "td"
+    out:write(tag == "th" and "<thead><tr>" or "<tr>")
+    for index, cell in ipairs(row) do
+      local letter = math.min(index, #block.align)
+      local classes = { type(cell) == "table" and cell.style or nil }
+      classes[#classes + 1] = block.align:sub(letter, letter) == "l" and "l" or nil
+      out:write("<", tag, #classes > 0 and ' class="' .. table.concat(classes, " ") .. '">' or ">")
+      out:write(escape(type(cell) == "table" and cell[1] or cell), "</", tag, ">")
+    end
+    out:write(tag == "th" and "</tr></thead>\n" or "</tr>\n")
+  end
+  out:write "</table></div>\n"
+end
+
+---@param machine table<string, any>
+---@return string
+local function caches(machine)
+  local list = {}
+  for index, cache in ipairs(machine.caches or {}) do
+    local letter = cache.kind == "data" and "d" or cache.kind == "instruction" and "i" or ""
+    list[index] = ("L%s%s %s"):format(cache.level, letter, format.param("bytes", cache.bytes))
+  end
+  return table.concat(list, ", ")
+end
+
+---Where and how the result was made, so that a reader can repeat it.
+---@param out pcrun.Out
+---@param result pcrun.Result
+local function write_origin(out, result)
+  local function fact(name, value, tag)
+    if value and value ~= "" then
+      local shown = tag and ("<%s>%s</%s>"):format(tag, escape(value), tag) or escape(value)
+      out:write("<dt>", name, "</dt><dd>", shown, "</dd>\n")
+    end
+  end
+  out:write "<dl>\n"
+  fact("Command", result.command and format.escape.shell(result.command), "code")
+  fact("Machine", format.machine(result.machine))
+  fact("Host", result.machine.host)
+  fact("Caches", caches(result.machine))
+  fact("Meta", format.label { params = result.meta })
+  fact("Seed", result.seed)
+  fact("Date", result.date)
+  fact("pcrun", result.version)
+  out:write "</dl>\n"
+end
+
+---The first few names of cases.
+---@param results pcrun.Result[]
+---@return string[]
+local function names_in(results)
+  local names, seen = {}, {}
+  for _, result in ipairs(results) do
+    for _, case in ipairs(result.cases) do
+      if case.name and not seen[case.name] and #names < 4 then
+        names[#names + 1], seen[case.name] = #names < 3 and case.name or "...", true
+      end
+    end
+  end
+  return names
+end
+
+---@param results pcrun.Result[]
+---@return boolean
+local function share_a_machine(results)
+  local first = results[1].machine
+  for _, result in ipairs(results) do
+    local machine = result.machine
+    if machine.host ~= first.host or format.machine(machine) ~= format.machine(first) then
+      return false
+    end
+  end
+  return true
+end
+
+---@param result pcrun.Result
+---@return string
+local function title_of(result)
+  local title, names = format.title(result), names_in { result }
+  if #names > 1 then
+    return table.concat(names, ", ") .. (title ~= "" and "; " .. title or "")
+  end
+  return title ~= "" and title or result.kind
+end
+
+---@param out pcrun.Out
+---@param result pcrun.Result
+---@param heading string?
+local function write_result(out, result, heading)
+  out:write("<section>\n", heading and "<h2>" .. escape(heading) .. "</h2>\n" or "")
+  local notes = format.notes(result)
+  if #notes > 0 then
+    out:write '<ul class="notes">\n'
+    for _, note in ipairs(notes) do
+      out:write("<li>", escape(note), "</li>\n")
+    end
+    out:write "</ul>\n"
+  end
+  if result.kind == "profile" and result.stacks and result.stacks[1] then
+    -- In a frame, the flame graph's script and styles cannot reach the page or another graph.
+    local page = format.render(result, "flamegraph"):gsub("&", "&amp;"):gsub('"', "&quot;")
+    out:write('<iframe title="Flame graph" sandbox="allow-scripts" srcdoc="', page, '"></iframe>\n')
+  end
+  for _, block in ipairs(format.tables(result)) do
+    write_table(out, block)
+  end
+  write_origin(out, result)
+  out:write "</section>\n"
+end
+
+---A lone bar, or nothing but zeros, says no more than the table does.
+---@param chart pcrun.Chart
+---@return boolean
+local function is_worth_drawing(chart)
+  local points, any = 0, false
+  for _, series in ipairs(chart.series) do
+    for _, point in ipairs(series.points) do
+      points, any = points + 1, any or (point.y or 0) ~= 0
+    end
+  end
+  return points > 1 and any
+end
+
+---@param out pcrun.Out
+return function(_, out)
+  local results = out:gather()
+  if not results then
+    return
+  end
+  local first, is_one_machine = results[1], share_a_machine(results)
+  local title = #results == 1 and title_of(first) or table.concat(names_in(results), ", ")
+  title = title ~= "" and title or first.kind
+  out:write '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
+  out:write '<meta name="viewport" content="width=device-width,initial-scale=1">\n'
+  out:write '<link rel="icon" href="data:,">\n'
+  out:write("<title>", escape(title), " - pcrun</title>\n<style>\n", STYLE, "</style>\n")
+  out:write("<h1>", escape(title), "</h1>\n")
+  local lead = is_one_machine and format.machine(first.machine)
+    or ("%d results from different machines"):format(#results)
+  out:write('<p class="lead">', escape(lead), "</p>\n")
+
+  out:write '<div class="charts">\n'
+  for _, chart in ipairs(format.charts(results)) do
+    out:write(is_worth_drawing(chart) and format.svg(chart) or "")
+  end
+  out:write "</div>\n"
+
+  for index, result in ipairs(results) do
+    local host = not is_one_machine and (result.machine.host or result.machine.cpu)
+    local heading = ("%d. %s%s"):format(
+      index,
+      title_of(result),
+      host and " on " .. tostring(host) or ""
+    )
+    write_result(out, result, #results > 1 and heading or nil)
+  end
+  out:write "</html>\n"
+end

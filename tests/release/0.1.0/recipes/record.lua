@@ -1,0 +1,200 @@
+-- pcrun record: perf record and perf report in one command, on pc.sample.
+
+local pc = require "pcrun"
+
+local param = pc.param
+
+local VIEWS = { "function", "line", "object", "thread", "caller", "region", "source", "time" }
+
+local PARAMS = {
+  param.events("event", nil, "events to sample on; by default cycles, or else cpu-clock", {
+    short = "e",
+    long = { "event", "events" },
+  }),
+  param.events("metrics", nil, "events and metrics to read with each sample", {
+    short = "M",
+    placeholder = "METRICS",
+  }),
+  param.string("freq", nil, "samples a second, or max; by default 4000", {
+    short = "F",
+    placeholder = "N",
+  }),
+  param.string("count", nil, "events between samples, or a time for cpu-clock", {
+    short = "c",
+    placeholder = "N",
+  }),
+  param.flag("stacks", "take stacks by frame pointer", { short = "g" }),
+  param.string("call-graph", nil, "take stacks by fp, or by dwarf[,BYTES]", {
+    placeholder = "HOW",
+  }),
+  param.flag("data", "take data addresses", { short = "d" }),
+
+  param.list("pid", nil, "sample running processes", { short = "p", of = "integer", min = 1 }),
+  param.list("tid", nil, "sample running threads", { short = "t", of = "integer", min = 1 }),
+  param.flag("all-cpus", "sample the whole machine", { short = "a" }),
+  param.string("cpu", nil, "sample these CPUs, as in 0-3,8", { short = "C", placeholder = "LIST" }),
+  param.string("cgroup", nil, "sample a cgroup", { short = "G", placeholder = "NAME" }),
+  param.flag("no-inherit", "leave out new threads and children", { short = "i" }),
+  param.duration("timeout", nil, "stop after this long"),
+
+  param.choice("by", nil, "what the table's rows are", { choices = VIEWS, placeholder = "VIEW" }),
+  param.string("symbol", nil, "show only this function", { placeholder = "NAME" }),
+  param.integer("top", nil, "show N rows; 0 shows all", { min = 0 }),
+
+  param.string(
+    "mmap-pages",
+    nil,
+    "pages in each ring, or its size, as in 8M",
+    { short = "m", placeholder = "N" }
+  ),
+  param.size("memory", nil, "the most to spend on raw samples; by default 256M"),
+  param.flag("debuginfod", "fetch debug files from $DEBUGINFOD_URLS"),
+  param.command("command", nil, "the command to run"),
+
+  param.refused({ "--all-user", "--all-kernel" }, "add :u or :k to the events"),
+  param.refused(
+    { "-b", "--branch-any", "-j", "--branch-filter", "--user-regs", "-I", "--intr-regs" },
+    "a script reads these, with pc.sample's `branches` and `registers`"
+  ),
+  param.refused({ "-W", "--weight" }, "-d takes latencies too"),
+  param.refused({ "-q" }, "-o /dev/null hides the report, and --quiet the warnings"),
+  param.refused({ "-u", "--uid" }, "use -p, -G or -a"),
+  param.refused({ "-D", "--delay" }, "start the command yourself, and attach with -p"),
+  param.refused(
+    { "-N", "--no-buildid-cache", "-B", "--no-buildid", "--no-bpf-event", "-z" },
+    "leave it out: there is no perf.data, and no cache"
+  ),
+  param.refused({ "-s", "--stat" }, "use --by thread, and -M for counters"),
+  param.refused(
+    { "-T", "--timestamp", "-P", "--period", "--sample-cpu" },
+    "every sample has these; see --format samples"
+  ),
+}
+
+---@param is_wrong any
+---@param message string
+local function refuse_if(is_wrong, message)
+  if is_wrong then
+    pc.fail(message, 2)
+  end
+end
+
+---@param text string?
+---@return integer?
+local function positive(text)
+  local number = text and math.tointeger(tonumber(text))
+  return number and number > 0 and number or nil
+end
+
+---@param p table
+---@return "fp"|"dwarf"|nil
+---@return string? bytes
+local function call_graph(p)
+  local how = p.call_graph or p.stacks and "fp" or nil
+  local bytes = how and how:match "^dwarf,(%d.*)"
+  refuse_if(
+    how and how ~= "fp" and how ~= "dwarf" and not bytes,
+    ("--call-graph takes fp, dwarf or dwarf,BYTES, not '%s'"):format(how)
+  )
+  return bytes and "dwarf" or how, bytes
+end
+
+---Whatever can be refused now is, so that no run is wasted.
+---@param p table
+local function check(p)
+  local has_tasks, has_cpus = p.pid or p.tid, p.all_cpus or p.cpu or p.cgroup
+  refuse_if(
+    not (p.command or has_tasks or has_cpus),
+    "record needs a command, or -p, -t, -a, -C or -G; see pcrun record --help"
+  )
+  refuse_if(p.command and p.command[1] == "", "the command's name is empty")
+  refuse_if(has_tasks and has_cpus, "-p and -t cannot be combined with -a, -C or -G")
+  refuse_if(p.freq and p.count, "-F cannot be combined with -c")
+  refuse_if(
+    p.freq and p.freq ~= "max" and not positive(p.freq),
+    ("-F takes a whole number above 0, or max, not '%s'"):format(p.freq)
+  )
+  refuse_if(
+    p.count and not positive(p.count) and not p.count:find "^[%d.]+ ?%a*s$",
+    ("-c takes a whole number above 0, or a time such as 1ms, not '%s'"):format(p.count)
+  )
+  refuse_if(
+    p.mmap_pages and not p.mmap_pages:find "^[1-9]%d* ?%a*$",
+    ("-m takes a number of pages, or a size such as 8M, not '%s'"):format(p.mmap_pages)
+  )
+  refuse_if(p.by == "caller" and not call_graph(p), "--by caller needs -g or --call-graph")
+  refuse_if(
+    (p.by == "region" or p.by == "source") and not p.data,
+    ("--by %s needs -d"):format(p.by)
+  )
+  refuse_if(p.by == "time" and p.symbol, "--by time cannot be combined with --symbol")
+end
+
+---@param p table
+---@return table
+local function options_of(p)
+  local stacks, stack_bytes = call_graph(p)
+  local words = p.command and table.move(p.command, 1, #p.command, 1, { timeout = p.timeout })
+  return {
+    words and pc.command(words),
+    on = p.event,
+    events = p.metrics,
+    frequency = positive(p.freq) or p.freq,
+    period = positive(p.count) or p.count,
+    stacks = stacks,
+    stack_bytes = stack_bytes,
+    addresses = p.data,
+    pid = p.pid,
+    tid = p.tid,
+    cpus = p.cpu or p.all_cpus and "all" or nil,
+    cgroup = p.cgroup,
+    inherit = not p.no_inherit,
+    duration = not words and p.timeout or nil,
+    pages = p.mmap_pages,
+    memory = p.memory,
+    debuginfod = p.debuginfod,
+  }
+end
+
+---A view that the samples cannot fill must not cost the run: it gives way to the usual table.
+---@param p table
+---@param profile pcrun.Profile
+---@return table
+local function view_of(p, profile)
+  if p.by ~= "time" and (p.symbol or p.by == "region" or p.by == "source") then
+    local is_possible, problem =
+      pcall(profile.by, profile, p.by or "function", { symbol = p.symbol })
+    if not is_possible then
+      table.insert(profile.notes, 1, (tostring(problem):gsub("^[^ ]*%.lua:%d+: ", "")))
+      return { top = p.top }
+    end
+  end
+  return { by = p.by, symbol = p.symbol, top = p.top }
+end
+
+local view = {}
+
+return pc.recipe {
+  summary = "Profile a command, a process or the machine, and show where it went",
+  description = [[
+The report goes to standard error, and the exit status is the command's. There
+is no perf.data: --save keeps the profile, for pcrun report and pcrun diff.
+
+  pcrun record xz -k big.log
+  pcrun record -M ipc --by line -- ./mine
+  pcrun record --call-graph dwarf --format flamegraph -o mine.html ./mine
+  pcrun record -p 1234 --timeout 10s]],
+  params = PARAMS,
+  stream = "stderr",
+  format = function(profile, out)
+    pc.format.named "profile"(profile, out, view)
+  end,
+  run = function(p)
+    check(p)
+    local profile = pc.sample(options_of(p))
+    view = view_of(p, profile)
+    local case = profile.cases[1] or {}
+    local status = case.signal_number and 128 + case.signal_number or case.exit or 0
+    return profile, case.error and status == 0 and 1 or status
+  end,
+}
