@@ -1,11 +1,11 @@
--- The planner against model machines, and tallies against made-up readings.
+-- The planner against model machines, and counters against made-up readings.
 local kernel_group = require "pcrun.measure.counters.kernel-group"
 local merge = require "pcrun.measure.counters.merge"
 local pc = require "pcrun"
 local perf = require "pcrun.measure.counters.perf-sources"
 local planner = require "pcrun.measure.counters.planner"
 local t = require "harness"
-local tally = require "pcrun.measure.counters.counter"
+local counter = require "pcrun.measure.counters.counter"
 
 -- `general` counters, and one more that only r11 can use.
 local function machine(general)
@@ -121,16 +121,16 @@ t.test("ten times the events take about ten times the probes", function()
 end)
 
 -- Each instance is { count, enabled, running }.
-local function entry(spans, fields)
+local function entry(parts, fields)
   local words, built = { 1, 0, 3, 0 }, fields or {}
-  built.event, built.id, built.spans = built.event or { name = "e" }, 1, {}
+  built.event, built.id, built.parts = built.event or { name = "e" }, 1, {}
   built.never_ran = function()
     return "starved"
   end
-  for index, span in ipairs(spans) do
-    built.spans[index] = { meter = 1, confined = span.confined }
-    for _, instance in ipairs(span) do
-      table.insert(built.spans[index], { group = #words + 1, value = #words + 4 })
+  for index, part in ipairs(parts) do
+    built.parts[index] = { meter = 1, confined = part.confined }
+    for _, instance in ipairs(part) do
+      table.insert(built.parts[index], { group = #words + 1, value = #words + 4 })
       table.move(
         { instance.failure or 0, instance[2], instance[3], instance[1] },
         1,
@@ -140,7 +140,7 @@ local function entry(spans, fields)
       )
     end
   end
-  local found = tally.entry(built, words)
+  local found = counter.entry(built, words)
   return { found.status, found.value }, found
 end
 

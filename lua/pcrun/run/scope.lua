@@ -8,6 +8,7 @@ local files = require "pcrun.base.files"
 ---@field tid integer 0 is the caller, and -1 is any
 ---@field cpu integer -1 is any
 ---@field name string? a thread's
+---@field thread integer? which of a team's threads it is
 
 ---@class pcrun.Scope
 ---@field kind "own"|"threads"|"cpus"|"command"

@@ -64,11 +64,11 @@ end
 ---@param opened pcrun.Counters
 ---@return fun(): pcrun.Entry[]
 local function values_of(opened)
-  local meter, words, make_values = opened.meter, {}, opened:values_maker()
+  local meter, words = opened.meter, {}
   local _, untouched = core.words(meter)
   return function()
     local _, starts = core.words(meter, words)
-    return starts == untouched and opened:values { unstarted = true } or make_values(words)
+    return opened:values { words = words, unstarted = starts == untouched }
   end
 end
 

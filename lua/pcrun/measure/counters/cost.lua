@@ -1,11 +1,12 @@
 -- The runner's own cost: what an empty region counts. Time varies too much to be adjusted.
 
 local core = require "pcrun.core"
-local tally = require "pcrun.measure.counters.counter"
+local counter = require "pcrun.measure.counters.counter"
+local tables = require "pcrun.base.tables"
 
 local cost = {}
 
-local TRIALS = 5
+local TRIES = 5
 local SUSPENSIONS_WORD = 3
 
 ---Whether the runner adds the same to this event every time.
@@ -25,20 +26,20 @@ local function job_of(address)
   return core.native_job({ name = "calibration", parameters = {} }, address)
 end
 
----The least that each tally counts around `region`, over the trials in which it ran throughout.
+---The least that each counter counts around `region`, over the tries in which it ran throughout.
 ---@param meter any
----@param tallies pcrun.Tally[]
+---@param list pcrun.OpenCounter[]
 ---@param region function
----@return table<pcrun.Tally, integer> least
----@return integer suspensions in one trial
-local function least_counts(meter, tallies, region)
+---@return table<pcrun.OpenCounter, integer> least
+---@return integer suspensions in one try
+local function least_counts(meter, list, region)
   local least, words = {}, {}
-  for _ = 1, TRIALS do
+  for _ = 1, TRIES do
     meter:reset()
     region()
     core.words(meter, words)
-    for _, each in ipairs(tallies) do
-      local value, status, raw = tally.read(each, words)
+    for _, each in ipairs(list) do
+      local value, status, raw = counter.read(each, words)
       if raw and value and status ~= "scaled" then
         least[each] = math.min(least[each] or raw, raw)
       end
@@ -47,16 +48,14 @@ local function least_counts(meter, tallies, region)
   return least, words[SUSPENSIONS_WORD]
 end
 
----Runs the meter, which also faults in all that it touches, and sets each tally's cost.
+---Runs the meter, which also faults in all that it touches, and sets each counter's cost.
 ---@param meter any a stopped one, on this thread
----@param tallies pcrun.Tally[]
-function cost.calibrate(meter, tallies)
+---@param list pcrun.OpenCounter[]
+function cost.calibrate(meter, list)
   local empty <close> = job_of(core.empty_workload)
-  local affected = {}
-  for _, each in ipairs(tallies) do
-    local is_steady = each.is_steady or applies(each.event)
-    affected[#affected + 1] = is_steady and not each.refusal and each or nil
-  end
+  local affected = tables.filter(list, function(each)
+    return (each.is_steady or applies(each.event)) and not each.refusal
+  end)
   meter:measure(empty)
 
   if affected[1] then

@@ -1,10 +1,11 @@
 -- The open counters of one pass on one scope: a meter, and the way from its words to values.
 
-local assembly = require "pcrun.measure.counters.assembly"
+local meter_builder = require "pcrun.measure.counters.builder"
 local core = require "pcrun.core"
 local provider = require "pcrun.measure.provider"
 local sources = require "pcrun.measure.counters.sources"
-local tally = require "pcrun.measure.counters.counter"
+local counter = require "pcrun.measure.counters.counter"
+local tables = require "pcrun.base.tables"
 
 ---@class pcrun.Counters
 ---@field meter any start, stop, reset and measure
@@ -12,10 +13,9 @@ local tally = require "pcrun.measure.counters.counter"
 ---@field scope pcrun.Scope
 ---@field notes string[]
 ---@field delegates table<string, function> behind the meter's read, entry and measure
----@field tallies pcrun.Tally[] one for each event in each group
----@field private first table<pcrun.Event, pcrun.Tally>
----@field package in_group table<pcrun.Event[], table<pcrun.Event, pcrun.Tally>>
----@field private scratch integer[]
+---@field list pcrun.OpenCounter[] one for each event in each group
+---@field private first table<pcrun.Event, pcrun.OpenCounter>
+---@field package in_group table<pcrun.Event[], table<pcrun.Event, pcrun.OpenCounter>>
 local Counters = {}
 Counters.__index = Counters
 
@@ -30,19 +30,19 @@ counters.OWN = { kind = "own", targets = { { tid = 0, cpu = -1 } } }
 ---@return pcrun.Scope
 function counters.team(threads)
   local targets = {}
-  for lane, thread in ipairs(threads) do
-    targets[lane] = { tid = thread.tid, cpu = -1, lane = lane }
+  for index, thread in ipairs(threads) do
+    targets[index] = { tid = thread.tid, cpu = -1, thread = index }
   end
   return { kind = "team", targets = targets }
 end
 
 ---@package
----@param tallies table<pcrun.Event, pcrun.Tally>
+---@param by_event table<pcrun.Event, pcrun.OpenCounter>
 ---@param events pcrun.Event[]
-function Counters:keep(tallies, events)
+function Counters:keep(by_event, events)
   for _, event in ipairs(events) do
-    self.tallies[#self.tallies + 1] = tallies[event]
-    self.first[event] = self.first[event] or tallies[event]
+    self.list[#self.list + 1] = by_event[event]
+    self.first[event] = self.first[event] or by_event[event]
   end
 end
 
@@ -50,12 +50,12 @@ end
 function Counters:calibrate()
   local cost = require "pcrun.measure.counters.cost"
   if self.scope.kind == "own" then
-    cost.calibrate(self.meter, self.tallies)
+    cost.calibrate(self.meter, self.list)
   elseif self.scope.kind == "team" then
     -- A team's threads can run only their job, so the same counters are tried on this one.
-    local twin <close> = counters.open(self.pass, counters.OWN)
-    for index, each in ipairs(self.tallies) do
-      each.cost = twin.tallies[index].cost
+    local here <close> = counters.open(self.pass, counters.OWN)
+    for index, each in ipairs(self.list) do
+      each.cost = here.list[index].cost
     end
   end
 end
@@ -73,25 +73,24 @@ function counters.open(pass, scope, is_counter)
   end
   ---@cast pass pcrun.Pass
   scope = scope or counters.OWN
-  local building <close> = assembly.new(scope, pass)
-  local ungrouped, grouped = (provider.sources or sources).open(building)
+  local builder <close> = meter_builder.new(scope, pass)
+  local ungrouped, grouped = (provider.sources or sources).open(builder)
 
   local self = setmetatable({
     pass = pass,
     scope = scope,
-    notes = table.move(building.notes, 1, #building.notes, #notes + 1, notes),
+    notes = tables.append(notes, builder.notes),
     delegates = {},
-    tallies = {},
+    list = {},
     first = {},
     in_group = {},
-    scratch = {},
   }, Counters)
   self:keep(ungrouped, pass.set.events)
   for index, events in ipairs(pass.groups) do
     self.in_group[events] = grouped[index]
     self:keep(grouped[index], events)
   end
-  self.meter = building:finish(self.delegates, is_counter)
+  self.meter = builder:finish(self.delegates, is_counter)
   self:calibrate()
   return self
 end
@@ -107,7 +106,7 @@ Counters.__close = Counters.close
 ---@return pcrun.Event?
 ---@return pcrun.Refusal?
 function Counters:refusal(is_lenient)
-  for _, each in ipairs(self.tallies) do
+  for _, each in ipairs(self.list) do
     if each.refusal and not (is_lenient and each.refusal.is_tolerated) then
       return each.event, each.refusal
     end
@@ -120,11 +119,11 @@ function Counters:words()
   return (core.words(self.meter))
 end
 
----The tally of `event` that `item` uses: a metric's inputs come from one group.
+---The counter of `event` that `item` uses: a metric's inputs come from one group.
 ---@param event pcrun.Event
 ---@param item (pcrun.Event|pcrun.Metric)?
----@return pcrun.Tally
-function Counters:tally(event, item)
+---@return pcrun.OpenCounter
+function Counters:counter(event, item)
   local group = self.in_group[self.pass.group_of[item or event]]
   return group and group[event] or self.first[event]
 end
@@ -134,9 +133,9 @@ end
 ---@param item pcrun.Metric? the metric that it is an input of
 ---@return fun(words: integer[]): number?
 function Counters:reader(event, item)
-  local chosen = self:tally(event, item)
+  local chosen = self:counter(event, item)
   return function(words)
-    return not chosen.refusal and tally.read(chosen, words) or nil
+    return counter.value(chosen, words)
   end
 end
 
@@ -146,21 +145,19 @@ end
 ---@field usage table<string, integer>? a command's outcome, which overrides time and resource usage
 ---@field unstarted boolean? there is nothing to read yet
 
-local NO_OPTIONS = {}
-
 ---An entry for each of the pass's items.
 ---@param options pcrun.ValuesOptions?
 ---@return pcrun.Entry[]
 function Counters:values(options)
-  options = options or NO_OPTIONS
-  local words = options.words or core.words(self.meter, self.scratch)
+  options = options or {}
+  local words = options.words or self:words()
   local target, usage, unstarted = options.target, options.usage, options.unstarted
   local function entry(event, item)
-    local chosen = self:tally(event, item)
+    local chosen = self:counter(event, item)
     if unstarted and not chosen.refusal then
-      return tally.missing(chosen, "not-counted", "it was never started")
+      return counter.missing(chosen, "not-counted", "it was never started")
     end
-    return tally.entry(chosen, words, target, usage)
+    return counter.entry(chosen, words, target, usage)
   end
 
   local values = {}
@@ -173,38 +170,12 @@ function Counters:values(options)
   return values
 end
 
----`values` of the whole scope, prepared once for a meter that is read again and again.
----@return fun(words: integer[]): pcrun.Entry[]
-function Counters:values_maker()
-  local makers = {}
-  for index, item in ipairs(self.pass.items) do
-    makers[index] = item.is_event and tally.entry_maker(self:tally(item --[[@as pcrun.Event]]))
-      or function(words)
-        return item:evaluate(function(event)
-          return tally.entry(self:tally(event, item), words)
-        end)
-      end
-  end
-  return function(words)
-    -- Room for four at once, which saves growing the list.
-    local values = { nil, nil, nil, nil }
-    for index = 1, #makers do
-      values[index] = makers[index](words)
-    end
-    return values
-  end
-end
-
 ---Every event's total, for comparing passes.
 ---@return { event: pcrun.Event, value: number?, levels: string? }[]
 function Counters:totals()
   local words, totals = self:words(), {}
-  for index, each in ipairs(self.tallies) do
-    totals[index] = {
-      event = each.event,
-      value = not each.refusal and tally.read(each, words) or nil,
-      levels = each.levels,
-    }
+  for index, each in ipairs(self.list) do
+    totals[index] = { event = each.event, value = counter.value(each, words), levels = each.levels }
   end
   return totals
 end

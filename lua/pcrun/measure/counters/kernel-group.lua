@@ -3,6 +3,7 @@
 local core = require "pcrun.core"
 local files = require "pcrun.base.files"
 local open = require "pcrun.measure.counters.open"
+local tables = require "pcrun.base.tables"
 
 local kernel_group = {}
 
@@ -60,13 +61,10 @@ end
 ---@param multiplexed boolean?
 ---@return boolean
 function kernel_group.survives_a_move(shape, allowed, arch, multiplexed)
-  local served, inside = {}, 0
-  for _, cpu in ipairs(shape.cpus or allowed) do
-    served[cpu] = true
-  end
-  for _, cpu in ipairs(allowed) do
-    inside = inside + (served[cpu] and 1 or 0)
-  end
+  local served = tables.positions(shape.cpus or allowed)
+  local inside = #tables.filter(allowed, function(cpu)
+    return served[cpu]
+  end)
   local fits_every_kind = arch == "x86_64" and not multiplexed
   for _, member in ipairs(shape) do
     fits_every_kind = fits_every_kind and #member.event.encodings > 1
@@ -116,17 +114,13 @@ function kernel_group.open(shape, target, scope, multiplexed)
   end
   local group = { members = {}, refusals = {} }
   for _, member in ipairs(shape) do
-    local opened, refusal = open.event(member.event, member.encoding, add, target)
+    local event = member.event
+    local opened, refusal = open.event(event, member.encoding, add, target)
     if opened then
-      table.insert(
-        group.members,
-        { event = member.event, id = opened.result, levels = opened.levels }
-      )
+      table.insert(group.members, { event = event, id = opened.result, levels = opened.levels })
     else
-      table.insert(
-        group.refusals,
-        { event = member.event, refusal = refusal, joining = #group.members > 0 }
-      )
+      local joining = #group.members > 0
+      table.insert(group.refusals, { event = event, refusal = refusal, joining = joining })
     end
   end
   if group.members[1] then

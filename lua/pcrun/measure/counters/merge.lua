@@ -57,7 +57,9 @@ function merge.disagreement(by_pass)
       if value then
         local sees_interrupts = (count.levels or ""):find "kernel" and class_of(event) == "core"
         slack[event] = sees_interrupts and AN_INTERRUPT or SMALLEST_DIFFERENCE
-        events[#events + 1] = not least[event] and event or nil
+        if not least[event] then
+          table.insert(events, event)
+        end
         least[event], most[event] =
           math.min(least[event] or value, value), math.max(most[event] or value, value)
       end

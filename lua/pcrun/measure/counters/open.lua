@@ -1,5 +1,7 @@
 -- Opens one event, settling for less where that is all there is and the result stays true.
 
+local tables = require "pcrun.base.tables"
+
 local open = {}
 
 ---@class pcrun.Opened
@@ -53,10 +55,7 @@ end
 ---@param user_only boolean?
 ---@return pcrun.Attr
 local function first_attr(event, encoding, user_only)
-  local attr = {}
-  for key, value in pairs(encoding.attr) do
-    attr[key] = value
-  end
+  local attr = tables.merge({}, encoding.attr)
   attr.exclude_guest = attr.exclude_guest or not event.chose_guest and knows_levels(encoding)
   attr.precise_ip = event.max_precision and 3 or attr.precise_ip
   if user_only then

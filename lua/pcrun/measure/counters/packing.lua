@@ -1,5 +1,7 @@
 -- Packs units of events into as few bins as it can. Only `fits` knows what a bin holds.
 
+local tables = require "pcrun.base.tables"
+
 local packing = {}
 
 ---Events that belong in one group.
@@ -23,24 +25,22 @@ local MOST_REFUSALS = 12
 function packing.groups(units)
   local groups, group_of, merged, seen = {}, {}, {}, {}
   for _, unit in ipairs(units) do
-    group_of[unit] = unit.apart and unit.events or merged
-    groups[#groups + 1] = unit.apart and unit.events or nil
-    for _, event in ipairs(unit.apart and {} or unit.events) do
-      merged[#merged + 1] = not seen[event] and event or nil
-      seen[event] = true
+    if unit.apart then
+      table.insert(groups, unit.events)
+    else
+      for _, event in ipairs(unit.events) do
+        if not seen[event] then
+          table.insert(merged, event)
+        end
+        seen[event] = true
+      end
     end
+    group_of[unit] = unit.apart and unit.events or merged
   end
-  groups[#groups + 1] = merged[1] and merged
+  if merged[1] then
+    table.insert(groups, merged)
+  end
   return groups, group_of
-end
-
----@param units pcrun.Unit[]
----@param unit pcrun.Unit
----@return pcrun.Unit[]
-local function with(units, unit)
-  local joined = table.move(units, 1, #units, 1, {})
-  joined[#joined + 1] = unit
-  return joined
 end
 
 ---@param bin pcrun.Bin
@@ -48,13 +48,9 @@ end
 ---@return integer
 local function shared_events(bin, unit)
   local function size(units)
-    local groups, total = packing.groups(units), 0
-    for _, group in ipairs(groups) do
-      total = total + #group
-    end
-    return total
+    return #tables.append({}, table.unpack((packing.groups(units))))
   end
-  return size(bin.units) + #unit.events - size(with(bin.units, unit))
+  return size(bin.units) + #unit.events - size(tables.append({}, bin.units, { unit }))
 end
 
 ---The bins worth trying, those that already hold some of the unit's events first.
@@ -82,7 +78,7 @@ local function first_fit(units, fits)
   for _, unit in ipairs(units) do
     local home
     for _, bin in ipairs(candidates(bins, unit)) do
-      if fits(with(bin.units, unit)) then
+      if fits(tables.append({}, bin.units, { unit })) then
         home = bin
         break
       end
@@ -102,7 +98,7 @@ end
 ---@param direction integer 1 for the order written, -1 for its reverse
 ---@return pcrun.Unit[]
 local function ordered(units, size_weight, direction)
-  local sorted, rank = table.move(units, 1, #units, 1, {}), {}
+  local sorted, rank = tables.append({}, units), {}
   for index, unit in ipairs(units) do
     rank[unit] = direction * index - size_weight * #unit.events * 2 * #units
   end

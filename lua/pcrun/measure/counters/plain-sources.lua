@@ -1,81 +1,86 @@
--- Tallies of the events that need no descriptor: the clock, resource usage and variables.
+-- Counters of the events that need no descriptor: the clock, resource usage and variables.
 
 local core = require "pcrun.core"
+local tables = require "pcrun.base.tables"
 
 local plain = {}
 
 local TEAM_TIME_WORD = 3
 local USAGE_WORDS = { user_time = 0, system_time = 1, ["context-switches"] = 2 }
 
----One span for each of a team's threads, or one for all.
----@param building pcrun.Assembly
+---One part for each of a team's threads, or one for all.
+---@param builder pcrun.MeterBuilder
 ---@param name string events that give the same name share a source
 ---@param open fun(): any
 ---@param offset integer
----@return pcrun.Span[]
-local function spans_of(building, name, open, offset)
-  local spans, is_team = {}, building.scope.kind == "team"
-  for index, target in ipairs(is_team and building.scope.targets or { false }) do
+---@return pcrun.CounterPart[]
+local function parts_of(builder, name, open, offset)
+  local function part_on(target, index)
     local key = name .. index
-    building.shared[key] = building.shared[key] or building:add(assert(open()), target or nil)
-    spans[index] = building:place({ target = target or nil }, building.shared[key], offset)
+    builder.shared[key] = builder.shared[key] or builder:add(assert(open()), target)
+    return builder:place({ target = target }, builder.shared[key], offset)
   end
-  return spans
+  if builder.scope.kind ~= "team" then
+    return { part_on(nil, 1) }
+  end
+  return tables.map(builder.scope.targets, function(target)
+    return part_on(target, target.thread)
+  end)
 end
 
----@param building pcrun.Assembly
+---@param builder pcrun.MeterBuilder
 ---@param event pcrun.Event
----@return pcrun.Tally
-function plain.clock(building, event)
-  local tally = { event = event, usage = "time" }
-  tally.spans = spans_of(building, "clock", core.clock_source, 0)
-  if building.scope.kind == "team" then
-    tally.total = { building:place({}, building:add(), TEAM_TIME_WORD) }
+---@return pcrun.OpenCounter
+function plain.clock(builder, event)
+  local counter = { event = event, usage = "time" }
+  counter.parts = parts_of(builder, "clock", core.clock_source, 0)
+  if builder.scope.kind == "team" then
+    counter.total = { builder:place({}, builder:add(), TEAM_TIME_WORD) }
   end
-  return tally
+  return counter
 end
 
----@param building pcrun.Assembly
+---@param builder pcrun.MeterBuilder
 ---@param event pcrun.Event
----@return pcrun.Tally
-function plain.variable(building, event)
+---@return pcrun.OpenCounter
+function plain.variable(builder, event)
   local source = assert(core.variable_source(event.address))
-  return { event = event, spans = { building:place({}, building:add(source), 0) } }
+  return { event = event, parts = { builder:place({}, builder:add(source), 0) } }
 end
 
----@param building pcrun.Assembly
----@param tally pcrun.Tally
-local function open_peak(building, tally)
+---@param builder pcrun.MeterBuilder
+---@param counter pcrun.OpenCounter
+local function open_peak(builder, counter)
   local source, problem, code = core.peak_source()
   if source then
-    tally.spans = { building:place({}, building:add(source), 0) }
+    counter.parts = { builder:place({}, builder:add(source), 0) }
   else
     local reason = "cannot reset and read the peak in /proc/self: " .. problem
-    tally.refusal = { status = "denied", reason = reason, code = code }
+    counter.refusal = { status = "denied", reason = reason, code = code }
   end
 end
 
----@param building pcrun.Assembly
+---@param builder pcrun.MeterBuilder
 ---@param event pcrun.Event
----@return pcrun.Tally
-function plain.rusage(building, event)
-  local kind, name = building.scope.kind, event.generic or ""
-  local tally = { event = event, spans = {}, usage = name:gsub("-", "_") }
-  tally.is_level = name == "max-rss" or nil
+---@return pcrun.OpenCounter
+function plain.rusage(builder, event)
+  local kind, name = builder.scope.kind, event.generic or ""
+  local counter = { event = event, parts = {}, usage = name:gsub("-", "_") }
+  counter.is_level = name == "max-rss" or nil
   if kind == "command" then
     local reason = "it is known only for a whole run, with its children"
-    tally.refusal = { status = "not-counted", reason = reason, code = "EAGAIN" }
+    counter.refusal = { status = "not-counted", reason = reason, code = "EAGAIN" }
   elseif kind ~= "own" and kind ~= "team" then
     local reason = "it is known only of a workload or a command, not of other processes or CPUs"
-    tally.refusal = { status = "unsupported", reason = reason, code = "EOPNOTSUPP" }
-  elseif tally.is_level then
-    open_peak(building, tally)
+    counter.refusal = { status = "unsupported", reason = reason, code = "EOPNOTSUPP" }
+  elseif counter.is_level then
+    open_peak(builder, counter)
   else
-    tally.spans = spans_of(building, "usage", function()
-      return core.usage_source(building.scope.inherit)
+    counter.parts = parts_of(builder, "usage", function()
+      return core.usage_source(builder.scope.inherit)
     end, USAGE_WORDS[name])
   end
-  return tally
+  return counter
 end
 
 return plain

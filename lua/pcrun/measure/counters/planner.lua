@@ -1,6 +1,7 @@
 -- Decides which events share a group, and which pass counts each.
 
 local provider = require "pcrun.measure.provider"
+local tables = require "pcrun.base.tables"
 
 local planner = {}
 
@@ -43,11 +44,9 @@ end
 ---@param wanted table<pcrun.Event, any>
 ---@return pcrun.Event[]
 local function only(events, wanted)
-  local kept = {}
-  for _, event in ipairs(events) do
-    kept[#kept + 1] = wanted[event] and event or nil
-  end
-  return kept
+  return tables.filter(events, function(event)
+    return wanted[event]
+  end)
 end
 
 ---@param events pcrun.Event[]
@@ -58,12 +57,12 @@ local function new_unit(events, items)
   for _, event in ipairs(events) do
     apart = apart or event.pinned or event.exclusive or event.leads
   end
-  return { events = events, items = table.move(items, 1, #items, 1, {}), apart = apart }
+  return { events = events, items = items, apart = apart }
 end
 
 ---The user's groups, then each metric's inputs, then whatever is left, one by one.
 ---@param set pcrun.EventSet
----@param usable table<pcrun.Event, true>
+---@param usable table<pcrun.Event, boolean>
 ---@param fits fun(units: pcrun.Unit[]): boolean
 ---@param notes string[]
 ---@return pcrun.Unit[]
@@ -72,8 +71,10 @@ local function units_of(set, usable, fits, notes)
   local function add(unit)
     units[#units + 1] = unit
     for _, event in ipairs(unit.events) do
-      unit.items[#unit.items + 1] = not unit_of[event] and event or nil
-      unit_of[event] = unit_of[event] or unit
+      if not unit_of[event] then
+        table.insert(unit.items, event)
+        unit_of[event] = unit
+      end
     end
   end
 
@@ -119,10 +120,7 @@ local function remembering(probe)
   return function(units)
     local groups, keys = packing.groups(units), {}
     for _, group in ipairs(groups) do
-      for _, event in ipairs(group) do
-        keys[#keys + 1] = event.key
-      end
-      keys[#keys + 1] = ""
+      tables.append(keys, tables.column(group, "key"), { "" })
     end
     local key = table.concat(keys, "\n")
     if known[key] == nil then
@@ -136,16 +134,12 @@ end
 ---@param set pcrun.EventSet
 ---@param bins pcrun.Bin[]
 ---@param fits fun(units: pcrun.Unit[]): boolean
-local function add_witness(set, bins, fits)
-  local witness
-  for _, event in ipairs(set.events) do
-    local is_plain = event.generic == "instructions" and not (event.pinned or event.exclusive)
-    witness = witness or is_plain and event
-  end
-  local unit = new_unit(
-    { witness or require("pcrun.event.set").new("instructions:u").events[1] },
-    {}
-  )
+local function add_instructions(set, bins, fits)
+  local asked_for = tables.filter(set.events, function(event)
+    return event.generic == "instructions" and not (event.pinned or event.exclusive)
+  end)
+  local instructions = asked_for[1] or require("pcrun.event.set").new("instructions:u").events[1]
+  local unit = new_unit({ instructions }, {})
   for _, bin in ipairs(bins) do
     table.insert(bin.units, unit)
     if not fits(bin.units) then
@@ -172,17 +166,19 @@ local function arrange(set, units, fits, may_rerun)
   end
   -- Pinned groups never give up their counters, so the others must fit beside them.
   local function fits_beside(some)
-    return fits(table.move(some, 1, #some, #fixed + 1, table.move(fixed, 1, #fixed, 1, {})))
+    return fits(tables.append({}, fixed, some))
   end
   local is_one_bin = #packable <= 1 or fits_beside(packable)
   local bins = is_one_bin and { { units = packable } }
     or require("pcrun.measure.counters.packing").pack(packable, fits_beside)
   if may_rerun and #bins > 1 then
-    add_witness(set, bins, fits)
+    add_instructions(set, bins, fits)
   end
 
   local passes = { first }
-  first[#first + 1] = fixed[1] and fixed
+  if fixed[1] then
+    table.insert(first, fixed)
+  end
   for index, bin in ipairs(bins) do
     local at = may_rerun and index or 1
     passes[at] = passes[at] or {}
@@ -197,7 +193,7 @@ end
 local function fill(pass, bins)
   for _, units in ipairs(bins) do
     local groups, group_of = require("pcrun.measure.counters.packing").groups(units)
-    table.move(groups, 1, #groups, #pass.groups + 1, pass.groups)
+    tables.append(pass.groups, groups)
     for _, unit in ipairs(units) do
       pass.too_big[group_of[unit]] = unit.is_too_big or nil
       for _, item in ipairs(unit.items) do
@@ -219,8 +215,10 @@ local function share_items(set, passes)
   end
   for _, item in ipairs(set.items) do
     local is_spread = false
-    for _, input in ipairs(not pass_of[item] and item.inputs or {}) do
-      is_spread = is_spread or (pass_of[input] or passes[1]) ~= passes[1]
+    if item.inputs and not pass_of[item] then
+      for _, input in ipairs(item.inputs) do
+        is_spread = is_spread or (pass_of[input] or passes[1]) ~= passes[1]
+      end
     end
     if not is_spread then
       table.insert((pass_of[item] or passes[1]).items, item)
@@ -240,7 +238,7 @@ function planner.plan(set, options)
     local usable = {}
     for _, event in ipairs(limited) do
       refusals[event] = probe.refusal(event)
-      usable[event] = not refusals[event] or nil
+      usable[event] = not refusals[event]
     end
     local fits = options.whole and function()
       return true

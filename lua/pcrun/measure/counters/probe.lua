@@ -5,15 +5,16 @@ local kernel_group = require "pcrun.measure.counters.kernel-group"
 
 local probe = {}
 
-local TRIAL = { kind = "threads", targets = {} }
+local SCOPE = { kind = "threads", targets = {} }
 
+---Opens a shape on this thread or, if it counts no thread, on a CPU.
 ---@param shape pcrun.Shape
----@return pcrun.Target
-local function trial_target(shape)
+---@return pcrun.KernelGroup
+local function open_here(shape)
   if shape.class == "uncore" then
-    return { tid = -1, cpu = shape.cpus and shape.cpus[1] or 0 }
+    return kernel_group.open(shape, { tid = -1, cpu = shape.cpus and shape.cpus[1] or 0 }, SCOPE)
   end
-  return { tid = 0, cpu = -1 }
+  return kernel_group.open(shape, { tid = 0, cpu = -1 }, SCOPE)
 end
 
 ---No code can run without adding to these.
@@ -29,7 +30,7 @@ local STANDS_STILL = {
 ---@return boolean
 local function runs_and_reads_zero(event)
   for _, shape in ipairs(kernel_group.shapes { event }) do
-    local sources = { kernel_group.open(shape, trial_target(shape), TRIAL).source }
+    local sources = { open_here(shape).source }
     local meter <close> = core.meter({ sources }, {})
     meter:start()
     meter:stop()
@@ -63,7 +64,7 @@ end
 ---@return pcrun.Refusal?
 function probe.refusal(event)
   for _, shape in ipairs(kernel_group.shapes { event }) do
-    local group = kernel_group.open(shape, trial_target(shape), TRIAL)
+    local group = open_here(shape)
     local _ <close> = group.source
     if group.refusals[1] then
       return group.refusals[1].refusal
@@ -93,7 +94,7 @@ local function run_together(shapes)
   local arrived <close> = visit(shapes[1])
   local sources, all_opened = {}, true
   for _, shape in ipairs(shapes) do
-    local group = kernel_group.open(shape, trial_target(shape), TRIAL)
+    local group = open_here(shape)
     sources[#sources + 1] = group.source
     all_opened = all_opened and not group.refusals[1]
   end
@@ -120,8 +121,10 @@ function probe.fits(groups)
   for _, events in ipairs(groups) do
     for _, shape in ipairs(kernel_group.shapes(events)) do
       local pmu = shape[1].encoding.pmu
-      pmus[#pmus + 1] = not by_pmu[pmu] and pmu or nil
-      by_pmu[pmu] = by_pmu[pmu] or {}
+      if not by_pmu[pmu] then
+        table.insert(pmus, pmu)
+        by_pmu[pmu] = {}
+      end
       table.insert(by_pmu[pmu], shape)
     end
   end

@@ -1,7 +1,7 @@
 -- What a sampler's events counted in all, which also says how far each one's deltas can be trusted.
 
 local core = require "pcrun.core"
-local tally = require "pcrun.measure.counters.counter"
+local counter = require "pcrun.measure.counters.counter"
 
 local totals = {}
 
@@ -19,10 +19,10 @@ end
 ---Reads every group into words, laid out as a meter's are.
 ---@param session pcrun.Session
 ---@return integer[] words
----@return table<pcrun.Slot, pcrun.Span[]> spans
+---@return table<pcrun.Slot, pcrun.CounterPart[]> parts
 ---@return integer lost samples
 local function read_groups(session)
-  local words, spans, lost = {}, {}, 0
+  local words, parts, lost = {}, {}, 0
   for _, group in ipairs(session.groups) do
     local reading = core.sampler.read(session.sampler, group[1].descriptor)
     local at, target = #words + 1, group.place.target
@@ -31,7 +31,7 @@ local function read_groups(session)
     words[at + 1] = reading and (group.has_hardware and reading.enabled or reading.running) or 0
     words[at + 2] = reading and reading.running or 0
     for position, member in ipairs(group) do
-      local list = spans[member.slot] or {}
+      local list = parts[member.slot] or {}
       words[#words + 1] = reading and reading.values[position] or 0
       lost = lost + (reading and reading.lost[position] or 0)
       if not list[target] then
@@ -40,10 +40,10 @@ local function read_groups(session)
         list[#list + 1] = list[target]
       end
       table.insert(list[target], { value = #words, group = at })
-      spans[member.slot] = list
+      parts[member.slot] = list
     end
   end
-  return words, spans, lost
+  return words, parts, lost
 end
 
 ---@param session pcrun.Session
@@ -51,7 +51,7 @@ end
 ---@return pcrun.Entry[] entries one for each slot
 ---@return integer lost the samples that the kernel says are missing, where it counts them
 function totals.read(session, outcome)
-  local words, spans, lost = read_groups(session)
+  local words, parts, lost = read_groups(session)
   local entries = {}
   for index, slot in ipairs(session.slots) do
     local event, counted = slot.event, slot.twin or slot
@@ -59,11 +59,11 @@ function totals.read(session, outcome)
       local value = core.sampler.measured(session.sampler)
       entries[index] = { name = event.name, value = value, unit = event.unit, status = "exact" }
     else
-      entries[index] = tally.entry({
+      entries[index] = counter.entry({
         event = event,
-        spans = spans[counted] or {},
+        parts = parts[counted] or {},
         refusal = counted.refusal,
-        id = not counted.refusal and spans[counted] and core.sampler.id(
+        id = not counted.refusal and parts[counted] and core.sampler.id(
           session.sampler,
           counted.opened.result
         ) or nil,

@@ -59,52 +59,51 @@ local function check_scope(scope)
 end
 
 ---One source for each thread, which all the events share.
----@param building pcrun.Assembly
+---@param builder pcrun.MeterBuilder
 ---@param terms integer[]
----@return pcrun.Span[]
-local function spans_here(building, terms)
-  local spans, scope = {}, building.scope --[[@as pcrun.Scope|{ keep: string? }]]
+---@return pcrun.CounterPart[]
+local function parts_here(builder, terms)
+  local parts, scope = {}, builder.scope --[[@as pcrun.Scope|{ keep: string? }]]
   for index, target in ipairs(scope.targets) do
     local key, keep = "callgrind" .. index, scope.keep and ("%s/%d."):format(scope.keep, index)
-    building.shared[key] = building.shared[key]
-      or building:add(assert(core.callgrind_source(keep)), target)
-    spans[index] = { target = target }
+    builder.shared[key] = builder.shared[key]
+      or builder:add(assert(core.callgrind_source(keep)), target)
+    parts[index] = { target = target }
     for _, position in ipairs(terms) do
-      building:place(spans[index], building.shared[key], FIRST_COUNT + position - 1, true)
+      builder:place(parts[index], builder.shared[key], FIRST_COUNT + position - 1, true)
     end
   end
-  return spans
+  return parts
 end
 
----@param building pcrun.Assembly
+---@param builder pcrun.MeterBuilder
 ---@param terms integer[]
----@return pcrun.Span[]
-local function spans_of_command(building, terms)
-  local span, run =
-    {}, require("pcrun.measure.simulate.command").runs[building.scope.targets[1].tid]
-  run.only_first = not building.scope.inherit
+---@return pcrun.CounterPart[]
+local function parts_of_command(builder, terms)
+  local part, run = {}, require("pcrun.measure.simulate.command").runs[builder.scope.targets[1].tid]
+  run.only_first = not builder.scope.inherit
   for _, position in ipairs(terms) do
     local source = assert(core.variable_source(run.counts:address() + 8 * (position - 1)))
-    building:place(span, building:add(source), 0)
+    builder:place(part, builder:add(source), 0)
   end
-  span.owner = run
-  return { span }
+  part.owner = run
+  return { part }
 end
 
----@param building pcrun.Assembly
+---@param builder pcrun.MeterBuilder
 ---@param event pcrun.Event
----@return pcrun.Tally
-local function open_event(building, event)
+---@return pcrun.OpenCounter
+local function open_event(builder, event)
   local refusal = sources.why_not(event)
   local terms, is_steady = callgrind.terms(event)
   if refusal then
-    return { event = event, spans = {}, refusal = refusal }
+    return { event = event, parts = {}, refusal = refusal }
   elseif not terms then
-    return plain.variable(building, event)
+    return plain.variable(builder, event)
   end
   return {
     event = event,
-    spans = (building.scope.kind == "command" and spans_of_command or spans_here)(building, terms),
+    parts = (builder.scope.kind == "command" and parts_of_command or parts_here)(builder, terms),
     status = "simulated",
     levels = "user",
     is_steady = is_steady,
@@ -112,24 +111,24 @@ local function open_event(building, event)
   }
 end
 
----@param building pcrun.Assembly
----@return table<pcrun.Event, pcrun.Tally> tallies
----@return table<pcrun.Event, pcrun.Tally>[] grouped
-function sources.open(building)
-  check_scope(building.scope)
-  if building.scope.kind == "team" then
-    building:note "simulated threads take turns on one core, and share all of its caches"
-  elseif building.scope.kind == "command" and not building.scope.inherit then
-    building:note "the simulator leaves out a command's children, but counts all its threads"
+---@param builder pcrun.MeterBuilder
+---@return table<pcrun.Event, pcrun.OpenCounter> by_event
+---@return table<pcrun.Event, pcrun.OpenCounter>[] grouped
+function sources.open(builder)
+  check_scope(builder.scope)
+  if builder.scope.kind == "team" then
+    builder:note "simulated threads take turns on one core, and share all of its caches"
+  elseif builder.scope.kind == "command" and not builder.scope.inherit then
+    builder:note "the simulator leaves out a command's children, but counts all its threads"
   end
-  local tallies, grouped = {}, {}
-  for _, event in ipairs(building.pass.set.events) do
-    tallies[event] = open_event(building, event)
+  local by_event, grouped = {}, {}
+  for _, event in ipairs(builder.pass.set.events) do
+    by_event[event] = open_event(builder, event)
   end
-  for index in ipairs(building.pass.groups) do
-    grouped[index] = tallies
+  for index in ipairs(builder.pass.groups) do
+    grouped[index] = by_event
   end
-  return tallies, grouped
+  return by_event, grouped
 end
 
 return sources

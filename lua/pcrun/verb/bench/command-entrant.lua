@@ -6,7 +6,7 @@ local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
 local interrupt = require "pcrun.base.interrupt"
 local scope = require "pcrun.run.scope"
-local tally = require "pcrun.measure.counters.counter"
+local counter = require "pcrun.measure.counters.counter"
 local text = require "pcrun.base.text"
 
 ---@class pcrun.CommandEntrant: pcrun.Entrant
@@ -162,18 +162,18 @@ function Entrant:total(record, input)
   for round = 1, record.count do
     sum = add(sum, self.epochs[input.pass][round], plus)
   end
-  local chosen = self.counters[input.pass]:tally(input.event, input.item)
-  return tally.entry(chosen, sum.words, nil, sum.usage)
+  local chosen = self.counters[input.pass]:counter(input.event, input.item)
+  return counter.entry(chosen, sum.words, nil, sum.usage)
 end
 
 ---@param record pcrun.Record
 ---@param input pcrun.Input
 ---@return (number|false)[]
 function Entrant:column(record, input)
-  local chosen, costs = self.counters[input.pass]:tally(input.event, input.item), {}
+  local chosen, costs = self.counters[input.pass]:counter(input.event, input.item), {}
   for round = 1, record.count do
     local run = self.epochs[input.pass][round]
-    costs[round] = tally.entry(chosen, run.words, nil, run.usage).value or false
+    costs[round] = counter.entry(chosen, run.words, nil, run.usage).value or false
   end
   return costs
 end

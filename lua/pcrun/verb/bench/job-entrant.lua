@@ -3,7 +3,7 @@
 local core = require "pcrun.core"
 local counters = require "pcrun.measure.counters"
 local stalls = require "pcrun.statistics.stalls"
-local tally = require "pcrun.measure.counters.counter"
+local counter = require "pcrun.measure.counters.counter"
 
 ---Where one event is read. A metric's inputs come from the group that holds them all.
 ---@class pcrun.Input
@@ -140,8 +140,8 @@ end
 ---@param input pcrun.Input
 ---@return pcrun.Entry
 function Entrant:total(record, input)
-  local chosen = self.counters[input.pass]:tally(input.event, input.item)
-  local entry = tally.entry(chosen, (record.rounds:totals(self:slot_number(input.pass))))
+  local chosen = self.counters[input.pass]:counter(input.event, input.item)
+  local entry = counter.entry(chosen, (record.rounds:totals(self:slot_number(input.pass))))
   -- A breakpoint holds its slot while it is open, and here all the passes are open together.
   entry.reason = entry.reason and entry.reason:gsub(", or use passes = true$", "")
   return entry

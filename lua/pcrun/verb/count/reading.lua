@@ -1,6 +1,6 @@
 -- What counters held over some span of time, and the values that it comes to.
 
-local tally = require "pcrun.measure.counters.counter"
+local counter = require "pcrun.measure.counters.counter"
 
 local reading = {}
 
@@ -65,9 +65,9 @@ local function means(counters, options, runs)
       divided(values[index], runs)
     elseif values[index].value then
       values[index] = item:evaluate(function(event)
-        local chosen = counters:tally(event, item)
+        local chosen = counters:counter(event, item)
         return divided(
-          tally.entry(chosen, options.words or {}, options.target, options.usage),
+          counter.entry(chosen, options.words or {}, options.target, options.usage),
           runs
         )
       end)
