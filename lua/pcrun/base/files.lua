@@ -24,6 +24,19 @@ function files.line(path)
   return file and file:read "l"
 end
 
+---@param path string
+---@return boolean
+function files.is_file(path)
+  local status = require("pcrun.core").file_status(path)
+  return status ~= nil and status.kind == "file"
+end
+
+---@param path string
+---@return boolean?
+local function is_program(path)
+  return files.is_file(path) and require("pcrun.core").file_access(path, "execute")
+end
+
 ---The folder of the user's script that is calling, with its final slash.
 ---@return string?
 function files.script_folder()
@@ -42,6 +55,21 @@ function files.locate(path)
     return (folder .. path:gsub("^%./", ""))
   end
   return core.file_status(path) and path or nil
+end
+
+---Where a shell would find a program. A name with a slash is not searched for.
+---@param name string
+---@param search string? in place of $PATH
+---@param is_found (fun(path: string): any)? by default, whether it is a file that can be run
+---@return string?
+function files.find_program(name, search, is_found)
+  local folders = name:find "/" and "" or search or os.getenv "PATH" or "/usr/bin"
+  for folder in (folders .. ":"):gmatch "([^:]*):" do
+    local path = folder == "" and name or folder .. "/" .. name
+    if (is_found or is_program)(path) then
+      return path
+    end
+  end
 end
 
 ---One name for every spelling of a path, whether or not the file exists yet.

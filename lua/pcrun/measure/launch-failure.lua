@@ -2,6 +2,7 @@
 
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
+local files = require "pcrun.base.files"
 
 local failure = {}
 
@@ -25,20 +26,10 @@ end
 ---@param description pcrun.Description
 ---@return string?
 function failure.find_program(description)
-  local program = description.argv[1]
-  local candidates = { program }
-  if not program:find "/" then
-    candidates = {}
-    local search = (description.env or {}).PATH or os.getenv "PATH" or ""
-    for folder in search:gmatch "[^:]+" do
-      candidates[#candidates + 1] = folder .. "/" .. program
-    end
-  end
-  for _, candidate in ipairs(candidates) do
-    if core.file_status(from_its_folder(description, candidate)) then
-      return from_its_folder(description, candidate)
-    end
-  end
+  local path = files.find_program(description.argv[1], (description.env or {}).PATH, function(path)
+    return core.file_status(from_its_folder(description, path))
+  end)
+  return path and from_its_folder(description, path)
 end
 
 ---@param description pcrun.Description

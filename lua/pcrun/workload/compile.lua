@@ -45,18 +45,6 @@ local function flag_list(flags)
   return type(flags) == "table" and flags or split_words(tostring(flags or ""))
 end
 
----@param name string
----@return string?
-local function find_program(name)
-  local folders = name:find "/" and "" or os.getenv "PATH" or "/usr/bin"
-  for folder in (folders .. ":"):gmatch "([^:]*):" do
-    local path = folder == "" and name or folder .. "/" .. name
-    if core.file_access(path, "execute") then
-      return path
-    end
-  end
-end
-
 ---@param spec table
 ---@param is_cplusplus boolean
 ---@return string[] words
@@ -65,7 +53,7 @@ local function compiler_of(spec, is_cplusplus)
   local variable, default = is_cplusplus and "CXX" or "CC", is_cplusplus and "c++" or "cc"
   local words = split_words(spec.compiler or os.getenv(variable) or "")
   words[1] = words[1] or default
-  local path = find_program(words[1])
+  local path = files.find_program(words[1])
   if not path then
     errors.raise(
       "pc.compile: there is no compiler '%s'; install one, or set %s",

@@ -3,6 +3,7 @@
 local callgrind = require "pcrun.measure.simulate.callgrind"
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
+local files = require "pcrun.base.files"
 local settings = require "pcrun.base.settings"
 local tables = require "pcrun.base.tables"
 
@@ -15,14 +16,11 @@ local start = {}
 
 ---@return string
 local function find_valgrind()
-  for folder in (os.getenv "PATH" or "/usr/bin"):gmatch "[^:]+" do
-    if core.file_access(folder .. "/valgrind", "execute") then
-      -- Debian's `valgrind` is a script that changes the environment and runs valgrind.bin.
-      local path = assert(core.real_path(folder)) .. "/valgrind"
-      return core.file_access(path .. ".bin", "execute") and path .. ".bin" or path
-    end
-  end
-  return errors.exit(1, "--simulate needs Valgrind, which is not on the PATH; install valgrind")
+  local found = files.find_program "valgrind"
+    or errors.exit(1, "--simulate needs Valgrind, which is not on the PATH; install valgrind")
+  -- Debian's `valgrind` is a script that changes the environment and runs valgrind.bin.
+  local path = assert(core.real_path(found:match "^.*/" or ".")) .. "/valgrind"
+  return files.find_program(path .. ".bin") or path
 end
 
 ---@param choices string[]?
