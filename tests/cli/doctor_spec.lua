@@ -33,9 +33,7 @@ end)
 
 t.test("a machine with no PMU is pointed to --simulate", function()
   local _, reason = pc.available "instructions:u"
-  if not (reason or ""):find "no hardware PMU" then
-    t.skip "this machine has a PMU"
-  end
+  t.need_machine((reason or ""):find "no hardware PMU", "no PMU")
   local text = doctor()
   t.contains(text, "no hardware counters: this machine has no hardware PMU; run with --simulate")
   t.contains(text, "skipped instructions of a loop 1,000,000 skipped")

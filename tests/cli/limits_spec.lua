@@ -30,8 +30,9 @@ local function limited(limit, code)
 end
 
 local function need_ordinary_user()
-  if t.is_root or PARANOID ~= 2 then
-    t.skip "needs an ordinary user and kernel.perf_event_paranoid 2"
+  t.need_machine(PARANOID == 2, "kernel.perf_event_paranoid at 2")
+  if t.is_root then
+    t.skip "needs an ordinary user"
   end
 end
 

@@ -63,6 +63,10 @@ t.test("a period that is a time picks the clock", function()
 end)
 
 t.test("an event that can only be counted says so", function()
+  t.need_machine(
+    t.exec({ "test", "-e", "/sys/bus/event_source/devices/msr" }).status == 0,
+    "the msr PMU"
+  )
   t.need_events "msr/tsc/"
   t.contains(t.run({ status = 1, "record", "-e", "msr/tsc/", "true" }).err, "counts it, but")
 end)
@@ -71,9 +75,10 @@ t.test("a tracepoint that adds nanoseconds gives one sample each time, weighed b
   local event, saved = "sched:sched_stat_runtime", t.folder() .. "/profile.json"
   local mount = "mount -t tracefs none /sys/kernel/tracing"
   local exists = mount .. " && test -d /sys/kernel/tracing/events/" .. event:gsub(":", "/")
-  if t.exec({ "unshare", "-m", "sh", "-c", exists }).status ~= 0 then
-    t.skip "tracefs cannot be mounted in a private namespace, or lacks the tracepoint"
-  end
+  t.need_privilege(
+    t.exec({ "unshare", "-m", "sh", "-c", exists }).status == 0,
+    "a private mount of tracefs that has this tracepoint"
+  )
   local line = mount .. ' && exec "$0" record -e "$1" --save "$2" "$3" 500'
   local run = t.exec { "unshare", "-m", "sh", "-c", line, t.pcrun, event, saved, sampled.toucher() }
   t.equal(run.status, 0, run.err)

@@ -79,9 +79,7 @@ simulated.test("the scratch folder is private, and goes after Ctrl-C or SIGTERM"
 end)
 
 simulated.test("a workload with an instruction that Valgrind lacks names the cause", function()
-  if pc.machine().arch ~= "x86_64" then
-    t.skip "the instruction is x86's"
-  end
+  t.need_machine(pc.machine().arch == "x86_64", "an x86-64 CPU")
   local scratch = t.folder()
   local script = [[
     local source = 'void wide(void) { __asm__(".byte 0x62, 0xf1, 0x7d, 0x48, 0xfe, 0xc0"); }'

@@ -272,6 +272,8 @@ test("a name cannot put control codes on the terminal, or a formula in a spreads
 end)
 
 test("without permission for the machine, stat says so and runs nothing", function()
+  local paranoid = tonumber(t.read "/proc/sys/kernel/perf_event_paranoid")
+  t.need_machine(paranoid > 0, "kernel.perf_event_paranoid above 0")
   local group <close> = pc.group { "page-faults", cpus = "all" }
   if group then
     t.skip "this user may count the whole machine"
@@ -310,9 +312,7 @@ test("-s, -C and -G count CPUs", function()
   local cpus = #require("pcrun.base.machine").online_cpus()
   t.equal(#stat.rows(stat.run({}, "-s -A -x, -e faults true").err), cpus)
   t.equal(stat.rows(stat.run({}, "-C 0 -A -x, -e faults true").err)[1][1], "CPU0")
-  if not t.read("/proc/self/mounts"):find " cgroup2 " then
-    t.skip "no cgroup file system is mounted"
-  end
+  t.need_machine(t.read("/proc/self/mounts"):find " cgroup2 ", "cgroup2 mounted")
   local row = stat.rows(stat.run({}, "-G / -x, -e faults steps touch 2000").err)[1]
   t.equal(row[4], "/")
   t.between(tonumber(row[1]), 2000, math.huge)

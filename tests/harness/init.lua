@@ -16,8 +16,24 @@ t.sanitized = t.read("/proc/self/maps"):find "libasan" ~= nil
 
 local Skip = {}
 
+-- For a test that another user, build or package lets run. CI fails if it runs nowhere.
 function t.skip(reason)
   error(setmetatable({ reason = reason }, Skip))
+end
+
+-- For what no set-up can give a machine, such as a CPU's feature. CI lets this skip stand.
+function t.need_machine(is_there, what)
+  if not is_there then
+    error(setmetatable({ reason = "needs a machine with " .. what, needs_machine = true }, Skip))
+  end
+end
+
+-- For what root may do on most machines. Only a refusal to root is the machine's doing.
+function t.need_privilege(is_allowed, what)
+  if not is_allowed and not t.is_root then
+    t.skip("needs root, for " .. what)
+  end
+  t.need_machine(is_allowed, what)
 end
 
 local function show(value, depth)
@@ -185,7 +201,12 @@ local function descriptors()
   return table.concat(open, " ")
 end
 
+local is_named = {}
+
 function t.test(name, body)
+  -- One that ran would hide a namesake that never did.
+  assert(not is_named[name], "two tests are named: " .. name)
+  is_named[name] = true
   if not name:find(os.getenv "ONLY" or "", 1, true) then
     return
   end
@@ -201,7 +222,8 @@ function t.test(name, body)
   if ok then
     print("ok " .. name)
   elseif getmetatable(problem) == Skip then
-    print(("skip %s: %s"):format(name, problem.reason))
+    local reason = problem.reason:gsub("%s+", " ")
+    print(("skip %s\t%s%s"):format(name, reason, problem.needs_machine and "\tmachine" or ""))
   else
     print(("FAIL %s\n    %s"):format(name, (problem:gsub("\n", "\n    "))))
   end

@@ -27,13 +27,17 @@ end
 function simulated.enter()
   if not pc.available "time" then
     return true
-  elseif not pcall(need) then
-    t.test("under the simulator", need)
-    return false
   end
-  local run = t.exec { t.pcrun, "--simulate", "--simulate-cache", simulated.CACHES, arg[0] }
-  io.write(run.out, run.err)
-  assert(run.status == 0, "the simulated spec ended with status " .. run.status)
+  local run
+  if pcall(need) then
+    run = t.exec { t.pcrun, "--simulate", "--simulate-cache", simulated.CACHES, arg[0] }
+    io.write(run.out, run.err)
+    assert(run.status == 0, "the simulated spec ended with status " .. run.status)
+  end
+  -- This stands for all of them where they cannot start.
+  simulated.test("tests run under the simulator", function()
+    t.contains("\n" .. run.out, "\nok ")
+  end)
   return false
 end
 

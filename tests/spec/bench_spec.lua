@@ -170,9 +170,7 @@ end)
 t.test("an epoch that changes CPU is named as a migration", function()
   local core = require "pcrun.core"
   local cpus, turn = core.get_affinity(), 0
-  if not cpus[2] then
-    t.skip "there is only one CPU"
-  end
+  t.need_machine(cpus[2], "two CPUs")
   local function hop()
     turn = turn + 1
     assert(core.set_affinity { cpus[turn % 2 + 1] })

@@ -91,9 +91,7 @@ end)
 
 t.test("a thread that is counted on one CPU is not scaled for its time on another", function()
   local cpus = core.get_affinity()
-  if #cpus < 2 then
-    t.skip "it needs two CPUs"
-  end
+  t.need_machine(cpus[2], "two CPUs")
   t.need_exact_faults()
   local c <close> =
     assert(pc.counter { "page-faults", tid = core.identity().tid, cpus = { cpus[1] } })

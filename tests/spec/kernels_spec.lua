@@ -66,7 +66,11 @@ local function accesses(workload, offset, access)
       return group:read():get(event)
     end
   end
-  t.skip "this Linux has no transparent huge pages, so the kernel's memory cannot be found"
+  t.need_machine(
+    t.exec({ "test", "-d", "/sys/kernel/mm/transparent_hugepage" }).status == 0,
+    "transparent huge pages"
+  )
+  error "the kernel's memory was not found"
 end
 
 t.test("reads and writes make one access an item, and reads never write", function()

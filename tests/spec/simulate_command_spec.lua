@@ -66,9 +66,7 @@ t.test("counts that are missing or doubled have a note", function()
 end)
 
 t.test("an instruction that Valgrind lacks is told from the program's own trap", function()
-  if pc.machine().arch ~= "x86_64" then
-    t.skip "the instruction is x86's"
-  end
+  t.need_machine(pc.machine().arch == "x86_64", "an x86-64 CPU")
   t.raises(function()
     pc.count { family "avx512", events = "instructions" }
   end, "cannot run an instruction in main (family.c:")

@@ -92,9 +92,7 @@ t.test("stores, and loads whose value is unused, are counted", function()
 end)
 
 t.test("an update is a store, and jumps, calls and returns are not branches", function()
-  if pc.machine().arch ~= "x86_64" then
-    t.skip "the instructions are x86's"
-  end
+  t.need_machine(pc.machine().arch == "x86_64", "an x86-64 CPU")
   local r = pc.count { lib:bind "bumps", events = "L1-dcache-loads,L1-dcache-stores,branches" }
   near(r:get "L1-dcache-loads", 4096, "the returns")
   near(r:get "L1-dcache-stores", 2 * 4096, "the updates and the calls")

@@ -69,9 +69,7 @@ t.test("the running kernel's symbols", function()
   local listing = require("pcrun.base.files").read "/proc/kallsyms" or ""
   local at = listing:find(" T vfs_read\n", 1, true)
   local address = at and tonumber(listing:sub(at - 16, at - 1), 16)
-  if not address or address == 0 then
-    t.skip "this user may not read the kernel's symbols"
-  end
+  t.need_privilege(address and address ~= 0, "addresses in /proc/kallsyms")
   check({}, {}, { [address + 8] = "vfs_read" })
 end)
 

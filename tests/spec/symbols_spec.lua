@@ -235,9 +235,7 @@ end)
 
 t.test("the vDSO has names", function()
   local first, last = t.read("/proc/self/maps"):match "(%x+)%-(%x+)[^\n]*%[vdso%]"
-  if not first then
-    t.skip "this process has no vDSO"
-  end
+  t.need_machine(first, "a vDSO")
   local symbols <close> = core.symbols {}
   local names = {}
   for offset = 0, tonumber(last, 16) - tonumber(first, 16), 4 do

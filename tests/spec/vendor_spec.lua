@@ -22,9 +22,7 @@ assert(not os.getenv "LIBPFM_ENCODE_INACTIVE" and not os.getenv "LIBPFM_DISABLED
 
 -- Each name's encodings, or else its reason or error.
 local function lines(model, machine, expected)
-  if pc.machine().arch ~= "x86_64" then
-    t.skip "libpfm4 has the x86 tables only on x86"
-  end
+  t.need_machine(pc.machine().arch == "x86_64", "an x86-64 CPU, for libpfm4's x86 tables")
   local names = require("pcrun.base.tables").keys(expected)
   local env = { LIBPFM_FORCE_PMU = model }
   local run =
@@ -104,9 +102,8 @@ end)
 
 -- libpfm4 reads the type of an uncore PMU from the real /sys.
 t.test("an uncore name is counted on its box's PMU", function()
-  if pc.machine().arch ~= "x86_64" or t.exec({ "unshare", "-m", "true" }).status ~= 0 then
-    t.skip "needs x86, and a mount namespace of its own"
-  end
+  t.need_machine(pc.machine().arch == "x86_64", "an x86-64 CPU")
+  t.need_privilege(t.exec({ "unshare", "-m", "true" }).status == 0, "mount namespaces")
   local devices = "/sys/bus/event_source/devices"
   local run = t.exec {
     env = { LIBPFM_FORCE_PMU = "snbep_unc_imc1" },

@@ -23,6 +23,12 @@ static inline void check_run(void (*test)(void), const char *name)
     printf("%s %s\n", check_failures ? "FAIL" : "ok", name);
 }
 
+/* As t.need_machine, for a whole file. */
+static inline void check_needs_machine(const char *name, const char *what)
+{
+    printf("skip %s\tneeds a machine with %s\tmachine\n", name, what);
+}
+
 #define CHECK_EQUAL(actual, expected)                                                              \
     check_equal((uint64_t)(actual), (uint64_t)(expected), #actual, __LINE__)
 #define CHECK(condition) check_equal(!!(condition), 1, #condition, __LINE__)

@@ -153,7 +153,7 @@ int main(void)
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_rdpmc, .sa_flags = SA_SIGINFO}, NULL);
     __asm__ volatile("rdpmc" : : "c"(COUNTERS[1].number) : "rax", "rdx", "memory");
     if (reads == 0) {
-        puts("skip rdpmc: this machine lets any process read its real counters");
+        check_needs_machine("rdpmc", "real counters that not every process may read");
         return 0;
     }
     RUN(one_group_counts_a_loop_and_not_a_suspended_one);
@@ -163,7 +163,7 @@ int main(void)
 #else
 int main(void)
 {
-    puts("skip rdpmc: it is an x86-64 instruction");
+    check_needs_machine("rdpmc", "an x86-64 CPU");
     return 0;
 }
 #endif

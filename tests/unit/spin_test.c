@@ -52,7 +52,7 @@ static void little_surrounds_the_loop(void)
 int main(void)
 {
     if (steps_of(5, 0) < 0) {
-        puts("skip spin's instructions: ptrace is not permitted");
+        check_needs_machine("spin's instructions", "permission for ptrace");
         return 0;
     }
     RUN(an_iteration_is_exactly_n_instructions);
