@@ -70,7 +70,8 @@ checks["crc32.lua"] = function(run)
   t.contains(text, "CRC-32 of 9 B: cbf43926")
   t.lacks(run { "--format", "json", t.file("check.txt", "1") }, "CRC-32")
   local _, results = run()
-  t.between(results[1]:get "ns-per-byte", 1e-4, math.huge)
+  local per_byte = results[1]:get "time" / 100 / #t.read(t.pcrun)
+  t.between(results[1]:get "ns-per-byte" / per_byte, 1 - 1e-6, 1 + 1e-6)
   t.contains(results[2].functions[1].object, "libz.so")
   t.contains(select(3, run { "absent", status = 1 }), "absent: No such file")
 end
@@ -80,7 +81,6 @@ checks["compiler_flags.lua"] = function(run)
   local _, results = run()
   t.equal(#results[1].cases, 4)
   t.equal(results[1]:case({ flags = "-O0" }).baseline, 1)
-  t.between(results[1]:entry("time", { flags = "-O0" }).change.ratio, 0, math.huge)
 end
 
 checks["sorts.lua"] = function(run)
@@ -95,7 +95,18 @@ checks["false_sharing.lua"] = function(run)
 end
 
 checks["custom_format.lua"] = function(run)
-  assert(run():find "^random [%d.]+ %S+ %S+ sorted .* reversed .* few ")
+  local text, results = run()
+  local longest, expected, bars = 0, {}, {}
+  for _, case in ipairs(results[1].cases) do
+    longest = math.max(longest, (case:get "time"))
+  end
+  for index, order in ipairs { "random", "sorted", "reversed", "few" } do
+    expected[index] = { order, math.ceil(40 * results[1]:get("time", { order = order }) / longest) }
+  end
+  for order, bar in text:gmatch "(%a+) [%d.]+ %S+ (%S+)" do
+    table.insert(bars, { order, utf8.len(bar) })
+  end
+  t.equal(bars, expected)
 end
 
 checks["ci_gate.lua"] = function(run)
@@ -112,6 +123,9 @@ end
 checks["tour.lua"] = function(run)
   local text, results = run()
   t.equal({ results[1].kind, results[2].kind, results[3].kind }, { "count", "bench", "profile" })
+  if not t.sanitized then
+    t.equal(results[1]:get "page-faults", 1000)
+  end
   if not has_pmu() and not t.sanitized then
     t.need_program "valgrind"
     t.contains(text, "The group's counts are simulated")

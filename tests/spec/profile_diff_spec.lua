@@ -22,6 +22,17 @@ t.test("a function whose share doubles because another got faster has not change
   )
 end)
 
+t.test("a change is clear from three standard errors, and not before", function()
+  local function verdict(before, after)
+    local difference =
+      pc.diff(make { { "f", samples = before } }, make { { "f", samples = after } })
+    return difference.functions[1].change.verdict
+  end
+  -- The error is the root of the two counts' sum, so 428 is 2.995 of them and 429 is 3.001.
+  t.equal({ verdict(10000, 10428), verdict(10428, 10000) }, { "unclear", "unclear" })
+  t.equal({ verdict(10000, 10429), verdict(10429, 10000) }, { "higher", "lower" })
+end)
+
 t.test("a difference reads the same live and from a file", function()
   local difference = diff(make(OLD), make(NEW))
   local shown = tostring(difference)
