@@ -25,6 +25,7 @@ t.test("a branch that is taken skips one instruction", function()
 end)
 
 t.test("random branches are mispredicted half the time, and a short pattern is learnt", function()
+  t.need_machine(pc.available "branch-misses:u", "a PMU that counts branch misses")
   local n = 1 << 20
   t.between(least("branch-misses:u", pc.kernel.branches { n = n }, 1) / n, 0.45, 0.55)
   t.between(least("branch-misses:u", pc.kernel.branches { n = n, pattern = 2 }, 1) / n, 0, 0.01)

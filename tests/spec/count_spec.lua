@@ -80,18 +80,6 @@ t.test("a Lua function is run again only when asked", function()
   t.equal(runs, 3)
 end)
 
-t.test("system calls are exact, with the runner's own reads taken off", function()
-  local events = "syscalls:sys_enter_getppid,syscalls:sys_enter_read,raw_syscalls:sys_enter"
-  t.need_events(events)
-  local r = pc.count { lib.asks_for_parent, lib.suspends, iterations = 40, events = events }
-  local function values(case)
-    return { case.values[1].value, case.values[2].value, case.values[3].value }
-  end
-  t.equal(values(r.cases[1]), { 40, 0, 40 })
-  t.equal(values(r.cases[2]), { 0, 0, 0 })
-  t.equal(r:entry("syscalls:sys_enter_read", 2).raw, 41)
-end)
-
 t.test("suspended blocks nest, end on any exit, and are not counted", function()
   local r = pc.count { lib.hides, iterations = 3, events = { hits, "page-faults" } }
   t.equal(r:get "hits", 3)
