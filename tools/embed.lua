@@ -1,7 +1,5 @@
 -- Writes the C file that carries pcrun's Lua and its assets: embed.lua OUTPUT FILE...
 
-local LIBRARIES = { "argparse", "dkjson" }
-
 ---@param path string
 ---@return string
 local function read(path)
@@ -40,9 +38,7 @@ end
 for index = 2, #arg do
   embed(arg[index], read(arg[index]))
 end
-for _, name in ipairs(LIBRARIES) do
-  embed(("lua/%s.lua"):format(name), read(assert(package.searchpath(name, package.path))))
-end
+embed("lua/dkjson.lua", read(assert(package.searchpath("dkjson", package.path))))
 
 local output = assert(io.open(arg[1], "w"))
 assert(output:write '#include "host/embedded.h"\n\nconst struct pc_embedded pc_embedded[] = {\n')

@@ -2,6 +2,7 @@
 
 local errors = require "pcrun.base.errors"
 local settings = require "pcrun.base.settings"
+local tables = require "pcrun.base.tables"
 local words = require "pcrun.cli.words"
 
 local common = {}
@@ -41,6 +42,17 @@ end
 function common.takes_value(flag)
   local option = common.BY_FLAG[flag]
   return option and option.value ~= nil
+end
+
+---@param flag string
+---@param others string[] the flags that are known besides the common ones
+---@param advice string for when none is near
+function common.refuse_unknown(flag, others, advice)
+  local known = tables.append(tables.keys(common.BY_FLAG), others)
+  table.sort(known)
+  local nearest = #flag > 2 and errors.nearest(flag, known)
+  local hint = nearest and ("did you mean '%s'?"):format(nearest)
+  errors.usage("unknown option '%s'; %s", flag, hint or advice)
 end
 
 ---Takes the common options out of a plain script's arguments, as far as a "--".

@@ -60,58 +60,39 @@ function line.split(recipe, arguments)
   return setmetatable(self, Line)
 end
 
----@param word pcrun.Word
+---@param flag string
+---@param by_flag table<string, pcrun.Param>
 ---@param name string
-function Line:check_known(word, name)
-  local param = self.by_flag[word.flag]
+local function check_known(flag, by_flag, name)
+  local param = by_flag[flag]
   if param and param.kind == "refused" then
-    errors.usage(
-      "%s does not support %s%s",
-      name,
-      word.flag,
-      param.help and ": " .. param.help or ""
-    )
+    errors.usage("%s does not support %s%s", name, flag, param.help and ": " .. param.help or "")
   elseif not param then
-    local known = tables.keys(common.BY_FLAG)
-    for flag, other in pairs(self.by_flag) do
-      known[#known + 1] = other.kind ~= "refused" and flag or nil
-    end
-    table.sort(known)
-    local nearest = #word.flag > 2 and errors.nearest(word.flag, known)
-    local hint = nearest and ("did you mean '%s'?"):format(nearest)
-    errors.usage("unknown option '%s'; %s", word.flag, hint or ("see pcrun %s --help"):format(name))
+    local known = tables.filter(tables.keys(by_flag), function(other)
+      return by_flag[other].kind ~= "refused"
+    end)
+    common.refuse_unknown(flag, known, ("see pcrun %s --help"):format(name))
   end
 end
 
----Has argparse gather the options. It is told only of those that were used, which keeps start-up
----short for a recipe that has dozens.
----@param name string
+---A repeated option adds to a list or to a count, and otherwise the last one wins.
+---@param options pcrun.Word[]
+---@param by_flag table<string, pcrun.Param>
 ---@return table<pcrun.Param, any>
-function Line:gather_options(name)
-  local given, used, spelt = {}, {}, {}
-  if #self.options == 0 then
-    return given
-  end
-  local parser = require "argparse"(name):add_help(false)
-  for _, word in ipairs(self.options) do
-    self:check_known(word, name)
-    local param = self.by_flag[word.flag]
-    local flag = param.flags[#param.flags]
-    if not used[param] then
-      local option = param.takes_value and parser:option(flag) or parser:flag(flag)
-      used[param] = option:target(param.name):count((param.is_list or param.many) and "*" or "0-1")
+local function gather(options, by_flag)
+  local given = {}
+  for _, word in ipairs(options) do
+    local param = by_flag[word.flag]
+    if param.takes_value ~= (word.value ~= nil) then
+      local problem = word.value and "does not take arguments" or "requires an argument"
+      errors.usage("option '%s' %s", param.flags[#param.flags], problem)
+    elseif param.is_list then
+      given[param] = tables.append(given[param] or {}, { word.value })
+    elseif param.many then
+      given[param] = (given[param] or 0) + 1
+    else
+      given[param] = word.value or true
     end
-    -- Joined to its option, a value may start with a dash.
-    local joint = flag:find "^%-%-" and "=" or ""
-    spelt[#spelt + 1] = word.value and flag .. joint .. word.value or flag
-    spelt[#spelt + 1] = word.value == "" and joint == "" and "" or nil
-  end
-  local parsed, found = parser:pparse(spelt)
-  if not parsed then
-    errors.usage("%s", found)
-  end
-  for param in pairs(used) do
-    given[param] = found[param.name]
   end
   return given
 end
@@ -119,7 +100,10 @@ end
 ---@param name string the recipe's, for messages
 ---@return table<string, any> parameters
 function Line:parse(name)
-  local given, plain, at = self:gather_options(name), self.plain, 1
+  for _, word in ipairs(self.options) do
+    check_known(word.flag, self.by_flag, name)
+  end
+  local given, plain, at = gather(self.options, self.by_flag), self.plain, 1
   for _, param in ipairs(self.params) do
     if param.kind == "command" then
       given[param] = self.command
