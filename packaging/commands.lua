@@ -1,7 +1,7 @@
 -- pcrun's command line as the shells need it, read from the declarations that also parse it.
 
 local common = require "pcrun.cli.common"
-local library = require "pcrun.base.scripts"
+local scripts = require "pcrun.base.scripts"
 
 local commands = {}
 
@@ -15,7 +15,7 @@ local commands = {}
 
 local FILE_PLACEHOLDER = { FILE = true, DIR = true, PATH = true }
 
-commands.formats = library.built_in_names "format"
+commands.formats = scripts.built_in_names "format"
 
 ---@type pcrun.Completion[]
 commands.common = {}
@@ -82,7 +82,7 @@ end
 
 ---@type pcrun.CompletedRecipe[]
 commands.recipes = {}
-for index, name in ipairs(library.built_in_names "recipe") do
+for index, name in ipairs(scripts.built_in_names "recipe") do
   commands.recipes[index] = describe(name)
 end
 

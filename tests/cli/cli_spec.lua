@@ -101,6 +101,77 @@ t.test("--help and --version run no script", function()
   t.equal(t.run({ script, "--version" }).out, "pcrun " .. require("pcrun").version .. "\n")
 end)
 
+local VERSION = "pcrun " .. require("pcrun").version .. "\n"
+local DEFINITION = [[{
+  summary = "Echoes a command",
+  params = { pc.param.command("command", "what to echo") },
+  run = function(p) print(table.concat(p.command, " ")) end,
+}]]
+
+t.test("a plain script stays plain, whatever its comments, strings and names say", function()
+  for _, text in ipairs {
+    "-- pc.recipe { }",
+    "--[[ return pc.recipe(x) ]]",
+    'local _ = "pc.recipe { }", "recipe", [[.recipe(]], 1.5, 1 << 40',
+    "local cake = { recipe = 1 }; local _ = cake.recipe",
+    "function recipe() end; recipe()",
+    'do local stat = require "stat" end return 0',
+    'return require "show" { name = "stat" }',
+    'return require "plain"',
+  } do
+    local source = 'local pc = require "pcrun"\nprint "ran"\n' .. text
+    local script = t.file(t.folder() .. "/plain.lua", source)
+    t.equal(t.run({ script, "--version" }).out, VERSION, text)
+    t.equal(t.run({ "-", "--version", stdin = source }).out, VERSION, text)
+    t.lacks(t.run({ script, "--help" }).out, "ran\n")
+    t.equal(t.run({ script, "--format", "nosuch", status = 2 }).out, "", text)
+  end
+end)
+
+t.test("a recipe owns its command's options, however it is made and read", function()
+  local folder, start, constants = t.folder(), 'local pc = require "pcrun"\n', {}
+  t.file(folder .. "/made.lua", start .. "return pc.recipe " .. DEFINITION)
+  t.file(folder .. "/maker.lua", start .. "return { make = function(d) return pc.recipe(d) end }")
+  for index = 1, 300 do
+    constants[index] = ("'c%d'"):format(index)
+  end
+  local crowded = "local _ = {" .. table.concat(constants, ",") .. "}\n"
+  for _, text in ipairs {
+    "return pc.recipe " .. DEFINITION,
+    "local recipe = pc.recipe\nreturn recipe " .. DEFINITION,
+    "define = pc.recipe\nreturn define " .. DEFINITION,
+    "return pc['recipe'] " .. DEFINITION,
+    "local function make(api, d) return api.recipe(d) end\nreturn make(pc, " .. DEFINITION .. ")",
+    crowded .. "return select(2, pcall(require('pcrun').recipe, " .. DEFINITION .. "))",
+    'return require "made"',
+    'local made = require "made"\nmade.stream = "stdout"\nreturn made',
+    'return require("maker").make ' .. DEFINITION,
+  } do
+    for _, name in ipairs { t.file(folder .. "/mine.lua", start .. text), "-" } do
+      local function output(...)
+        return t.run({ name, stdin = start .. text, cwd = folder, ... }).out
+      end
+      t.equal(output("cc", "-o", "/no/x", "--version"), "cc -o /no/x --version\n", text)
+      t.contains(output "--help", "Echoes a command")
+    end
+  end
+end)
+
+t.test("a script that does not compile says so, in place of answering for its command", function()
+  local script = t.file("broken.lua", "return pc.recipe {")
+  t.contains(t.run({ script, "cc", "--version", status = 1 }).err, "broken.lua:1:")
+end)
+
+t.test("a user's file is a format unless its code makes a recipe", function()
+  local folder, script = t.folder(), t.file("single.lua", SINGLE .. "return r")
+  local format = 'return function(_, out) out:write "mine.recipe()" end'
+  t.file(folder .. "/mine.lua", "-- For use with pc.recipe { }\n" .. format)
+  t.file(folder .. "/json.lua", 'local recipe = require("pcrun").recipe\nreturn recipe {}')
+  local env = { PCRUN_PATH = folder }
+  t.contains(t.run({ script, "--format", "mine", env = env }).out, "mine.recipe()")
+  t.contains(t.run({ script, "--format", "json", env = env }).out, '"format":"pcrun/1"')
+end)
+
 t.test("what a script returns is reported, and a number is its exit status", function()
   local run =
     t.run { "-", "--format", "json", stdin = SINGLE .. "return { r, r }, r, 5", status = 5 }

@@ -9,21 +9,16 @@ local tables = require "pcrun.base.tables"
 ---@class pcrun.Script
 ---@field path string "-" is standard input
 ---@field built_in boolean?
+---@field private chunk function?
+---@field private problem string? why it does not compile
 local Script = {}
 Script.__index = Script
 
-local library = {}
+local scripts, is_file = {}, files.is_file
 
 local BUILT_IN = { recipe = "scripts/", format = "lua/pcrun/report/format/" }
 
 ---@alias pcrun.ScriptKind "recipe"|"format"
-
----@param path string
----@return boolean
-local function is_file(path)
-  local status = core.file_status(path)
-  return status ~= nil and status.kind == "file"
-end
 
 ---What a file that Lua cannot read is instead, if a recipe takes it.
 ---@param path string
@@ -42,25 +37,31 @@ local function other_kind(path)
   end
 end
 
----Lua itself skips a byte order mark and a shebang line, and takes any line ending.
+---Reads the file once, since it may be a pipe. Lua itself skips a byte order mark and a shebang
+---line, and takes any line ending.
+---@private
+---@return function? chunk
+---@return string? problem
+function Script:compile()
+  if not (self.chunk or self.problem) then
+    -- A user's Lua may be measured, and must meet the same allocator from first to last.
+    require("pcrun.heap").end_start_up()
+    self.chunk, self.problem = loadfile(self.path ~= "-" and self.path or nil, "t")
+  end
+  return self.chunk, self.problem
+end
+
 ---@return function
 function Script:load()
   if self.built_in then
     return embedded.chunk(self.path)
   end
-  -- A user's Lua may be measured, and must meet the same allocator from first to last.
-  require("pcrun.heap").end_start_up()
-  local chunk, problem = loadfile(self.path ~= "-" and self.path or nil, "t")
+  local chunk, problem = self:compile()
   if not chunk then
     local kind, recipe = other_kind(self.path)
     if kind then
-      errors.usage(
-        "%s is %s, not a Lua script; try `pcrun %s %s`",
-        self.path,
-        kind,
-        recipe,
-        self.path
-      )
+      local format = "%s is %s, not a Lua script; try `pcrun %s %s`"
+      errors.usage(format, self.path, kind, recipe, self.path)
     end
     local is_foreign = tostring(problem):find "near '<\\%d%d%d>'$"
     local hint = is_foreign and "; that is not ASCII, as a pasted space or quote may not be" or ""
@@ -69,20 +70,42 @@ function Script:load()
   return chunk --[[@as function]]
 end
 
----Whether the text defines a recipe, which is needed before it may be run. A pipe can be read only
----once, so it is not looked at.
----@return boolean
-function Script:mentions_recipe()
+---@param folder string with its final slash
+---@param name string a module's
+---@return string? path
+local function module_in(folder, name)
+  local stem = folder .. name:gsub("%.", "/")
+  return tables.filter({ stem .. ".lua", stem .. "/init.lua" }, is_file)[1]
+end
+
+---Whether its compiled code makes a recipe, or returns what comes from a module that does.
+---@param seen table<string, true>? the modules that were examined already
+---@return boolean? nil if it is meant as Lua, but does not compile
+function Script:makes_recipe(seen)
   if self.built_in then
     return true
   end
-  local source = self.path ~= "-" and is_file(self.path) and files.read(self.path) or ""
-  return source:find "%.recipe%s*[({]" ~= nil
+  local chunk = self:compile()
+  if not chunk then
+    return other_kind(self.path) and false
+  end
+  local uses_recipe, returned = require("pcrun.base.bytecode").examine(chunk)
+  seen = seen or { pcrun = true }
+  for _, name in ipairs(tables.keys(returned)) do
+    if not (uses_recipe or seen[name]) then
+      seen[name] = true
+      local path = package.searchpath(name, package.path)
+        or module_in(self.path:match "^.*/" or "./", name)
+      local module = path and scripts.file(path) or scripts.named("recipe", name)
+      uses_recipe = module and module:makes_recipe(seen) or false
+    end
+  end
+  return uses_recipe
 end
 
 ---@param path string
 ---@return pcrun.Script
-function library.file(path)
+function scripts.file(path)
   return setmetatable({ path = path }, Script)
 end
 
@@ -101,7 +124,7 @@ end
 
 ---@param kind pcrun.ScriptKind
 ---@return string[]
-function library.built_in_names(kind)
+function scripts.built_in_names(kind)
   local names = {}
   for _, path in ipairs(embedded.paths()) do
     names[#names + 1] = path:match("^" .. BUILT_IN[kind] .. "([^/]+)%.lua$")
@@ -110,33 +133,32 @@ function library.built_in_names(kind)
   return names
 end
 
----The user's own names, then the built-in ones.
+---The user's own names and the built-in ones.
 ---@param kind pcrun.ScriptKind
 ---@return string[]
 local function all_names(kind)
-  local names = {}
+  local names = scripts.built_in_names(kind)
   for _, folder in ipairs(user_folders()) do
-    for _, place in ipairs { folder, kind == "format" and folder .. "format/" or nil } do
-      for _, file in ipairs(core.list_folder(place) or {}) do
-        names[file:match "^(.+)%.lua$" or 1] = true
-      end
+    local listed = core.list_folder(folder) or {}
+    if kind == "format" then
+      tables.append(listed, core.list_folder(folder .. "format/"))
+    end
+    for _, file in ipairs(listed) do
+      names[#names + 1] = file:match "^(.+)%.lua$"
     end
   end
-  for _, name in ipairs(library.built_in_names(kind)) do
-    names[name] = true
-  end
-  return tables.keys(names)
+  return tables.keys(tables.positions(names))
 end
 
 ---@param kind pcrun.ScriptKind
 ---@param name string
 ---@return pcrun.Script?
-function library.named(kind, name)
+function scripts.named(kind, name)
   for _, folder in ipairs(user_folders()) do
-    local script = library.file(folder .. name .. ".lua")
+    local script = scripts.file(folder .. name .. ".lua")
     if kind == "format" and is_file(folder .. "format/" .. name .. ".lua") then
-      return library.file(folder .. "format/" .. name .. ".lua")
-    elseif is_file(script.path) and (kind == "recipe" or not script:mentions_recipe()) then
+      return scripts.file(folder .. "format/" .. name .. ".lua")
+    elseif is_file(script.path) and (kind == "recipe" or not script:makes_recipe()) then
       return script
     end
   end
@@ -148,20 +170,20 @@ end
 ---@param name string a name, or a path if it has a slash or ends in .lua
 ---@return pcrun.Script? script
 ---@return string? problem
-function library.find(kind, name)
+function scripts.find(kind, name)
   if name == "-" and kind == "recipe" then
-    return library.file(name), nil
+    return scripts.file(name), nil
   elseif name:find "/" or name:find "%.lua$" then
     local path = files.locate(name) or name
     local status, problem = core.file_status(path)
     if not status or status.kind == "folder" then
       return nil, ("cannot open %s: %s"):format(name, problem or "Is a directory")
     end
-    return library.file(path), nil
+    return scripts.file(path), nil
   end
-  local script = library.named(kind, name)
+  local script = scripts.named(kind, name)
   if script or kind == "recipe" and is_file(name) then
-    return script or library.file(name), nil
+    return script or scripts.file(name), nil
   end
   local hint = is_file(name .. ".lua") and ("; did you mean '%s.lua'?"):format(name)
   return nil, ("unknown %s '%s'%s"):format(kind, name, hint or errors.hint(name, all_names(kind)))
@@ -171,8 +193,8 @@ end
 ---With no name, the names of all of them.
 ---@param name string?
 ---@return string|{ recipes: string[], formats: string[] }
-function library.source(name)
-  local recipes, formats = library.built_in_names "recipe", library.built_in_names "format"
+function scripts.source(name)
+  local recipes, formats = scripts.built_in_names "recipe", scripts.built_in_names "format"
   if name == nil then
     return { recipes = recipes, formats = formats }
   end
@@ -180,26 +202,24 @@ function library.source(name)
   local source = embedded.text(BUILT_IN.recipe .. file)
     or embedded.text(BUILT_IN.format .. file:gsub("^format/", ""))
   if not source then
-    local hint = errors.hint(name, table.move(formats, 1, #formats, #recipes + 1, recipes))
+    local hint = errors.hint(name, tables.append(recipes, formats))
     errors.raise("no built-in recipe or format is called '%s'%s", name, hint)
   end
   return source
 end
 
 ---Lets `require` find modules beside the calling script first, and recipes by name last.
-function library.extend_require()
+function scripts.extend_require()
   table.insert(package.searchers, 3, function(name)
     local folder = files.script_folder()
-    local stem = folder and folder .. name:gsub("%.", "/")
-    for _, path in ipairs(stem and { stem .. ".lua", stem .. "/init.lua" } or {}) do
-      if is_file(path) then
-        return library.file(path):load(), path
-      end
+    local path = folder and module_in(folder, name)
+    if path then
+      return scripts.file(path):load(), path
     end
-    return stem and ("no file '%s.lua'"):format(stem)
+    return folder and ("no file '%s%s.lua'"):format(folder, (name:gsub("%.", "/")))
   end)
   table.insert(package.searchers, function(name)
-    local script = library.named("recipe", name)
+    local script = scripts.named("recipe", name)
     if script then
       return script:load(), script.path
     end
@@ -207,4 +227,4 @@ function library.extend_require()
   end)
 end
 
-return library
+return scripts

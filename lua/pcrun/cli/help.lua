@@ -2,7 +2,7 @@
 
 local columns = require "pcrun.report.text.columns"
 local common = require "pcrun.cli.common"
-local library = require "pcrun.base.scripts"
+local scripts = require "pcrun.base.scripts"
 local text = require "pcrun.base.text"
 
 local help = {}
@@ -62,7 +62,7 @@ function help.general()
     out:write "Usage: pcrun [OPTIONS] SCRIPT.lua [ARGS...]   a script; - reads standard input\n"
     out:write "       pcrun [OPTIONS] RECIPE [ARGS...]       see pcrun RECIPE --help\n"
     local rows = {}
-    for index, name in ipairs(library.built_in_names "recipe") do
+    for index, name in ipairs(scripts.built_in_names "recipe") do
       local recipe = require("pcrun.embedded").chunk("scripts/" .. name .. ".lua")()
       rows[index] = { name, recipe.summary or "" }
     end

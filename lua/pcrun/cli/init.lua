@@ -1,8 +1,10 @@
 -- The command line: finds the script, runs it, reports what it returns, and gives the exit status.
 
 local common = require "pcrun.cli.common"
+local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
-local library = require "pcrun.base.scripts"
+local files = require "pcrun.base.files"
+local scripts = require "pcrun.base.scripts"
 local settings = require "pcrun.base.settings"
 local tables = require "pcrun.base.tables"
 local words = require "pcrun.cli.words"
@@ -24,10 +26,7 @@ local function leading_options(argv)
     end
     word.flag = word.flag == "-h" and "--help" or word.flag
     if not common.BY_FLAG[word.flag] then
-      local nearest = errors.nearest(word.flag, tables.keys(common.BY_FLAG))
-      local hint = #word.flag > 2 and nearest and ("did you mean '%s'?"):format(nearest)
-      hint = hint or "a script's own options go after its name"
-      errors.usage("unknown option '%s'; %s", word.flag, hint)
+      common.refuse_unknown(word.flag, {}, "a script's own options go after its name")
     end
     found[#found + 1] = word
   end
@@ -62,7 +61,7 @@ local function commit(found, script, recipe, name)
   elseif chosen.help then
     require("pcrun.cli.help").general()
   elseif chosen.version then
-    io.stdout:write("pcrun ", require("pcrun.core").version, "\n")
+    io.stdout:write("pcrun ", core.version, "\n")
   elseif problem then
     errors.usage("%s", problem)
   else
@@ -74,11 +73,19 @@ local function commit(found, script, recipe, name)
   return chosen.help or chosen.version or false
 end
 
----@param first pcrun.Word[]
----@param second pcrun.Word[]
----@return pcrun.Word[]
-local function joined(first, second)
-  return table.move(second, 1, #second, #first + 1, table.move(first, 1, #first, 1, {}))
+---Whether the script must run before its options are acted on. Only a recipe knows where its
+---command starts: in `pcrun stat cc -o x`, -o is the compiler's.
+---@param script pcrun.Script
+---@param chosen table<string, any>
+---@return boolean
+local function runs_first(script, chosen)
+  local is_stdin = script.path == "-"
+  local is_pipe = is_stdin or not (script.built_in or files.is_file(script.path))
+  -- The simulator must find a pipe unread, and --help must not wait for a script to be typed.
+  if is_pipe and chosen.simulate or is_stdin and core.terminal_width(io.stdin) then
+    return false
+  end
+  return script:makes_recipe() ~= false
 end
 
 ---A script that only prints would otherwise seem to have saved its work.
@@ -106,7 +113,7 @@ local function conclude(name, ...)
     local value = select(index, ...)
     local more = type(value) == "table" and require("pcrun.result").list_of(value)
     if more then
-      table.move(more, 1, #more, #results + 1, results)
+      tables.append(results, more)
     elseif type(value) == "number" then
       status = errors.check_integer("the exit status", value, 0, 255)
     elseif type(value) == "function" then
@@ -134,33 +141,30 @@ local function run(argv)
     return 0
   end
   local name, arguments = argv[at], table.move(argv, at + 1, #argv, 1, {})
-  local script, problem = library.find("recipe", name)
+  local script, problem = scripts.find("recipe", name)
   if not script then
     errors.usage("%s", problem)
   end
   ---@cast script -nil
-  settings.get().command = table.move(argv, 1, #argv, 2, { "pcrun" })
-  library.extend_require()
+  settings.get().command = tables.append({ "pcrun" }, argv)
+  scripts.extend_require()
 
-  -- Only a recipe knows where its command starts, so until it is defined the options after the
-  -- name are taken on trial: in `pcrun stat cc -o x`, -o is the compiler's.
   local trailing, rest = common.extract(arguments)
-  local on_trial = script:mentions_recipe()
-  if on_trial then
-    common.adopt(joined(leading, trailing))
-  elseif commit(joined(leading, trailing), script) then
+  local options = tables.append({}, leading, trailing)
+  local is_deferred = options[1] and runs_first(script, (common.adopt(options)))
+  if not is_deferred and commit(options, script) then
     return 0
   end
-  _G.arg = table.move(rest, 1, #rest, 1, table.move(argv, 0, at, -at, {}))
+  _G.arg = tables.append(table.move(argv, 0, at, -at, {}), rest)
   local returned = table.pack(script:load()(table.unpack(rest)))
 
   local recipe = returned[1]
   if not (type(recipe) == "table" and require("pcrun.cli.recipe").is(recipe)) then
-    local answered = on_trial and commit(joined(leading, trailing), script)
+    local answered = is_deferred and commit(options, script)
     return answered and 0 or conclude(name, table.unpack(returned, 1, returned.n))
   end
   local line = require("pcrun.cli.line").split(recipe, arguments)
-  if commit(joined(leading, line.common), script, recipe, name) then
+  if commit(tables.append(leading, line.common), script, recipe, name) then
     return 0
   end
   settings.get().stream, settings.get().default_format = recipe.stream, recipe.format
