@@ -48,3 +48,10 @@ t.test("in a browser it is drawn to scale, zooms and searches", function()
     injected = 0,
   })
 end)
+
+t.test("pc.format.page gives the files that pages carry, and names them after a slip", function()
+  t.equal(pc.format.page "flamegraph.js", t.read "lua/pcrun/report/page/flamegraph.js")
+  t.raises(function()
+    pc.format.page "flamegraph.cs"
+  end, "did you mean 'flamegraph.css'?")
+end)

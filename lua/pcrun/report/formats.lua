@@ -39,6 +39,7 @@ local HELPERS = {
   charts = { "pcrun.report.chart.charts", "of" },
   plot = { "pcrun.report.chart.terminal", "plot" },
   svg = { "pcrun.report.chart.svg", "draw" },
+  page = { "pcrun.report.page", "text" },
 
   text = { "pcrun.base.text", "plain" },
   escape = { "pcrun.base.escape" },

@@ -4,28 +4,13 @@ local axis = require "pcrun.report.chart.axis"
 local check = require "pcrun.report.chart.check"
 local escape = require "pcrun.base.escape"
 local numbers = require "pcrun.base.numbers"
+local page = require "pcrun.report.page"
 local text = require "pcrun.base.text"
 
 local svg = {}
 
 local WIDTH, PLOT_HEIGHT, TOP, RIGHT, ROW = 760, 280, 48, 28, 26
 local LETTER, COLORS = 7.2, 8
-
--- The series' colours are Okabe and Ito's, which most colour-blind readers can tell apart.
-local STYLE = [[
-.chart{--paper:#fff;--ink:#1c2330;--soft:#626b7a;--grid:#e4e7ec;font:12px system-ui,sans-serif}
-@media(prefers-color-scheme:dark){
-.chart{--paper:#14181f;--ink:#e6e9ee;--soft:#9aa3b2;--grid:#2b323d}}
-.chart text{fill:var(--soft)}.chart .ink{fill:var(--ink)}.chart .paper{fill:var(--paper)}
-.chart .title{fill:var(--ink);font-size:15px;font-weight:600}.chart .grid{stroke:var(--grid)}
-.chart .mark{stroke:var(--soft);stroke-dasharray:3 4}.chart .whisker{stroke:var(--ink);fill:none}
-.chart .line{fill:none;stroke:currentColor;stroke-width:2;stroke-linejoin:round}
-.chart .range{stroke:currentColor;opacity:.55;stroke-width:2}.chart .fill{fill:currentColor}
-.chart .again .line{stroke-dasharray:6 4}.chart .hit{fill:transparent}
-.chart .tip{display:none;pointer-events:none}.chart .hover:hover .tip{display:inline}
-.chart .c1{color:#0072b2}.chart .c2{color:#d55e00}.chart .c3{color:#009e73}.chart .c4{color:#cc79a7}
-.chart .c5{color:#e69f00}.chart .c6{color:#56b4e9}.chart .c7{color:#8c8c8c}.chart .c8{color:#b5a900}
-]]
 
 ---Adds markup. Each %s takes a coordinate or text, which is escaped.
 ---@param parts string[]
@@ -256,7 +241,8 @@ function svg.draw(chart)
     title
   )
   add(head, ' viewBox="0 0 %s %s" width="%s" height="%s">\n', WIDTH, height, WIDTH, height)
-  head[#head + 1] = "<style>\n" .. STYLE .. "</style>\n"
+  -- The series' colours are Okabe and Ito's, which most colour-blind readers can tell apart.
+  head[#head + 1] = "<style>\n" .. page.text "chart.css" .. "</style>\n"
   add(head, '<rect class="paper" width="%s" height="%s"/>', WIDTH, height)
   add(head, '<text class="title" x="12" y="22">%s</text>\n', text.shorten(text.plain(title), 72))
   return table.concat(head) .. table.concat(body) .. "</svg>\n"

@@ -4,33 +4,6 @@ local format = require("pcrun").format
 
 local escape = format.escape.html
 
-local STYLE = [[
-:root{color-scheme:light dark;--paper:#fff;--ink:#1c2330;--soft:#626b7a;--rule:#e4e7ec;
-  --wash:#f5f6f8;--good:#00734f;--bad:#b93c00}
-@media(prefers-color-scheme:dark){:root{--paper:#14181f;--ink:#e6e9ee;--soft:#9aa3b2;
-  --rule:#2b323d;--wash:#1d232c;--good:#4fd1a5;--bad:#ff9259}}
-body{margin:0 auto;padding:1.5rem;max-width:72rem;background:var(--paper);color:var(--ink);
-  font:15px/1.5 system-ui,sans-serif;overflow-wrap:anywhere}
-h1{font-size:1.5rem;margin:0}h2{font-size:1.15rem;margin:0 0 .5rem}
-h3{font-size:.95rem;margin:1.25rem 0 .25rem}
-section{border-top:1px solid var(--rule);margin-top:1.5rem;padding-top:1.25rem}
-.charts{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(100%,34rem),1fr));
-  gap:1rem;margin-top:1.25rem}
-.charts svg{max-width:100%;height:auto}
-.scroll{overflow-x:auto}
-table{border-collapse:collapse;font-variant-numeric:tabular-nums;font-size:14px}
-th,td{padding:.2rem .7rem;text-align:right;white-space:nowrap}
-th{color:var(--soft);font-weight:500;border-bottom:1px solid var(--rule)}
-tbody tr:nth-child(even){background:var(--wash)}
-.l{text-align:left;max-width:36rem;overflow:hidden;text-overflow:ellipsis}
-.dim,.yellow,dt,.lead{color:var(--soft)}.green{color:var(--good)}.red{color:var(--bad)}
-.lead{margin:.25rem 0 0}
-.notes{border-left:3px solid #e69f00;background:var(--wash);padding:.5rem 1rem;list-style:none}
-dl{display:grid;grid-template-columns:max-content 1fr;gap:.15rem 1rem;font-size:14px}dd{margin:0}
-code{font:13px ui-monospace,monospace}
-iframe{width:100%;height:32rem;border:1px solid var(--rule);box-sizing:border-box}
-]]
-
 ---@param out pcrun.Out
 ---@param block pcrun.Table
 local function write_table(out, block)
@@ -172,7 +145,8 @@ return function(_, out)
   out:write '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
   out:write '<meta name="viewport" content="width=device-width,initial-scale=1">\n'
   out:write '<link rel="icon" href="data:,">\n'
-  out:write("<title>", escape(title), " - pcrun</title>\n<style>\n", STYLE, "</style>\n")
+  out:write("<title>", escape(title), " - pcrun</title>\n")
+  out:write("<style>\n", format.page "report.css", "</style>\n")
   out:write("<h1>", escape(title), "</h1>\n")
   local lead = is_one_machine and format.machine(first.machine)
     or ("%d results from different machines"):format(#results)
