@@ -1,5 +1,7 @@
 -- A profile's columns: events, and metrics in a form that can be saved and worked out again.
 
+local errors = require "pcrun.base.errors"
+
 local columns = {}
 
 ---Adds the metrics of a set, and those that they use, after the events' columns.
@@ -51,13 +53,17 @@ function columns.calculator(list)
     local column = list[index]
     if not bound[index] and column.formula then
       local metric, operands = require "pcrun.event.metric", {}
-      for name, operand in pairs(column.operands) do
-        operands[name] = bind(operand)
+      local formula = metric.parse(column.name, column.formula)
+      for _, name in ipairs(formula.names) do
+        operands[name] = bind(
+          column.operands[name]
+            or errors.raise("the profile is damaged: %s lacks its operand %s", column.name, name)
+        )
       end
       bound[index] = metric.bind({
         is_metric = true,
         name = column.name,
-        formula = metric.parse(column.name, column.formula),
+        formula = formula,
         unit = column.unit,
         better = column.better --[[@as "lower"|"higher"?]],
         is_builtin = column.is_builtin,

@@ -4,8 +4,8 @@ local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
 local json = require "pcrun.base.json"
 local result = require "pcrun.result"
+local schema = require "pcrun.result.schema"
 local settings = require "pcrun.base.settings"
-local shape = require "pcrun.result.shape"
 
 local file = {}
 
@@ -46,7 +46,7 @@ local function checked(data, name)
     end
     errors.raise('%s is not a pcrun result: it lacks "format": "%s"', name, result.FORMAT)
   end
-  local problem = shape.problem(data)
+  local problem = schema.problem(data)
   if problem then
     errors.raise("%s is damaged: %s", name, problem)
   end
