@@ -21,7 +21,9 @@ local function branch(pattern, options, argument)
   for _, option in ipairs(options) do
     for _, flag in ipairs(option.flags) do
       flags[#flags + 1] = flag
-      values[#values + 1] = option.placeholder and ("[%s]=%s"):format(flag, source_of(option))
+      if option.placeholder then
+        table.insert(values, ("[%s]=%s"):format(flag, source_of(option)))
+      end
     end
   end
   return ("\t%s)\n\t\tflags=%s\n\t\tvalues=(%s)\n\t\targument=%s\n\t\t;;"):format(

@@ -73,9 +73,13 @@ local function describe(name)
   for _, option in ipairs(commands.common) do
     local free = setmetatable({ flags = {} }, { __index = option })
     for _, flag in ipairs(option.flags) do
-      free.flags[#free.flags + 1] = not taken[flag] and flag or nil
+      if not taken[flag] then
+        table.insert(free.flags, flag)
+      end
     end
-    options[#options + 1] = #free.flags > 0 and free or nil
+    if #free.flags > 0 then
+      table.insert(options, free)
+    end
   end
   return { name = name, recipe = recipe, options = options, arguments = arguments }
 end

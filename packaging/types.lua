@@ -9,7 +9,10 @@ local pc = require "pcrun"
 ---@return table<string, string[]>
 local function homes_of(lazy)
   local loader = (getmetatable(lazy) or {}).__index
-  for index = 1, type(loader) == "function" and debug.getinfo(loader, "u").nups or 0 do
+  if type(loader) ~= "function" then
+    return {}
+  end
+  for index = 1, debug.getinfo(loader, "u").nups do
     local name, value = debug.getupvalue(loader, index)
     if name == "HOMES" or name == "HELPERS" then
       return value

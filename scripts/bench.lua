@@ -219,9 +219,14 @@ local function builds_of(p)
     for _, flags in ipairs(p.flags or { "" }) do
       local library = is_source and pc.compile { path, flags = flags } or pc.load(path)
       local label, names, all = { p.cases[2] and path }, {}, {}
-      label[#label + 1] = p.flags and p.flags[2] and flags or nil
+      if p.flags and p.flags[2] then
+        table.insert(label, flags)
+      end
       for name in pairs(library) do
-        all[#all + 1], names[#names + 1] = name, is_wanted(name, p.filter) and name or nil
+        table.insert(all, name)
+        if is_wanted(name, p.filter) then
+          table.insert(names, name)
+        end
       end
       if not all[1] then
         pc.fail(path .. " has no PCRUN_WORKLOAD; a script can call its functions with lib:bind", 1)
@@ -243,7 +248,9 @@ local function version_of(build, sweep)
     local chosen, bound = build.library[params.workload], {}
     for key in pairs(sweep) do
       local is_taken = key ~= "workload" and key ~= "threads" and chosen:takes(key) ~= false
-      bound[key] = is_taken and params[key] or nil
+      if is_taken then
+        bound[key] = params[key]
+      end
     end
     return chosen(bound)
   end
@@ -262,10 +269,13 @@ local function workloads_of(p, sweep)
   end
   sweep.workload = are_alike and builds[1].names or sweep.workload
   for _, build in ipairs(builds) do
-    workloads[#workloads + 1] = are_alike and version_of(build, sweep) or nil
-    for _, name in ipairs(are_alike and {} or build.names) do
-      local title = builds[2] and build.label .. " " .. name or name
-      workloads[#workloads + 1] = build.library[name] { name = title }
+    if are_alike then
+      table.insert(workloads, version_of(build, sweep))
+    else
+      for _, name in ipairs(build.names) do
+        local title = builds[2] and build.label .. " " .. name or name
+        table.insert(workloads, build.library[name] { name = title })
+      end
     end
   end
   return workloads
@@ -282,7 +292,8 @@ local function are_files(p)
   if files > 0 and files < #p.cases then
     refuse "give either commands or files of workloads; a script can mix them"
   end
-  for _, option in ipairs(files > 0 and FOR_COMMANDS or FOR_FILES) do
+  local misplaced = files > 0 and FOR_COMMANDS or FOR_FILES
+  for _, option in ipairs(misplaced) do
     if p[option] then
       refuse(
         "--%s is for %s",

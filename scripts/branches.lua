@@ -16,7 +16,9 @@ local CLEAR = 1.25
 local function events()
   local wanted = { "time" }
   for _, event in ipairs { "branch-misses", "cycles" } do
-    wanted[#wanted + 1] = pc.available(event) and event or nil
+    if pc.available(event) then
+      table.insert(wanted, event)
+    end
   end
   return wanted
 end
@@ -25,8 +27,11 @@ end
 ---@param name string
 ---@return number? value for each branch
 local function per_branch(case, name)
-  for _, entry in ipairs(case and case.values or {}) do
-    if case and entry.name == name and entry.value then
+  if not case then
+    return nil
+  end
+  for _, entry in ipairs(case.values) do
+    if entry.name == name and entry.value then
       return entry.value / case.items
     end
   end

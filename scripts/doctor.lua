@@ -124,7 +124,8 @@ end
 ---@return string? otherwise
 local function ring_problem()
   local sampler <close>, reason = pc.sampler { on = "cpu-clock", pages = 64 }
-  for _, note in ipairs(sampler and sampler:profile().notes or { reason }) do
+  local notes = sampler and sampler:profile().notes or { reason }
+  for _, note in ipairs(notes) do
     if note:find "locked memory" then
       return note
     end
@@ -151,8 +152,9 @@ local function settings(root, machine)
   local found = {}
   local function add(topic, problem, otherwise)
     local text = problem or otherwise
-    found[#found + 1] = text and { mark = problem and "note" or "ok", topic = topic, text = text }
-      or nil
+    if text then
+      table.insert(found, { mark = problem and "note" or "ok", topic = topic, text = text })
+    end
   end
   local watchdog = line_of(root .. "/proc/sys/kernel/nmi_watchdog")
   add(

@@ -101,7 +101,9 @@ Examples:
   run = function(p)
     local rows = {}
     for _, row in ipairs(pc.catalogue(p.pattern)) do
-      rows[#rows + 1] = (not p.available or row.available or row.partial) and row or nil
+      if not p.available or row.available or row.partial then
+        table.insert(rows, row)
+      end
     end
     if not rows[1] and p.pattern == "vendor" and not p.available then
       pc.fail "no vendor events: libpfm4 is not installed, or has no table for this CPU's PMU"

@@ -34,7 +34,9 @@ end
 local function data_caches(machine)
   local caches = {}
   for _, cache in ipairs(machine.caches or {}) do
-    caches[#caches + 1] = cache.kind ~= "instruction" and cache.bytes and cache or nil
+    if cache.kind ~= "instruction" and cache.bytes then
+      table.insert(caches, cache)
+    end
   end
   return caches
 end
@@ -55,7 +57,9 @@ local function sizes_between(min, max)
   local sizes = {}
   for _, bytes in ipairs(pc.doubling(min, max)) do
     sizes[#sizes + 1] = bytes
-    sizes[#sizes + 1] = bytes + bytes // 2 <= max and bytes + bytes // 2 or nil
+    if bytes + bytes // 2 <= max then
+      table.insert(sizes, bytes + bytes // 2)
+    end
   end
   return sizes
 end
@@ -86,7 +90,9 @@ local function curve(result, name)
   local points = {}
   for _, case in ipairs(result.cases) do
     local value = case.name == name and case.values[1].value
-    points[#points + 1] = value and { bytes = case.params.bytes, value = value } or nil
+    if value then
+      table.insert(points, { bytes = case.params.bytes, value = value })
+    end
   end
   return points
 end
@@ -95,7 +101,9 @@ end
 local function median_between(points, first, last)
   local values = {}
   for _, point in ipairs(points) do
-    values[#values + 1] = point.bytes >= first and point.bytes <= last and point.value or nil
+    if point.bytes >= first and point.bytes <= last then
+      table.insert(values, point.value)
+    end
   end
   table.sort(values)
   return values[(#values + 1) // 2]
@@ -126,8 +134,9 @@ local function find_levels(points)
   end
   for position, level in ipairs(levels) do
     local beyond = (levels[position + 1] or {}).latency or points[#points].value
-    for index, point in ipairs(beyond >= STEP * level.latency and points or {}) do
-      if point.value <= math.sqrt(level.latency * beyond) then
+    local is_step = beyond >= STEP * level.latency
+    for index, point in ipairs(points) do
+      if is_step and point.value <= math.sqrt(level.latency * beyond) then
         level.fits, level.overflows = point.bytes, points[index + 1].bytes
       end
     end
@@ -187,7 +196,10 @@ end
 ---@param result pcrun.Result
 ---@param points { bytes: integer, value: number }[]
 local function add_notes(result, points)
-  for _, cache in ipairs(points[1] and data_caches(result.machine) or {}) do
+  if not points[1] then
+    return
+  end
+  for _, cache in ipairs(data_caches(result.machine)) do
     local name, found = "L" .. cache.level, nil
     for _, level in ipairs(result.levels) do
       found = level.name == name and level or found
@@ -198,7 +210,9 @@ local function add_notes(result, points)
       or found
         and (found.overflows or cache.bytes) < cache.bytes / 2
         and "%s holds under half the %s that it claims; other cores or guests may be using it"
-    result.notes[#result.notes + 1] = note and note:format(name, size(cache.bytes)) or nil
+    if note then
+      table.insert(result.notes, note:format(name, size(cache.bytes)))
+    end
   end
 end
 
@@ -233,11 +247,15 @@ local function run(p)
       cases[#cases + 1] = case
     end
     for _, note in ipairs(result.notes) do
-      notes[#notes + 1], noted[note] = not noted[note] and note or nil, true
+      if not noted[note] then
+        notes[#notes + 1], noted[note] = note, true
+      end
     end
   end
   local busy = "the machine was busy: %d of %d points shared their CPU, so caches may look small"
-  notes[#notes + 1] = stalled > #cases // 10 and busy:format(stalled, #cases) or nil
+  if stalled > #cases // 10 then
+    table.insert(notes, busy:format(stalled, #cases))
+  end
   result.cases, result.notes = cases, notes
 
   local latencies = curve(result, "pointer_chase")

@@ -150,7 +150,9 @@ local function default_events()
   for _, names in ipairs(DEFAULTS_IF_AVAILABLE) do
     local is_available, reason = pc.available(names)
     local cause = reason and reason:gsub("^%S+: ", "")
-    events[#events + 1] = is_available and names or nil
+    if is_available then
+      table.insert(events, names)
+    end
     if cause and not noted[cause] then
       notes[#notes + 1], noted[cause] = "left out " .. reason, true
     end
@@ -176,7 +178,9 @@ local function events_of(p)
   -- perf's layouts would show these as rows, which perf has not.
   if p.null or not (p.field_separator or p.json_output or is_simulated) then
     local has_scope = p.pid or p.tid or p.all_cpus or p.cpu or p.cgroup
-    events[#events + 1] = is_default and "cpus-utilized" or nil
+    if is_default then
+      table.insert(events, "cpus-utilized")
+    end
     events[#events + 1] = (has_scope or p.interval_print) and "time"
       or "user_time, system_time, max-rss, time"
   end
@@ -221,14 +225,14 @@ end
 ---@param options table
 local function check_permission(options)
   if options.pid or options.tid or options.cpus or options.cgroup then
-    local trial <close>, problem, code = pc.group {
+    local group <close>, problem, code = pc.group {
       "task-clock",
       pid = options.pid,
       tid = options.tid,
       cpus = options.cpus,
       cgroup = options.cgroup,
     }
-    if not trial and code ~= "ESRCH" then
+    if not group and code ~= "ESRCH" then
       pc.fail(problem:gsub("^task%-clock: ", ""), 1)
     end
   end

@@ -184,12 +184,8 @@ function errors.check_options(owner, options, kinds)
   for _, name in ipairs(tables.keys(options)) do
     local kind, value = kinds[name], options[name]
     if not kind then
-      errors.raise(
-        "unknown option '%s' for %s%s",
-        name,
-        owner,
-        errors.hint(name, tables.keys(kinds))
-      )
+      local hint = errors.hint(name, tables.keys(kinds))
+      errors.raise("unknown option '%s' for %s%s", name, owner, hint)
     elseif kind ~= "any" and not kind:find(type(value), 1, true) then
       local wanted = kind:gsub("|", " or ")
       errors.raise("%s: '%s' must be a %s, not %s", owner, name, wanted, errors.describe(value))

@@ -1,5 +1,6 @@
 -- Reading files, and finding them beside the calling script.
 
+local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
 
 local files = {}
@@ -27,14 +28,14 @@ end
 ---@param path string
 ---@return boolean
 function files.is_file(path)
-  local status = require("pcrun.core").file_status(path)
+  local status = core.file_status(path)
   return status ~= nil and status.kind == "file"
 end
 
 ---@param path string
 ---@return boolean?
 local function is_program(path)
-  return files.is_file(path) and require("pcrun.core").file_access(path, "execute")
+  return files.is_file(path) and core.file_access(path, "execute")
 end
 
 ---The folder of the user's script that is calling, with its final slash.
@@ -49,7 +50,6 @@ end
 ---@param path string
 ---@return string?
 function files.locate(path)
-  local core = require "pcrun.core"
   local folder = not path:find "^/" and files.script_folder()
   if folder and core.file_status(folder .. path) then
     return (folder .. path:gsub("^%./", ""))
@@ -76,7 +76,7 @@ end
 ---@param path string
 ---@return string
 function files.canonical(path)
-  local core, folder = require "pcrun.core", path:match "^.*/" or "./"
+  local folder = path:match "^.*/" or "./"
   return core.real_path(path) or (core.real_path(folder) or folder) .. "/" .. path:match "[^/]*$"
 end
 
@@ -84,7 +84,7 @@ end
 ---@return file* file
 ---@return string path
 function files.in_memory()
-  local file, path = require("pcrun.core").memory_file()
+  local file, path = core.memory_file()
   return file or errors.raise("cannot make a file in memory: %s", path), path
 end
 

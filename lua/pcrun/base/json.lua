@@ -13,9 +13,8 @@ local DEEPEST = 100
 local RANKS = {}
 local LEADING = [[format kind version date command seed machine meta notes name params iterations
   items value unit status reason ratio low high]]
-for key in LEADING:gmatch "%S+" do
-  RANKS[#RANKS + 1] = key
-  RANKS[key] = #RANKS
+for position, key in LEADING:gmatch "()(%S+)" do
+  RANKS[key] = position
 end
 
 ---Lua cannot tell an empty object from an empty list.
@@ -79,7 +78,9 @@ local function prepare(value, key, depth)
   local order = {}
   for field, item in next, value do
     local name = text.valid(tostring(field))
-    order[#order + 1] = copy[name] == nil and name or nil
+    if copy[name] == nil then
+      table.insert(order, name)
+    end
     copy[name] = prepare(item, name, depth + 1)
   end
   table.sort(order, precedes)

@@ -36,8 +36,9 @@ function machine.parse_cpus(text)
         return nil, ("'%s' names a CPU past the limit of %d"):format(text, MOST_CPUS - 1)
       end
       for cpu = first, last do
-        cpus[#cpus + 1] = not seen[cpu] and cpu or nil
-        seen[cpu] = true
+        if not seen[cpu] then
+          cpus[#cpus + 1], seen[cpu] = cpu, true
+        end
       end
     elseif range:find "%S" then
       return nil, ("'%s' is not a list of CPUs; write it like 0-3,8"):format(text)
@@ -101,15 +102,16 @@ local function caches_of(folder)
     end
     local bytes = units.parse_size(files.line(cache .. "size"))
     local sharers = machine.parse_cpus(files.line(cache .. "shared_cpu_list") or "") or {}
-    caches[#caches + 1] = bytes
-      and {
+    if bytes then
+      table.insert(caches, {
         level = level,
         kind = (files.line(cache .. "type") or "unified"):lower(),
         bytes = bytes,
         line = tonumber(files.line(cache .. "coherency_line_size") or ""),
         ways = tonumber(files.line(cache .. "ways_of_associativity") or ""),
         shared_by = sharers[1] and #sharers,
-      }
+      })
+    end
   end
   return caches
 end

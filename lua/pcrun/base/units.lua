@@ -1,4 +1,4 @@
--- Sizes and durations as people write them.
+-- Sizes, durations and addresses as people write them.
 
 local errors = require "pcrun.base.errors"
 
@@ -75,6 +75,19 @@ function units.parse_duration(value)
     return nil, errors.describe(value) .. " is not a duration; write it like 250ms, 1.5s or 2min"
   end
   return nanoseconds
+end
+
+---A decimal or 0x number of up to 64 bits; the top bit is Lua's sign.
+---@param text string
+---@return integer?
+function units.parse_unsigned(text)
+  local hex = text:match "^0[xX]0*(%x+)$"
+  if hex then
+    return #hex <= 16 and tonumber(hex, 16) or nil
+  end
+  local digits = text:match "^0*(%d+)$"
+  local fits = digits and (#digits < 20 or #digits == 20 and digits <= "18446744073709551615")
+  return fits and tonumber(digits, 10) or nil
 end
 
 ---@param parse fun(value: any): integer?, string?

@@ -19,11 +19,11 @@ function failure.traceback(raised)
   local message = is_text and tostring(raised) or "the script raised a table, not a message"
   local frames, keeps_own = {}, message:find "^lua/" ~= nil
   for line in debug.traceback("", 3):gmatch "\n(\t[^\n]*)" do
+    local is_hidden = is_own_frame(line) or line:find "^\t%(%.%.%.tail calls"
     if line:find "^\tlua/pcrun/cli/" then
-      frames.ended = true
-    elseif not frames.ended and (keeps_own or not is_own_frame(line)) then
-      local is_hidden_call = line:find "^\t%(%.%.%.tail calls" and not keeps_own
-      frames[#frames + 1] = not is_hidden_call and line or nil
+      break
+    elseif keeps_own or not is_hidden then
+      table.insert(frames, line)
     end
   end
   return #frames == 0 and message or message .. "\nstack traceback:\n" .. table.concat(frames, "\n")

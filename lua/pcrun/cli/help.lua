@@ -38,8 +38,9 @@ local function write_common(out, taken)
   for _, option in ipairs(common.OPTIONS) do
     local short = option.short and not taken["-" .. option.short] and "-" .. option.short .. ", "
     local label = (short or "    ") .. "--" .. option.name .. (option.value and " " or "")
-    local row = { label .. (option.value or ""), option.help }
-    rows[#rows + 1] = not taken["--" .. option.name] and row or nil
+    if not taken["--" .. option.name] then
+      table.insert(rows, { label .. (option.value or ""), option.help })
+    end
   end
   write_section(out, "Common options", rows)
 end
@@ -47,13 +48,10 @@ end
 ---@param write fun(out: pcrun.Out)
 local function show(write)
   local target = require("pcrun.report.destination").stream "stdout"
-  target:write(
-    (
-      require("pcrun.report.out").render(function(_, out)
-        write(out)
-      end, { {} } --[[@as any]], target)
-    )
-  )
+  local page = require("pcrun.report.out").render(function(_, out)
+    write(out)
+  end, { {} } --[[@as any]], target)
+  target:write(page)
 end
 
 function help.general()
@@ -76,10 +74,13 @@ end
 ---@param param pcrun.Param
 ---@return string
 local function description(param)
-  local default, facts = param.shown_default, {}
-  facts[1] = param.choices and table.concat(param.choices, ", ")
-  facts[#facts + 1] = default and "default " .. default
-  facts[#facts + 1] = param.required and not param.positional and "required" or nil
+  local facts = { param.choices and table.concat(param.choices, ", ") }
+  if param.shown_default then
+    table.insert(facts, "default " .. param.shown_default)
+  end
+  if param.required and not param.positional then
+    table.insert(facts, "required")
+  end
   local details = #facts > 0 and " (" .. table.concat(facts, "; ") .. ")" or ""
   return (param.help or "") .. details
 end

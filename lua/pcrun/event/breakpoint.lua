@@ -2,7 +2,7 @@
 
 local errors = require "pcrun.base.errors"
 local generic = require "pcrun.event.generic"
-local grammar = require "pcrun.event.grammar"
+local units = require "pcrun.base.units"
 
 local breakpoint = {}
 
@@ -16,13 +16,13 @@ local LONGEST = 8
 ---@return table fields of an event
 function breakpoint.encode(pmus, place, access, owner)
   local address_text, length_text = place:match "^([^/]*)/?(.*)"
-  local address, kind = grammar.number(address_text), ACCESS[access or "rw"]
+  local address, kind = units.parse_unsigned(address_text), ACCESS[access or "rw"]
   if not address then
     errors.raise("%s: '%s' is not an address; write it like 0x7ffc1000", owner, address_text)
   elseif not kind then
     errors.raise("%s: the access is r, w, rw or x, not '%s'", owner, access)
   end
-  local length = grammar.number(length_text)
+  local length = units.parse_unsigned(length_text)
   if length_text == "" then
     local is_long = kind == ACCESS.x and require("pcrun.core").identity().arch ~= "aarch64"
     length = is_long and LONGEST or 4

@@ -1,9 +1,7 @@
 -- Flattens whatever was given as events into one list of declarations, in the order given.
 
 local errors = require "pcrun.base.errors"
-local grammar = require "pcrun.event.grammar"
 local modifiers = require "pcrun.event.modifiers"
-local syntax = require "pcrun.event.syntax"
 
 local declarations = {}
 
@@ -17,6 +15,7 @@ local declarations = {}
 
 local MOST_ITEMS = 4096
 local MOST_NESTED_LISTS = 32
+local LONGEST_BARE_LIST = 1000
 
 ---@param count integer of events and metrics
 function declarations.check_count(count)
@@ -25,12 +24,31 @@ function declarations.check_count(count)
   end
 end
 
+---Most lists are a few bare names, and building the grammar would cost more than all the rest.
+---@param text string
+---@return pcrun.EventNode[]?
+local function bare_names(text)
+  local nodes = {}
+  for piece in text:gmatch "[^,]*" do
+    local name = piece:match "^[ \n]*([A-Za-z][A-Za-z0-9_-]*)$"
+    if not name then
+      return nil
+    end
+    table.insert(nodes, { kind = "event", text = name, words = { name } })
+  end
+  return nodes
+end
+
 ---@param text string
 ---@return pcrun.Node[]
 function declarations.parse(text)
-  local nodes, problem = grammar.parse(text)
+  local nodes, problem = #text <= LONGEST_BARE_LIST and bare_names(text), nil
   if not nodes then
-    errors.raise("cannot read the events %s: %s", syntax.quote(text), problem)
+    nodes, problem = require("pcrun.event.grammar").parse(text)
+  end
+  if not nodes then
+    local quoted = require("pcrun.event.syntax").quote(text)
+    errors.raise("cannot read the events %s: %s", quoted, problem)
   end
   return nodes --[[@as pcrun.Node[] ]]
 end
@@ -74,10 +92,8 @@ local function add(spec, list, depth)
   if type(spec) == "string" then
     add_text(spec, list)
   elseif type(spec) ~= "table" then
-    errors.raise(
-      "events are strings, metrics, sets or lists of those, not %s",
-      errors.describe(spec)
-    )
+    local given = errors.describe(spec)
+    errors.raise("events are strings, metrics, sets or lists of those, not %s", given)
   elseif spec.is_event then
     list[#list + 1] = { event = spec }
   elseif spec.is_metric then

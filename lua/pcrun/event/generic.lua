@@ -1,5 +1,7 @@
 -- The events that have the same name on every machine.
 
+local tables = require "pcrun.base.tables"
+
 local generic = {}
 
 generic.HARDWARE, generic.SOFTWARE, generic.TRACEPOINT = 0, 1, 2
@@ -104,7 +106,7 @@ end
 
 ---@return pcrun.Generic[]
 function generic.all()
-  local all = table.move(symbols, 1, #symbols, 1, {})
+  local all = tables.append({}, symbols)
   for _, config in ipairs(require("pcrun.event.cache").configs()) do
     all[#all + 1] = generic.at(generic.CACHE, config)
   end

@@ -38,7 +38,7 @@ local grammar = {}
 
 ---@alias pcrun.Node pcrun.EventNode|pcrun.GroupNode|pcrun.SetNode|pcrun.FormulaNode
 
-grammar.MOST_BYTES = 1 << 20
+local MOST_BYTES = 1 << 20
 
 local blank = S " \t" ^ 0
 local word_byte = letter + digit + S "_*?[].!-"
@@ -104,31 +104,14 @@ local list = P "\u{FEFF}" ^ -1
   * (separator * (-1 + mistake "expected an event") + blank)
   * (-1 + unnamed_formula + mistake "expected a comma")
 
-local function parse(text)
-  return list:match(text)
-end
-
 ---@param text string
 ---@return pcrun.Node[]? nodes
 ---@return string? problem
 function grammar.parse(text)
-  if #text > grammar.MOST_BYTES then
-    return nil, ("it is longer than the limit of %d bytes"):format(grammar.MOST_BYTES)
+  if #text > MOST_BYTES then
+    return nil, ("it is longer than the limit of %d bytes"):format(MOST_BYTES)
   end
-  return syntax.attempt(parse, text)
-end
-
----A decimal or 0x number of up to 64 bits; the top bit is Lua's sign.
----@param text string
----@return integer?
-function grammar.number(text)
-  local hex = text:match "^0[xX]0*(%x+)$"
-  if hex then
-    return #hex <= 16 and tonumber(hex, 16) or nil
-  end
-  local digits = text:match "^0*(%d+)$"
-  local fits = digits and (#digits < 20 or #digits == 20 and digits <= "18446744073709551615")
-  return fits and tonumber(digits, 10) or nil
+  return syntax.attempt(lpeg.match, list, text)
 end
 
 return grammar

@@ -30,11 +30,8 @@ function modifiers.check(letters, owner)
     if REFUSED[letter] then
       errors.raise("%s: the modifier '%s' (%s) is not supported", owner, letter, REFUSED[letter])
     elseif not HONOURED:find(letter, 1, true) then
-      local known = {}
-      for other in HONOURED:gmatch "." do
-        known[#known + 1] = other:lower() == letter:lower() and other or nil
-      end
-      local hint = known[1] and ("did you mean '%s'?"):format(known[1])
+      local at = HONOURED:lower():find(letter:lower(), 1, true)
+      local hint = at and ("did you mean '%s'?"):format(HONOURED:sub(at, at))
         or "choose from " .. HONOURED:gsub(".", "%0 "):sub(1, -2)
       errors.raise("%s: unknown modifier '%s'; %s", owner, letter, hint)
     elseif letter ~= "p" and letters:find(letter, position + 1, true) then

@@ -5,7 +5,6 @@ local builtin = require "pcrun.event.metric.builtin"
 local declarations = require "pcrun.event.declarations"
 local errors = require "pcrun.base.errors"
 local generic = require "pcrun.event.generic"
-local grammar = require "pcrun.event.grammar"
 local modifiers = require "pcrun.event.modifiers"
 local resolve = require "pcrun.event.resolve"
 local tables = require "pcrun.base.tables"
@@ -53,19 +52,13 @@ end
 ---@param is_implied boolean?
 ---@return pcrun.Event
 function Names:copy(event, is_implied)
-  local copy = {}
-  for field, value in pairs(event) do
-    copy[field] = value
-  end
+  local copy = tables.merge({}, event)
   self.implied[copy] = is_implied or nil
   return self:add(copy)
 end
 
----@param definition pcrun.Definition?
+---@param definition pcrun.Definition
 function Names:define(definition)
-  if not definition then
-    return
-  end
   local name, earlier = definition.name, self.definitions[definition.name]
   if earlier and earlier.formula.text ~= definition.formula.text then
     errors.raise("the metric '%s' is defined twice, with different formulas", name)
@@ -96,16 +89,9 @@ end
 function Names:resolve(node, letters)
   local events = resolve.events(self.pmus, node, letters)
   if not events then
-    local own = tables.keys(self.by_name)
-    for _, name in ipairs(tables.keys(self.definitions)) do
-      own[#own + 1] = name
-    end
-    require("pcrun.event.spelling").unknown(
-      self.pmus,
-      (resolve.split(node)),
-      own,
-      self.binding[#self.binding]
-    )
+    local own = tables.append(tables.keys(self.by_name), tables.keys(self.definitions))
+    local words, metric = resolve.split(node), self.binding[#self.binding]
+    require("pcrun.event.spelling").unknown(self.pmus, words, own, metric)
   end
   return events --[[@as pcrun.Event[] ]]
 end
@@ -161,15 +147,10 @@ function Names:bind(definition, name, optional, find)
   if self.bound[name] then
     return self:reuse(self.bound[name], optional)
   end
-  for index, outer in ipairs(self.binding) do
-    if outer == name then
-      errors.raise(
-        "the metric '%s' needs itself: %s -> %s",
-        name,
-        table.concat(self.binding, " -> ", index),
-        name
-      )
-    end
+  local outer = tables.positions(self.binding)[name]
+  if outer then
+    local chain = table.concat(self.binding, " -> ", outer)
+    errors.raise("the metric '%s' needs itself: %s -> %s", name, chain, name)
   end
   self:count_item()
   table.insert(self.binding, name)
@@ -181,11 +162,8 @@ function Names:bind(definition, name, optional, find)
     bound = require("pcrun.event.metric").bind(definition, operands)
   end
   if not bound or bound.depth > MOST_NESTED_METRICS then
-    errors.raise(
-      "the metric '%s' nests past the limit of %d metrics",
-      self.binding[1],
-      MOST_NESTED_METRICS
-    )
+    local format = "the metric '%s' nests past the limit of %d metrics"
+    errors.raise(format, self.binding[1], MOST_NESTED_METRICS)
   end
   ---@cast bound pcrun.Metric
   table.remove(self.binding)
@@ -210,14 +188,10 @@ function Names:instantiate(definition, letters, optional, spelling)
     elseif self.definitions[operand] then
       return self:adopt(self.definitions[operand], optional, {}, letters)
     end
-    local nodes, problem = grammar.parse(operand)
+    local nodes, problem = require("pcrun.event.grammar").parse(operand)
     if not nodes or #nodes > 1 or nodes[1].kind ~= "event" then
-      errors.raise(
-        "the formula of '%s' names '%s', which is not one event%s",
-        name,
-        operand,
-        problem and ": " .. problem or ""
-      )
+      local why = problem and ": " .. problem or ""
+      errors.raise("the formula of '%s' names '%s', which is not one event%s", name, operand, why)
     end
     return self:find(assert(nodes)[1] --[[@as pcrun.EventNode]], letters, optional)
   end)
@@ -253,10 +227,7 @@ function Names:find(node, inherited, optional)
       return self:adopt(self.definitions[word], optional, {}, own .. inherited)
     end
     local row = assert(builtin.find(word))
-    local definition = { is_metric = true, is_builtin = true }
-    for field, value in pairs(row) do
-      definition[field] = value
-    end
+    local definition = tables.merge({ is_metric = true, is_builtin = true }, row)
     definition.formula = require("pcrun.event.metric").parse(word, builtin.formula(row, self.pmus))
     return self:instantiate(definition, own .. inherited, optional, word)
   elseif inherited == "" and self.by_name[node.text] then

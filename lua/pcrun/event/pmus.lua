@@ -2,6 +2,7 @@
 
 local files = require "pcrun.base.files"
 local generic = require "pcrun.event.generic"
+local tables = require "pcrun.base.tables"
 
 local pmus = {}
 
@@ -32,6 +33,8 @@ local FIXED_CLASSES = {
   [generic.BREAKPOINT] = "breakpoint",
 }
 
+local QUALIFIERS = tables.positions { "scale", "unit", "per-pkg", "snapshot" }
+
 ---@param folder string
 ---@return string[]
 local function list(folder)
@@ -43,14 +46,9 @@ end
 ---@param part "events"|"format"
 ---@return string[] names without the files that only qualify an event
 function Pmu:names(part)
-  local names = {}
-  for _, name in ipairs(list(self.folder .. part)) do
-    local suffix = name:match "%.([^.]*)$"
-    if suffix ~= "scale" and suffix ~= "unit" and suffix ~= "per-pkg" and suffix ~= "snapshot" then
-      names[#names + 1] = name
-    end
-  end
-  return names
+  return tables.filter(list(self.folder .. part), function(name)
+    return not QUALIFIERS[name:match "%.([^.]*)$"]
+  end)
 end
 
 ---@param part "events"|"format"
@@ -86,13 +84,11 @@ end
 ---@private
 ---@return string[]
 function Pmus:find_cores()
-  if not self.core_names then
-    local names = { files.line(self.folder .. "cpu/type") and "cpu" }
-    for _, name in ipairs(names[1] and {} or self:names()) do
-      names[#names + 1] = files.read(self.folder .. name .. "/cpus") and name
-    end
-    self.core_names = names
-  end
+  self.core_names = self.core_names
+    or files.line(self.folder .. "cpu/type") and { "cpu" }
+    or tables.filter(self:names(), function(name)
+      return files.read(self.folder .. name .. "/cpus")
+    end)
   return self.core_names
 end
 
@@ -109,12 +105,9 @@ function Pmus:get(name)
   local type = not self.loaded[name] and tonumber(files.line(folder .. "type") or "")
   if type then
     local class, cpus = FIXED_CLASSES[type], nil
-    for _, core in ipairs(class and {} or self:find_cores()) do
-      if core == name then
-        class, cpus = "core", self:is_hybrid() and (files.line(folder .. "cpus") or "") or nil
-      end
-    end
-    if not class then
+    if not class and tables.positions(self:find_cores())[name] then
+      class, cpus = "core", self:is_hybrid() and (files.line(folder .. "cpus") or "") or nil
+    elseif not class then
       cpus = files.line(folder .. "cpumask")
       class = cpus and "uncore" or "other"
     end
@@ -136,7 +129,9 @@ function Pmus:usable(names)
   local usable = {}
   for _, name in ipairs(names) do
     local pmu = self:get(name)
-    usable[#usable + 1] = pmu and (not pmu.cpus or pmu.cpus[1]) and pmu or nil
+    if pmu and (not pmu.cpus or pmu.cpus[1]) then
+      table.insert(usable, pmu)
+    end
   end
   table.sort(usable, function(a, b)
     return a.type < b.type
@@ -166,8 +161,8 @@ function Pmus:encode(type, config, only)
   if class then
     return { { pmu = class, class = class, attr = attr } }
   end
-  local encodings = {}
-  for index, core in ipairs(only and { only } or self:cores()) do
+  local cores, encodings = only and { only } or self:cores(), {}
+  for index, core in ipairs(cores) do
     if self:is_hybrid() then
       attr = type == generic.RAW and { type = core.type, config = config }
         or { type = type, config = core.type << 32 | config }

@@ -2,9 +2,9 @@
 
 local errors = require "pcrun.base.errors"
 local generic = require "pcrun.event.generic"
-local grammar = require "pcrun.event.grammar"
 local modifiers = require "pcrun.event.modifiers"
 local tables = require "pcrun.base.tables"
+local units = require "pcrun.base.units"
 
 local resolve = {}
 
@@ -76,7 +76,7 @@ end
 ---@param owner string
 ---@return table fields
 local function from_numbers(pmus, type_text, config_text, owner)
-  local type, config = grammar.number(type_text), grammar.number(config_text)
+  local type, config = units.parse_unsigned(type_text), units.parse_unsigned(config_text)
   if not type or not config or type >> 32 ~= 0 then
     errors.raise("%s: expected a 32-bit type and a 64-bit config, in decimal or as 0x...", owner)
   end
@@ -173,7 +173,7 @@ end
 ---@return string[] words
 ---@return string letters
 function resolve.split(node)
-  local words = table.move(node.words, 1, #node.words, 1, {})
+  local words = tables.append({}, node.words)
   if not node.terms and #words > 1 and modifiers.spells(words[#words]) then
     local letters = table.remove(words)
     return words, letters
@@ -199,10 +199,8 @@ local function find(pmus, node, words, given)
   end
   if fields and words[used + 1] then
     modifiers.check(words[used + 1], node.text)
-    errors.raise(
-      "%s: modifiers go together at the end, as in cycles:uk or cycles/period=9/uk",
-      node.text
-    )
+    local format = "%s: modifiers go together at the end, as in cycles:uk or cycles/period=9/uk"
+    errors.raise(format, node.text)
   elseif not fields and #words == 2 and not words[1]:find "::" then
     return from_pair(pmus, node, words[1], words[2])
   elseif not fields and #words > 1 then

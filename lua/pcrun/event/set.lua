@@ -6,6 +6,7 @@ local modifiers = require "pcrun.event.modifiers"
 local names = require "pcrun.event.names"
 local pmus = require "pcrun.event.pmus"
 local resolve = require "pcrun.event.resolve"
+local tables = require "pcrun.base.tables"
 
 local set = {}
 
@@ -29,21 +30,19 @@ local set = {}
 ---@return pcrun.Event[]
 local function declare_group(scope, node, groups)
   local letters = node.modifiers or ""
-  modifiers.check(
-    letters,
-    ("{%s%s}"):format(node.members[1].text, node.members[2] and ",..." or "")
-  )
+  local owner = ("{%s%s}"):format(node.members[1].text, node.members[2] and ",..." or "")
+  modifiers.check(letters, owner)
   local group, all = { events = {}, name = node.name }, {}
   for _, member in ipairs(node.members) do
     if scope:is_metric(member) then
-      errors.raise(
-        "the metric '%s' cannot stand in a group; its inputs are grouped anyway",
-        member.text
-      )
+      local format = "the metric '%s' cannot stand in a group; its inputs are grouped anyway"
+      errors.raise(format, member.text)
     end
     for _, event in ipairs(scope:declare(member, letters)) do
       all[#all + 1] = event
-      group.events[#group.events + 1] = event.source == "perf" and event or nil
+      if event.source == "perf" then
+        table.insert(group.events, event)
+      end
       group.weak = group.weak or (event.modifiers or ""):find "W" and true
       if group.events[2] == event or #group.events > 2 then
         if select(2, resolve.split(member)):find "[De]" then
@@ -53,7 +52,9 @@ local function declare_group(scope, node, groups)
       end
     end
   end
-  groups[#groups + 1] = group.events[1] and group
+  if group.events[1] then
+    table.insert(groups, group)
+  end
   return all
 end
 
@@ -73,17 +74,19 @@ local function declare_set(scope, other, groups)
     groups[#groups + 1] = { events = events, name = group.name, weak = group.weak }
   end
   for _, event in ipairs(other.events) do
-    copies[event] = copies[event] or not other.implied[event] and scope:copy(event) or nil
+    if not (copies[event] or other.implied[event]) then
+      copies[event] = scope:copy(event)
+    end
   end
   for _, metric in ipairs(other.metrics) do
-    scope:define(not other.implied[metric] and metric or nil)
+    if not other.implied[metric] then
+      scope:define(metric)
+    end
   end
   return function()
-    local items = {}
-    for index, item in ipairs(other.items) do
-      items[index] = scope:adopt(item, item.optional, copies)
-    end
-    return items
+    return tables.map(other.items, function(item)
+      return scope:adopt(item, item.optional, copies)
+    end)
   end
 end
 
@@ -118,44 +121,22 @@ local function declare(scope, declared, groups)
 end
 
 ---@param built pcrun.EventSet
----@param lists table[][] the items of each declaration
-local function place(built, lists)
-  local is_placed = {}
-  local function append(item)
-    if not is_placed[item] then
-      is_placed[item] = true
-      table.insert(built.items, item)
-      table.insert(item.is_event and built.events or built.metrics, item)
-    end
-  end
-  -- An input that is listed in its own right keeps that place.
-  local is_listed = {}
-  for _, items in ipairs(lists) do
-    for _, item in ipairs(items) do
-      is_listed[item] = true
-    end
-  end
-  for _, items in ipairs(lists) do
-    for _, item in ipairs(items) do
-      for _, input in ipairs(item.inputs or {}) do
-        if not is_listed[input] then
-          append(input)
-        end
+---@param listed table[] the items of all declarations
+local function place(built, listed)
+  local is_listed, items = tables.positions(listed), {}
+  for _, item in ipairs(listed) do
+    for _, input in ipairs(item.inputs or {}) do
+      -- An input that is listed in its own right keeps that place.
+      if not is_listed[input] then
+        table.insert(items, input)
       end
-      append(item)
     end
+    table.insert(items, item)
   end
-end
-
----@param list table[]
----@param item table
----@param follower table
-local function insert_before(list, item, follower)
-  local index = 1
-  while list[index] ~= follower do
-    index = index + 1
+  built.items = tables.distinct(items)
+  for _, item in ipairs(built.items) do
+    table.insert(item.is_event and built.events or built.metrics, item)
   end
-  table.insert(list, index, item)
 end
 
 ---@param built pcrun.EventSet
@@ -167,8 +148,8 @@ local function add_demanded_groups(built, scope)
     local slots = scope:declare(node, letters:sub(2))[1]
     slots.name = #letters > 1 and "slots" .. letters or "slots"
     slots.optional, scope.implied[slots] = share.optional, true
-    insert_before(built.events, slots, share)
-    insert_before(built.items, slots, share)
+    table.insert(built.events, tables.positions(built.events)[share], slots)
+    table.insert(built.items, tables.positions(built.items)[share], slots)
     return slots
   end
   for _, event in ipairs(built.events) do
@@ -191,7 +172,9 @@ function set.new(spec, options)
   local scope = names.new(pmus.at(options and options.root))
   local all = declarations.of(spec)
   for _, declared in ipairs(all) do
-    scope:define(declared.metric)
+    if declared.metric then
+      scope:define(declared.metric)
+    end
   end
 
   local built = {
@@ -203,14 +186,14 @@ function set.new(spec, options)
     groups = {},
     implied = scope.implied,
   }
-  local lists = {}
+  local lists, listed = {}, {}
   for index, declared in ipairs(all) do
     lists[index] = declare(scope, declared, built.groups)
   end
-  for index, items in ipairs(lists) do
-    lists[index] = type(items) == "function" and items() or items
+  for _, items in ipairs(lists) do
+    tables.append(listed, type(items) == "function" and items() or items)
   end
-  place(built, lists)
+  place(built, listed)
   add_demanded_groups(built, scope)
   return built
 end

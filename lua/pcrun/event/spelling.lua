@@ -5,6 +5,7 @@ local errors = require "pcrun.base.errors"
 local generic = require "pcrun.event.generic"
 local modifiers = require "pcrun.event.modifiers"
 local syntax = require "pcrun.event.syntax"
+local tables = require "pcrun.base.tables"
 local vendor = require "pcrun.event.vendor"
 
 local spelling = {}
@@ -17,15 +18,12 @@ local function usual_names(pmus)
     known[#known + 1] = symbol.name
     known[#known + 1] = symbol.alias
   end
-  for _, metric in ipairs(builtin.all) do
-    known[#known + 1] = metric.name
-  end
+  tables.append(known, tables.column(builtin.all, "name"))
   for _, set in ipairs(require "pcrun.event.builtin") do
     known[#known + 1] = "@" .. set.name
   end
   for _, pmu in ipairs(pmus:all()) do
-    local aliases = pmu:names "events"
-    table.move(aliases, 1, #aliases, #known + 1, known)
+    tables.append(known, pmu:names "events")
   end
   return known
 end
@@ -43,10 +41,7 @@ end
 ---@param known string[]
 ---@return string? spaced the subtraction that `name` spells
 local function subtraction(name, known)
-  local is_known = {}
-  for _, other in ipairs(known) do
-    is_known[other] = true
-  end
+  local is_known = tables.positions(known)
   for hyphen in name:sub(1, 200):gmatch "()%-" do
     local left, right = name:sub(1, hyphen - 1), name:sub(hyphen + 1)
     if is_known[left] and (is_known[right] or tonumber(right)) then
@@ -62,17 +57,13 @@ end
 function spelling.unknown(pmus, words, own, metric)
   local name, known = table.concat(words, ":"), usual_names(pmus)
   for _, other in ipairs(own) do
-    known[#known + 1] = other ~= metric and other or nil
+    if other ~= metric then
+      table.insert(known, other)
+    end
   end
   local spaced = metric and subtraction(name, known)
   local nearest = errors.nearest(words[1], known)
-  if not nearest then
-    local vendor_names = {}
-    for index, event in ipairs(vendor.events()) do
-      vendor_names[index] = event.name
-    end
-    nearest = errors.nearest(table.concat(words, "."), vendor_names)
-  end
+    or errors.nearest(table.concat(words, "."), tables.column(vendor.events(), "name"))
   if not nearest and #words > 2 and #words[#words] <= 2 then
     modifiers.check(words[#words], name)
   end

@@ -52,12 +52,12 @@ function syntax.quoted(mark)
 end
 
 ---@generic T
----@param parse fun(text: string): T
----@param text string
+---@param parse fun(...): T
+---@param ... any its arguments
 ---@return T? tree
 ---@return string? problem
-function syntax.attempt(parse, text)
-  local ok, outcome = pcall(parse, text)
+function syntax.attempt(parse, ...)
+  local ok, outcome = pcall(parse, ...)
   if ok then
     return outcome
   elseif getmetatable(outcome) ~= Mistake then

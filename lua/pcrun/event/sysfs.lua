@@ -27,19 +27,12 @@ local function matching(pmus, word)
   if not glob.is_pattern(word) and pmus:get(word) then
     return { word }
   end
-  local matches, names = glob.matcher(word), {}
-  for _, name in ipairs(pmus:names()) do
+  local matches = glob.matcher(word)
+  return tables.filter(pmus:names(), function(name)
     local short = name:gsub("^uncore_", "")
-    if
-      matches(name)
-      or matches(short)
-      or matches(sysfs.family(name))
-      or matches(sysfs.family(short))
-    then
-      names[#names + 1] = name
-    end
-  end
-  return names
+    local family, short_family = sysfs.family(name), sysfs.family(short)
+    return matches(name) or matches(short) or matches(family) or matches(short_family)
+  end)
 end
 
 ---@param pmus pcrun.Pmus
@@ -52,11 +45,8 @@ local function encode(pmus, found, given, owner)
   for index, pmu in ipairs(found) do
     local encoding, traits = terms.encode(pmus, pmu, given, owner)
     fields, encodings[index] = index == 1 and traits or fields, encoding
-    if
-      traits.unit ~= fields.unit
-      or traits.scale ~= fields.scale
-      or pmu.class ~= found[1].class
-    then
+    local is_alike = traits.unit == fields.unit and traits.scale == fields.scale
+    if not is_alike or pmu.class ~= found[1].class then
       local format = "%s: the counts of %s and %s cannot be added; name one of them"
       errors.raise(format, owner, found[1].name, pmu.name)
     end
@@ -71,10 +61,8 @@ end
 local function absence(pmus, word)
   for pattern in ELSEWHERE:gmatch "%S+" do
     if glob.matcher(pattern)(word) then
-      local is_core, cores = word:find "^cpu" or word:find "^armv", {}
-      for index, core in ipairs(pmus:cores()) do
-        cores[index] = core.name
-      end
+      local is_core, cores =
+        word:find "^cpu" or word:find "^armv", tables.column(pmus:cores(), "name")
       if is_core and not cores[1] then
         return "this machine has no hardware PMU"
       end
@@ -85,13 +73,15 @@ local function absence(pmus, word)
 end
 
 ---@param pmus pcrun.Pmus
----@return string[]
-local function pmu_names(pmus)
-  local names = {}
-  for _, name in ipairs(pmus:names()) do
-    names[sysfs.family(name)] = true
+---@param pmu pcrun.Pmu
+---@param given pcrun.Term[]
+---@return pcrun.Term? term the first that the PMU does not know
+local function unknown_term(pmus, pmu, given)
+  for _, term in ipairs(given) do
+    if not terms.role(pmus, pmu, term) then
+      return term
+    end
   end
-  return tables.keys(names)
 end
 
 ---The event `word/given/`, if `word` names PMUs of this machine.
@@ -102,20 +92,15 @@ end
 ---@return table? fields of an event
 function sysfs.on_pmu(pmus, word, given, owner)
   local names = matching(pmus, word)
-  local candidates, found, refused = pmus:usable(names), {}, nil
+  local candidates = pmus:usable(names)
   if not candidates[1] then
     return names[1] and { reason = ("every CPU of the PMU '%s' is offline"):format(word) }
   end
-  for _, pmu in ipairs(candidates) do
-    local unknown
-    for _, term in ipairs(given) do
-      unknown = unknown or not terms.role(pmus, pmu, term) and term
-    end
-    found[#found + 1] = not unknown and pmu or nil
-    refused = refused or unknown and { term = unknown, pmu = pmu }
-  end
+  local found = tables.filter(candidates, function(pmu)
+    return not unknown_term(pmus, pmu, given)
+  end)
   if not found[1] then
-    terms.refuse(refused.term, owner, refused.pmu)
+    terms.refuse(assert(unknown_term(pmus, candidates[1], given)), owner, candidates[1])
   end
   return encode(pmus, found, given, owner)
 end
@@ -126,7 +111,8 @@ end
 ---@param owner string
 ---@return table fields of an event
 function sysfs.on_absent_pmu(pmus, word, owner)
-  local reason, names = absence(pmus, word), pmu_names(pmus)
+  local reason = absence(pmus, word)
+  local names = tables.keys(tables.positions(tables.map(pmus:names(), sysfs.family)))
   if not reason then
     errors.raise("%s: unknown PMU '%s'%s", owner, word, errors.hint(word, names))
   end
@@ -141,19 +127,17 @@ end
 ---@param owner string
 ---@return table? fields of an event
 function sysfs.by_alias(pmus, alias, given, owner)
-  local found = {}
-  for _, pmu in ipairs(pmus:all()) do
-    found[#found + 1] = pmu:read("events", alias) and pmu
-  end
+  local found = tables.filter(pmus:all(), function(pmu)
+    return pmu:read("events", alias) ~= nil
+  end)
   for _, pmu in ipairs(found) do
     local first, this = sysfs.family(found[1].name), sysfs.family(pmu.name)
     if first ~= this and not (pmu.class == "core" and found[1].class == "core") then
       errors.raise("'%s' is ambiguous: write %s/%s/ or %s/%s/", alias, first, alias, this, alias)
     end
-    for _, term in ipairs(given) do
-      if not terms.role(pmus, pmu, term) then
-        terms.refuse(term, owner, pmu)
-      end
+    local unknown = unknown_term(pmus, pmu, given)
+    if unknown then
+      terms.refuse(unknown, owner, pmu)
     end
   end
   return found[1] and encode(pmus, found, { { key = alias }, table.unpack(given) }, owner)

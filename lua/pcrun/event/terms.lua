@@ -3,8 +3,8 @@
 local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
 local generic = require "pcrun.event.generic"
-local grammar = require "pcrun.event.grammar"
 local tables = require "pcrun.base.tables"
+local units = require "pcrun.base.units"
 
 local terms = {}
 
@@ -38,7 +38,7 @@ local BYTES = { Bytes = 1, KiB = 1 << 10, MiB = 1 << 20, GiB = 1 << 30 }
 ---@param owner string
 ---@return integer
 local function number_of(term, owner)
-  local number = grammar.number(term.value or "1")
+  local number = units.parse_unsigned(term.value or "1")
   if not number then
     errors.raise("%s: '%s' takes a number of up to 64 bits, not '%s'", owner, term.key, term.value)
   end
@@ -85,10 +85,8 @@ end
 ---@param pmu pcrun.Pmu?
 function terms.refuse(term, owner, pmu)
   local known = tables.keys(SETTINGS)
-  for _, names in
-    ipairs(pmu and { pmu:names "format", pmu:names "events", tables.keys(WORDS) } or {})
-  do
-    table.move(names, 1, #names, #known + 1, known)
+  if pmu then
+    tables.append(known, pmu:names "format", pmu:names "events", tables.keys(WORDS))
   end
   errors.raise("%s: unknown term '%s'%s", owner, term.key, errors.hint(term.key, known))
 end
@@ -129,7 +127,8 @@ end
 ---@return pcrun.Encoding?
 local function vendor_encoding(pmus, pmu, name)
   local fields = require("pcrun.event.vendor").encode(pmus, name, "")
-  for _, encoding in ipairs(fields and fields.encodings or {}) do
+  local encodings = fields and fields.encodings or {}
+  for _, encoding in ipairs(encodings) do
     if encoding.pmu == pmu.name then
       return encoding
     end
@@ -218,12 +217,8 @@ function terms.encode(pmus, pmu, given, owner)
 
   local encoding, traits = pmu:encoding { type = pmu.type, config = 0 }, {}
   if base_role == "raw" then
-    fill(
-      encoding.attr,
-      pmu,
-      { key = "config", value = base:gsub("^r0x", "r"):gsub("^r", "0x") },
-      owner
-    )
+    local value = base:gsub("^r0x", "r"):gsub("^r", "0x")
+    fill(encoding.attr, pmu, { key = "config", value = value }, owner)
   elseif base_role == "alias" then
     traits = fill_alias(encoding.attr, pmu, base, fields, owner)
   elseif base_role == "vendor" then

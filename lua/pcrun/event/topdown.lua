@@ -1,5 +1,7 @@
 -- Level 1 of top-down analysis: where the pipeline's issue slots went.
 
+local tables = require "pcrun.base.tables"
+
 local topdown = {}
 
 local SHARES = { "topdown-retiring", "topdown-bad-spec", "topdown-fe-bound", "topdown-be-bound" }
@@ -66,8 +68,7 @@ end
 ---@param name string
 ---@return table? fields of an event
 function topdown.absent_event(pmus, name)
-  local known = (" slots %s %s "):format(table.concat(SHARES, " "), table.concat(OLDER, " "))
-  if not known:find(" " .. name:lower() .. " ", 1, true) then
+  if not tables.positions(tables.append({ "slots" }, SHARES, OLDER))[name:lower()] then
     return nil
   elseif not pmus:cores()[1] then
     return { reason = "this machine has no hardware PMU" }
@@ -138,7 +139,9 @@ function topdown.arrange(pmus, set, add_slots)
     local letters = share.modifiers or ""
     local group = group_of[share] or loose_groups[letters]
     local place = group_of[share] or letters
-    set.groups[#set.groups + 1] = not group_of[share] and group.events[1] == share and group or nil
+    if not group_of[share] and group.events[1] == share then
+      table.insert(set.groups, group)
+    end
     slots_of[place] = slots_of[place] or add_slots(share)
     lead(group, slots_of[place])
   end

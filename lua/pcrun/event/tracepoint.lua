@@ -5,6 +5,7 @@ local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
 local generic = require "pcrun.event.generic"
 local glob = require "pcrun.event.glob"
+local tables = require "pcrun.base.tables"
 
 local tracepoint = {}
 
@@ -43,10 +44,7 @@ local function entries(folder, pattern)
   if not glob.is_pattern(pattern) and core.file_status(folder .. pattern) then
     return { pattern }
   end
-  local matches, names = glob.matcher(pattern), {}
-  for _, name in ipairs(core.list_folder(folder) or {}) do
-    names[#names + 1] = matches(name) and name or nil
-  end
+  local names = tables.filter(core.list_folder(folder) or {}, glob.matcher(pattern))
   table.sort(names)
   return names
 end
@@ -79,16 +77,18 @@ end
 ---@param suffix string the terms and modifiers, for the names of a glob's matches
 ---@return table[] fields of each event
 function tracepoint.events(pmus, subsystems, events, suffix)
-  local folder, all = tracepoint.folder(pmus.root), {}
-  for index, found in ipairs(folder and tracepoint.matching(folder, subsystems, events) or {}) do
-    all[index] = {
+  local folder = tracepoint.folder(pmus.root)
+  if not folder then
+    return {}
+  end
+  return tables.map(tracepoint.matching(folder, subsystems, events), function(found)
+    return {
       name = glob.is_pattern(subsystems .. events) and found.name .. suffix or nil,
       tracepoint = found.name,
       encodings = found.id and pmus:encode(generic.TRACEPOINT, found.id),
       unsupported = not found.id and CLOSED or nil,
     }
-  end
-  return all
+  end)
 end
 
 ---A tracepoint that was not found. Without tracefs any plausible name may be right.
@@ -97,7 +97,7 @@ end
 ---@param event string
 ---@return table? fields of an event; nothing if the name does not look like a tracepoint's
 function tracepoint.missing(pmus, subsystem, event)
-  local name, names = subsystem .. ":" .. event, {}
+  local name = subsystem .. ":" .. event
   local folder, obstacle = tracepoint.folder(pmus.root)
   if not glob.is_pattern(name) and (#event <= 2 or subsystem:find "%u") then
     return nil
@@ -107,10 +107,8 @@ function tracepoint.missing(pmus, subsystem, event)
     errors.raise("no tracepoint matches '%s'", name)
   end
   local nearest = errors.nearest(subsystem, entries(folder, "*"))
-  for index, found in ipairs(nearest and tracepoint.matching(folder, nearest, "*") or {}) do
-    names[index] = found.name
-  end
-  errors.unknown("tracepoint", name, names)
+  local neighbours = nearest and tracepoint.matching(folder, nearest, "*") or {}
+  errors.unknown("tracepoint", name, tables.column(neighbours, "name"))
 end
 
 return tracepoint

@@ -3,6 +3,7 @@
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
 local generic = require "pcrun.event.generic"
+local tables = require "pcrun.base.tables"
 
 local vendor = {}
 
@@ -26,25 +27,24 @@ local FIXED = {
 local LEVELS = { u = true, k = true, h = true, g = true, hv = true, mg = true, mh = true }
 
 ---@type pcrun.VendorPmu[]?, string?
-local tables, load_problem
+local loaded, load_problem
 
 ---@return pcrun.VendorPmu[]
-local function all_tables()
-  if not tables then
-    local found, problem = core.vendor_pmus()
-    tables, load_problem = {}, problem
-    for _, pmu in ipairs(found or {}) do
-      -- Energy comes from sysfs, which also gives its scale.
-      tables[#tables + 1] = not pmu.name:find "rapl" and pmu or nil
-    end
+local function all_pmus()
+  if not loaded then
+    loaded, load_problem = core.vendor_pmus()
+    -- Energy comes from sysfs, which also gives its scale.
+    loaded = tables.filter(loaded or {}, function(pmu)
+      return not pmu.name:find "rapl"
+    end)
   end
-  return tables
+  return loaded
 end
 
 ---Why vendor names cannot be looked up at all, if so.
 ---@return string?
 function vendor.problem()
-  all_tables()
+  all_pmus()
   return load_problem
 end
 
@@ -92,7 +92,9 @@ end
 local function refuse(event, name, problem)
   local masks = {}
   for _, attribute in ipairs(event.attributes) do
-    masks[#masks + 1] = attribute.is_mask and attribute.name:lower() or nil
+    if attribute.is_mask then
+      table.insert(masks, attribute.name:lower())
+    end
   end
   for word in name:gmatch "[:.]([^:.=]+)" do
     if not attribute_of(event, word) then
@@ -127,10 +129,9 @@ end
 ---@return string name without any "pmu::"
 local function candidates_for(written)
   local prefix, name = written:match "^(.-)::(.*)"
-  local candidates = {}
-  for _, pmu in ipairs(all_tables()) do
-    candidates[#candidates + 1] = (not prefix or pmu.name == prefix:lower()) and pmu or nil
-  end
+  local candidates = tables.filter(all_pmus(), function(pmu)
+    return not prefix or pmu.name == prefix:lower()
+  end)
   name = name or written
   return candidates, FIXED[name:lower():gsub(":", ".")] or name
 end
@@ -151,9 +152,11 @@ function vendor.encode(pmus, written, letters)
       local attr, problem, is_absent = core.vendor_encode(source.name .. "::" .. name)
       is_known = is_known or attr ~= nil or is_absent
       mistake = mistake or problem and { event, written, problem }
-      for _, encoding in ipairs(attr and encodings_of(pmus, source, attr) or {}) do
-        encodings[#encodings + 1] = not is_taken[encoding.pmu] and encoding or nil
-        is_taken[encoding.pmu] = true
+      local found = attr and encodings_of(pmus, source, attr) or {}
+      for _, encoding in ipairs(found) do
+        if not is_taken[encoding.pmu] then
+          encodings[#encodings + 1], is_taken[encoding.pmu] = encoding, true
+        end
       end
     end
   end
@@ -185,10 +188,12 @@ end
 function vendor.events()
   local rows, is_listed = {}, {}
   local function add(name, description)
-    rows[#rows + 1] = not is_listed[name] and { name = name, description = description } or nil
+    if not is_listed[name] then
+      table.insert(rows, { name = name, description = description })
+    end
     is_listed[name] = true
   end
-  for _, source in ipairs(all_tables()) do
+  for _, source in ipairs(all_pmus()) do
     local event = source.is_present and core.vendor_event(source.first_event)
     while event do
       local name = event.name:lower()

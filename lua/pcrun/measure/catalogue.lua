@@ -7,6 +7,7 @@ local glob = require "pcrun.event.glob"
 local pmus = require "pcrun.event.pmus"
 local set = require "pcrun.event.set"
 local sysfs = require "pcrun.event.sysfs"
+local tables = require "pcrun.base.tables"
 local tracepoint = require "pcrun.event.tracepoint"
 
 local catalogue = {}
@@ -78,10 +79,16 @@ local function list_tracepoints(machine, add)
   end
 end
 
-local IS_KIND = {}
-for kind in ("set metric software hardware cache pmu vendor tracepoint"):gmatch "%S+" do
-  IS_KIND[kind] = true
-end
+local IS_KIND = tables.positions {
+  "set",
+  "metric",
+  "software",
+  "hardware",
+  "cache",
+  "pmu",
+  "vendor",
+  "tracepoint",
+}
 
 ---@param pattern string
 ---@return fun(row: pcrun.CatalogueRow): boolean
@@ -158,15 +165,17 @@ function catalogue.list(pattern, options)
     errors.raise("pc.catalogue takes a pattern, not %s", errors.describe(pattern))
   end
   errors.check_options("pc.catalogue", options or {}, { root = "string" })
-  local machine, rows = pmus.at(options and options.root), {}
-  local is_wanted = filter(pattern or "")
-  local listers =
-    { list_builtin, list_aliases, pattern and list_vendor, pattern and list_tracepoints }
-  for _, list in ipairs(listers) do
-    list(machine, function(row)
-      rows[#rows + 1] = is_wanted(row) and row or nil
-    end)
+  local machine, all = pmus.at(options and options.root), {}
+  local function add(row)
+    table.insert(all, row)
   end
+  list_builtin(machine, add)
+  list_aliases(machine, add)
+  if pattern then
+    list_vendor(machine, add)
+    list_tracepoints(machine, add)
+  end
+  local rows = tables.filter(all, filter(pattern or ""))
   try_all(rows, machine.root)
   return rows
 end

@@ -38,8 +38,10 @@ end
 local function reaches(means, alpha)
   local count, mean, deviation = #means, series.mean(means), series.deviation(means)
   local t, skew = student.critical(alpha, count - 1), 0.0
-  for i = 1, deviation > 0 and count or 0 do
-    skew = skew + ((means[i] - mean) / deviation) ^ 3 / count
+  if deviation > 0 then
+    for i = 1, count do
+      skew = skew + ((means[i] - mean) / deviation) ^ 3 / count
+    end
   end
   local bend = math.abs(skew) / (6 * math.sqrt(count))
   if bend < 1e-6 then

@@ -56,7 +56,7 @@ local function solve(base, own, ratio, clip)
   return nil, slope
 end
 
----@class pcrun.Rung
+---@class pcrun.ClippedFit
 ---@field ratio number
 ---@field errors pcrun.Batches each batch's pull on the ratio
 ---@field error number the ratio's standard error
@@ -71,8 +71,8 @@ end
 ---@param start number
 ---@param clip number
 ---@param scratch number[]
----@return pcrun.Rung?
-local function fit(base, own, start, clip, scratch)
+---@return pcrun.ClippedFit?
+local function fit_at(base, own, start, clip, scratch)
   local ratio, slope = solve(base, own, start, clip)
   if not ratio then
     return nil
@@ -102,10 +102,12 @@ local function fit(base, own, start, clip, scratch)
     scratch[i] = difference
   end
   local imbalance, sum, square = 0, 0, 0
-  for step = 1, clipped > 0 and #sums + 1 or 0 do
-    sum, square = sum + (ending[step] or 0), square + (ending_squares[step] or 0)
-    local z = (sum + (sums[step] or 0)) / math.sqrt(square + (squares[step] or 0))
-    imbalance = math.max(imbalance, math.abs(z))
+  if clipped > 0 then
+    for step = 1, #sums + 1 do
+      sum, square = sum + (ending[step] or 0), square + (ending_squares[step] or 0)
+      local z = (sum + (sums[step] or 0)) / math.sqrt(square + (squares[step] or 0))
+      imbalance = math.max(imbalance, math.abs(z))
+    end
   end
   -- Huber's allowance for the slope being an estimate too.
   local allowance = 1 + clipped / (#base - clipped) / #base * 4
@@ -154,8 +156,8 @@ end
 
 ---@param base number[]
 ---@param own number[]
----@return pcrun.Rung? rung nil when nothing may be clipped
-local function choose_rung(base, own)
+---@return pcrun.ClippedFit? fit nil when nothing may be clipped
+local function choose_fit(base, own)
   local typical_base, typical_own, scratch = series.median(base), series.median(own), {}
   if typical_base <= 0 or typical_own <= 0 then
     return nil
@@ -177,21 +179,21 @@ local function choose_rung(base, own)
   end
 
   local chosen, affordable
-  -- An imbalance fades from sight before it is gone, so the first balanced rung after one is
+  -- An imbalance fades from sight before it is gone, so the first balanced fit after one is
   -- passed over.
   local balanced_below = true
   repeat
-    local rung = fit(base, own, ratio, clip, scratch)
-    local balanced = rung ~= nil and rung.imbalance < ONE_SIDED
-    if rung and rung.clipped == 0 then
-      return chosen and rung.error > affordable and chosen or nil
-    elseif rung and chosen and rung.error > affordable then
+    local fit = fit_at(base, own, ratio, clip, scratch)
+    local balanced = fit ~= nil and fit.imbalance < ONE_SIDED
+    if fit and fit.clipped == 0 then
+      return chosen and fit.error > affordable and chosen or nil
+    elseif fit and chosen and fit.error > affordable then
       return chosen
-    elseif rung and balanced and balanced_below then
-      affordable = affordable or math.max(AFFORDABLE_FACTOR * rung.error, AFFORDABLE_ERROR * ratio)
-      chosen = rung
+    elseif fit and balanced and balanced_below then
+      affordable = affordable or math.max(AFFORDABLE_FACTOR * fit.error, AFFORDABLE_ERROR * ratio)
+      chosen = fit
     end
-    balanced_below, ratio, clip = balanced, rung and rung.ratio or ratio, clip * CLIP_STEP
+    balanced_below, ratio, clip = balanced, fit and fit.ratio or ratio, clip * CLIP_STEP
   until clip == math.huge
   return nil
 end
@@ -208,17 +210,17 @@ end
 ---@return pcrun.Pairing
 function paired.compare(base, own, noisy)
   local base_means, own_means = batches.of(base), batches.of(own)
-  local rung = noisy and #base >= FEWEST_TO_CLIP and choose_rung(base, own)
-  if not rung then
+  local fit = noisy and #base >= FEWEST_TO_CLIP and choose_fit(base, own)
+  if not fit then
     return { base = base_means, own = own_means }
   end
-  local level, pull, evened = series.mean(base_means), series.mean(rung.errors), {}
+  local level, pull, evened = series.mean(base_means), series.mean(fit.errors), {}
   for i, mean in ipairs(base_means) do
-    evened[i] = rung.ratio * mean + (rung.errors[i] - pull) * level
+    evened[i] = fit.ratio * mean + (fit.errors[i] - pull) * level
   end
-  local surplus, total = math.abs(rung.surplus), rung.ratio * level * #base
-  local lopsided = surplus > DOUBTFUL * math.sqrt(2 * rung.against)
-  local heavy = math.max(surplus, math.sqrt(rung.squares)) > DOUBTFUL_SHARE * total
+  local surplus, total = math.abs(fit.surplus), fit.ratio * level * #base
+  local lopsided = surplus > DOUBTFUL * math.sqrt(2 * fit.against)
+  local heavy = math.max(surplus, math.sqrt(fit.squares)) > DOUBTFUL_SHARE * total
   return {
     base = base_means,
     own = evened,

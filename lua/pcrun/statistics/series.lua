@@ -1,12 +1,8 @@
 -- Plain descriptions of a list of numbers, in time linear in its length.
 
-local series = {}
+local tables = require "pcrun.base.tables"
 
----@param values number[]
----@return number[]
-function series.copy(values)
-  return table.move(values, 1, #values, 1, {})
-end
+local series = {}
 
 ---@param values number[]
 ---@return number
@@ -87,7 +83,7 @@ end
 ---@param values number[]
 ---@return number
 function series.median(values)
-  return series.median_in_place(series.copy(values))
+  return series.median_in_place(tables.append({}, values))
 end
 
 ---@class pcrun.Spread

@@ -18,7 +18,9 @@ local SAMPLED = 1000
 local function typical_of(times, lost)
   local undisturbed = {}
   for i = 1, #times do
-    undisturbed[#undisturbed + 1] = not lost[i] and times[i] or nil
+    if not lost[i] then
+      table.insert(undisturbed, times[i])
+    end
   end
   local enough = #undisturbed >= ENOUGH_UNDISTURBED * #times
   return enough and series.median_in_place(undisturbed) or series.median(times)

@@ -58,9 +58,7 @@ local function check_params(params)
     if type(param) ~= "table" or not param.flags then
       errors.raise("pc.recipe: parameter %d was not made by pc.param", index)
     end
-    for _, name in
-      ipairs(table.move(param.flags, 1, #param.flags, param.name and 2 or 1, { param.name }))
-    do
+    for _, name in ipairs(tables.append({ param.name }, param.flags)) do
       if taken[name] then
         errors.raise("pc.recipe: '%s' is declared twice", name)
       end

@@ -1,6 +1,7 @@
 -- How each kind of parameter reads one value, typed on a command line or passed from Lua.
 
 local errors = require "pcrun.base.errors"
+local tables = require "pcrun.base.tables"
 local units = require "pcrun.base.units"
 
 ---Each gives the value, or nil and what is wrong.
@@ -43,12 +44,10 @@ function kinds.string(value)
 end
 
 function kinds.choice(value, param)
-  local names = {}
-  for index, choice in ipairs(param.choices) do
-    names[index] = tostring(choice)
-    if names[index] == tostring(value) then
-      return choice
-    end
+  local names = tables.map(param.choices, tostring)
+  local index = tables.positions(names)[tostring(value)]
+  if index then
+    return param.choices[index]
   end
   return nil, ("%s is not a choice%s"):format(errors.describe(value), errors.hint(value, names))
 end

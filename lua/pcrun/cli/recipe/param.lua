@@ -59,17 +59,11 @@ local PLACEHOLDERS = {
   command = "COMMAND",
 }
 
----@param value any
----@return any[]
-local function listed(value)
-  return type(value) == "table" and value or { value or nil }
-end
-
 ---@param declared pcrun.Param
 ---@return string[]
 local function flags_of(declared)
   local flags, long = {}, declared.long
-  for _, letter in ipairs(listed(declared.short)) do
+  for _, letter in ipairs(tables.listed(declared.short)) do
     if not tostring(letter):find "^%-?%w$" then
       errors.raise("'short' must be one letter, not %s", errors.describe(letter))
     end
@@ -78,7 +72,7 @@ local function flags_of(declared)
   if long == true or long == nil and not declared.positional then
     long = declared.name
   end
-  for _, name in ipairs(listed(long)) do
+  for _, name in ipairs(tables.listed(long or nil)) do
     flags[#flags + 1] = "--" .. name:gsub("^%-%-", ""):gsub("_", "-")
   end
   if #flags == 0 and not declared.positional then
@@ -90,10 +84,12 @@ end
 ---@param default any
 ---@return string?
 local function shown(default)
-  local words = {}
-  for index, item in ipairs(listed(default ~= true and default)) do
-    words[index] = type(item) ~= "table" and tostring(item) or "..."
+  if type(default) == "boolean" then
+    return nil
   end
+  local words = tables.map(tables.listed(default), function(item)
+    return type(item) ~= "table" and tostring(item) or "..."
+  end)
   return #words > 0 and words[1] ~= "" and table.concat(words, ",") or nil
 end
 
@@ -157,7 +153,8 @@ end
 ---@param why string
 ---@return pcrun.Param
 function param.refused(flags, why)
-  return { kind = "refused", flags = listed(flags), help = why, takes_value = false } --[[@as any]]
+  local listed = tables.listed(flags or nil)
+  return { kind = "refused", flags = listed, help = why, takes_value = false } --[[@as any]]
 end
 
 return setmetatable(param, {

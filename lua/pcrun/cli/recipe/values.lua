@@ -29,8 +29,8 @@ function values.read(param, given)
   end
   -- An event set or a metric is a table too, but not a list.
   local is_plain = type(given) == "table" and (given[1] ~= nil or next(given) == nil)
-  local list = {}
-  for _, item in ipairs(is_plain and given or { given }) do
+  local items, list = is_plain and given or { given }, {}
+  for _, item in ipairs(items) do
     local pieces = { item }
     if param.kind == "list" and type(item) == "string" then
       pieces = {}

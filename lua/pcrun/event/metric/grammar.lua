@@ -2,14 +2,15 @@
 
 local lpeg = require "lpeg"
 local syntax = require "pcrun.event.syntax"
+local tables = require "pcrun.base.tables"
 
 local P, S, V, C, Cs, Ct, Cmt = lpeg.P, lpeg.S, lpeg.V, lpeg.C, lpeg.Cs, lpeg.Ct, lpeg.Cmt
 local space, letter, digit, mistake = syntax.space, syntax.letter, syntax.digit, syntax.mistake
 
 local grammar = {}
 
-grammar.MOST_DEPTH = 32
-grammar.MOST_OPERANDS = 4096
+local MOST_DEPTH = 32
+local MOST_OPERANDS = 4096
 
 ---A number, a name, or an operator with its operands; "if" has the condition first.
 ---@alias pcrun.Tree number|string|{ operator: string, [integer]: pcrun.Tree }
@@ -82,7 +83,7 @@ local function counted(field, step, most, what)
 end
 
 local function depth(step)
-  return counted("depth", step, grammar.MOST_DEPTH, "nested parentheses")
+  return counted("depth", step, MOST_DEPTH, "nested parentheses")
 end
 
 local name_byte = letter + digit + S "_.:"
@@ -110,22 +111,17 @@ local bare_name = -keyword "if" * -keyword "else" * Cs((letter + "_") * name_par
 local quoted = syntax.quoted "'" + syntax.quoted '"'
 
 local name = Cmt((bare_name + quoted) * state, function(_, position, found, counts)
-  counts.names[#counts.names + 1] = not counts.seen[found] and found or nil
-  counts.seen[found] = true
+  table.insert(counts.names, found)
   return position, found
 end)
 
 local function to_function(text, position, called)
-  for _, known in ipairs(FUNCTIONS) do
-    if known == called:lower() then
-      return position, known
-    end
+  if not tables.positions(FUNCTIONS)[called:lower()] then
+    local known = table.concat(FUNCTIONS, ", ")
+    local problem = ("unknown function '%s' (there are %s)"):format(called, known)
+    syntax.stop(problem, text, position - #called)
   end
-  syntax.stop(
-    ("unknown function '%s' (there are %s)"):format(called, table.concat(FUNCTIONS, ", ")),
-    text,
-    position - #called
-  )
+  return position, called:lower()
 end
 
 local open = space * "(" * depth(1)
@@ -145,7 +141,7 @@ local expression = P {
     local is_negated = select(2, parts[1]:gsub("%-", "")) % 2 == 1
     return is_negated and { operator = "negate", parts[2] } or parts[2]
   end),
-  operand = counted("operands", 1, grammar.MOST_OPERANDS, "operands")
+  operand = counted("operands", 1, MOST_OPERANDS, "operands")
     * (
       number
       + V "call"
@@ -174,13 +170,13 @@ local expression = P {
 ---@return pcrun.Formula formula
 ---@return integer after
 function grammar.read(text, position)
-  local counts = { depth = 0, operands = 0, names = {}, seen = {} }
+  local counts = { depth = 0, operands = 0, names = {} }
   local tree, after = expression:match(text, position, counts)
   if not text:find("^[ \t]*[,\r\n]", after) and text:find("%S", after) then
     syntax.stop("expected an operator", text, after)
   end
   local written = text:sub(position, after - 1):gsub("%s+", " "):gsub("^ ", "")
-  return { text = written, tree = tree, names = counts.names }, after
+  return { text = written, tree = tree, names = tables.distinct(counts.names) }, after
 end
 
 local function parse(text)

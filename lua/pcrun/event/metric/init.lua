@@ -1,6 +1,7 @@
 -- Metrics: a formula with a name, and the same once a set has tied its names to events.
 
 local errors = require "pcrun.base.errors"
+local tables = require "pcrun.base.tables"
 
 local metric = {}
 
@@ -64,32 +65,22 @@ end
 ---@param operands table<string, pcrun.Event|pcrun.Metric>
 ---@return pcrun.Metric
 function metric.bind(definition, operands)
-  local bound = {}
-  for field, value in pairs(definition) do
-    bound[field] = value
-  end
+  local bound = tables.merge({}, definition)
   bound.operands, bound.inputs, bound.nested, bound.depth = operands, {}, {}, 1
   bound.calculate =
     require("pcrun.event.metric.arithmetic").compile(definition.formula.tree, operands)
 
-  local seen = {}
-  local function add(list, items)
-    for _, item in ipairs(items) do
-      list[#list + 1] = not seen[item] and item or nil
-      seen[item] = true
-    end
-  end
   for _, name in ipairs(definition.formula.names) do
     local operand = operands[name]
     if operand.is_metric then
-      add(bound.inputs, operand.inputs)
-      add(bound.nested, operand.nested)
-      add(bound.nested, { operand })
+      tables.append(bound.inputs, operand.inputs)
+      tables.append(bound.nested, operand.nested, { operand })
       bound.depth = math.max(bound.depth, operand.depth + 1)
     else
-      add(bound.inputs, { operand })
+      table.insert(bound.inputs, operand)
     end
   end
+  bound.inputs, bound.nested = tables.distinct(bound.inputs), tables.distinct(bound.nested)
   return setmetatable(bound, Metric)
 end
 

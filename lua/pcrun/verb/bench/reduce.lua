@@ -2,6 +2,7 @@
 
 local series = require "pcrun.statistics.series"
 local summary = require "pcrun.verb.bench.summary"
+local tables = require "pcrun.base.tables"
 
 local reduce = {}
 
@@ -71,7 +72,7 @@ local function of_event(trial, record, input)
       end
       costs[round] = costs[round] / iterations
     end
-    return costs, series.spread_in_place(series.copy(costs))
+    return costs, series.spread_in_place(tables.append({}, costs))
   end
   local noisy = is_noisy(input.event, trial.design)
   for place, reduced in pairs(summary.of_event(#trial.entrants, trial.baseline, noisy, column)) do
