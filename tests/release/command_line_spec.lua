@@ -171,8 +171,8 @@ for _, recipe in ipairs(release.names("recipes", "lua")) do
     end
     local help = t.run({ path, "--help" }).out
     t.contains(help, "Usage:")
-    for flags in help:gsub("\nCommon options.*", ""):gmatch "\n +(%-[%w, -]-%w) ?%u*%f[^%w,-]" do
-      for flag in flags:gmatch "%-[%w-]+" do
+    for line in help:gsub("\nCommon options.*", ""):gmatch "\n  +(%-[^\n]*)" do
+      for flag in line:gsub("  .*", ""):gmatch "%-[%w-]+" do
         assert(typed[flag], flag .. " is never typed")
       end
     end

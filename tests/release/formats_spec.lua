@@ -7,13 +7,30 @@ local t = require "harness"
 -- Programs read these, so today's own must not change either. Those for people may improve.
 local FOR_PROGRAMS = { csv = true, folded = true, ["perf-csv"] = true, ["perf-json"] = true }
 
+-- A result that suits each format that is not for counts.
+local RESULT_FOR = {
+  comparison = "bench",
+  flamegraph = "profile",
+  folded = "profile",
+  profile = "profile",
+  ["profile-diff"] = "diff-profiles",
+  speedscope = "profile",
+  stat = "stat",
+}
+
 local results = release.names("results", "json")
 
--- Nil where the format passed the result on to `table`.
+-- What the format must give for the result, or nil where it passed the result on to `table`.
 local function own_rendering(result, format)
-  local path = ("%s/rendered/%s/%s"):format(release.folder, result, format)
-  local file <close> = io.open(format == "json" and release.result(result) or path)
+  local name = result .. "/" .. format
+  local original = format == "json" and release.result(result)
+    or release.folder .. "/rendered/" .. name
+  local file <close> = io.open("tests/release/corrected/" .. name) or io.open(original)
   return file and file:read "a"
+end
+
+local function rendering(result, format)
+  return own_rendering(result, format) or own_rendering(result, "table")
 end
 
 local function check_lines(actual, expected, what)
@@ -44,8 +61,7 @@ for _, format in ipairs(release.names("recipes/format", "lua")) do
         t.contains(run.err, "samples")
         t.lacks(run.err, "traceback")
       else
-        local expected = own_rendering(result, format) or own_rendering(result, "table")
-        check_lines(render(result, format, release.own_copies), expected, result)
+        check_lines(render(result, format, release.own_copies), rendering(result, format), result)
       end
     end
   end)
@@ -53,20 +69,8 @@ for _, format in ipairs(release.names("recipes/format", "lua")) do
   -- With no PCRUN_PATH, what a copy passes on is rendered by today's formats, and may differ.
   t.test(("a copy of the format %s renders as it did, by its path"):format(format), function()
     local path = ("%s/recipes/format/%s.lua"):format(release.folder, format)
-    local own_result =
-      { comparison = "bench", profile = "profile", ["profile-diff"] = "diff-profiles" }
-    local result = own_result[format]
-    for _, name in ipairs { "count", "profile" } do
-      if not result and own_rendering(name, format) then
-        result = name
-      end
-    end
-    result = result or "stat"
-    check_lines(
-      render(result, path),
-      own_rendering(result, format) or own_rendering(result, "table"),
-      result
-    )
+    local result = RESULT_FOR[format] or "count-sweep"
+    check_lines(render(result, path), rendering(result, format), result)
   end)
 
   t.test(("today's format %s takes every result that 0.1.0's did"):format(format), function()
