@@ -83,32 +83,57 @@ static int l_meter_reset(lua_State *L)
     return 0;
 }
 
-static int delegate(lua_State *L, const char *name)
+/* The totals so far, also while it is started. The meter is the first argument. */
+static void push_words(lua_State *L, const struct pc_meter *meter)
 {
-    pc_check_meter(L, 1);
+    lua_getiuservalue(L, 1, COPY);
+    uint64_t *words = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    pc_meter_copy(meter, words);
+    lua_createtable(L, (int)meter->word_count, 0);
+    for (size_t i = 0; i < meter->word_count; i++) {
+        lua_pushinteger(L, (lua_Integer)words[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+}
+
+static void push_delegate(lua_State *L, const char *name)
+{
     lua_getiuservalue(L, 1, DELEGATES);
     lua_getfield(L, -1, name);
-    lua_insert(L, 1);
-    lua_pop(L, 1);
-    lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
-    return lua_gettop(L);
+    lua_remove(L, -2);
+}
+
+/* Calls a delegate with the words, and whether the meter has yet to be started. */
+static int read_through(lua_State *L, const char *name)
+{
+    const struct pc_meter *meter = pc_check_meter(L, 1);
+    push_delegate(L, name);
+    push_words(L, meter);
+    lua_pushboolean(L, meter->starts == 0);
+    lua_call(L, 2, 1);
+    return 1;
 }
 
 static int l_meter_read(lua_State *L)
 {
-    return delegate(L, "read");
+    return read_through(L, "read");
 }
 
 static int l_meter_entry(lua_State *L)
 {
-    return delegate(L, "entry");
+    return read_through(L, "entry");
 }
 
 static int l_meter_measure(lua_State *L)
 {
     struct pc_meter *meter = check_stopped(L);
-    if (!pc_is_job(L, 2))
-        return delegate(L, "measure");
+    if (!pc_is_job(L, 2)) {
+        push_delegate(L, "measure");
+        lua_insert(L, 1);
+        lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+        return lua_gettop(L);
+    }
     struct pc_job *job = pc_check_job(L, 2);
     uint64_t n = pc_check_iterations(L, 3);
     pc_set_meter_busy(meter, true);
@@ -182,25 +207,17 @@ static int l_meter_new(lua_State *L)
     return 1;
 }
 
-/* words(meter, table to reuse): the totals so far, also while it is started, and how often it
- * has been. */
 static int l_words(lua_State *L)
 {
-    const struct pc_meter *meter = pc_check_meter(L, 1);
-    lua_settop(L, 2);
-    lua_getiuservalue(L, 1, COPY);
-    uint64_t *words = lua_touserdata(L, -1);
-    pc_meter_copy(meter, words);
-    if (lua_istable(L, 2))
-        lua_pushvalue(L, 2);
-    else
-        lua_createtable(L, (int)meter->word_count, 0);
-    for (size_t i = 0; i < meter->word_count; i++) {
-        lua_pushinteger(L, (lua_Integer)words[i]);
-        lua_rawseti(L, -2, (lua_Integer)i + 1);
-    }
-    lua_pushinteger(L, (lua_Integer)meter->starts);
-    return 2;
+    push_words(L, pc_check_meter(L, 1));
+    return 1;
+}
+
+/* Makes a meter that has been calibrated read as one that was never started. */
+static int l_forget_starts(lua_State *L)
+{
+    pc_check_meter(L, 1)->starts = 0;
+    return 0;
 }
 
 static int l_suspend(lua_State *L)
@@ -224,8 +241,11 @@ void pc_bind_meter(lua_State *L)
         {"read", l_meter_read},
         {NULL, NULL},
     };
-    static const luaL_Reg functions[] = {
-        {"meter", l_meter_new}, {"words", l_words}, {"suspend", l_suspend}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"meter", l_meter_new},
+                                         {"words", l_words},
+                                         {"forget_starts", l_forget_starts},
+                                         {"suspend", l_suspend},
+                                         {NULL, NULL}};
     pc_define_type(L, COUNTER, counter_methods, l_meter_close);
     pc_define_type(L, GROUP, counter_methods + 1, l_meter_close);
     luaL_setfuncs(L, functions, 0);

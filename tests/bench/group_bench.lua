@@ -22,15 +22,42 @@ local function by_hand()
   group:reset()
   group:start()
   group:stop()
-  return group:read()
+  return group:read():get "task-clock"
 end
 
 local costs = pc.bench { lib.start_and_stop, by_hand, events = "time", duration = "3s" }
 show("reset, start, stop and read", costs:get("time", 2), costs:get("time", 1), 1)
 
+local function start_and_stop()
+  group:start()
+  group:stop()
+end
+
+local counter <close> = assert(pc.counter "task-clock")
+counter:start()
+counter:stop()
+
+local steps = pc.bench {
+  start_and_stop,
+  function()
+    return group:read():get "page-faults"
+  end,
+  function()
+    return counter:read()
+  end,
+  events = "time",
+  duration = "3s",
+}
+for index, what in ipairs { "a group's read and get", "a counter's read" } do
+  local read, switch = steps:get("time", index + 1), steps:get("time", 1)
+  local line = "%-34s pcrun %6.2f us  start and stop %6.2f us  ratio %.2f  target 1%s"
+  local verdict = read > switch and "  MISSED" or ""
+  print(line:format(what, read / 1e3, switch / 1e3, read / switch, verdict))
+end
+
 local ours, peers = {}, {}
 for index = 1, REGIONS do
-  ours[index], peers[index] = by_hand():get "task-clock", lib:call "empty_region"
+  ours[index], peers[index] = by_hand(), lib:call "empty_region"
 end
 show("task-clock of an empty region", median(ours), median(peers), 0.5)
 

@@ -186,3 +186,42 @@ t.test("an isolated case cannot use a counter of its parent's, which would read 
     t.contains(r.cases[1].error, "this counter counts the parent of this isolated case")
   end
 end)
+
+local function reading_of(g, adds)
+  local job <close> = lib.adds:prepare()
+  g:measure(job, adds)
+  return g:read()
+end
+
+t.test("a reading outlasts later counts, a reset and the group", function()
+  local g = assert(pc.group { "task-clock", hits })
+  local asked, listed = reading_of(g, 3), g:read()
+  reading_of(g, 4)
+  g:reset()
+  g:close()
+  t.equal({ asked:get "hits", listed.values[2].value, listed:get "HITS" }, { 3, 3, 3 })
+  t.equal(asked:get "task-clock", listed.values[1].value)
+end)
+
+t.test("a reading is a whole case, whatever is first asked of it", function()
+  local g <close> = assert(pc.group { "task-clock", hits })
+  local whole = reading_of(g, 3)
+  t.equal(whole:entry("hits").value, 3)
+  t.equal(pc.format.json(g:read()), pc.format.json(whole))
+  t.equal(tostring(g:read()), tostring(whole))
+  t.equal(pc.format.render(g:read(), "csv"), pc.format.render(whole, "csv"))
+  t.equal(require("pcrun.base.tables").keys(g:read()), { "enabled", "running", "values" })
+  local changed = g:read()
+  changed.values = { { name = "hits", value = 9 } }
+  t.equal({ changed:get "hits", changed.enabled }, { 9, whole.enabled })
+  t.contains(select(2, pcall(g:read().get, g:read(), "hit")), "did you mean 'hits'")
+  t.contains(select(2, pcall(g:read().get, "hits")), "name a value")
+end)
+
+t.test("a reading does not keep a group that was dropped", function()
+  local groups = { assert(pc.group(hits)) }
+  local kept = reading_of(groups[1], 3)
+  setmetatable(groups, { __mode = "v" })
+  collectgarbage()
+  t.equal({ kept:get "hits", groups[1] }, { 3 })
+end)

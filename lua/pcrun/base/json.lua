@@ -39,7 +39,7 @@ end
 ---@return boolean
 local function is_list(value, key)
   local count, marks = 0, getmetatable(value)
-  for _ in next, value do
+  for _ in pairs(value) do
     count = count + 1
     if rawget(value, count) == nil then
       return false
@@ -76,7 +76,7 @@ local function prepare(value, key, depth)
     return copy
   end
   local order = {}
-  for field, item in next, value do
+  for field, item in pairs(value) do
     local name = text.valid(tostring(field))
     if copy[name] == nil then
       table.insert(order, name)

@@ -1,15 +1,12 @@
 -- pc.group and pc.counter: counters to start, stop and read by hand.
 
-local case = require "pcrun.result.case"
-local core = require "pcrun.core"
 local counters = require "pcrun.measure.counters"
 local errors = require "pcrun.base.errors"
 local event_set = require "pcrun.event.set"
 local planner = require "pcrun.measure.counters.planner"
+local reading = require "pcrun.verb.group-reading"
 
 local group = {}
-
-local UNTIMED = { coverage = math.huge }
 
 ---@class pcrun.Group
 ---@field start fun(self: pcrun.Group)
@@ -61,17 +58,6 @@ local function measure_other(opened)
   end
 end
 
----@param opened pcrun.Counters
----@return fun(): pcrun.Entry[]
-local function values_of(opened)
-  local meter, words = opened.meter, {}
-  local _, untouched = core.words(meter)
-  return function()
-    local _, starts = core.words(meter, words)
-    return opened:values { words = words, unstarted = starts == untouched }
-  end
-end
-
 ---@param set pcrun.EventSet
 ---@param options table
 ---@param is_counter boolean?
@@ -102,22 +88,16 @@ function group.group(spec)
   if not opened then
     return nil, message, code
   end
-  local values = values_of(opened)
-  function opened.delegates.read()
-    local entries, least = values(), UNTIMED
-    -- The times are those of the event that ran least.
-    for index = 1, #entries do
-      local coverage = entries[index].coverage
-      least = coverage and coverage < least.coverage and entries[index] or least
+  local meter, new_reading = opened.meter, reading.maker(opened)
+  function opened.delegates.read(words, unstarted)
+    if unstarted then
+      return reading.case(opened:values { words = words, unstarted = true }, opened.notes)
     end
-    return case.new {
-      values = entries,
-      enabled = least.enabled,
-      running = least.running,
-      notes = opened.notes[1] and opened.notes,
-    }
+    return new_reading(words)
   end
-  return opened.meter
+  -- Readings hold `opened`, and must not keep a group that was dropped from being closed.
+  opened.meter = nil
+  return meter
 end
 
 ---One event, or one metric.
@@ -141,12 +121,17 @@ function group.counter(spec)
   if not opened then
     return nil, message, code
   end
-  local values = values_of(opened)
-  function opened.delegates.entry()
-    return values()[position]
+  local function entry(words, unstarted)
+    return opened:values({ words = words, unstarted = unstarted })[position]
   end
-  function opened.delegates.read()
-    return values()[position].value
+  local item = set.items[position]
+  local read = item.is_event and opened:reader(item --[[@as pcrun.Event]])
+  opened.delegates.entry = entry
+  function opened.delegates.read(words, unstarted)
+    if read and not unstarted then
+      return read(words)
+    end
+    return entry(words, unstarted).value
   end
   return opened.meter
 end

@@ -33,11 +33,11 @@ end
 ---@return table<pcrun.OpenCounter, integer> least
 ---@return integer suspensions in one try
 local function least_counts(meter, list, region)
-  local least, words = {}, {}
+  local least, words = {}, nil
   for _ = 1, TRIES do
     meter:reset()
     region()
-    core.words(meter, words)
+    words = core.words(meter)
     for _, each in ipairs(list) do
       local value, status, raw = counter.read(each, words)
       if raw and value and status ~= "scaled" then
@@ -76,6 +76,7 @@ function cost.calibrate(meter, list)
     end
   end
   meter:reset()
+  core.forget_starts(meter)
 end
 
 return cost

@@ -134,11 +134,20 @@ function counter.missing(self, status, reason)
   }
 end
 
+---A function from words to the value alone, quick for a lone instance that ran all the time.
 ---@param self pcrun.OpenCounter
----@param words integer[]
----@return number?
-function counter.value(self, words)
-  return not self.refusal and counter.read(self, words) or nil
+---@return fun(words: integer[]): number?
+function counter.reader(self)
+  local parts = self.total or self.parts
+  local is_raw = not (self.refusal or self.cost or self.event.scale)
+  local only = is_raw and #parts == 1 and #parts[1] == 1 and parts[1][1] or {}
+  local place, group = only.value, only.group
+  return function(words)
+    if place and (not group or words[group] == 0 and words[group + 1] == words[group + 2]) then
+      return words[place]
+    end
+    return not self.refusal and counter.read(self, words) or nil
+  end
 end
 
 ---@param self pcrun.OpenCounter

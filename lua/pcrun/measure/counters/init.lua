@@ -116,7 +116,7 @@ end
 ---A copy of the totals so far, also while it is started. Sums and differences of copies are valid.
 ---@return integer[]
 function Counters:words()
-  return (core.words(self.meter))
+  return core.words(self.meter)
 end
 
 ---The counter of `event` that `item` uses: a metric's inputs come from one group.
@@ -133,10 +133,7 @@ end
 ---@param item pcrun.Metric? the metric that it is an input of
 ---@return fun(words: integer[]): number?
 function Counters:reader(event, item)
-  local chosen = self:counter(event, item)
-  return function(words)
-    return counter.value(chosen, words)
-  end
+  return counter.reader(self:counter(event, item))
 end
 
 ---@class pcrun.ValuesOptions
@@ -175,7 +172,8 @@ end
 function Counters:totals()
   local words, totals = self:words(), {}
   for index, each in ipairs(self.list) do
-    totals[index] = { event = each.event, value = counter.value(each, words), levels = each.levels }
+    local value = counter.reader(each)(words)
+    totals[index] = { event = each.event, value = value, levels = each.levels }
   end
   return totals
 end
