@@ -13,11 +13,12 @@ VALGRIND_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags valgrind 2>/dev/null)
 
 own_cflags := -std=c11 -D_GNU_SOURCE -Wall -Wextra -pthread -fvisibility=hidden -Isrc/include
 host_cflags = $(LUA_CFLAGS) -DPCRUN_VERSION='"$(VERSION)"'
-# -z now: no lazy binding inside a measurement. -E: Lua's API is exported for C modules,
-# and the kernels so that they are found as any library's workloads are.
-own_ldflags := -pthread -Wl,-z,now -Wl,-E
+# -z now: no lazy binding inside a measurement. Lua's API is exported for C modules, and the kernels
+# so that they are found as any library's workloads are. Any other name could displace a workload's.
+own_ldflags := -pthread -Wl,-z,now $(foreach names,'lua_*' 'luaL_*' 'luaopen_*' 'pcrun_*', \
+	-Wl,--export-dynamic-symbol=$(names))
 # libsupc++ gives the C++ demangler without the cost of loading libstdc++.
-system_libs := -ldw -lelf -lz -l:libsupc++.a -lm -ldl
+system_libs := -l:libsupc++.a -lm -ldl
 
 objects_in = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
 core_objects := $(call objects_in,src/core)
@@ -60,7 +61,7 @@ $(BUILD)/flags.list: FORCE
 	$(call remember,$(VERSION) $(CC) $(own_cflags) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS))
 
 $(BUILD)/objects.list: FORCE
-	$(call remember,$(objects) $(LUA_LIBS) $(system_libs))
+	$(call remember,$(objects) $(own_ldflags) $(LUA_LIBS) $(system_libs))
 
 $(BUILD)/embedded.list: FORCE
 	$(call remember,$(embedded))

@@ -1,5 +1,7 @@
 #include "bind/bind.h"
 
+#include "core/elfutils.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,6 +36,13 @@ void pc_raise(lua_State *L, const char *format, ...)
     va_end(arguments);
     lua_call(L, 2, 0);
     abort();
+}
+
+void pc_need_elfutils(lua_State *L)
+{
+    const char *problem = pc_elfutils_load();
+    if (problem)
+        pc_raise(L, "cannot read symbols without elfutils: %s; install libdw1", problem);
 }
 
 void pc_define_type(lua_State *L, const char *name, const luaL_Reg *methods, lua_CFunction release)

@@ -32,6 +32,9 @@ int pc_push_outcome(lua_State *L, int error);
  */
 _Noreturn void pc_raise(lua_State *L, const char *format, ...);
 
+/* Loads the libraries that read ELF and DWARF, or raises. */
+void pc_need_elfutils(lua_State *L);
+
 /* Registers a userdata type whose `release` serves close, __close and __gc. */
 void pc_define_type(lua_State *L, const char *name, const luaL_Reg *methods, lua_CFunction release);
 

@@ -48,6 +48,7 @@ static int l_push_text(lua_State *L)
 static int l_exported_names(lua_State *L)
 {
     const char *path = luaL_checkstring(L, 1);
+    pc_need_elfutils(L);
     lua_pushcfunction(L, l_push_text);
     char *names = pc_export_names(path);
     lua_pushlightuserdata(L, names);

@@ -111,6 +111,7 @@ static int l_sampler_new(lua_State *L)
         .symbols = {.debuginfod = pc_boolean_field(L, 1, "debuginfod")},
     };
     luaL_argcheck(L, options.columns <= PC_MOST_COLUMNS, 1, "too many columns");
+    pc_need_elfutils(L);
     struct box *box = pc_new_object(L, SAMPLER, sizeof *box, PROFILER);
     lua_pushvalue(L, 2);
     lua_setiuservalue(L, -2, PROFILER);

@@ -23,6 +23,7 @@ static int l_symbols(lua_State *L)
     luaL_checktype(L, 1, LUA_TTABLE);
     struct pc_symbols_options options = {.root = push_string_field(L, 1, "root", NULL),
                                          .debuginfod = pc_boolean_field(L, 1, "debuginfod")};
+    pc_need_elfutils(L);
     struct handle *handle = pc_new_object(L, TYPE, sizeof *handle, 0);
     handle->symbols = pc_symbols_new(&options);
     return handle->symbols ? 1 : pc_push_refusal(L, ENOMEM);

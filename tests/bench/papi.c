@@ -6,13 +6,26 @@
 
 static int set = PAPI_NULL;
 
-/* PAPI refuses even software events on a CPU that libpfm4 does not know, so the software PMU is
- * shown to it as a core one. */
+typedef pfm_err_t pmu_describer(pfm_pmu_t, pfm_pmu_info_t *);
+
+static int knows_this_cpu(pmu_describer *describe)
+{
+    for (pfm_pmu_t pmu = PFM_PMU_NONE; pmu < PFM_PMU_MAX; pmu++) {
+        pfm_pmu_info_t info = {.size = sizeof info};
+        if (describe(pmu, &info) == PFM_SUCCESS && info.is_present &&
+            info.type == PFM_PMU_TYPE_CORE)
+            return 1;
+    }
+    return 0;
+}
+
+/* PAPI refuses even software events unless libpfm4 has exactly one core PMU, so on a CPU that it
+ * does not know the software PMU is shown as one. */
 pfm_err_t pfm_get_pmu_info(pfm_pmu_t pmu, pfm_pmu_info_t *output)
 {
-    pfm_err_t (*real)(pfm_pmu_t, pfm_pmu_info_t *) = dlsym(RTLD_NEXT, "pfm_get_pmu_info");
+    pmu_describer *real = dlsym(RTLD_NEXT, "pfm_get_pmu_info");
     pfm_err_t status = real(pmu, output);
-    if (status == PFM_SUCCESS && pmu == PFM_PMU_PERF_EVENT)
+    if (status == PFM_SUCCESS && pmu == PFM_PMU_PERF_EVENT && !knows_this_cpu(real))
         output->type = PFM_PMU_TYPE_CORE;
     return status;
 }

@@ -268,3 +268,12 @@ t.test("debuginfod is used only when asked for", function()
   t.contains(ask(false, "yes"), "shapes+0x", "DEBUGINFOD_URLS names no server")
   t.equal(ask("file://" .. server, "yes"), ("hidden\t%d\tnil\n"):format(line_of "in hidden" - 1))
 end)
+
+t.test("pcrun's own libraries and parsers are out of a workload's reach, even once used", function()
+  local _ <close> = core.symbols {}
+  local program = core.open_library()
+  for _, name in ipairs { "crc32", "elf_begin", "dwarf_end", "match", "compile" } do
+    t.equal({ name, core.find_symbol(program, name) }, { name })
+  end
+  t.equal(math.type(core.find_symbol(program, "luaL_checkinteger")), "integer")
+end)

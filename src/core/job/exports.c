@@ -1,8 +1,9 @@
 #include "core/job/exports.h"
 
+#include "core/elfutils.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <link.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -32,12 +33,12 @@ static void print_names(Elf *elf, FILE *out)
 {
     GElf_Shdr header;
     GElf_Sym symbol;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
+    for (Elf_Scn *section = NULL; (section = pc_elfutils.elf_nextscn(elf, section));) {
+        if (!pc_elfutils.gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
             continue;
-        Elf_Data *table = elf_getdata(section, NULL);
-        for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
-            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+        Elf_Data *table = pc_elfutils.elf_getdata(section, NULL);
+        for (int i = 0; pc_elfutils.gelf_getsym(table, i, &symbol); i++) {
+            const char *name = pc_elfutils.elf_strptr(elf, header.sh_link, symbol.st_name);
             if (name && symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS)
                 fprintf(out, "%s\n", name);
         }
@@ -53,10 +54,9 @@ char *pc_export_names(const char *path)
         return NULL;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd >= 0) {
-        elf_version(EV_CURRENT);
-        Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+        Elf *elf = pc_elfutils.elf_begin(fd, ELF_C_READ_MMAP, NULL);
         print_names(elf, out);
-        elf_end(elf);
+        pc_elfutils.elf_end(elf);
         close(fd);
     }
     fclose(out);

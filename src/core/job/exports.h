@@ -13,7 +13,8 @@ enum pc_export_kind pc_export_kind(const void *address, size_t *size);
 /* The file behind a handle from dlopen. */
 const char *pc_export_file(void *handle);
 
-/* Returns the names that a file defines, each ended by a newline, for the caller to free. */
+/* Returns the names that a file defines, each ended by a newline, for the caller to free.
+ * Call pc_elfutils_load first. */
 char *pc_export_names(const char *path);
 
 #endif

@@ -3,13 +3,11 @@
 #include "core/symbols/object.h"
 
 #include <dlfcn.h>
-#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <zlib.h>
 
 static const char DEBUG_FOLDER[] = "/usr/lib/debug";
 
@@ -19,7 +17,7 @@ static bool has_checksum(int fd, GElf_Word expected)
     uLong sum = 0;
     ssize_t got;
     for (off_t at = 0; (got = pread(fd, block, sizeof block, at)) > 0; at += got)
-        sum = crc32(sum, block, (uInt)got);
+        sum = pc_elfutils.crc32(sum, block, (uInt)got);
     return got == 0 && sum == expected;
 }
 
@@ -54,7 +52,7 @@ static bool open_by_link(struct pc_elf_file *file, const struct pc_object *objec
                          const struct pc_build_id *id)
 {
     GElf_Word checksum;
-    const char *link = dwelf_elf_gnu_debuglink(stripped, &checksum);
+    const char *link = pc_elfutils.dwelf_elf_gnu_debuglink(stripped, &checksum);
     const char *const places[][3] = {
         {"", "", ""}, {"", "", ".debug/"}, {object->symbols->root, DEBUG_FOLDER, ""}};
     for (size_t i = 0; link && i < sizeof places / sizeof *places; i++) {
@@ -124,7 +122,7 @@ static const char *debug_name(const char *section)
 static bool keep_only(Elf *elf, const char *const *names)
 {
     bool present = false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+    for (Elf_Scn *section = NULL; (section = pc_elfutils.elf_nextscn(elf, section));) {
         GElf_Shdr header;
         const char *name = debug_name(pc_elf_section_name(elf, section, &header));
         if (!name || header.sh_type == SHT_NOBITS)
@@ -135,7 +133,7 @@ static bool keep_only(Elf *elf, const char *const *names)
         present |= i == 0;
         if (!names[i]) {
             header.sh_type = SHT_NOBITS;
-            gelf_update_shdr(section, &header);
+            pc_elfutils.gelf_update_shdr(section, &header);
         }
     }
     return present;
@@ -145,7 +143,7 @@ static bool keep_only(Elf *elf, const char *const *names)
 static bool ends_its_strings(Elf *elf, const char *name)
 {
     GElf_Shdr header;
-    const Elf_Data *data = elf_getdata(pc_elf_section(elf, name, &header), NULL);
+    const Elf_Data *data = pc_elfutils.elf_getdata(pc_elf_section(elf, name, &header), NULL);
     return !data || !data->d_size || ((const char *)data->d_buf)[data->d_size - 1] == '\0';
 }
 
@@ -162,7 +160,7 @@ bool pc_dwarf_open(struct pc_dwarf *debug, struct pc_object *object, const char 
         pc_elf_close(&stripped);
     }
     if (present && pc_object_has_room(object))
-        debug->dwarf = dwarf_begin_elf(debug->file.elf, DWARF_C_READ, NULL);
+        debug->dwarf = pc_elfutils.dwarf_begin_elf(debug->file.elf, DWARF_C_READ, NULL);
     bool is_sound = debug->dwarf && ends_its_strings(debug->file.elf, ".debug_str") &&
                     ends_its_strings(debug->file.elf, ".debug_line_str");
     if (!pc_elf_finish(&debug->file) || !is_sound)
@@ -172,7 +170,7 @@ bool pc_dwarf_open(struct pc_dwarf *debug, struct pc_object *object, const char 
 
 void pc_dwarf_close(struct pc_dwarf *debug)
 {
-    dwarf_end(debug->dwarf);
+    pc_elfutils.dwarf_end(debug->dwarf);
     debug->dwarf = NULL;
     pc_elf_close(&debug->file);
 }

@@ -1,7 +1,6 @@
 /* Opening an object's file, provided that it is still the one that was mapped. */
 #include "core/symbols/object.h"
 
-#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -35,10 +34,10 @@ bool pc_elf_open(struct pc_elf_file *file, const char *path)
     file->fd = pc_open_regular(path, &file->status);
     if (file->fd < 0)
         return false;
-    file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
-    if (file->elf && elf_kind(file->elf) == ELF_K_ELF)
+    file->elf = pc_elfutils.elf_begin(file->fd, ELF_C_READ, NULL);
+    if (file->elf && pc_elfutils.elf_kind(file->elf) == ELF_K_ELF)
         return true;
-    elf_end(file->elf);
+    pc_elfutils.elf_end(file->elf);
     close(file->fd);
     *file = (struct pc_elf_file){0};
     errno = ENOEXEC;
@@ -52,7 +51,7 @@ bool pc_elf_finish(struct pc_elf_file *file)
     struct stat status;
     bool unchanged = fstat(file->fd, &status) == 0 && status.st_size == file->status.st_size &&
                      pc_nanoseconds(status.st_mtim) == pc_nanoseconds(file->status.st_mtim);
-    elf_cntl(file->elf, ELF_C_FDDONE);
+    pc_elfutils.elf_cntl(file->elf, ELF_C_FDDONE);
     close(file->fd);
     file->fd = -1;
     return unchanged;
@@ -61,7 +60,7 @@ bool pc_elf_finish(struct pc_elf_file *file)
 void pc_elf_close(struct pc_elf_file *file)
 {
     pc_elf_finish(file);
-    elf_end(file->elf);
+    pc_elfutils.elf_end(file->elf);
     free(file->image);
     *file = (struct pc_elf_file){0};
 }
@@ -70,7 +69,7 @@ struct pc_build_id pc_elf_build_id(Elf *elf)
 {
     struct pc_build_id id = {0};
     const void *bytes;
-    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+    ssize_t size = pc_elfutils.dwelf_elf_gnu_build_id(elf, &bytes);
     if (size > 0 && size <= PC_BUILD_ID_MOST) {
         id.size = (size_t)size;
         memcpy(id.bytes, bytes, id.size);
@@ -86,18 +85,19 @@ bool pc_build_id_equal(const struct pc_build_id *a, const struct pc_build_id *b)
 const char *pc_elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 {
     size_t names;
-    if (!gelf_getshdr(section, header)) {
+    if (!pc_elfutils.gelf_getshdr(section, header)) {
         *header = (GElf_Shdr){0};
         return "";
     }
-    const char *name =
-        elf_getshdrstrndx(elf, &names) == 0 ? elf_strptr(elf, names, header->sh_name) : NULL;
+    const char *name = pc_elfutils.elf_getshdrstrndx(elf, &names) == 0
+                           ? pc_elfutils.elf_strptr(elf, names, header->sh_name)
+                           : NULL;
     return name ? name : "";
 }
 
 Elf_Scn *pc_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+    for (Elf_Scn *section = NULL; (section = pc_elfutils.elf_nextscn(elf, section));)
         if (strcmp(pc_elf_section_name(elf, section, header), name) == 0 &&
             header->sh_type != SHT_NOBITS)
             return section;
@@ -168,7 +168,7 @@ static bool open_vdso(struct pc_elf_file *file)
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
     *file = (struct pc_elf_file){.fd = -1, .image = malloc(size)};
     if (file->image)
-        file->elf = elf_memory(memcpy(file->image, header, size), size);
+        file->elf = pc_elfutils.elf_memory(memcpy(file->image, header, size), size);
     if (!file->elf)
         pc_elf_close(file);
     return file->elf != NULL;
@@ -177,12 +177,12 @@ static bool open_vdso(struct pc_elf_file *file)
 static void read_segments(struct pc_object *object, Elf *elf)
 {
     size_t count;
-    if (elf_getphdrnum(elf, &count) != 0 || count == 0)
+    if (pc_elfutils.elf_getphdrnum(elf, &count) != 0 || count == 0)
         return;
     object->segments = calloc(count, sizeof *object->segments);
     for (size_t i = 0; object->segments && i < count; i++) {
         GElf_Phdr segment;
-        if (gelf_getphdr(elf, (int)i, &segment) && segment.p_type == PT_LOAD &&
+        if (pc_elfutils.gelf_getphdr(elf, (int)i, &segment) && segment.p_type == PT_LOAD &&
             (segment.p_flags & PF_X))
             object->segments[object->segment_count++] = segment;
     }

@@ -15,14 +15,14 @@ static bool open_table(struct symbol_table *table, Elf *elf, const char *name)
     Elf_Scn *section = elf ? pc_elf_section(elf, name, &header) : NULL;
     if (!section)
         return false;
-    *table = (struct symbol_table){elf, elf_getdata(section, NULL), header.sh_link};
+    *table = (struct symbol_table){elf, pc_elfutils.elf_getdata(section, NULL), header.sh_link};
     return table->data != NULL;
 }
 
 static bool has_local_functions(const struct symbol_table *table)
 {
     GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(table->data, i, &symbol); i++)
+    for (int i = 0; pc_elfutils.gelf_getsym(table->data, i, &symbol); i++)
         if (symbol.st_info == GELF_ST_INFO(STB_LOCAL, STT_FUNC))
             return true;
     return false;
@@ -33,7 +33,7 @@ static bool extend_unsized(const struct symbol_table *table, const GElf_Sym *sym
                            struct pc_range *range)
 {
     GElf_Shdr section;
-    if (!gelf_getshdr(elf_getscn(table->elf, symbol->st_shndx), &section) ||
+    if (!pc_elfutils.gelf_getshdr(pc_elfutils.elf_getscn(table->elf, symbol->st_shndx), &section) ||
         !(section.sh_flags & SHF_EXECINSTR) || symbol->st_value < section.sh_addr)
         return false;
     range->end = section.sh_addr + section.sh_size;
@@ -55,7 +55,7 @@ static void add_functions(struct pc_object *object, const struct symbol_table *t
     /* Where local symbols are gone, the next symbol does not show where a function ends. */
     bool trust_unsized = has_local_functions(table);
     GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(table->data, i, &symbol); i++) {
+    for (int i = 0; pc_elfutils.gelf_getsym(table->data, i, &symbol); i++) {
         int type = GELF_ST_TYPE(symbol.st_info);
         if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
             symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS)
@@ -64,7 +64,7 @@ static void add_functions(struct pc_object *object, const struct symbol_table *t
         if (object->kind == PC_OBJECT_VDSO && GELF_ST_BIND(symbol.st_info) == STB_WEAK)
             continue;
         /* arm64 marks code and data with labels such as $x. */
-        const char *name = elf_strptr(table->elf, table->names, symbol.st_name);
+        const char *name = pc_elfutils.elf_strptr(table->elf, table->names, symbol.st_name);
         if (!name || !*name || (type == STT_NOTYPE && (*name == '$' || *name == '.')))
             continue;
         size_t length = 1 + strcspn(name + 1, "@");

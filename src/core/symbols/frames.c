@@ -15,7 +15,7 @@ static void read_index(struct pc_frames *frames)
 {
     GElf_Shdr header;
     Elf_Scn *section = pc_elf_section(frames->file.elf, ".eh_frame_hdr", &header);
-    const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+    const Elf_Data *data = section ? pc_elfutils.elf_rawdata(section, NULL) : NULL;
     if (data && data->d_size >= INDEX_HEADER_SIZE &&
         memcmp(data->d_buf, INDEX_LAYOUT, sizeof INDEX_LAYOUT) == 0) {
         frames->index = data;
@@ -25,7 +25,7 @@ static void read_index(struct pc_frames *frames)
 
 static void read_stub_sections(struct pc_frames *frames)
 {
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(frames->file.elf, section));) {
+    for (Elf_Scn *section = NULL; (section = pc_elfutils.elf_nextscn(frames->file.elf, section));) {
         GElf_Shdr header;
         if (!pc_is_stub_section(pc_elf_section_name(frames->file.elf, section, &header)))
             continue;
@@ -41,7 +41,7 @@ void pc_frames_load(struct pc_object *object)
     if (frames->loaded)
         return;
     if (pc_elf_open_object(&frames->file, object)) {
-        frames->cfi = dwarf_getcfi_elf(frames->file.elf);
+        frames->cfi = pc_elfutils.dwarf_getcfi_elf(frames->file.elf);
         read_index(frames);
         read_stub_sections(frames);
         if (!pc_elf_finish(&frames->file))
@@ -86,7 +86,7 @@ static Dwarf_Frame *find_in(struct pc_object *object, Dwarf_CFI *cfi, uint64_t a
     Dwarf_Frame *frame;
     if (!cfi || !pc_object_has_room(object))
         return NULL;
-    return dwarf_cfi_addrframe(cfi, address, &frame) == 0 ? frame : NULL;
+    return pc_elfutils.dwarf_cfi_addrframe(cfi, address, &frame) == 0 ? frame : NULL;
 }
 
 bool pc_frames_cover(struct pc_object *object, uint64_t address)
@@ -108,13 +108,13 @@ Dwarf_Frame *pc_frames_find(struct pc_object *object, uint64_t address)
     if (!frames->debug_loaded)
         pc_dwarf_open(&frames->debug, object, SECTIONS, false);
     frames->debug_loaded = true;
-    return find_in(object, dwarf_getcfi(frames->debug.dwarf), address);
+    return find_in(object, pc_elfutils.dwarf_getcfi(frames->debug.dwarf), address);
 }
 
 void pc_frames_close(struct pc_frames *frames)
 {
     if (frames->cfi)
-        dwarf_cfi_end(frames->cfi);
+        pc_elfutils.dwarf_cfi_end(frames->cfi);
     pc_elf_close(&frames->file);
     pc_dwarf_close(&frames->debug);
     pc_ranges_clear(&frames->stubs);

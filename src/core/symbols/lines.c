@@ -8,7 +8,7 @@
 static Dwarf_Addr end_of_discarded(Dwarf_Die *unit)
 {
     Dwarf_Addr base, start, end, last = 0;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
+    for (ptrdiff_t at = 0; (at = pc_elfutils.dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
         if (start == 0 && end > last)
             last = end;
     return last;
@@ -17,9 +17,10 @@ static Dwarf_Addr end_of_discarded(Dwarf_Die *unit)
 static void add_unit(struct pc_ranges *units, Dwarf_Die *unit)
 {
     Dwarf_Addr base, start, end, least = end_of_discarded(unit);
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;) {
-        struct pc_range range = {
-            .start = start > least ? start : least, .end = end, .rank = dwarf_dieoffset(unit)};
+    for (ptrdiff_t at = 0; (at = pc_elfutils.dwarf_ranges(unit, at, &base, &start, &end)) > 0;) {
+        struct pc_range range = {.start = start > least ? start : least,
+                                 .end = end,
+                                 .rank = pc_elfutils.dwarf_dieoffset(unit)};
         pc_ranges_add(units, range, "", 0);
     }
 }
@@ -36,7 +37,8 @@ static void load_units(struct pc_object *object)
     Dwarf_Die entry;
     uint8_t type;
     while (pc_object_has_room(object) &&
-           dwarf_get_units(object->lines.dwarf, unit, &unit, NULL, &type, &entry, NULL) == 0)
+           pc_elfutils.dwarf_get_units(object->lines.dwarf, unit, &unit, NULL, &type, &entry,
+                                       NULL) == 0)
         if (type == DW_UT_compile || type == DW_UT_skeleton)
             add_unit(&object->units, &entry);
     pc_ranges_sort(&object->units);
@@ -52,16 +54,17 @@ bool pc_object_line(struct pc_object *object, uint64_t offset, struct pc_line *l
     const struct pc_range *range = pc_ranges_find(&object->units, address);
     Dwarf_Die unit;
     if (!range || !pc_object_has_room(object) ||
-        !dwarf_offdie(object->lines.dwarf, range->rank, &unit))
+        !pc_elfutils.dwarf_offdie(object->lines.dwarf, range->rank, &unit))
         return false;
 
-    Dwarf_Line *row = dwarf_getsrc_die(&unit, address);
-    line->file = dwarf_linesrc(row, NULL, NULL);
-    if (!line->file || dwarf_lineno(row, &line->number) != 0 || line->number <= 0)
+    Dwarf_Line *row = pc_elfutils.dwarf_getsrc_die(&unit, address);
+    line->file = pc_elfutils.dwarf_linesrc(row, NULL, NULL);
+    if (!line->file || pc_elfutils.dwarf_lineno(row, &line->number) != 0 || line->number <= 0)
         return false;
 
     Dwarf_Attribute attribute;
-    const char *folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
+    const char *folder =
+        pc_elfutils.dwarf_formstring(pc_elfutils.dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
     if (line->file[0] != '/' && folder && folder[0] == '/')
         line->file = pc_symbols_answer(object->symbols, "%s/%s", folder, line->file);
     return line->file != NULL;

@@ -2,11 +2,10 @@
 #ifndef PC_CORE_SYMBOLS_OBJECT_H
 #define PC_CORE_SYMBOLS_OBJECT_H
 
+#include "core/elfutils.h"
 #include "core/symbols/ranges.h"
 #include "core/symbols/symbols.h"
 
-#include <elfutils/libdw.h>
-#include <gelf.h>
 #include <limits.h>
 #include <sys/stat.h>
 

@@ -15,7 +15,7 @@ static bool read_cfa(Dwarf_Frame *frame, struct pc_location *cfa)
 {
     Dwarf_Op *ops;
     size_t count;
-    if (dwarf_frame_cfa(frame, &ops, &count) != 0 || count == 0)
+    if (pc_elfutils.dwarf_frame_cfa(frame, &ops, &count) != 0 || count == 0)
         return false;
     if (count > 1 || ops->atom != DW_OP_bregx) {
         *cfa = (struct pc_location){.expression = ops, .offset = (int32_t)count};
@@ -49,7 +49,7 @@ static bool read_location(const Dwarf_Op *ops, size_t count, bool is_simple,
 static enum pc_frame_kind read_frame(Dwarf_Frame *frame, struct pc_frame_rule *rule)
 {
     bool is_signal;
-    int return_register = dwarf_frame_info(frame, NULL, NULL, &is_signal);
+    int return_register = pc_elfutils.dwarf_frame_info(frame, NULL, NULL, &is_signal);
     if (return_register < 0 || return_register >= PC_REGISTERS || !read_cfa(frame, &rule->cfa))
         return PC_FRAME_UNKNOWN;
     rule->return_register = (uint8_t)return_register;
@@ -57,7 +57,7 @@ static enum pc_frame_kind read_frame(Dwarf_Frame *frame, struct pc_frame_rule *r
     for (int number = 0; number < PC_REGISTERS; number++) {
         Dwarf_Op simple[3], *ops;
         size_t count;
-        if (dwarf_frame_register(frame, number, simple, &ops, &count) != 0)
+        if (pc_elfutils.dwarf_frame_register(frame, number, simple, &ops, &count) != 0)
             return PC_FRAME_UNKNOWN;
         if (count == 0 && ops && number == PC_RETURN_ADDRESS && number == return_register)
             return PC_FRAME_OUTERMOST;

@@ -64,24 +64,25 @@ static const char *target_of(const struct pc_object *object, Elf *elf, const GEl
                                                     : NULL;
     }
     int index = (int)GELF_R_SYM(relocation->r_info);
-    Elf_Scn *symbols = index ? elf_getscn(elf, section->sh_link) : NULL;
+    Elf_Scn *symbols = index ? pc_elfutils.elf_getscn(elf, section->sh_link) : NULL;
     GElf_Shdr header;
     GElf_Sym symbol;
-    if (!gelf_getshdr(symbols, &header) || !gelf_getsym(elf_getdata(symbols, NULL), index, &symbol))
+    if (!pc_elfutils.gelf_getshdr(symbols, &header) ||
+        !pc_elfutils.gelf_getsym(pc_elfutils.elf_getdata(symbols, NULL), index, &symbol))
         return NULL;
-    return elf_strptr(elf, header.sh_link, symbol.st_name);
+    return pc_elfutils.elf_strptr(elf, header.sh_link, symbol.st_name);
 }
 
 static void read_slots(struct pc_ranges *slots, const struct pc_object *object, Elf *elf)
 {
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+    for (Elf_Scn *section = NULL; (section = pc_elfutils.elf_nextscn(elf, section));) {
         GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA ||
+        if (!pc_elfutils.gelf_getshdr(section, &header) || header.sh_type != SHT_RELA ||
             !(header.sh_flags & SHF_ALLOC))
             continue;
-        Elf_Data *data = elf_getdata(section, NULL);
+        Elf_Data *data = pc_elfutils.elf_getdata(section, NULL);
         GElf_Rela relocation;
-        for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
+        for (int i = 0; pc_elfutils.gelf_getrela(data, i, &relocation); i++) {
             const char *name = target_of(object, elf, &header, &relocation);
             struct pc_range slot = {.start = relocation.r_offset, .end = relocation.r_offset + 1};
             if (name && *name)
@@ -112,15 +113,16 @@ static void add_stubs(struct pc_ranges *stubs, const struct pc_ranges *slots, in
 void pc_load_stubs(struct pc_object *object, Elf *elf)
 {
     GElf_Ehdr file;
-    if (!gelf_getehdr(elf, &file) || (file.e_machine != EM_X86_64 && file.e_machine != EM_AARCH64))
+    if (!pc_elfutils.gelf_getehdr(elf, &file) ||
+        (file.e_machine != EM_X86_64 && file.e_machine != EM_AARCH64))
         return;
     struct pc_ranges slots = {0};
     read_slots(&slots, object, elf);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+    for (Elf_Scn *section = NULL; (section = pc_elfutils.elf_nextscn(elf, section));) {
         GElf_Shdr header;
         if (!pc_is_stub_section(pc_elf_section_name(elf, section, &header)))
             continue;
-        const Elf_Data *code = elf_rawdata(section, NULL);
+        const Elf_Data *code = pc_elfutils.elf_rawdata(section, NULL);
         if (code && code->d_buf)
             add_stubs(&object->stubs, &slots, file.e_machine, code, header.sh_addr);
     }

@@ -24,12 +24,11 @@ struct pc_symbols *pc_symbols_new(const struct pc_symbols_options *options)
 {
     struct pc_symbols *symbols = calloc(1, sizeof *symbols);
     char *root = strdup(options->root ? options->root : "");
-    if (!symbols || !root) {
+    if (!symbols || !root || pc_elfutils_load()) {
         free(symbols);
         free(root);
         return NULL;
     }
-    elf_version(EV_CURRENT);
     symbols->root = root;
     symbols->debuginfod = options->debuginfod;
     symbols->is_memory_limited = is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA);
