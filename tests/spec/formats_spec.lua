@@ -217,3 +217,32 @@ t.test("a lone case is printed with its notes", function()
   t.equal(tostring(case.cases[1]), "  cs  1\n\n  beware")
   t.equal(format.render(case.cases[1]), "  cs  1\n\n  beware\n")
 end)
+
+t.test("a grid of your own loses its empty columns, and then the least needed", function()
+  local r = results.sweep()
+  local time = pc.format.values(r.cases)[1]
+  t.equal({ time.name, time.measured, time[r.cases[2]] }, { "time", true, r:entry("time", 2) })
+  local function titles(width)
+    local function wide()
+      return ("x"):rep(100)
+    end
+    local rows = pc.format.grid(r, {
+      cases = { r.cases[1] },
+      lines = { { name = "a", case = r.cases[1], entry = time.first } },
+      title = "case",
+      width = width,
+      columns = {
+        { title = ("v"):rep(100), short = "v", need = 2 },
+        { title = "empty", cell = function() end },
+        { title = "more", need = 3, cell = wide },
+        { title = "less", need = 1, cell = wide },
+      },
+    })
+    t.equal({ rows[2][1], rows[2][2] }, { "a", pc.format.value(time.first) })
+    return rows[1]
+  end
+  t.equal(titles(310), { "case", ("v"):rep(100), "more", "less" })
+  t.equal(titles(309), { "case", ("v"):rep(100), "more" })
+  t.equal(titles(150), { "case", "v", "more" })
+  t.equal(titles(1), { "case", "v" })
+end)

@@ -64,7 +64,7 @@ end
 
 ---One field of each item that has it.
 ---@param list table[]
----@param field string
+---@param field string|integer
 ---@return any[]
 function tables.column(list, field)
   return tables.map(list, function(item)

@@ -1,6 +1,7 @@
 -- A profile's columns: events, and metrics in a form that can be saved and worked out again.
 
 local errors = require "pcrun.base.errors"
+local tables = require "pcrun.base.tables"
 
 local columns = {}
 
@@ -9,7 +10,7 @@ local columns = {}
 ---@param metrics pcrun.Metric[]
 ---@param place table<pcrun.Event|pcrun.Metric, integer> each event's column; metrics are added
 function columns.add_metrics(list, metrics, place)
-  local all = table.move(metrics, 1, #metrics, 1, {})
+  local all = tables.append({}, metrics)
   for index, metric in ipairs(metrics) do
     place[metric] = #list + index
   end
@@ -55,10 +56,10 @@ function columns.calculator(list)
       local metric, operands = require "pcrun.event.metric", {}
       local formula = metric.parse(column.name, column.formula)
       for _, name in ipairs(formula.names) do
-        operands[name] = bind(
-          column.operands[name]
-            or errors.raise("the profile is damaged: %s lacks its operand %s", column.name, name)
-        )
+        if not column.operands[name] then
+          errors.raise("the profile is damaged: %s lacks its operand %s", column.name, name)
+        end
+        operands[name] = bind(column.operands[name])
       end
       bound[index] = metric.bind({
         is_metric = true,
@@ -100,34 +101,33 @@ end
 
 ---What is known of each event within these cases' samples: the worst that its totals say.
 ---@param cases pcrun.Case[]
----@return pcrun.Entry[] entries without values
-function Calculator:standings(cases)
-  local standings = {}
+---@return pcrun.Entry[] entries whose value is 0 if it is known
+function Calculator:statuses(cases)
+  local statuses = {}
   for index, column in ipairs(self.events) do
-    local worst = { status = "not-counted", reason = column.name .. ": nothing ran" }
-    local is_first = true
+    local worst
     for _, case in ipairs(cases) do
       local total = case.values[index]
       if total and total.unread then
         worst = { status = "unsupported", reason = total.unread }
+      elseif total and (not worst or not total.value or total.status ~= "exact") then
+        worst = total
+      end
+      if worst and not worst.value then
         break
-      elseif total and (is_first or not total.value or total.status ~= "exact") then
-        worst, is_first = total, false
-        if not total.value then
-          break
-        end
       end
     end
-    standings[index] = {
+    worst = worst or { status = "not-counted", reason = column.name .. ": nothing ran" }
+    statuses[index] = {
       name = column.name,
       unit = column.unit,
       status = worst.status,
       reason = worst.reason,
       levels = worst.levels,
-      is_known = worst.value ~= nil,
+      value = worst.value and 0,
     }
   end
-  return standings
+  return statuses
 end
 
 ---What multiplies each of a case's counts to make a value: the event's scale, and multiplexing's.
@@ -143,23 +143,19 @@ function Calculator:factors(case)
   return factors
 end
 
----@param standings pcrun.Entry[]
+---@param statuses pcrun.Entry[]
 ---@param sums number[] already multiplied by the factors
 ---@return pcrun.Entry[]
-function Calculator:entries(standings, sums)
+function Calculator:entries(statuses, sums)
   local entries = {}
-  for index, standing in ipairs(standings) do
-    local value = standing.is_known and (sums[index] or 0) or nil
-    entries[index] = {
-      name = standing.name,
-      unit = standing.unit,
-      status = standing.status,
-      reason = standing.reason,
-      levels = standing.levels,
-      value = value and (self.events[index].scale and value or math.floor(value + 0.5)),
-    }
+  for index, status in ipairs(statuses) do
+    entries[index] = tables.merge({}, status)
+    if status.value then
+      local sum = sums[index] or 0
+      entries[index].value = self.events[index].scale and sum or math.floor(sum + 0.5)
+    end
   end
-  return self.metrics[1] and self:complete(entries) or entries
+  return self:complete(entries)
 end
 
 return columns

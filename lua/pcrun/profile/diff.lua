@@ -5,6 +5,7 @@
 local errors = require "pcrun.base.errors"
 local numbers = require "pcrun.base.numbers"
 local result = require "pcrun.result"
+local tables = require "pcrun.base.tables"
 
 local diff = {}
 
@@ -29,11 +30,7 @@ local CLEAR = 3
 ---@param profile pcrun.Profile
 ---@return string
 local function trigger_names(profile)
-  local names = {}
-  for index, trigger in ipairs(profile.triggers) do
-    names[index] = trigger.name
-  end
-  return table.concat(names, ", ")
+  return table.concat(tables.column(profile.triggers, "name"), ", ")
 end
 
 ---@param old pcrun.Profile
@@ -122,14 +119,8 @@ local function pair(before, after)
     local key = key_of(row)
     if not by_key[key] then
       local baseline = { samples = 0, weight = 0, share = 0 }
-      by_key[key] = {
-        name = row.name,
-        object = row.object,
-        samples = 0,
-        weight = 0,
-        share = 0,
-        baseline = baseline,
-      }
+      local names = { name = row.name, object = row.object, baseline = baseline }
+      by_key[key] = tables.merge(names, baseline)
       rows[#rows + 1] = by_key[key]
     end
     local side = is_old and by_key[key].baseline or by_key[key]
@@ -190,12 +181,11 @@ end
 ---@param rows pcrun.ChangedRow[]
 ---@return string[]
 local function notes_of(old, new, rows)
-  local notes, is_shared = table.move(new.notes, 1, #new.notes, 1, {}), {}
-  for _, note in ipairs(new.notes) do
-    is_shared[note] = true
-  end
+  local notes, is_shared = tables.append({}, new.notes), tables.positions(new.notes)
   for _, note in ipairs(old.notes) do
-    notes[#notes + 1] = not is_shared[note] and "before: " .. note or nil
+    if not is_shared[note] then
+      table.insert(notes, "before: " .. note)
+    end
   end
   for index, case in ipairs(old.cases) do
     local from, to = iterations(case), iterations(new.cases[index])
@@ -220,24 +210,16 @@ end
 ---@return pcrun.ProfileDifference
 function diff.diff(old, new)
   local before, after = shared_trigger(old, new)
-  local old_rows, old_weight = scaled_functions(old, new, before)
+  local old_rows, weight = scaled_functions(old, new, before)
   local rows = pair(old_rows, new:by("function", { on = after.name }))
-  local baseline = {
-    samples = before.samples,
-    weight = old_weight,
-    lost = old.lost,
-    throttled = old.throttled,
-  }
+  local baseline =
+    { samples = before.samples, weight = weight, lost = old.lost, throttled = old.throttled }
   for _, row in ipairs(rows) do
     judge(row, baseline, after, new.simulation and "simulated" or "exact")
   end
   table.sort(rows, changed_more)
 
-  local fields = {}
-  for key, value in pairs(new) do
-    fields[key] = value
-  end
-  fields.on, fields.baseline, fields.functions = after.name, baseline, rows
+  local fields = tables.merge({}, new, { on = after.name, baseline = baseline, functions = rows })
   fields.notes = notes_of(old, new, rows)
   return result.adopt(fields) --[[@as pcrun.ProfileDifference]]
 end

@@ -32,17 +32,9 @@ local OPTIONS = {
 
 ---@param what string
 ---@param wanted any
----@param items table[]
----@param name_of fun(item: table): any
-local function refuse(what, wanted, items, name_of)
-  local names = {}
-  for _, item in ipairs(items) do
-    local name = name_of(item)
-    if name then
-      names[tostring(name)] = true
-    end
-  end
-  local hint = errors.hint(wanted, tables.keys(names))
+---@param names any[] those that it has
+local function refuse(what, wanted, names)
+  local hint = errors.hint(wanted, tables.keys(tables.positions(tables.map(names, tostring))))
   errors.raise("this profile has no samples of the %s '%s'%s", what, wanted, hint)
 end
 
@@ -56,9 +48,7 @@ local function trigger_named(profile, name)
     end
   end
   if name then
-    refuse("event", name, profile.triggers, function(trigger)
-      return trigger.name
-    end)
+    refuse("event", name, tables.column(profile.triggers, "name"))
   end
   return 1
 end
@@ -86,45 +76,38 @@ local function is_loosely(frame, symbol)
   return ending == " " .. symbol or ending == ":" .. symbol
 end
 
----A name that some function has exactly is not also taken for the end of other names.
----@param frames pcrun.Frame[]
----@param symbol string
----@return fun(frame: pcrun.Frame, symbol: string): boolean
-local function matcher(frames, symbol)
-  for _, frame in ipairs(frames) do
-    if is_exactly(frame, symbol) then
-      return is_exactly
-    end
-  end
-  return is_loosely
-end
-
 ---@param frame pcrun.Frame
 ---@return string
 local function short_object(frame)
   return frame.object:match "[^/]*$"
 end
 
----@param profile pcrun.Profile
----@param options pcrun.Filter
+---@param frames pcrun.Frame[]
+---@param symbol string?
+---@param object string?
 ---@return table<integer, true>?
-local function frames_named(profile, options)
-  local symbol, object = options.symbol, options.object
+local function frames_named(frames, symbol, object)
   if not symbol and not object then
     return nil
   end
+  -- A name that some function has exactly is not also taken for the end of other names.
+  local matches = is_loosely
+  for _, frame in ipairs(frames) do
+    matches = symbol and is_exactly(frame, symbol) and is_exactly or matches
+  end
   local chosen, has_symbol, has_object = {}, false, false
-  local matches = symbol and matcher(profile.frames, symbol) or is_exactly
-  for index, frame in ipairs(profile.frames) do
+  for index, frame in ipairs(frames) do
     local is_symbol = not symbol or matches(frame, symbol)
     local is_object = not object or frame.object == object or short_object(frame) == object
-    chosen[index] = is_symbol and is_object or nil
+    if is_symbol and is_object then
+      chosen[index] = true
+    end
     has_symbol, has_object = has_symbol or is_symbol, has_object or is_object
   end
   if symbol and not has_symbol then
-    refuse("symbol", symbol, profile.frames, short_symbol)
+    refuse("symbol", symbol, tables.map(frames, short_symbol))
   elseif object and not has_object then
-    refuse("object", object, profile.frames, short_object)
+    refuse("object", object, tables.map(frames, short_object))
   end
   return chosen
 end
@@ -134,14 +117,9 @@ end
 ---@param items table[]
 ---@param field string
 local function check_present(what, wanted, items, field)
-  for _, item in ipairs(items) do
-    if item[field] == wanted then
-      return
-    end
+  if wanted and not tables.positions(tables.column(items, field))[wanted] then
+    refuse(what, wanted, tables.column(items, field))
   end
-  refuse(what, wanted, items, function(item)
-    return item[field]
-  end)
 end
 
 ---@param profile pcrun.Profile
@@ -151,19 +129,17 @@ function filter.apply(profile, options)
   options = options or {}
   errors.check_options("a profile's filter", options, OPTIONS)
   local case, tid, region = options.case and profile:case(options.case), options.tid, options.region
-  if tid then
-    check_present("thread", tid, profile.threads, "tid")
-  end
-  if region then
-    check_present("region", region, profile.stacks, "region")
-  end
+  check_present("thread", tid, profile.threads, "tid")
+  check_present("region", region, profile.stacks, "region")
 
   local trigger, weight, stacks = trigger_named(profile, options.on), 0, {}
   for _, stack in ipairs(profile.stacks) do
     if not case or profile.cases[stack.case] == case then
       weight = weight + (stack.trigger == trigger and stack.weight or 0)
       local is_thread = not tid or profile.threads[stack.thread].tid == tid
-      stacks[#stacks + 1] = is_thread and (not region or stack.region == region) and stack or nil
+      if is_thread and (not region or stack.region == region) then
+        table.insert(stacks, stack)
+      end
     end
   end
   return {
@@ -172,7 +148,7 @@ function filter.apply(profile, options)
     weight = weight,
     stacks = stacks,
     region = region,
-    frames = frames_named(profile, options),
+    frames = frames_named(profile.frames, options.symbol, options.object),
   }
 end
 

@@ -3,6 +3,7 @@
 
 local columns = require "pcrun.profile.columns"
 local result = require "pcrun.result"
+local tables = require "pcrun.base.tables"
 
 local profile = {}
 
@@ -60,8 +61,10 @@ local function add_stacks(fields, recording, known)
   local is_renumbered = not is_first or #fields.frames < #frames
   for _, stack in ipairs(recording.stacks) do
     stack.case, stack.thread = recording.case, threads[stack.thread]
-    for depth = 1, is_renumbered and #stack.frames or 0 do
-      stack.frames[depth] = frames[stack.frames[depth]]
+    if is_renumbered then
+      for depth, frame in ipairs(stack.frames) do
+        stack.frames[depth] = frames[frame]
+      end
     end
     local trigger = fields.triggers[stack.trigger]
     trigger.samples, trigger.weight = trigger.samples + stack.samples, trigger.weight + stack.weight
@@ -75,7 +78,7 @@ end
 ---@param calculator pcrun.Calculator
 local function add_timeline(fields, recording, calculator)
   local case = fields.cases[recording.case]
-  local standings, factors = calculator:standings { case }, calculator:factors(case)
+  local statuses, factors = calculator:statuses { case }, calculator:factors(case)
   for _, slice in ipairs(recording.slices or {}) do
     for column, factor in ipairs(factors) do
       slice.counts[column] = slice.counts[column] * factor
@@ -86,7 +89,7 @@ local function add_timeline(fields, recording, calculator)
       time = slice.time,
       samples = slice.samples,
       weight = slice.weight,
-      values = calculator:entries(standings, slice.counts),
+      values = calculator:entries(statuses, slice.counts),
     }
   end
 end
@@ -130,9 +133,9 @@ function profile.new(fields, recordings)
   end
 
   made.functions = made:by "function"
-  for _, row in ipairs(made:by "line") do
-    made.lines[#made.lines + 1] = row.line and row.weight > 0 and row or nil
-  end
+  made.lines = tables.filter(made:by "line", function(row)
+    return row.line and row.weight > 0
+  end)
   return made
 end
 

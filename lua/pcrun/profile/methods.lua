@@ -38,15 +38,10 @@ end
 ---@return pcrun.Stack[]
 function methods.select(profile, options)
   check_self(profile, "select()")
-  local choice, stacks = filter.apply(profile, options), {}
-  for _, stack in ipairs(choice.stacks) do
-    if
-      stack.trigger == choice.trigger and (not choice.frames or choice.frames[stack.frames[1]])
-    then
-      stacks[#stacks + 1] = stack
-    end
-  end
-  return stacks
+  local choice = filter.apply(profile, options)
+  return tables.filter(choice.stacks, function(stack)
+    return stack.trigger == choice.trigger and (not choice.frames or choice.frames[stack.frames[1]])
+  end)
 end
 
 ---Each raw sample, case by case, in time order.

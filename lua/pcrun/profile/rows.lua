@@ -12,7 +12,8 @@ local rows = {}
 ---@field latency integer
 ---@field [integer] number
 
----@class pcrun.Pile
+---The stacks that fall in one row.
+---@class pcrun.StackGroup
 ---@field row table
 ---@field key any
 ---@field own pcrun.Sums
@@ -24,29 +25,20 @@ local function new_sums()
   return { samples = 0, weight = 0, latency = 0 }
 end
 
----The events that each trigger's stacks speak for. An event that is a trigger is placed by its own
----samples, and any other by those of the trigger in view.
----@param profile pcrun.Profile
----@param events pcrun.Column[]
----@param viewed integer
----@return integer[][]
-local function events_by_trigger(profile, events, viewed)
-  local lists = {}
-  for trigger = 1, #profile.triggers do
-    lists[trigger] = {}
-  end
-  for index, column in ipairs(events) do
-    table.insert(lists[column.trigger or viewed] or {}, index)
-  end
-  return lists
-end
-
+---An event that is a trigger is placed by its own samples, and any other by those of the trigger
+---in view.
 ---@param profile pcrun.Profile
 ---@param calculator pcrun.Calculator
 ---@param viewed integer
 ---@return fun(sums: pcrun.Sums, stack: pcrun.Stack)
 local function adder(profile, calculator, viewed)
-  local events, factors = events_by_trigger(profile, calculator.events, viewed), {}
+  local events, factors = {}, {}
+  for trigger in ipairs(profile.triggers) do
+    events[trigger] = {}
+  end
+  for index, column in ipairs(calculator.events) do
+    table.insert(events[column.trigger or viewed] or {}, index)
+  end
   for index, case in ipairs(profile.cases) do
     factors[index] = calculator:factors(case)
   end
@@ -63,15 +55,15 @@ local function adder(profile, calculator, viewed)
   end
 end
 
----@return pcrun.Pile[] piles
----@return fun(key: any, row: table): pcrun.Pile find
-local function new_piles()
-  local piles, by_key = {}, {}
-  return piles,
+---@return pcrun.StackGroup[] groups
+---@return fun(key: any, row: table): pcrun.StackGroup find
+local function new_groups()
+  local groups, by_key = {}, {}
+  return groups,
     function(key, row)
       if not by_key[key] then
         by_key[key] = { key = key, row = row, own = new_sums(), total = new_sums() }
-        piles[#piles + 1] = by_key[key]
+        groups[#groups + 1] = by_key[key]
       end
       return by_key[key]
     end
@@ -81,15 +73,15 @@ end
 ---@param view pcrun.View
 ---@param choice pcrun.Choice
 ---@param add fun(sums: pcrun.Sums, stack: pcrun.Stack)
----@return pcrun.Pile[]
-local function pile_by_stack(profile, view, choice, add)
-  local piles, find = new_piles()
+---@return pcrun.StackGroup[]
+local function group_by_stack(profile, view, choice, add)
+  local groups, find = new_groups()
   for _, stack in ipairs(choice.stacks) do
     if not choice.frames or choice.frames[stack.frames[1]] then
       add(find(view.of_stack(stack, profile)).own, stack)
     end
   end
-  return piles
+  return groups
 end
 
 local NO_CALLER = { name = "[no caller]", object = "[unknown]" }
@@ -99,9 +91,9 @@ local NO_CALLER = { name = "[no caller]", object = "[unknown]" }
 ---@param choice pcrun.Choice
 ---@param add fun(sums: pcrun.Sums, stack: pcrun.Stack)
 ---@param has_totals boolean
----@return pcrun.Pile[]
-local function pile_by_frame(profile, view, choice, add, has_totals)
-  local piles, find = new_piles()
+---@return pcrun.StackGroup[]
+local function group_by_frame(profile, view, choice, add, has_totals)
+  local groups, find = new_groups()
   local of_frame = setmetatable({}, {
     __index = function(known, index)
       known[index] = find(view.of_frame(profile.frames[index] or NO_CALLER))
@@ -114,21 +106,21 @@ local function pile_by_frame(profile, view, choice, add, has_totals)
     if not chosen or chosen[frames[1]] then
       add(of_frame[frames[1 + above] or 0].own, stack)
     end
-    for depth = 1, has_totals and #frames or 0 do
-      if not chosen or chosen[frames[depth]] then
-        local pile = of_frame[frames[depth + above] or 0]
-        if pile.last ~= stack then
-          pile.last = stack
-          add(pile.total, stack)
+    if has_totals then
+      for depth = 1, #frames do
+        local group = (not chosen or chosen[frames[depth]]) and of_frame[frames[depth + above] or 0]
+        if group and group.last ~= stack then
+          group.last = stack
+          add(group.total, stack)
         end
       end
     end
   end
-  return piles
+  return groups
 end
 
----@param a pcrun.Pile
----@param b pcrun.Pile
+---@param a pcrun.StackGroup
+---@param b pcrun.StackGroup
 ---@return boolean
 local function hotter(a, b)
   if a.own.weight ~= b.own.weight then
@@ -141,18 +133,18 @@ end
 
 ---Another trigger whose samples have no data addresses did not count 0 in a region: nobody knows.
 ---@param profile pcrun.Profile
----@param standings table[]
+---@param statuses table[]
 ---@param viewed integer
 ---@param needed string
-local function mark_unplaced(profile, standings, viewed, needed)
+local function mark_unplaced(profile, statuses, viewed, needed)
   local is_placed = { [viewed] = true }
   for _, stack in ipairs(profile.stacks) do
     is_placed[stack.trigger] = is_placed[stack.trigger] or stack[needed] ~= nil
   end
-  for index, standing in ipairs(standings) do
-    if standing.is_known and not is_placed[profile.columns[index].trigger or viewed] then
-      standing.is_known, standing.status = false, "unsupported"
-      standing.reason = ("%s: its samples have no %s"):format(standing.name, needed)
+  for index, entry in ipairs(statuses) do
+    if entry.value and not is_placed[profile.columns[index].trigger or viewed] then
+      entry.value, entry.status = nil, "unsupported"
+      entry.reason = ("%s: its samples have no %s"):format(entry.name, needed)
     end
   end
 end
@@ -163,29 +155,31 @@ end
 ---@return pcrun.Row[] hottest first
 function rows.of(profile, view, choice)
   local calculator = columns.calculator(profile.columns)
-  local standings = calculator:standings(choice.cases)
+  local statuses = calculator:statuses(choice.cases)
   if view.needs or choice.region then
-    mark_unplaced(profile, standings, choice.trigger, view.needs or "region")
+    mark_unplaced(profile, statuses, choice.trigger, view.needs or "region")
   end
   local add = adder(profile, calculator, choice.trigger)
   local has_totals = profile.call_graph ~= nil
     and view.of_frame ~= nil
     and not (view.looks_at_callers and not choice.frames)
-  local piles = view.of_frame and pile_by_frame(profile, view, choice, add, has_totals)
-    or pile_by_stack(profile, view, choice, add)
-  table.sort(piles, hotter)
+  local groups = view.of_frame and group_by_frame(profile, view, choice, add, has_totals)
+    or group_by_stack(profile, view, choice, add)
+  table.sort(groups, hotter)
 
   local function fill(row, sums)
     row.samples, row.weight = sums.samples, sums.weight
     row.share = choice.weight > 0 and sums.weight / choice.weight or 0.0
     row.latency = sums.latency > 0 and sums.latency / sums.samples or nil
-    row.values = calculator:entries(standings, sums)
+    row.values = calculator:entries(statuses, sums)
     return new_case(row)
   end
   local list = {}
-  for index, pile in ipairs(piles) do
-    list[index] = fill(pile.row, pile.own)
-    list[index].total = has_totals and fill({}, pile.total) or nil
+  for index, group in ipairs(groups) do
+    list[index] = fill(group.row, group.own)
+    if has_totals then
+      list[index].total = fill({}, group.total)
+    end
   end
   return list
 end

@@ -20,7 +20,7 @@ local samples = {}
 ---@field file string?
 ---@field line integer?
 ---@field stack pcrun.Frame[] the sampled frame, then its callers; shared between samples
----@field address integer?
+---@field adcomplete integer?
 ---@field region string?
 ---@field field string?
 ---@field latency integer?
@@ -97,10 +97,10 @@ end
 ---@return fun(time: integer, counts: integer[]): table<string, number>
 local function namer(profile, case, readable)
   local calculator = columns.calculator(profile.columns)
-  local standings, metatable = calculator:standings { case }, refusing_typos(profile.columns)
+  local statuses, metatable = calculator:statuses { case }, refusing_typos(profile.columns)
   local events, metrics, values = {}, {}, {}
   for index, column in ipairs(calculator.events) do
-    if readable[index] and standings[index].is_known then
+    if readable[index] and statuses[index].value then
       events[#events + 1] = { index = index, name = column.name, scale = column.scale or 1 }
     end
   end
@@ -109,9 +109,11 @@ local function namer(profile, case, readable)
   end
   -- A metric that has no total, as when its inputs' levels differ, has no value here either.
   for index, metric in ipairs(calculator.metrics) do
-    local total = case.values[#standings + index]
+    local total = case.values[#statuses + index]
     local is_mismatched = total.status == "undefined" and metric:compute(read_total)
-    metrics[#metrics + 1] = not is_mismatched and metric or nil
+    if not is_mismatched then
+      table.insert(metrics, metric)
+    end
   end
   local function read(event)
     return values[event.index]
@@ -131,17 +133,6 @@ local function namer(profile, case, readable)
 end
 
 ---@param profile pcrun.Profile
----@param stack pcrun.Stack
----@return pcrun.Frame[]
-local function frames_of(profile, stack)
-  local frames = {}
-  for depth, index in ipairs(stack.frames) do
-    frames[depth] = profile.frames[index]
-  end
-  return frames
-end
-
----@param profile pcrun.Profile
 ---@param raw pcrun.RawSamples
 ---@param running table[] each trigger's totals so far in this case
 ---@return fun(): pcrun.Sample?
@@ -151,7 +142,10 @@ local function reader(profile, raw, running)
     running[trigger] = running[trigger] or { time = 0 }
     running[trigger].name = namer(profile, profile.cases[case], readable)
   end
-  local function dress(sample, number, interval, ...)
+  local function frame_at(index)
+    return profile.frames[index]
+  end
+  local function complete(sample, number, interval, ...)
     if not sample then
       return nil
     end
@@ -161,7 +155,7 @@ local function reader(profile, raw, running)
     for index = 1, #deltas do
       totals[index] = (totals[index] or 0) + deltas[index]
     end
-    frames[number] = frames[number] or frames_of(profile, stack)
+    frames[number] = frames[number] or tables.map(stack.frames, frame_at)
     local frame = frames[number][1]
     sample.time = sample.time + raw.start
     sample.on, sample.case = profile.triggers[stack.trigger].name, case
@@ -174,7 +168,7 @@ local function reader(profile, raw, running)
     return sample
   end
   return function()
-    return dress(next_raw())
+    return complete(next_raw())
   end
 end
 

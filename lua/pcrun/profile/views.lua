@@ -1,6 +1,7 @@
 -- The ways to group a profile's stacks. Each names the rows that a stack falls in.
 
 local errors = require "pcrun.base.errors"
+local tables = require "pcrun.base.tables"
 
 ---A view has one of these. A row is described by a key and by its first fields.
 ---@class pcrun.View
@@ -17,20 +18,27 @@ local function function_of(frame)
   return frame.object .. "\0" .. frame.name, { name = frame.name, object = frame.object }
 end
 
----@param field string
+---A view by something that only samples with data addresses have.
+---@param field "region"|"field"|"source"
 ---@param remedy string
----@return fun(profile: pcrun.Profile)
-local function needs(field, remedy)
-  return function(profile)
-    for _, stack in ipairs(profile.stacks) do
-      if stack[field] then
-        return
+---@return pcrun.View
+local function by_data(field, remedy)
+  local needs = field == "field" and "region" or field
+  return {
+    needs = needs,
+    of_stack = function(stack)
+      local name = stack[needs] or "[unknown]"
+      if field == "field" and stack.field then
+        name = name .. "." .. stack.field
       end
-    end
-    if profile.stacks[1] then
-      errors.raise("no sample in this profile has a %s; %s", field, remedy)
-    end
-  end
+      return name, { name = name }
+    end,
+    check = function(profile)
+      if profile.stacks[1] and not tables.column(profile.stacks, field)[1] then
+        errors.raise("no sample in this profile has a %s; %s", field, remedy)
+      end
+    end,
+  }
 end
 
 views["function"] = { of_frame = function_of }
@@ -38,14 +46,9 @@ views["function"] = { of_frame = function_of }
 views.line = {
   of_frame = function(frame)
     local name = frame.file and ("%s:%d"):format(frame.file, frame.line) or frame.name
-    return ("%s\0%s\0%s"):format(frame.object, frame.name, name),
-      {
-        name = name,
-        symbol = frame.name,
-        object = frame.object,
-        file = frame.file,
-        line = frame.line,
-      }
+    local key, row = function_of(frame)
+    row.name, row.symbol, row.file, row.line = name, frame.name, frame.file, frame.line
+    return key .. "\0" .. name, row
   end,
 }
 
@@ -79,34 +82,11 @@ views.case = {
   end,
 }
 
-views.region = {
-  needs = "region",
-  of_stack = function(stack)
-    local name = stack.region or "[unknown]"
-    return name, { name = name }
-  end,
-  check = needs(
-    "region",
-    "sample an event that has addresses, such as page-faults, with addresses = true or -d"
-  ),
-}
-
-views.field = {
-  needs = "region",
-  of_stack = function(stack)
-    local name = stack.field and stack.region .. "." .. stack.field or stack.region or "[unknown]"
-    return name, { name = name }
-  end,
-  check = needs("field", "describe a region's elements in 'layouts'"),
-}
-
-views.source = {
-  needs = "source",
-  of_stack = function(stack)
-    local name = stack.source or "[unknown]"
-    return name, { name = name }
-  end,
-  check = needs("source", "it takes addresses = true or -d, and an event such as mem-loads"),
-}
+views.region = by_data(
+  "region",
+  "sample an event that has addresses, such as page-faults, with addresses = true or -d"
+)
+views.field = by_data("field", "describe a region's elements in 'layouts'")
+views.source = by_data("source", "it takes addresses = true or -d, and an event such as mem-loads")
 
 return views

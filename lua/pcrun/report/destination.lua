@@ -2,9 +2,9 @@
 
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
-local files = require "pcrun.base.files"
 local out = require "pcrun.report.out"
 local settings = require "pcrun.base.settings"
+local tables = require "pcrun.base.tables"
 
 ---@class pcrun.Destination: pcrun.Look
 ---@field name string
@@ -27,12 +27,6 @@ local STREAM_NAMES = { stdout = "standard output", stderr = "standard error" }
 ---@type table<string, pcrun.Destination>
 local known = {}
 
----@param path string
----@return string
-local function folder_of(path)
-  return path:match "^.*/" or "./"
-end
-
 ---@param name "stdout"|"stderr"
 ---@return pcrun.Destination
 function destination.stream(name)
@@ -48,7 +42,7 @@ function destination.file(path)
   if STREAMS[path] then
     return destination.stream(STREAMS[path])
   end
-  local key = files.canonical(path)
+  local key = require("pcrun.base.files").canonical(path)
   known[key] = known[key] or setmetatable({ name = path, path = path, state = {} }, Destination)
   return known[key]
 end
@@ -62,7 +56,8 @@ function Destination:check()
   if status and status.kind == "folder" then
     problem = "Is a directory"
   elseif status or code == "ENOENT" and self.name ~= "" then
-    problem = select(2, core.file_access(status and self.name or folder_of(self.name), "write"))
+    local folder = self.name:match "^.*/" or "./"
+    problem = select(2, core.file_access(status and self.name or folder, "write"))
   end
   if problem then
     errors.exit(1, ("cannot write %s: %s"):format(self.name, problem))
@@ -118,7 +113,7 @@ function Destination:report(format, results, append)
     self:flush()
     return self:render(format, results, append)
   end
-  table.move(results, 1, #results, #held + 1, held)
+  tables.append(held, results)
   if #self.gathered < LARGE_DOCUMENT or #held >= #self.gathered // 4 then
     self:flush()
   end

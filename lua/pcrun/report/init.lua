@@ -5,6 +5,7 @@ local errors = require "pcrun.base.errors"
 local format = require "pcrun.report.formats"
 local result = require "pcrun.result"
 local settings = require "pcrun.base.settings"
+local tables = require "pcrun.base.tables"
 
 local report = {}
 
@@ -28,7 +29,9 @@ local has_reported = false
 local function save(results, path)
   local lines = {}
   for _, item in ipairs(results) do
-    lines[#lines + 1] = path and not reported[item] and format.json(item) .. "\n" or nil
+    if path and not reported[item] then
+      table.insert(lines, format.json(item) .. "\n")
+    end
     reported[item] = true
   end
   if path then
@@ -53,9 +56,7 @@ function report.report(value, how)
   end
 
   for _, item in ipairs(results) do
-    for key, text in pairs(run.meta) do
-      item.meta[key] = text
-    end
+    tables.merge(item.meta, run.meta)
     if run.strict then
       require("pcrun.result.strict").watch(item)
     end
@@ -78,8 +79,8 @@ end
 ---Writes whatever is outstanding at the end of the run.
 ---@param failed boolean
 function report.settle(failed)
-  for _, item in ipairs(failed and result.owed or {}) do
-    if not reported[item] then
+  for _, item in ipairs(result.owed) do
+    if failed and not reported[item] then
       report.report(item)
     end
   end

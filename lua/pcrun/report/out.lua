@@ -76,8 +76,8 @@ function Out:gather()
   if self.index < #self.results then
     return nil
   end
-  self.gathered = table.move(self.earlier, 1, #self.earlier, 1, {})
-  return table.move(self.results, 1, #self.results, #self.earlier + 1, self.gathered)
+  self.gathered = tables.append({}, self.earlier, self.results)
+  return self.gathered
 end
 
 ---@class pcrun.Look

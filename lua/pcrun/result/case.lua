@@ -1,6 +1,7 @@
 -- A case: what one workload measured at one point. Parts and a profile's rows are alike.
 
 local errors = require "pcrun.base.errors"
+local tables = require "pcrun.base.tables"
 
 ---@alias pcrun.Status
 ---| "exact"
@@ -68,11 +69,7 @@ function Case:entry(name)
   if not entry and self.error and #self.values == 0 then
     return { name = name, status = "not-counted", reason = self.error }
   elseif not entry then
-    local names = {}
-    for index, other in ipairs(self.values) do
-      names[index] = other.name
-    end
-    errors.unknown("value", name, names)
+    errors.unknown("value", name, tables.column(self.values, "name"))
   end
   return entry --[[@as pcrun.Entry]]
 end
@@ -91,8 +88,8 @@ Case.entry, Case.get = errors.public(Case.entry), errors.public(Case.get)
 ---@return pcrun.Case
 function case.new(fields)
   fields.values = fields.values or {}
-  for index = 1, fields.parts and #fields.parts or 0 do
-    case.new(fields.parts[index])
+  for _, part in ipairs(fields.parts or {}) do
+    case.new(part)
   end
   return setmetatable(fields, metatable)
 end

@@ -77,7 +77,10 @@ local function parse(source, name)
       errors.raise("%s is not valid JSON: %s", name, problem)
     end
     -- `jq --slurp` gathers the lines into a list.
-    for _, item in ipairs(type(data) == "table" and data[1] and data or { data or false }) do
+    if type(data) ~= "table" or not data[1] then
+      data = { data or false }
+    end
+    for _, item in ipairs(data) do
       results[#results + 1] = checked(item, name)
     end
     position = skip_space(after)

@@ -3,6 +3,7 @@
 local case = require "pcrun.result.case"
 local errors = require "pcrun.base.errors"
 local settings = require "pcrun.base.settings"
+local tables = require "pcrun.base.tables"
 
 ---@class pcrun.Result
 ---@field format string "pcrun/1"
@@ -108,10 +109,7 @@ function result.new(fields)
   fields.machine = fields.machine or require("pcrun.base.machine").describe()
   fields.simulation = fields.simulation
     or run.simulate and { engine = "callgrind", caches = run.simulate.caches }
-  fields.meta = fields.meta or {}
-  for key, value in pairs(run.meta) do
-    fields.meta[key] = value
-  end
+  fields.meta = tables.merge(fields.meta or {}, run.meta)
   result.adopt(fields)
   if run.strict then
     require("pcrun.result.strict").watch(fields)
@@ -138,14 +136,8 @@ function result.list_of(value)
   if single or type(value) ~= "table" or #value == 0 then
     return single and { single }
   end
-  local results = {}
-  for index, item in ipairs(value) do
-    results[index] = result.of(item)
-    if not results[index] then
-      return nil
-    end
-  end
-  return results
+  local results = tables.map(value, result.of)
+  return #results == #value and results or nil
 end
 
 return result

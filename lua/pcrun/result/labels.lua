@@ -33,27 +33,31 @@ end
 ---@return string[] varying
 ---@return string[] fixed
 function labels.parameters(cases)
-  local first, differs = {}, {}
+  local keys, varying, fixed = {}, {}, {}
   for _, case in ipairs(cases) do
-    for key, value in pairs(case.params or {}) do
-      if first[key] == nil then
-        first[key] = value
-      elseif type(value) == "table" then
-        differs[key] = differs[key] or labels.param(key, value) ~= labels.param(key, first[key])
-      else
-        differs[key] = differs[key] or value ~= first[key]
-      end
-    end
+    tables.merge(keys, case.params)
   end
-  local varying, fixed = {}, {}
-  for _, key in ipairs(tables.keys(first)) do
-    local shared = not differs[key]
+  for _, key in ipairs(tables.keys(keys)) do
+    local first, is_shared = (cases[1].params or {})[key], true
     for _, case in ipairs(cases) do
-      shared = shared and (case.params or {})[key] ~= nil
+      local value = (case.params or {})[key]
+      local is_alike = type(value) == "table"
+        and labels.param(key, value) == labels.param(key, first)
+      is_shared = is_shared and (case == cases[1] or value == first or is_alike)
     end
-    table.insert(shared and fixed or varying, key)
+    table.insert(is_shared and fixed or varying, key)
   end
   return varying, fixed
+end
+
+---Adds a fact in words, if there is one.
+---@param words string[]
+---@param pattern string
+---@param fact any
+local function add(words, pattern, fact)
+  if fact then
+    table.insert(words, pattern:format(text.plain(fact)))
+  end
 end
 
 ---A case by name and parameters, or a part by its CPU, thread or time.
@@ -65,9 +69,9 @@ function labels.case(case, keys)
   if case.start or case.time and not case.name then
     words[1] = numbers.number((case.time or case.start) / 1e9, 3) .. " s"
   end
-  words[#words + 1] = case.name and text.plain(case.name)
-  words[#words + 1] = case.tid and "tid " .. text.plain(case.tid)
-  words[#words + 1] = case.cpu and "CPU " .. text.plain(case.cpu)
+  add(words, "%s", case.name)
+  add(words, "tid %s", case.tid)
+  add(words, "CPU %s", case.cpu)
   for _, key in ipairs(keys or tables.keys(params)) do
     if params[key] ~= nil then
       words[#words + 1] = text.plain(key) .. "=" .. labels.param(key, params[key])
@@ -95,14 +99,14 @@ end
 ---@return { field: string, text: string }[]
 function labels.circumstances(case)
   local list = {}
-  local function add(field, is_unusual, pattern)
-    list[#list + 1] = is_unusual
-        and { field = field, text = pattern:format(text.plain(case[field])) }
-      or nil
+  local function note(field, is_unusual, pattern)
+    if is_unusual then
+      table.insert(list, { field = field, text = pattern:format(text.plain(case[field])) })
+    end
   end
-  add("passes", (case.passes or 1) > 1, "counted in %s runs")
-  add("signal", case.signal, "killed by %s")
-  add("exit", (case.exit or 0) ~= 0, "exit status %s")
+  note("passes", (case.passes or 1) > 1, "counted in %s runs")
+  note("signal", case.signal, "killed by %s")
+  note("exit", (case.exit or 0) ~= 0, "exit status %s")
   return list
 end
 
@@ -110,12 +114,12 @@ end
 ---@param machine table<string, any>
 ---@return string
 function labels.machine(machine)
-  local facts = { machine.cpu and text.plain(machine.cpu) }
-  facts[#facts + 1] = machine.cpus
-    and text.plain(machine.cpus) .. (machine.cpus == 1 and " CPU" or " CPUs")
-  facts[#facts + 1] = machine.arch and text.plain(machine.arch)
-  facts[#facts + 1] = machine.kernel and "Linux " .. text.plain(machine.kernel)
-  facts[#facts + 1] = machine.virtual and "virtual" or nil
+  local facts = {}
+  add(facts, "%s", machine.cpu)
+  add(facts, machine.cpus == 1 and "%s CPU" or "%s CPUs", machine.cpus)
+  add(facts, "%s", machine.arch)
+  add(facts, "Linux %s", machine.kernel)
+  add(facts, "virtual", machine.virtual)
   return table.concat(facts, ", ")
 end
 

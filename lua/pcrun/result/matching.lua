@@ -64,12 +64,8 @@ function matching.match(old, new)
   -- As with `./before` and `./after`, or Lua functions whose lines have moved.
   matches, complete = match(old, new, false)
   if complete == 0 or complete < #matches then
-    local old_label, new_label = labels.case(old[1] or {}), labels.case(new[1] or {})
-    errors.raise(
-      "the two have no case in common: one has '%s', the other '%s'",
-      old_label,
-      new_label
-    )
+    local problem = "the two have no case in common: one has '%s', the other '%s'"
+    errors.raise(problem, labels.case(old[1] or {}), labels.case(new[1] or {}))
   end
   return matches, "no names match, so cases are compared in order"
 end

@@ -2,28 +2,24 @@
 
 local labels = require "pcrun.result.labels"
 local numbers = require "pcrun.base.numbers"
+local tables = require "pcrun.base.tables"
 
 local notes = {}
 
 local MOST_NAMES = 8
 
----Names gathered under causes, both in order of appearance.
----@class pcrun.Causes
----@field [integer] string
----@field names table<string, table>
+---The causes in order of appearance, and under each the names that it applies to.
+---@alias pcrun.Causes table<integer|string, any>
 
 ---@param causes pcrun.Causes
 ---@param cause string
 ---@param name string
 local function add(causes, cause, name)
-  local names = causes.names[cause]
-  if not names then
-    names = { seen = {} }
-    causes[#causes + 1], causes.names[cause] = cause, names
+  if not causes[cause] then
+    table.insert(causes, cause)
+    causes[cause] = {}
   end
-  if not names.seen[name] then
-    names[#names + 1], names.seen[name] = name, true
-  end
+  table.insert(causes[cause], name)
 end
 
 ---@param causes pcrun.Causes
@@ -31,7 +27,7 @@ end
 ---@param separator string
 local function write(causes, lines, separator)
   for _, cause in ipairs(causes) do
-    local names = causes.names[cause]
+    local names = tables.distinct(causes[cause])
     local shown = #names <= MOST_NAMES + 1 and #names or MOST_NAMES
     local more = #names > shown and (" and %d more"):format(#names - shown) or ""
     lines[#lines + 1] = ("%s%s: %s"):format(table.concat(names, separator, 1, shown), more, cause)
@@ -50,7 +46,7 @@ end
 ---@param result pcrun.Result
 ---@return string[]
 function notes.gaps(result)
-  local failures, missing = { names = {} }, { names = {} }
+  local failures, missing = {}, {}
   local varying
   for _, case in ipairs(result.cases) do
     if case.error then
@@ -78,6 +74,7 @@ local function name_shows_levels(entry)
 end
 
 local FEW_TICKS = 100e6
+local ROUGH_SPLIT = "split by timer ticks, so under 100 ms trust only the sum"
 
 ---Whether a case shows both user and system time, and is too short to tell them apart.
 ---@param case pcrun.Case
@@ -94,16 +91,12 @@ end
 ---@param simulation { caches: pcrun.Geometry }?
 ---@return string
 local function describe_model(simulation)
-  local caches = {}
-  for _, name in ipairs(simulation and { "L1d", "L1i", "LLC" } or {}) do
-    local shape = assert(simulation).caches[name:lower()]
-    caches[#caches + 1] = ("%s %s %d-way"):format(
-      name,
-      numbers.quantity(shape.bytes, "B"),
-      shape.ways
-    )
-  end
-  local model = caches[1] and (" (%s)"):format(table.concat(caches, ", ")) or ""
+  local caches = simulation
+    and tables.map({ "L1d", "L1i", "LLC" }, function(name)
+      local cache = simulation.caches[name:lower()]
+      return ("%s %s %d-way"):format(name, numbers.quantity(cache.bytes, "B"), cache.ways)
+    end)
+  local model = caches and (" (%s)"):format(table.concat(caches, ", ")) or ""
   return ("simulated, not measured%s: the model leaves out %s"):format(
     model,
     "prefetchers, middle caches, a modern branch predictor and the kernel"
@@ -114,13 +107,13 @@ end
 ---@param cases pcrun.Case[]
 ---@param lines string[]
 local function write_circumstances(cases, lines)
-  local causes, is_shared, varying = { names = {} }, {}, nil
+  local causes, is_shared, varying = {}, {}, nil
   for _, case in ipairs(cases) do
-    for _, fact in ipairs(case.error and {} or labels.circumstances(case)) do
+    for _, fact in ipairs(labels.circumstances(case)) do
       if is_shared[fact.field] == nil then
         is_shared[fact.field] = labels.shared(cases, fact.field) ~= nil
       end
-      if not is_shared[fact.field] then
+      if not is_shared[fact.field] and not case.error then
         varying = varying or labels.parameters(cases)
         add(causes, fact.text, labels.case(case, varying))
       end
@@ -133,15 +126,11 @@ end
 ---@param result pcrun.Result
 ---@return string[]
 function notes.all(result)
-  local caveats, scaled, least, is_simulated = { names = {} }, {}, 1, false
+  local caveats, scaled, least, is_simulated = {}, {}, 1, false
   for _, case in ipairs(result.cases) do
     -- Not for commands: everyone has seen these two from time(1), and every short run would say it.
     if result.kind == "count" and not case.exit and has_rough_split(case) then
-      add(
-        caveats,
-        "split by timer ticks, so under 100 ms trust only the sum",
-        "user_time, system_time"
-      )
+      add(caveats, ROUGH_SPLIT, "user_time, system_time")
     end
     for _, entry in ipairs(case.values) do
       if entry.status == "scaled" then
@@ -149,12 +138,8 @@ function notes.all(result)
       elseif entry.status == "simulated" then
         is_simulated = true
       end
-      if
-        entry.value
-        and entry.status ~= "simulated"
-        and LEVELS[entry.levels]
-        and not name_shows_levels(entry)
-      then
+      local is_measured = entry.value and entry.status ~= "simulated"
+      if is_measured and LEVELS[entry.levels] and not name_shows_levels(entry) then
         add(caveats, LEVELS[entry.levels], entry.name)
       end
     end
@@ -166,7 +151,7 @@ function notes.all(result)
   local lines = notes.gaps(result)
   write_circumstances(result.cases, lines)
   write(caveats, lines, ", ")
-  table.move(result.notes, 1, #result.notes, #lines + 1, lines)
+  tables.append(lines, result.notes)
   if is_simulated then
     lines[#lines + 1] = describe_model(rawget(result, "simulation"))
   elseif (table.concat(lines, "\n") .. "\n"):find "no hardware PMU\n" then

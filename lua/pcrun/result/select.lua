@@ -7,21 +7,6 @@ local units = require "pcrun.base.units"
 
 local MOST_CASES_LISTED = 6
 
----@param cases pcrun.Case[]
----@param read fun(case: pcrun.Case): any
----@return string[]
-local function distinct(cases, read)
-  local seen, list = {}, {}
-  for _, case in ipairs(cases) do
-    local value = read(case)
-    if value ~= nil and not seen[tostring(value)] then
-      seen[tostring(value)] = true
-      list[#list + 1] = tostring(value)
-    end
-  end
-  return list
-end
-
 ---A size matches however it is spelt.
 ---@param a any
 ---@param b any
@@ -52,18 +37,18 @@ local function narrow(cases, key, wanted)
     elseif key ~= "name" and same(read(case), wanted) then
       alike[#alike + 1] = case
     end
-    for name in pairs(case.params or {}) do
-      known[name] = true
-    end
+    tables.merge(known, case.params)
   end
   if #exact + #alike > 0 then
     return #exact > 0 and exact or alike
-  elseif key == "name" then
-    errors.unknown("case", wanted, distinct(cases, read))
-  elseif not known[key] then
+  end
+  local choices = tables.distinct(tables.map(tables.map(cases, read), tostring))
+  if key == "name" then
+    errors.unknown("case", wanted, choices)
+  elseif known[key] == nil then
     errors.unknown("parameter", key, tables.keys(known))
   end
-  local hint = errors.hint(wanted, distinct(cases, read))
+  local hint = errors.hint(wanted, choices)
   return errors.raise("no case has %s = %s%s", key, errors.describe(wanted), hint) --[[@as any]]
 end
 

@@ -56,7 +56,9 @@ local function linear_ticks(self, most)
   local first = math.ceil(self.low / step - 1e-9)
   for index = 0, most do
     local tick = (first + index) * step
-    ticks[#ticks + 1] = tick <= self.high + step * 1e-9 and tick or nil
+    if tick <= self.high + step * 1e-9 then
+      table.insert(ticks, tick)
+    end
   end
   return ticks
 end
@@ -72,8 +74,9 @@ local function powers(self, base, multiples, stride)
   for exponent = first, math.ceil(math.log(self.high, base)), stride do
     for _, multiple in ipairs(multiples) do
       local tick = multiple * base ^ exponent
-      local is_inside = tick >= self.low * 0.999999 and tick <= self.high * 1.000001
-      ticks[#ticks + 1] = is_inside and tick or nil
+      if tick >= self.low * 0.999999 and tick <= self.high * 1.000001 then
+        table.insert(ticks, tick)
+      end
     end
   end
   return ticks
@@ -125,7 +128,9 @@ local function collect(chart, keys)
   for _, series in ipairs(chart.series) do
     for _, point in ipairs(series.points) do
       for _, key in ipairs(keys) do
-        values[#values + 1] = axis.is_drawable(point[key]) and point[key] or nil
+        if axis.is_drawable(point[key]) then
+          table.insert(values, point[key])
+        end
       end
     end
   end

@@ -1,7 +1,6 @@
 -- Decides what to draw for some results. A chart is plain data, drawn as text or as SVG.
 
 local errors = require "pcrun.base.errors"
-local fields = require "pcrun.report.text.fields"
 local grid = require "pcrun.report.text.grid"
 local labels = require "pcrun.result.labels"
 local numbers = require "pcrun.base.numbers"
@@ -70,13 +69,13 @@ end
 
 ---What the totals are divided by, so that cases can be compared.
 ---@param group pcrun.Observations
----@param name string
+---@param value pcrun.Value
 ---@param asked "item"|"iteration"|false?
 ---@return "item"|"iteration"?
-local function divisor(group, name, asked)
+local function divisor(group, value, asked)
   local all_have_items, many_items, many_iterations = true, false, false
   for _, seen in ipairs(group) do
-    local case, entry = seen.case, fields.entry(seen.case, name)
+    local case, entry = seen.case, value[seen.case]
     if entry and entry.value then
       if asked == false or not per_unit(seen.result, case, entry, "iteration") then
         return nil
@@ -108,13 +107,13 @@ local function cache_marks(group)
 end
 
 ---@param group pcrun.Observations
----@param name string
+---@param value pcrun.Value
 ---@param options pcrun.ChartOptions
 ---@return pcrun.Chart
-local function chart_of(group, name, options)
-  local per, series, by_name, unit = divisor(group, name, options.per), {}, {}, nil
+local function chart_of(group, value, options)
+  local per, series, by_name, unit = divisor(group, value, options.per), {}, {}, nil
   for _, seen in ipairs(group) do
-    local entry = fields.entry(seen.case, name)
+    local entry = value[seen.case]
     unit = unit or entry and entry.unit
     -- A case that was not asked for this value has no place in its chart.
     if entry or seen.case.error then
@@ -126,14 +125,16 @@ local function chart_of(group, name, options)
       table.insert(line.points, point_of(seen, entry, per))
     end
   end
-  for _, line in ipairs(group.x and series or {}) do
+  -- A bar has one point, so only those of lines are ever compared.
+  for _, line in ipairs(series) do
     table.sort(line.points, function(a, b)
       return a.x < b.x
     end)
   end
   return {
     kind = group.x and "line" or "bars",
-    title = name .. (per and " per " .. per or group.is_timeline and " in each interval" or ""),
+    title = value.name
+      .. (per and " per " .. per or group.is_timeline and " in each interval" or ""),
     unit = unit,
     x = group.x and {
       name = group.x,
@@ -160,15 +161,10 @@ function charts.of(results, options)
   local list, known = {}, {}
   results = result.is(results) and { results } or results
   for _, group in ipairs(observations.of(results, options.x)) do
-    local cases = {}
-    for index, seen in ipairs(group) do
-      cases[index] = seen.case
-    end
-    local names, measured = grid.names(cases)
-    for _, name in ipairs(names) do
-      known[name] = true
-      if name == options.value or measured[name] and not options.value then
-        list[#list + 1] = chart_of(group, name, options)
+    for _, value in ipairs(grid.values(tables.column(group, "case"))) do
+      known[value.name] = true
+      if value.name == options.value or value.measured and not options.value then
+        table.insert(list, chart_of(group, value, options))
       end
     end
   end

@@ -2,6 +2,7 @@
 
 local errors = require "pcrun.base.errors"
 local labels = require "pcrun.result.labels"
+local tables = require "pcrun.base.tables"
 local units = require "pcrun.base.units"
 
 local observations = {}
@@ -9,7 +10,7 @@ local observations = {}
 ---@class pcrun.Observation
 ---@field result pcrun.Result
 ---@field case pcrun.Case
----@field owner pcrun.Case? the case that a slice of time belongs to
+---@field owner pcrun.Case the case itself, or the one that a slice of time belongs to
 ---@field x number?
 ---@field label string its bar, or the line that it lies on
 
@@ -36,15 +37,10 @@ end
 ---@param key string
 ---@return integer
 local function spread(cases, key)
-  local seen, count = {}, 0
-  for _, case in ipairs(cases) do
-    local x = position(case, key)
-    if not x then
-      return 0
-    end
-    count, seen[x] = count + (seen[x] and 0 or 1), true
-  end
-  return count
+  local positions = tables.map(cases, function(case)
+    return position(case, key)
+  end)
+  return #positions == #cases and #tables.distinct(positions) or 0
 end
 
 ---@param cases pcrun.Case[]
@@ -53,7 +49,7 @@ end
 local function choose_x(cases, asked)
   local varying, fixed = labels.parameters(cases)
   if asked and #cases > 0 and spread(cases, asked) == 0 then
-    local hint = errors.hint(asked, table.move(fixed, 1, #fixed, #varying + 1, varying))
+    local hint = errors.hint(asked, tables.append(varying, fixed))
     errors.raise("'%s' is not a numeric parameter of every case%s", asked, hint)
   end
   local best, most = nil, FEWEST_POINTS - 1
@@ -73,14 +69,15 @@ local function slices(result)
   local list = {}
   for _, interval in ipairs(rawget(result, "timeline") or {}) do
     local values = { { name = "samples", value = interval.samples, status = "exact" } }
-    table.move(interval.values or {}, 1, #(interval.values or {}), 2, values)
+    tables.append(values, interval.values)
     local case = { start = interval.start, time = interval.time, values = values }
     list[#list + 1] = { case = case, owner = result.cases[interval.case] or {} }
   end
   for _, case in ipairs(result.cases) do
-    list[#list + 1] = case.start and { case = case, owner = case }
-    for _, part in ipairs(case.parts or {}) do
-      list[#list + 1] = part.start and { case = part, owner = case }
+    for _, span in ipairs(tables.append({ case }, case.parts)) do
+      if span.start then
+        table.insert(list, { case = span, owner = case })
+      end
     end
   end
   return list
@@ -119,28 +116,26 @@ end
 ---@param group pcrun.Observations
 ---@param results pcrun.Result[]
 local function label(group, results)
-  local owners, members, numbers, keys = {}, {}, {}, {}
-  for index, result in ipairs(results) do
-    numbers[result] = index
-  end
-  for index, seen in ipairs(group) do
-    owners[index] = seen.owner or seen.case
-    members[#members + 1] = members[#members] ~= seen.result and seen.result or nil
-  end
-  for _, key in ipairs((labels.parameters(owners))) do
-    keys[#keys + 1] = key ~= group.x and key or nil
-  end
-  local names, taken, clash = origins(members), {}, false
-  for index, seen in ipairs(group) do
-    local own = labels.case({ name = owners[index].name, params = owners[index].params }, keys)
+  local keys = tables.filter(labels.parameters(tables.column(group, "owner")), function(key)
+    return key ~= group.x
+  end)
+  local names, taken, clash = origins(tables.distinct(tables.column(group, "result"))), {}, false
+  for _, seen in ipairs(group) do
+    local own = labels.case({ name = seen.owner.name, params = seen.owner.params }, keys)
     local origin = names and names[seen.result] or ""
     seen.label = own .. (own ~= "" and origin ~= "" and ", " or "") .. origin
     local spot = seen.label .. "\0" .. (seen.x or "")
     clash = clash or (taken[spot] or seen.result) ~= seen.result
     taken[spot] = seen.result
   end
-  for _, seen in ipairs(clash and group or {}) do
-    seen.label = ("%s (result %d)"):format(seen.label, numbers[seen.result])
+  if clash then
+    local numbers = {}
+    for index, result in ipairs(results) do
+      numbers[result] = index
+    end
+    for _, seen in ipairs(group) do
+      seen.label = ("%s (result %d)"):format(seen.label, numbers[seen.result])
+    end
   end
 end
 
@@ -163,15 +158,17 @@ function observations.of(results, asked)
       table.insert(group_for(result.kind .. " timeline", "time", true), slice)
     end
     local x = choose_x(result.cases, asked)
-    for _, case in ipairs((#timeline == 0 or #result.cases > 1) and result.cases or {}) do
-      local seen = { result = result, case = case, x = x and position(case, x) }
-      table.insert(group_for(result.kind .. " by " .. (x or ""), x), seen)
+    if #timeline == 0 or #result.cases > 1 then
+      for _, case in ipairs(result.cases) do
+        local seen = { result = result, case = case, owner = case, x = x and position(case, x) }
+        table.insert(group_for(result.kind .. " by " .. (x or ""), x), seen)
+      end
     end
   end
   for _, group in ipairs(groups) do
     label(group, results)
   end
-  return table.move(groups, 1, #groups, 1, {})
+  return tables.append({}, groups)
 end
 
 return observations

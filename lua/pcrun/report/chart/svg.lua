@@ -12,6 +12,9 @@ local svg = {}
 local WIDTH, PLOT_HEIGHT, TOP, RIGHT, ROW = 760, 280, 48, 28, 26
 local LETTER, COLORS = 7.2, 8
 
+local CENTRED = '<text x="%s" y="%s" text-anchor="middle">%s</text>\n'
+local UPRIGHT = '<path class="%s" d="M%s %sV%s"/>'
+
 ---Adds markup. Each %s takes a coordinate or text, which is escaped.
 ---@param parts string[]
 ---@param markup string
@@ -43,9 +46,8 @@ end
 local function reading(chart, point)
   local words = { numbers.quantity(point.y, chart.unit) }
   if axis.is_drawable(point.low) and axis.is_drawable(point.high) then
-    local low, high =
-      numbers.quantity(point.low, chart.unit), numbers.quantity(point.high, chart.unit)
-    words[2] = ("(%s to %s)"):format(low, high)
+    local low = numbers.quantity(point.low, chart.unit)
+    words[2] = ("(%s to %s)"):format(low, numbers.quantity(point.high, chart.unit))
   end
   words[#words + 1] = point.note
   return table.concat(words, " ")
@@ -78,13 +80,8 @@ local function add_legend(parts, chart, left, top)
       x, top = left, top + 20
     end
     if name ~= "" then
-      add(
-        parts,
-        '<g class="%s"><path class="line" d="M%s %sh18"/></g>',
-        class_of(index),
-        x,
-        top - 4
-      )
+      local sample = '<g class="%s"><path class="line" d="M%s %sh18"/></g>'
+      add(parts, sample, class_of(index), x, top - 4)
       add(parts, '<text class="ink" x="%s" y="%s">%s</text>\n', x + 24, top, name)
       x = x + width_of(name) + 44
     end
@@ -106,7 +103,7 @@ local function add_series(parts, chart, across, up)
         local x, y = across(point.x), up(point.y)
         add(path, verb .. "%s %s", x, y)
         if axis.is_drawable(point.low) and axis.is_drawable(point.high) then
-          add(parts, '<path class="range" d="M%s %sV%s"/>', x, up(point.low), up(point.high))
+          add(parts, UPRIGHT, "range", x, up(point.low), up(point.high))
         end
         local is_alone = verb == "M" and not (series.points[at + 1] or {}).y
         if is_alone or #series.points <= 64 then
@@ -140,28 +137,22 @@ local function add_lines(parts, chart)
   local function up(value)
     return bottom - y:place(value) * PLOT_HEIGHT
   end
-  local centred = '<text x="%s" y="%s" text-anchor="middle">%s</text>\n'
   for _, tick in ipairs(y_ticks) do
     add(parts, '<path class="grid" d="M%s %sH%s"/>', left, up(tick), WIDTH - RIGHT)
-    add(
-      parts,
-      '<text x="%s" y="%s" text-anchor="end">%s</text>\n',
-      left - 8,
-      up(tick) + 4,
-      y:label(tick)
-    )
+    local label = '<text x="%s" y="%s" text-anchor="end">%s</text>\n'
+    add(parts, label, left - 8, up(tick) + 4, y:label(tick))
   end
   for _, tick in ipairs(x:ticks(width_of(x:label(x.high)) > 60 and 6 or 10)) do
-    add(parts, '<path class="grid" d="M%s %sV%s"/>', across(tick), TOP, bottom + 4)
-    add(parts, centred, across(tick), bottom + 18, x:label(tick))
+    add(parts, UPRIGHT, "grid", across(tick), TOP, bottom + 4)
+    add(parts, CENTRED, across(tick), bottom + 18, x:label(tick))
   end
   for _, mark in ipairs(chart.marks or {}) do
     if mark.x >= x.low and mark.x <= x.high then
-      add(parts, '<path class="mark" d="M%s %sV%s"/>', across(mark.x), TOP, bottom)
-      add(parts, centred, across(mark.x), TOP - 6, mark.label or "")
+      add(parts, UPRIGHT, "mark", across(mark.x), TOP, bottom)
+      add(parts, CENTRED, across(mark.x), TOP - 6, mark.label or "")
     end
   end
-  add(parts, centred, (left + WIDTH - RIGHT) / 2, bottom + 36, chart.x and chart.x.name or "")
+  add(parts, CENTRED, (left + WIDTH - RIGHT) / 2, bottom + 36, chart.x and chart.x.name or "")
   local height = add_legend(parts, chart, left, bottom + 58)
   add_series(parts, chart, across, up)
   return height, (chart.title or "") .. (y.log and " (log scale)" or "")
@@ -187,25 +178,13 @@ local function add_bars(parts, chart)
   local top, hovers = TOP - 8, {}
   local bottom = top + ROW * #chart.series
   for _, tick in ipairs(scale:ticks(5)) do
-    add(
-      parts,
-      '<path class="grid" d="M%s %sV%s"/><text x="%s"',
-      across(tick),
-      top,
-      bottom,
-      across(tick)
-    )
-    add(parts, ' y="%s" text-anchor="middle">%s</text>\n', bottom + 16, scale:label(tick))
+    add(parts, UPRIGHT, "grid", across(tick), top, bottom)
+    add(parts, CENTRED, across(tick), bottom + 16, scale:label(tick))
   end
   for index, series in ipairs(chart.series) do
     local point, y, tail = series.points[1] or {}, top + ROW * (index - 0.5), across(0)
-    add(
-      parts,
-      '<text class="ink" x="%s" y="%s" text-anchor="end">%s</text>',
-      left - 8,
-      y + 4,
-      names[index]
-    )
+    local label = '<text class="ink" x="%s" y="%s" text-anchor="end">%s</text>'
+    add(parts, label, left - 8, y + 4, names[index])
     if axis.is_drawable(point.y) then
       add(parts, '<path class="c1 fill" d="M%s %sH%sv16H%sz"/>', tail, y - 8, across(point.y), tail)
       tail = math.max(tail, across(point.y))
@@ -214,13 +193,8 @@ local function add_bars(parts, chart)
         add(parts, whisker, across(point.low), y - 5, across(point.high))
         tail = math.max(tail, across(point.high))
       end
-      add(
-        hovers,
-        '<g class="hover"><path class="hit" d="M0 %sH%sv%sH0z"/>',
-        y - ROW / 2,
-        WIDTH,
-        ROW
-      )
+      local target = '<g class="hover"><path class="hit" d="M0 %sH%sv%sH0z"/>'
+      add(hovers, target, y - ROW / 2, WIDTH, ROW)
       add_tip(hovers, across(point.y), y, names[index] .. ": " .. reading(chart, point))
     end
     add(parts, '<text x="%s" y="%s">%s</text>\n', tail + 8, y + 4, texts[index])
@@ -235,11 +209,8 @@ function svg.draw(chart)
   check(chart)
   local body, head = {}, {}
   local height, title = (chart.kind == "bars" and add_bars or add_lines)(body, chart)
-  add(
-    head,
-    '<svg xmlns="http://www.w3.org/2000/svg" class="chart" role="img" aria-label="%s"',
-    title
-  )
+  local opening = '<svg xmlns="http://www.w3.org/2000/svg" class="chart" role="img" aria-label="%s"'
+  add(head, opening, title)
   add(head, ' viewBox="0 0 %s %s" width="%s" height="%s">\n', WIDTH, height, WIDTH, height)
   -- The series' colours are Okabe and Ito's, which most colour-blind readers can tell apart.
   head[#head + 1] = "<style>\n" .. page.text "chart.css" .. "</style>\n"

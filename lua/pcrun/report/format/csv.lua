@@ -83,7 +83,9 @@ local function layout(results, rows)
   for _, result in ipairs(results) do
     for _, case in ipairs(result.cases) do
       for key in pairs(case.params or {}) do
-        keys[#keys + 1], keys[key] = not keys[key] and key or nil, true
+        if not keys[key] then
+          keys[#keys + 1], keys[key] = key, true
+        end
       end
     end
   end

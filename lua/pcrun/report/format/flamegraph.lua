@@ -45,8 +45,10 @@ end
 return function(_, out)
   local results, graphs = out:gather() or {}, {}
   for _, result in ipairs(results) do
-    for _, trigger in ipairs(result.kind == "profile" and result.triggers or {}) do
-      graphs[#graphs + 1] = graph(result --[[@as pcrun.Profile]], trigger)
+    if result.kind == "profile" then
+      for _, trigger in ipairs(result.triggers) do
+        table.insert(graphs, graph(result --[[@as pcrun.Profile]], trigger))
+      end
     end
   end
   if #graphs == 0 then

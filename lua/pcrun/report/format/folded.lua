@@ -9,9 +9,8 @@ return function(result, out)
     return format.named "table"(result, out)
   end
   if result.lost + result.throttled > 0 then
-    out:warn(
-      ("the stacks are incomplete: %d lost, %d throttled"):format(result.lost, result.throttled)
-    )
+    local text = "the stacks are incomplete: %d lost, %d throttled"
+    out:warn(text:format(result.lost, result.throttled))
   end
   local calls, callees = format.calls(result)
   local names = {}
@@ -25,7 +24,9 @@ return function(result, out)
     local path = (call.parent > 0 and paths[call.parent] .. ";" or "") .. names[call.callee]
     paths[index] = path
     if call.weight > 0 then
-      sampled[#sampled + 1] = not weights[path] and path or nil
+      if not weights[path] then
+        table.insert(sampled, path)
+      end
       weights[path] = (weights[path] or 0) + call.weight
     end
   end

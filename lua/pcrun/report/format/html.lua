@@ -15,7 +15,9 @@ local function write_table(out, block)
     for index, cell in ipairs(row) do
       local letter = math.min(index, #block.align)
       local classes = { type(cell) == "table" and cell.style or nil }
-      classes[#classes + 1] = block.align:sub(letter, letter) == "l" and "l" or nil
+      if block.align:sub(letter, letter) == "l" then
+        table.insert(classes, "l")
+      end
       out:write("<", tag, #classes > 0 and ' class="' .. table.concat(classes, " ") .. '">' or ">")
       out:write(escape(type(cell) == "table" and cell[1] or cell), "</", tag, ">")
     end
@@ -160,11 +162,8 @@ return function(_, out)
 
   for index, result in ipairs(results) do
     local host = not is_one_machine and (result.machine.host or result.machine.cpu)
-    local heading = ("%d. %s%s"):format(
-      index,
-      title_of(result),
-      host and " on " .. tostring(host) or ""
-    )
+    local heading = ("%d. %s"):format(index, title_of(result))
+    heading = heading .. (host and " on " .. tostring(host) or "")
     write_result(out, result, #results > 1 and heading or nil)
   end
   out:write "</html>\n"

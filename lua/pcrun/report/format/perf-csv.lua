@@ -35,10 +35,12 @@ end
 local function fields_of(line, separator)
   local fields, beside = {}, line.beside
   local function add(text)
-    fields[#fields + 1] = text
+    if text then
+      table.insert(fields, text)
+    end
   end
   add(line.interval and ("%16s"):format(fixed(line.interval, 9)))
-  add(line.is_summary and ("%16s"):format "summary" or nil)
+  add(line.is_summary and ("%16s"):format "summary")
   add(line.cpu and "CPU" .. line.cpu)
   add(line.thread and as_text(line.thread, separator))
   add(count_of(line))

@@ -23,7 +23,9 @@ end
 local function members_of(line)
   local members, beside = {}, line.beside or { value = 0, unit = "" }
   local function add(key, json)
-    members[#members + 1] = json and ('"%s" : %s'):format(key, json)
+    if json then
+      table.insert(members, ('"%s" : %s'):format(key, json))
+    end
   end
   add("interval", line.interval and fixed(line.interval, 9))
   add("cpu", line.cpu and format.json(tostring(line.cpu)))

@@ -11,8 +11,10 @@ local function names_of(results)
     names[index] = format.title(result):gsub(" %b()$", "")
     are_distinct, taken[names[index]] = are_distinct and not taken[names[index]], true
   end
-  for index = 1, are_distinct and 0 or #results do
-    names[index] = "result " .. index
+  if not are_distinct then
+    for index in ipairs(results) do
+      names[index] = "result " .. index
+    end
   end
   return names
 end

@@ -17,8 +17,6 @@ local EIGHTHS = { [0] = "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" }
 ---@field symbol string?
 ---@field top integer? how many rows; 0 for all
 
-local counted = format.counted
-
 ---@param profile pcrun.Profile
 ---@return string
 local function faults(profile)
@@ -51,8 +49,8 @@ end
 local function measured(rows, on)
   local indices = {}
   for index, entry in ipairs(rows[1].values) do
-    for _, row in ipairs(entry.name ~= on and rows or {}) do
-      if row.values[index].value then
+    for _, row in ipairs(rows) do
+      if entry.name ~= on and row.values[index].value then
         indices[#indices + 1] = index
         break
       end
@@ -136,12 +134,9 @@ local function write_rows(out, rows, by, trigger, options)
     end
     lines[#lines + 1] = line
   end
-  out:write "\n"
-  format.columns(
-    out,
-    lines,
+  local layout =
     { align = "rlrllrn", header = true, indent = INDENT, keys = #values > 2 and 4 or nil }
-  )
+  format.columns(out:write "\n", lines, layout)
 end
 
 ---@generic T
@@ -152,7 +147,9 @@ end
 local function first(rows, most, wanted)
   local chosen = {}
   for _, row in ipairs(rows) do
-    chosen[#chosen + 1] = #chosen < most and wanted(row) and row or nil
+    if #chosen < most and wanted(row) then
+      table.insert(chosen, row)
+    end
   end
   return chosen
 end
@@ -198,13 +195,10 @@ end
 ---@param filter table
 local function write_lines_and_data(profile, out, trigger, filter)
   local is_whole = trigger.name == profile.on and #profile.cases == 1 and not filter.symbol
-  local hot = first(
-    is_whole and profile.lines or profile:by("line", filter),
-    MOST_ROWS_BESIDE,
-    function(row)
-      return row.file and row.share >= LEAST_SHARE_BESIDE
-    end
-  )
+  local lines = is_whole and profile.lines or profile:by("line", filter)
+  local hot = first(lines, MOST_ROWS_BESIDE, function(row)
+    return row.file and row.share >= LEAST_SHARE_BESIDE
+  end)
   if #hot > 0 then
     write_rows(out, hot, "line", trigger, { brief = true })
   end
@@ -278,7 +272,7 @@ local function write_case(profile, out, trigger, index, view)
   local total = format.quantity(weight, trigger.unit)
   local is_alone = #profile.cases == 1 and #profile.triggers == 1
   local title = profile.simulation and ("%s %s, simulated"):format(total, trigger.name)
-    or ("%s of %s (%s)"):format(counted(samples, "sample"), trigger.name, total)
+    or ("%s of %s (%s)"):format(format.counted(samples, "sample"), trigger.name, total)
       .. (is_alone and faults(profile) or "")
   title = case.error and weight == 0 and "failed" or title
   format.paragraph(out, (label ~= "" and label .. ": " or "") .. title, { style = "bold" })
@@ -294,12 +288,8 @@ local function write_case(profile, out, trigger, index, view)
   filter.symbol = view.symbol
   local is_saved = #profile.cases == 1 and trigger.name == profile.on
   is_saved = is_saved and not (view.by or view.symbol)
-  write_view(
-    out,
-    is_saved and profile.functions or profile:by(view.by or "function", filter),
-    trigger,
-    view
-  )
+  local rows = is_saved and profile.functions or profile:by(view.by or "function", filter)
+  write_view(out, rows, trigger, view)
   if not view.by then
     write_lines_and_data(profile, out, trigger, filter)
   end
@@ -318,7 +308,7 @@ local function write_cases(profile, out, view)
     require("pcrun").fail(("the timeline is of all the samples of %s"):format(profile.on))
   end
   if not profile.simulation and (#profile.cases ~= 1 or #profile.triggers ~= 1) then
-    format.paragraph(out, counted(profile.count, "sample") .. " in all" .. faults(profile))
+    format.paragraph(out, format.counted(profile.count, "sample") .. " in all" .. faults(profile))
     gap = "\n"
   end
   for index in ipairs(profile.cases) do

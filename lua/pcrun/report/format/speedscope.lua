@@ -57,8 +57,10 @@ return function(_, out)
   local results = out:gather() or {}
   local views, frames = {}, {}
   for _, result in ipairs(results) do
-    for _, trigger in ipairs(result.kind == "profile" and result.triggers or {}) do
-      views[#views + 1] = view(result --[[@as pcrun.Profile]], trigger, frames)
+    if result.kind == "profile" then
+      for _, trigger in ipairs(result.triggers) do
+        table.insert(views, view(result --[[@as pcrun.Profile]], trigger, frames))
+      end
     end
   end
   if #views == 0 then

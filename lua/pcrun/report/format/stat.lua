@@ -103,9 +103,10 @@ local function footer_of(case, out)
   for _, line in ipairs(FOOTER) do
     local name, title, unit, factor = table.unpack(line)
     local entry = entries[name]
-    local row = entry
-      and { entry = entry, value = entry.value and entry.value / factor, unit = unit }
-    rows[#rows + 1] = row and cells_of(row, title, case, out)
+    if entry then
+      local row = { entry = entry, value = entry.value and entry.value / factor, unit = unit }
+      table.insert(rows, cells_of(row, title, case, out))
+    end
   end
   return rows
 end
@@ -116,8 +117,9 @@ end
 local function body_of(span, out)
   local rows = {}
   for _, row in ipairs(format.counts(span)) do
-    local name = row.entry.name
-    rows[#rows + 1] = not IN_FOOTER[name] and cells_of(row, name, span, out) or nil
+    if not IN_FOOTER[row.entry.name] then
+      table.insert(rows, cells_of(row, row.entry.name, span, out))
+    end
   end
   return rows
 end
@@ -129,7 +131,9 @@ local function heading_of(case)
   if (case.iterations or 1) > 1 then
     facts[#facts + 1] = format.number(case.iterations) .. " iterations"
   end
-  facts[#facts + 1] = case.exit and case.exit ~= 0 and "exit status " .. case.exit or nil
+  if case.exit and case.exit ~= 0 then
+    table.insert(facts, "exit status " .. case.exit)
+  end
   local circumstances = #facts > 0 and " (" .. table.concat(facts, ", ") .. ")" or ""
   local during = case.scope and case.scope ~= case.name and case.scope .. " during " or ""
   return (case.intervals and "Totals for " or "Counts for ")
@@ -174,9 +178,9 @@ local function write_counts(case, out, is_simulated)
   end
   local rows = body_of(case, out)
   -- With no intervals to line up and no units, the room goes to the marks.
-  for _, row in ipairs(is_simulated and rows or {}) do
-    for _, at in ipairs { 3, 4, 6 } do
-      row[at] = trimmed(row[at])
+  if is_simulated then
+    for _, row in ipairs(rows) do
+      row[3], row[4], row[6] = trimmed(row[3]), trimmed(row[4]), trimmed(row[6])
     end
   end
   if #rows > 0 then

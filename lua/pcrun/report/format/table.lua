@@ -30,12 +30,8 @@ return function(result, out)
   for _, block in ipairs(format.tables(result)) do
     start_block()
     format.paragraph(out, block.title or "", { indent = INDENT, style = "bold" })
-    format.columns(out, block.rows, {
-      align = block.align,
-      header = block.header,
-      keys = block.keys,
-      indent = INDENT,
-    })
+    block.indent = INDENT
+    format.columns(out, block.rows, block)
   end
 
   for index, note in ipairs(format.notes(result)) do

@@ -1,5 +1,7 @@
 -- Shortens C++ names by leaving out what tells a reader least.
 
+local tables = require "pcrun.base.tables"
+
 local abridge = {}
 
 local OPENING = { ["("] = ")", ["<"] = ">" }
@@ -26,7 +28,7 @@ end
 ---@param width integer
 ---@return string[]
 function abridge.names(names, width)
-  local current = table.move(names, 1, #names, 1, {})
+  local current = tables.append({}, names)
   for _, opening in ipairs { "<", "(" } do
     local shorter, owners = {}, {}
     for index, name in ipairs(current) do

@@ -1,6 +1,7 @@
 -- A profile as a tree of calls, which is what the exports draw or list.
 
 local labels = require "pcrun.result.labels"
+local tables = require "pcrun.base.tables"
 
 local calls = {}
 
@@ -15,17 +16,6 @@ local calls = {}
 ---@field parent integer index of an earlier call, or 0
 ---@field samples integer
 ---@field weight integer
-
----@param list table[]
----@return boolean
-local function names_differ(list)
-  for _, item in ipairs(list) do
-    if item.name ~= list[1].name then
-      return true
-    end
-  end
-  return false
-end
 
 ---The calls of one trigger. Cases and threads are roots only where there are several.
 ---@param profile pcrun.Profile
@@ -54,7 +44,8 @@ function calls.tree(profile, on)
   end
 
   local varying = #profile.cases > 1 and labels.parameters(profile.cases)
-  local by_thread, of_case, of_frame = names_differ(profile.threads), {}, {}
+  local by_thread = #tables.distinct(tables.column(profile.threads, "name")) > 1
+  local of_case, of_frame = {}, {}
   for _, stack in ipairs(profile:select { on = on }) do
     local at = 0
     if varying then

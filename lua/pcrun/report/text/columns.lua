@@ -1,5 +1,6 @@
 -- Aligned columns and wrapped paragraphs for a terminal.
 
+local tables = require "pcrun.base.tables"
 local text = require "pcrun.base.text"
 
 local columns = {}
@@ -20,17 +21,17 @@ local GAP, NARROWEST = 2, 12
 ---@param index integer
 ---@param align string
 ---@param header boolean?
----@return { align: string, width: integer, [integer]: string }
+---@return { index: integer, align: string, width: integer, [integer]: string }
 local function measure(rows, index, align, header)
-  local column, units, unit_width = { align = align, width = 0 }, {}, 0
+  local column, units, unit_width = { index = index, align = align, width = 0 }, {}, 0
   for at, row in ipairs(rows) do
     local cell = row[index]
     column[at] = text.plain(type(cell) == "table" and cell[1] or cell or "")
-    if align == "n" and not (header and at == 1) then
+    if align == "n" and column[at] ~= "" and not (header and at == 1) then
       local unit = column[at]:match "^[-+<~]?%d[%d,.]*e[-+]%d+(.*)"
         or column[at]:match "^[-+<~]?%d[%d,.]*(.*)"
-      units[at] = column[at] ~= "" and text.width(unit or "") or nil
-      unit_width = math.max(unit_width, units[at] or 0)
+      units[at] = text.width(unit or "")
+      unit_width = math.max(unit_width, units[at])
     end
   end
   for at in ipairs(rows) do
@@ -40,17 +41,30 @@ local function measure(rows, index, align, header)
   return column
 end
 
----Narrows the widest columns of text until the chosen ones fit.
----@param measured table[]
----@param chosen integer[]
----@param room integer
-local function squeeze(measured, chosen, room)
-  local excess, flexible = -GAP - room, {}
-  for _, index in ipairs(chosen) do
-    excess = excess + measured[index].width + GAP
-    flexible[#flexible + 1] = measured[index].align == "l" and measured[index] or nil
+---@param column table
+---@return boolean
+local function has_text(column)
+  return column.width > 0
+end
+
+---@param block table[] measured columns
+---@return integer
+local function width_of(block)
+  local width = -GAP
+  for _, column in ipairs(block) do
+    width = width + column.width + GAP
   end
-  for _ = 1, excess do
+  return width
+end
+
+---Narrows the widest columns of text until all fit.
+---@param block table[] measured columns
+---@param room integer
+local function squeeze(block, room)
+  local flexible = tables.filter(block, function(column)
+    return column.align == "l"
+  end)
+  for _ = 1, width_of(block) - room do
     local widest = flexible[1]
     for _, column in ipairs(flexible) do
       widest = column.width > widest.width and column or widest
@@ -66,26 +80,22 @@ end
 ---@param measured table[]
 ---@param keys integer
 ---@param room integer
----@return integer[][]
+---@return table[][]
 local function split(measured, keys, room)
-  local leading, start = {}, -GAP
-  for index = 1, math.min(keys, #measured) do
-    leading[index] = index
-  end
+  local leading = { table.unpack(measured, 1, math.min(keys, #measured)) }
   if #leading < #measured then
-    squeeze(measured, leading, room * 3 // 5)
-  end
-  for index in ipairs(leading) do
-    start = start + GAP + measured[index].width
+    squeeze(leading, room * 3 // 5)
   end
   local blocks, used = {}, math.huge
   for index = keys + 1, #measured do
     local width = measured[index].width
     used = used + (width > 0 and GAP + width or 0)
     if used > room then
-      blocks[#blocks + 1], used = table.move(leading, 1, keys, 1, {}), start + GAP + width
+      blocks[#blocks + 1], used = tables.append({}, leading), width_of(leading) + GAP + width
     end
-    table.insert(blocks[#blocks], width > 0 and index or nil)
+    if width > 0 then
+      table.insert(blocks[#blocks], measured[index])
+    end
   end
   return #blocks > 0 and blocks or { leading }
 end
@@ -100,29 +110,26 @@ function columns.write(out, rows, layout)
   for _, row in ipairs(rows) do
     count = math.max(count, #row)
   end
-  local measured, all = {}, {}
+  local measured, room = {}, out.width - indent
   for index = 1, count do
     local letter = align:sub(math.min(index, #align), math.min(index, #align))
     measured[index] = measure(rows, index, letter, layout.header)
-    all[#all + 1] = measured[index].width > 0 and index or nil
   end
-  local room = out.width - indent
-  for number, block in ipairs(layout.keys and split(measured, layout.keys, room) or { all }) do
-    squeeze(measured, block, room)
+  local blocks = layout.keys and split(measured, layout.keys, room)
+    or { tables.filter(measured, has_text) }
+  for number, block in ipairs(blocks) do
+    squeeze(block, room)
     out:write(number > 1 and "\n" or "")
+    local shown = tables.filter(block, has_text)
     for at, row in ipairs(rows) do
       local cells = {}
-      for _, index in ipairs(block) do
-        local column, cell = measured[index], row[index]
+      for place, column in ipairs(shown) do
+        local cell = row[column.index]
         local line = text.shorten(column[at], column.width)
         local padding = (" "):rep(column.width - text.width(line))
-        local style = type(cell) == "table" and cell.style
-          or layout.header and at == 1 and "dim"
-          or nil
-        line = out:paint(style, line)
-        cells[#cells + 1] = column.width > 0
-            and (column.align == "l" and line .. padding or padding .. line)
-          or nil
+        local own_style = type(cell) == "table" and cell.style
+        line = out:paint(own_style or layout.header and at == 1 and "dim" or nil, line)
+        cells[place] = column.align == "l" and line .. padding or padding .. line
       end
       local line = (" "):rep(indent) .. table.concat(cells, (" "):rep(GAP))
       out:write(line:match "^.*[^ ]" or "", "\n")

@@ -160,7 +160,9 @@ end
 function counts.rows(case)
   local split = {}
   for _, part in ipairs(case.parts or {}) do
-    split[#split + 1] = (part.cpu or part.tid) and rows_of(part.values, case.time, part) or nil
+    if part.cpu or part.tid then
+      table.insert(split, rows_of(part.values, case.time, part))
+    end
   end
   local rows = {}
   for index, total in ipairs(rows_of(case.values, case.time)) do
@@ -168,7 +170,9 @@ function counts.rows(case)
       rows[#rows + 1] = total
     elseif total then
       for _, part_rows in ipairs(split) do
-        rows[#rows + 1] = part_rows[index] or nil
+        if part_rows[index] then
+          table.insert(rows, part_rows[index])
+        end
       end
     end
   end

@@ -57,10 +57,7 @@ end
 function custom.table(options)
   local kinds = { columns = "table", title = "string", notes = "boolean" }
   errors.check_options("pc.format.table", options, kinds)
-  local chosen = {}
-  for index, column in ipairs(options.columns or options) do
-    chosen[index] = check_column(column)
-  end
+  local chosen = tables.map(options.columns or options, check_column)
   if #chosen == 0 then
     errors.raise "pc.format.table needs columns, as in { columns = { 'name', 'time' } }"
   end
@@ -79,8 +76,10 @@ function custom.table(options)
     out:write(out.first and "" or "\n")
     columns.paragraph(out, options.title or "", { style = "bold" })
     columns.write(out, rows, { align = table.concat(align), header = true, keys = 1 })
-    for index, note in ipairs(options.notes ~= false and notes.all(result) or {}) do
-      columns.paragraph(out:write(index == 1 and "\n" or ""), note, { style = "dim" })
+    if options.notes ~= false then
+      for index, note in ipairs(notes.all(result)) do
+        columns.paragraph(out:write(index == 1 and "\n" or ""), note, { style = "dim" })
+      end
     end
   end
 end
@@ -101,10 +100,8 @@ local function parse(template)
       name = (name or field:sub(2, -2)):match "^%s*(.-)%s*$"
       pieces[#pieces + 1] = { name = name, print = pattern and fields.printer(pattern) }
     else
-      errors.raise(
-        "the template has a stray brace at character %d; write {{ or }} for one",
-        position
-      )
+      local problem = "the template has a stray brace at character %d; write {{ or }} for one"
+      errors.raise(problem, position)
     end
     position = position + #(literal or doubled or field)
   end
@@ -123,7 +120,9 @@ function custom.template(template)
   return function(result, out)
     local readers = {}
     for index, piece in ipairs(pieces) do
-      readers[index] = type(piece) == "table" and fields.reader(result, piece.name) or nil
+      if type(piece) == "table" then
+        readers[index] = fields.reader(result, piece.name)
+      end
     end
     for _, case in ipairs(fields.rows(result)) do
       for index, piece in ipairs(pieces) do

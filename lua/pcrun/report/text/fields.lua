@@ -1,6 +1,7 @@
 -- The fields that column tables and templates name: "name", "bytes", "time", "time.change".
 
 local errors = require "pcrun.base.errors"
+local grid = require "pcrun.report.text.grid"
 local labels = require "pcrun.result.labels"
 local numbers = require "pcrun.base.numbers"
 local tables = require "pcrun.base.tables"
@@ -10,41 +11,25 @@ local per_unit = require("pcrun.result.case").per
 
 local fields = {}
 
----@param words string
----@return table<string, boolean>
-local function set_of(words)
-  local set = {}
-  for word in words:gmatch "%S+" do
-    set[word] = true
-  end
-  return set
-end
-
 -- These may be named although no case has them, since that depends on the machine and the run.
-local OF_CASE = set_of "name iterations items baseline exit signal error"
-local OF_ENTRY =
-  set_of [[name value unit status reason raw id enabled running coverage levels better
-  low high mean median min max per_item per_iteration change change.ratio change.low change.high
-  change.verdict]]
+local OF_CASE =
+  tables.positions { "name", "iterations", "items", "baseline", "exit", "signal", "error" }
 
-local IN_ENTRY_UNIT = set_of "value raw low high mean median min max per_item per_iteration"
+local IN_ENTRY_UNIT, OF_ENTRY = {}, {}
+for word in ("value raw low high mean median min max per_item per_iteration"):gmatch "%S+" do
+  IN_ENTRY_UNIT[word], OF_ENTRY[word] = true, true
+end
+local OTHER_PARTS = [[name unit status reason id enabled running coverage levels better
+  change change.ratio change.low change.high change.verdict]]
+for word in OTHER_PARTS:gmatch "%S+" do
+  OF_ENTRY[word] = true
+end
 
 ---The rows that a table of this result has: a profile's functions, or else the cases.
 ---@param result pcrun.Result
 ---@return pcrun.Case[]
 function fields.rows(result)
   return rawget(result, "functions") or result.cases
-end
-
----@param case pcrun.Case
----@param name string
----@return pcrun.Entry?
-function fields.entry(case, name)
-  for _, entry in ipairs(case.values) do
-    if entry.name == name then
-      return entry
-    end
-  end
 end
 
 ---@param value any
@@ -64,12 +49,12 @@ end
 ---@alias pcrun.Reader fun(case: pcrun.Case): any, string
 
 ---@param result pcrun.Result
----@param name string
+---@param entries table<pcrun.Case, pcrun.Entry>
 ---@param path string
 ---@return pcrun.Reader
-local function entry_reader(result, name, path)
+local function entry_reader(result, entries, path)
   return function(case)
-    local entry = fields.entry(case, name)
+    local entry = entries[case]
     if not entry then
       return nil, case.error and "failed" or ""
     end
@@ -103,35 +88,21 @@ local function plain_reader(read, name)
 end
 
 ---@param rows pcrun.Case[]
----@return table<string, pcrun.Entry[]> entries
----@return table<string, boolean> params
+---@return table<string, pcrun.Value> values
+---@return table<string, any> params
 ---@return table<string, boolean> own
 local function survey(rows)
-  local entries, params, own = {}, {}, {}
+  local values, params, own = {}, {}, {}
+  for _, value in ipairs(grid.values(rows)) do
+    values[value.name] = value
+  end
   for _, row in ipairs(rows) do
-    for _, entry in ipairs(row.values) do
-      entries[entry.name] = entries[entry.name] or {}
-      table.insert(entries[entry.name], entry)
-    end
-    for key in pairs(row.params or {}) do
-      params[key] = true
-    end
+    tables.merge(params, row.params)
     for key, value in pairs(row) do
       own[key] = type(value) ~= "table" or nil
     end
   end
-  return entries, params, own
-end
-
----@param entries pcrun.Entry[]
----@param path string
-local function check_path(entries, path)
-  for _, entry in ipairs(entries) do
-    if OF_ENTRY[path] or dig(entry, path) ~= nil then
-      return
-    end
-  end
-  errors.unknown("part of a value", path, tables.keys(OF_ENTRY))
+  return values, params, own
 end
 
 ---A value wins over a parameter of the same name, and that over a field of the case or result.
@@ -140,11 +111,11 @@ end
 ---@return pcrun.Reader
 function fields.reader(result, name)
   local rows = fields.rows(result)
-  local entries, params, own = survey(rows)
-  if entries[name] then
-    return entry_reader(result, name, "value")
-  elseif params[name] or name:find "^params%." then
-    local key = params[name] and name or name:sub(#"params." + 1)
+  local values, params, own = survey(rows)
+  if values[name] then
+    return entry_reader(result, values[name], "value")
+  elseif params[name] ~= nil or name:find "^params%." then
+    local key = params[name] ~= nil and name or name:sub(#"params." + 1)
     return plain_reader(function(case)
       return (case.params or {})[key]
     end, key)
@@ -156,9 +127,12 @@ function fields.reader(result, name)
   -- An event's own name may hold dots, so the longest one that fits is meant.
   for at = #name - 1, 2, -1 do
     local stem, path = name:sub(1, at - 1), name:sub(at + 1)
-    if name:sub(at, at) == "." and entries[stem] then
-      check_path(entries[stem], path)
-      return entry_reader(result, stem, path)
+    if name:sub(at, at) == "." and values[stem] then
+      local read = entry_reader(result, values[stem], path)
+      if not OF_ENTRY[path] and #tables.map(rows, read) == 0 then
+        errors.unknown("part of a value", path, tables.keys(OF_ENTRY))
+      end
+      return read
     end
   end
   local shared = dig(result, name)
@@ -166,16 +140,11 @@ function fields.reader(result, name)
     return plain_reader(function()
       return shared
     end, name)
-  elseif next(entries) == nil and (#rows == 0 or rows[1].error) then
-    return entry_reader(result, name, "value")
-  end
-  for _, known in ipairs { params, own } do
-    for key in pairs(known) do
-      entries[key] = entries[key] or {}
-    end
+  elseif next(values) == nil and (#rows == 0 or rows[1].error) then
+    return entry_reader(result, {}, "value")
   end
   local stem = name:match "^(.+)%.[%a_]+$" or name
-  return errors.unknown("field", stem, tables.keys(entries)) --[[@as any]]
+  return errors.unknown("field", stem, tables.keys(tables.merge(values, params, own))) --[[@as any]]
 end
 
 ---Checks a printf pattern such as "%.2f", and gives the function that applies it.
@@ -183,11 +152,8 @@ end
 ---@return fun(value: any, shown: string): string
 function fields.printer(pattern)
   local conversion = pattern:gsub("%%%%", ""):match "%%[-+ #%d.]*(%a)"
-  if
-    not conversion
-    or not conversion:find "[dixXeEfgGs]"
-    or not pcall(string.format, pattern, 1)
-  then
+  local is_known = conversion and conversion:find "[dixXeEfgGs]"
+  if not is_known or not pcall(string.format, pattern, 1) then
     errors.raise("'%s' is not a format for one value; write it like %%.2f, %%d or %%s", pattern)
   end
   return function(value, shown)

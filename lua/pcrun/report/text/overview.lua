@@ -1,12 +1,12 @@
 -- The title and the tables of any result, as cells for a format to lay out.
 
-local grid = require "pcrun.report.text.grid"
 local labels = require "pcrun.result.labels"
 local numbers = require "pcrun.base.numbers"
+local tables = require "pcrun.base.tables"
 
 local per_unit = require("pcrun.result.case").per
 
-local tables = {}
+local overview = {}
 
 local MOST_FUNCTIONS = 50
 
@@ -29,7 +29,9 @@ local function circumstances(result)
   end
   local facts = { amount }
   for _, fact in ipairs(labels.circumstances(cases[1])) do
-    facts[#facts + 1] = labels.shared(cases, fact.field) and fact.text or nil
+    if labels.shared(cases, fact.field) then
+      table.insert(facts, fact.text)
+    end
   end
   return table.concat(facts, ", ")
 end
@@ -37,7 +39,7 @@ end
 ---The name, parameters and circumstances that all of a result's cases share. It may be empty.
 ---@param result pcrun.Result
 ---@return string
-function tables.title(result)
+function overview.title(result)
   local first = result.cases[1]
   if not first then
     return ""
@@ -49,18 +51,21 @@ function tables.title(result)
   return title .. (facts == "" and "" or title == "" and facts or " (" .. facts .. ")")
 end
 
----Which of "iteration" and "item" say something that the values themselves do not.
+---Which of "iteration" and "item" say something that the values themselves do not. Zeros only
+---repeat the totals, so there must be some other number.
 ---@param result pcrun.Result
 ---@return ("iteration"|"item")[]
 local function divisors(result)
-  local iterations, items = false, false
-  for _, case in ipairs(result.cases) do
-    iterations = iterations or result.kind ~= "bench" and (case.iterations or 1) > 1
-    items = items or (case.items or 0) > 1
-  end
-  local list = { iterations and "iteration" or nil }
-  list[#list + 1] = items and "item" or nil
-  return list
+  return tables.filter({ "iteration", "item" }, function(per)
+    local has_many, is_telling = false, false
+    for _, case in ipairs(result.cases) do
+      has_many = has_many or (case[per .. "s"] or 1) > 1
+      for _, entry in ipairs(case.values) do
+        is_telling = is_telling or (per_unit(result, case, entry, per) or 0) ~= 0
+      end
+    end
+    return has_many and is_telling and not (per == "iteration" and result.kind == "bench")
+  end)
 end
 
 ---@param entry pcrun.Entry
@@ -78,28 +83,12 @@ local function remark(entry)
   return table.concat(remarks, ", ")
 end
 
----Zeros per item only repeat the totals, so a column needs some other number.
----@param result pcrun.Result
----@param case pcrun.Case
----@return ("iteration"|"item")[]
-local function telling_divisors(result, case)
-  local list = {}
-  for _, per in ipairs(divisors(result)) do
-    local is_telling = false
-    for _, entry in ipairs(case.values) do
-      is_telling = is_telling or (per_unit(result, case, entry, per) or 0) ~= 0
-    end
-    list[#list + 1] = is_telling and per or nil
-  end
-  return list
-end
-
 ---A lone case reads best with a row a value.
 ---@param result pcrun.Result
 ---@return pcrun.Table
 local function of_one_case(result)
   local case, rows = result.cases[1], {}
-  local pers = telling_divisors(result, case)
+  local pers = divisors(result)
   if #pers > 0 then
     rows[1] = { "", "total", "per " .. pers[1], pers[2] and "per " .. pers[2] }
   end
@@ -120,7 +109,7 @@ end
 ---@param options table?
 ---@return pcrun.Table?
 local function of_cases(result, title, options)
-  local rows, layout = grid.build(result, options)
+  local rows, layout = require("pcrun.report.text.grid").build(result, options)
   if title and #rows[1] == layout.keys then
     return nil
   end
@@ -130,16 +119,20 @@ end
 ---@param result pcrun.Result
 ---@return pcrun.Table
 local function of_functions(result)
-  local all, shown = result.functions, {}
-  local rows = { { "function", "object", "share", not result.simulation and "samples" or nil } }
-  for index = 1, math.min(#all, MOST_FUNCTIONS) do
-    local row = all[index]
-    local object = tostring(row.object or ""):match "[^/]*$"
-    shown[index] = row
-    rows[index + 1] = { row.name, object, numbers.percent(row.share or 0) }
-    rows[index + 1][4] = rows[1][4] and numbers.number(row.samples or 0)
+  local all = result.functions
+  local shown = { table.unpack(all, 1, math.min(#all, MOST_FUNCTIONS)) }
+  local values, rows = require("pcrun.report.text.grid").build(result, { cases = shown }), {}
+  for at, cells in ipairs(values) do
+    local row, own = shown[at - 1], { "function", "object", "share", "samples" }
+    if row then
+      local object = tostring(row.object or ""):match "[^/]*$"
+      own = { row.name, object, numbers.percent(row.share or 0), numbers.number(row.samples or 0) }
+    end
+    if result.simulation then
+      table.remove(own)
+    end
+    rows[at] = tables.append(own, { table.unpack(cells, 2) })
   end
-  grid.add_values(rows, result, shown)
   local title = ("%s on %s, %s lost, %s throttled"):format(
     counted(result.count or 0, "sample"),
     result.on,
@@ -155,9 +148,9 @@ end
 ---@param result pcrun.Result
 ---@return string?
 local function title_of_values(result)
-  for _, case in ipairs(result.kind == "bench" and result.cases or {}) do
+  for _, case in ipairs(result.cases) do
     for _, entry in ipairs(case.values) do
-      if per_unit(result, case, entry, "iteration") then
+      if result.kind == "bench" and per_unit(result, case, entry, "iteration") then
         return "per iteration"
       end
     end
@@ -167,15 +160,15 @@ end
 ---The values, the same per iteration and per item, the parts, and a profile's functions.
 ---@param result pcrun.Result
 ---@return pcrun.Table[]
-function tables.of(result)
+function overview.of(result)
   local cases, list = result.cases, {}
-  if #cases == 1 and result.kind ~= "bench" then
-    list[1] = #cases[1].values > 0 and of_one_case(result) or nil
-  elseif #cases > 0 then
+  if #cases > 1 or #cases == 1 and result.kind == "bench" then
     list[1] = of_cases(result, title_of_values(result))
     for _, per in ipairs(divisors(result)) do
-      list[#list + 1] = of_cases(result, "per " .. per, { per = per })
+      table.insert(list, of_cases(result, "per " .. per, { per = per }))
     end
+  elseif #cases == 1 and #cases[1].values > 0 then
+    list[1] = of_one_case(result)
   end
   local varying = labels.parameters(cases)
   for _, case in ipairs(cases) do
@@ -184,8 +177,10 @@ function tables.of(result)
       list[#list + 1] = of_cases(result, "parts" .. whose, { cases = case.parts })
     end
   end
-  list[#list + 1] = rawget(result, "functions") and of_functions(result)
+  if rawget(result, "functions") then
+    table.insert(list, of_functions(result))
+  end
   return list
 end
 
-return tables
+return overview
