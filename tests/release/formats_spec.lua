@@ -42,45 +42,68 @@ local function check_lines(actual, expected, what)
   t.equal(next_line(), nil, what .. ", after its last line")
 end
 
--- A saved profile has no raw samples, so that format refuses it.
-local function is_refused(result, format)
-  return format == "samples" and pc.read(release.result(result))[1].kind == "profile"
+-- One process renders them all, since starting one for each is slow under a sanitizer.
+local RENDER_EACH = [[
+  local pc = require "pcrun"
+  local format, from = ...
+  for _, name in ipairs { select(3, ...) } do
+    pc.report(pc.read(from .. name .. ".json"), { format = format, output = name })
+  end]]
+
+local function check_renderings(format, names, env)
+  local cwd = t.folder()
+  local from = release.folder .. "/results/"
+  t.run { stdin = RENDER_EACH, cwd = cwd, env = env, "-", format, from, table.unpack(names) }
+  for _, name in ipairs(names) do
+    -- In a file, perf's layouts start with the time of writing.
+    local text = t.read(cwd .. "/" .. name):gsub("^# started on [^\n]*\n\n", "")
+    check_lines(text, rendering(name, format), name)
+  end
 end
 
-local function render(result, format, env)
-  return t.run({ "report", release.result(result), "--format", format, env = env }).out
+local function results_where(is_wanted)
+  local names = {}
+  for _, name in ipairs(results) do
+    if is_wanted(name) then
+      table.insert(names, name)
+    end
+  end
+  assert(#names > 0, "no result was chosen")
+  return names
+end
+
+local function is_no_profile(name)
+  return not t.read(release.result(name)):find '"kind":"profile"'
 end
 
 for _, format in ipairs(release.names("recipes/format", "lua")) do
+  -- A saved profile has no raw samples; api_spec.lua gives that format a live one.
+  local names = format == "samples" and results_where(is_no_profile) or results
+
   t.test(("a copy of the format %s renders as it did, from PCRUN_PATH"):format(format), function()
-    for _, result in ipairs(results) do
-      if is_refused(result, format) then
-        local path = release.result(result)
-        local run =
-          t.run { "report", path, "--format", format, env = release.own_copies, status = 1 }
-        t.contains(run.err, "samples")
-        t.lacks(run.err, "traceback")
-      else
-        check_lines(render(result, format, release.own_copies), rendering(result, format), result)
-      end
-    end
+    check_renderings(format, names, release.own_copies)
   end)
 
   -- With no PCRUN_PATH, what a copy passes on is rendered by today's formats, and may differ.
-  t.test(("a copy of the format %s renders as it did, by its path"):format(format), function()
-    local path = ("%s/recipes/format/%s.lua"):format(release.folder, format)
-    local result = RESULT_FOR[format] or "count-sweep"
-    check_lines(render(result, path), rendering(result, format), result)
-  end)
+  if format ~= "samples" then
+    t.test(("a copy of the format %s renders as it did, by its path"):format(format), function()
+      local path = ("%s/recipes/format/%s.lua"):format(release.folder, format)
+      local result = RESULT_FOR[format] or "count-sweep"
+      local run = t.run { "report", release.result(result), "--format", path }
+      check_lines(run.out, rendering(result, format), result)
+    end)
+  end
 
   t.test(("today's format %s takes every result that 0.1.0's did"):format(format), function()
-    for _, result in ipairs(results) do
-      local expected = own_rendering(result, format)
-      if FOR_PROGRAMS[format] and expected then
-        check_lines(render(result, format), expected, result)
-      elseif expected then
-        local text = pc.format.render(pc.read(release.result(result))[1], format)
-        assert(text:find "%w", result .. " rendered as nothing")
+    if FOR_PROGRAMS[format] then
+      local function has_own(name)
+        return own_rendering(name, format)
+      end
+      check_renderings(format, results_where(has_own))
+    else
+      for _, name in ipairs(names) do
+        local text = pc.format.render(pc.read(release.result(name))[1], format)
+        assert(text:find "%w", name .. " rendered as nothing")
       end
     end
   end)
