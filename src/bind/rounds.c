@@ -3,7 +3,7 @@
 
 #include "bind/job.h"
 #include "bind/meter.h"
-#include "bind/progress.h"
+#include "bind/running_case.h"
 #include "core/bench/watch.h"
 
 #define ROUNDS "pcrun.rounds"
@@ -75,13 +75,13 @@ static bool run_in_lua(void *argument, size_t slot)
     return lua_pcall(callback->L, 1, 0, 0) == LUA_OK;
 }
 
-/* rounds:run(most, deadline, progress?) returns how many rounds there are now. */
+/* rounds:run(most, deadline, running_case?) returns how many rounds there are now. */
 static int l_rounds_run(lua_State *L)
 {
     struct pc_rounds *rounds = check_rounds(L);
     struct pc_rounds_run run = {.most_rounds = (uint64_t)luaL_checkinteger(L, 2),
                                 .deadline = (uint64_t)luaL_checkinteger(L, 3),
-                                .progress = lua_isnoneornil(L, 4) ? NULL : pc_check_progress(L, 4),
+                                .running_case = lua_isnoneornil(L, 4) ? NULL : pc_check_running_case(L, 4),
                                 .run_elsewhere = run_in_lua,
                                 .argument = &(struct callback){L, rounds}};
     for (size_t i = 0; i < rounds->cases * rounds->passes; i++)
@@ -96,8 +96,8 @@ static int l_rounds_run(lua_State *L)
         push_field(L, run.failed_slot, "job");
         pc_raise_if_failed(L, lua_gettop(L));
     }
-    if (run.progress)
-        pc_progress_show(run.progress, 0, false);
+    if (run.running_case)
+        pc_running_case_show(run.running_case, 0, false);
     if (end == PC_ROUNDS_OUT_OF_MEMORY)
         pc_raise(L, "out of memory after %I rounds", (lua_Integer)rounds->finished);
     lua_pushinteger(L, (lua_Integer)rounds->finished);
@@ -182,5 +182,5 @@ void pc_bind_rounds(lua_State *L)
     pc_define_type(L, ROUNDS, methods, l_rounds_close);
     lua_pushcfunction(L, l_rounds_new);
     lua_setfield(L, -2, "rounds");
-    pc_bind_progress(L);
+    pc_bind_running_case(L);
 }

@@ -36,8 +36,8 @@ static enum pc_rounds_end run_epoch(struct pc_rounds *rounds, size_t index,
     struct pc_slot *slot = &rounds->slots[index];
     uint64_t words[PC_EPOCH_WORDS];
     bool succeeded;
-    if (run->progress)
-        pc_progress_show(run->progress, slot->number, slot->meter != NULL);
+    if (run->running_case)
+        pc_running_case_show(run->running_case, slot->number, slot->meter != NULL);
     if (slot->meter) {
         slot->job->context.seed = pc_derive_seed(rounds->seed, rounds->finished);
         pc_meter_reset(slot->meter);

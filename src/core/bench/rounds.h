@@ -4,7 +4,7 @@
 #define PC_CORE_BENCH_ROUNDS_H
 
 #include "core/bench/log.h"
-#include "core/bench/progress.h"
+#include "core/bench/running_case.h"
 #include "core/job/job.h"
 
 /* One case under one set of counters. Its log has, for each epoch, PC_EPOCH_WORDS (see watch.h)
@@ -13,7 +13,7 @@ struct pc_slot {
     struct pc_meter *meter; /* null for a case that is measured elsewhere, such as a command */
     struct pc_job *job;
     uint64_t iterations;
-    uint64_t number;   /* its case's, to show as progress */
+    uint64_t number;   /* its case's, to show as running_case */
     size_t word_count; /* the meter's, so that the log outlives it */
     struct pc_log log;
     size_t whole_rounds_end;
@@ -39,7 +39,7 @@ struct pc_rounds_run {
     /* Runs an epoch of a slot that has no meter; false if it failed. */
     bool (*run_elsewhere)(void *argument, size_t slot);
     void *argument;
-    struct pc_progress *progress; /* optional */
+    struct pc_running_case *running_case; /* optional */
     size_t failed_slot;
 };
 
