@@ -219,7 +219,7 @@ t.test("workloads and events travel to a fresh process", function()
     worker.describe_events(pc.events { fresh:counter "hits", pc.metric { "double", "2 * hits" } }),
   }
   local env = { LUA_PATH_5_4 = module:gsub("far", "?") }
-  t.equal({ worker.call("far", "run", data, { env = env }) }, { { 42, 123456789 } })
+  t.equal({ worker.call("far", "run", data, env) }, { { 42, 123456789 } })
   fresh:call "called"
   t.raises(function()
     worker.describe_workload(bound)

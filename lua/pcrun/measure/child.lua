@@ -131,6 +131,15 @@ function child.launch(description)
   return self
 end
 
+---Runs a program that is not measured, to its end.
+---@param description pcrun.Description
+---@return pcrun.Outcome
+function child.run(description)
+  local self <close> = child.launch(description)
+  self:release()
+  return self:wait() --[[@as pcrun.Outcome]]
+end
+
 ---After Ctrl-C the command is not started, and `wait` gives an outcome of no meaning.
 function Child:release()
   if not core.interrupted() then

@@ -1,12 +1,13 @@
 -- What the verbs share: their common options, and the cases that workloads and a sweep make.
 
 local errors = require "pcrun.base.errors"
+local interrupt = require "pcrun.base.interrupt"
 local provider = require "pcrun.measure.provider"
 local settings = require "pcrun.base.settings"
 local tables = require "pcrun.base.tables"
 local workload = require "pcrun.workload"
 
-local cases = {}
+local call = {}
 
 ---@param value any
 ---@return pcrun.Workload
@@ -24,6 +25,8 @@ local COMMON = {
   cold = "boolean",
   isolate = "boolean",
 }
+
+local NO_INFO = { asked = {}, unread = {} }
 
 ---One workload at one point of the sweep.
 ---@class pcrun.Subject
@@ -90,9 +93,7 @@ local function check_keys(workloads, axes)
     local may_be_taken, known = key == "threads", {}
     for _, each in ipairs(workloads) do
       may_be_taken = may_be_taken or each:takes(key) ~= false
-      for _, name in ipairs(each.kind.accepts(each) or {}) do
-        known[name] = true
-      end
+      tables.merge(known, tables.positions(each.kind.accepts(each) or {}))
     end
     if not may_be_taken then
       refuse_key(key, tables.keys(known))
@@ -105,15 +106,10 @@ end
 ---@param spec any
 ---@param ... table<string, string> the verb's further options, as for errors.check_options
 ---@return pcrun.Call
-function cases.read(owner, spec, ...)
+function call.read(owner, spec, ...)
+  interrupt.check()
   spec = (type(spec) == "function" or workload.is(spec)) and { spec } or spec
-  local allowed = {}
-  for _, kinds in ipairs { COMMON, ... } do
-    for name, kind in pairs(kinds) do
-      allowed[name] = kind
-    end
-  end
-  errors.check_options(owner, spec, allowed)
+  errors.check_options(owner, spec, tables.merge({}, COMMON, ...))
   spec = provider.adapt(owner, spec)
 
   local workloads, points = workloads_of(spec), {}
@@ -144,11 +140,36 @@ function cases.read(owner, spec, ...)
 end
 
 ---Adds to the result's notes, once each.
----@param texts string[]
+---@param texts (string|string[])?
 function Call:note(texts)
-  for _, text in ipairs(texts) do
-    self.notes[#self.notes + 1] = not self.noted[text] and text or nil
-    self.noted[text] = true
+  for _, text in ipairs(tables.listed(texts)) do
+    if not self.noted[text] then
+      table.insert(self.notes, text)
+      self.noted[text] = true
+    end
+  end
+end
+
+---Raises if any of these options was given.
+---@param names string[]
+---@param problem string in which %s is the option
+function Call:refuse(names, problem)
+  for _, name in ipairs(names) do
+    if self.options[name] then
+      errors.raise(problem, name)
+    end
+  end
+end
+
+---Each workload at each point in turn, until Ctrl-C.
+---@return fun(): pcrun.Subject?
+function Call:subjects()
+  local done, width = 0, #self.points[1]
+  return function()
+    if done < width * #self.points and not interrupt.caught() then
+      done = done + 1
+      return self.points[(done - 1) // width + 1][(done - 1) % width + 1]
+    end
   end
 end
 
@@ -162,16 +183,28 @@ function Subject:workload()
   return self.made or self.bound
 end
 
+---@return boolean
+function Subject:is_command()
+  return self:workload().kind.name == "command"
+end
+
+---How many threads are to run a case, if that was given.
+---@param subject pcrun.Subject
+---@return any
+function Call:threads(subject)
+  return subject.point.threads or self.options.threads
+end
+
 ---Runs set-up, with the call's seed, `cold` and `threads`.
 ---@param subject pcrun.Subject
 ---@return any job
 function Call:prepare(subject)
   local chosen, cpus = subject:workload(), nil
-  local threads = subject.point.threads or self.options.threads
+  local threads = self:threads(subject)
   if threads and chosen.kind.threaded then
     local note
     cpus, note = require("pcrun.run.placement").team(threads, self.options.pin)
-    self:note { note }
+    self:note(note)
   elseif threads and subject.bound.params.threads == nil then
     errors.raise("'threads' needs a native workload, and %s is not one", chosen.name)
   end
@@ -190,14 +223,14 @@ local function as_data(value)
   elseif kind ~= "table" then
     return kind
   end
-  local words = {}
-  for index, item in ipairs(rawget(value, "name") and { value.name } or value) do
-    words[index] = type(item) == "table" and "..." or tostring(as_data(item))
+  local function word(item)
+    return type(item) == "table" and "..." or tostring(as_data(item))
   end
-  for _, key in ipairs(words[1] and {} or tables.keys(value)) do
-    words[#words + 1] = key
-      .. "="
-      .. (type(value[key]) == "table" and "..." or tostring(as_data(value[key])))
+  local words = tables.map(rawget(value, "name") and { value.name } or value, word)
+  if not words[1] then
+    words = tables.map(tables.keys(value), function(key)
+      return key .. "=" .. word(value[key])
+    end)
   end
   return table.concat(words, " ")
 end
@@ -209,22 +242,21 @@ end
 function Call:conclude(subject, info)
   local case = { name = subject.name, params = {}, items = info and info.items }
   local made_info = subject.made_info
-  local layers = { subject.point, subject.bound.params, made_info and made_info.params or {} }
-  layers[#layers + 1] = info and info.params
-  for _, layer in ipairs(layers) do
-    for key, value in pairs(layer) do
-      case.params[key] = as_data(value)
-    end
+  local params = tables.merge({}, subject.point, subject.bound.params)
+  for key, value in
+    pairs(tables.merge(params, made_info and made_info.params, info and info.params))
+  do
+    case.params[key] = as_data(value)
   end
   -- What `make` read names the case, even if it passed on another value under the same key.
-  for _, key in ipairs(made_info and made_info.asked or {}) do
+  for _, key in ipairs((made_info or NO_INFO).asked) do
     local given = subject.bound.params[key]
     if given ~= nil and given ~= subject.made.params[key] then
       case.params[key] = as_data(given)
     end
   end
   case.params.threads = case.params.threads or self.options.threads
-  self:note(info and info.notes or {})
+  self:note(info and info.notes)
   self:record_reads(subject.given, subject.bound, made_info or info, subject.point)
   if made_info then
     self:record_reads(subject.made, subject.made, info, {})
@@ -238,24 +270,44 @@ end
 ---@param info pcrun.JobInfo?
 ---@param point table<string, any> whose keys must be read by some workload
 function Call:record_reads(owner, bound, info, point)
-  local unread = {}
-  for _, key in ipairs(info and info.unread or {}) do
-    unread[key] = true
-  end
-  for _, key in ipairs(info and info.asked or {}) do
-    self.asked[key] = true
-  end
+  info = info or NO_INFO
+  local unread = tables.positions(info.unread)
+  tables.merge(self.asked, tables.positions(info.asked))
   local function record(holder, keys)
     for key in pairs(keys) do
       if bound.params[key] ~= nil then
-        self.was_read[#self.was_read + 1] = not self.was_read[holder] and holder or nil
-        self.was_read[holder] = self.was_read[holder] or {}
+        if not self.was_read[holder] then
+          table.insert(self.was_read, holder)
+          self.was_read[holder] = {}
+        end
         self.was_read[holder][key] = self.was_read[holder][key] or not unread[key]
       end
     end
   end
   record(owner, owner.params)
   record("sweep", point)
+end
+
+---Calls `body`: in a forked process, within the timeout, if the call is isolated.
+---@param body fun(): table it must return plain data
+---@param is_self_timed boolean? it keeps the timeout itself
+---@return table? value
+---@return pcrun.Ending? failure
+function Call:isolated(body, is_self_timed)
+  if not self.isolate then
+    return body()
+  end
+  local answer, failure = require("pcrun.run.isolate").call(function()
+    return { value = body(), notes = self.notes }
+  end, not is_self_timed and self.timeout or nil)
+  self:note(answer and answer.notes)
+  return answer and answer.value, failure
+end
+
+---Keeps this thread, and what it starts, on the CPUs of `pin` until the value is closed.
+---@return any
+function Call:pin()
+  return self.options.pin and require("pcrun.run.placement").pin(self.options.pin)
 end
 
 ---Raises if a parameter was never read, which shows only once the workloads have run.
@@ -273,4 +325,4 @@ function Call:check_parameters()
   end
 end
 
-return cases
+return call

@@ -1,6 +1,7 @@
 -- Runs a function in a forked process and brings back what it returns.
 
 local core = require "pcrun.core"
+local ending = require "pcrun.run.ending"
 local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
 local interrupt = require "pcrun.base.interrupt"
@@ -10,44 +11,27 @@ local settings = require "pcrun.base.settings"
 
 local isolate = {}
 
----The fields that a failed case gets.
----@class pcrun.Failure
----@field error string
----@field exit integer?
----@field signal string?
-
----@param ending { exit: integer?, signal: integer?, timed_out: boolean }
----@param timeout integer?
----@return pcrun.Failure
-local function failure_of(ending, timeout)
-  local signal = ending.signal and core.signal_name(ending.signal)
-  if ending.timed_out then
-    return { error = ("timed out after %g s"):format(assert(timeout) / 1e9), signal = signal }
-  elseif interrupt.caught() then
-    return { error = "interrupted by " .. interrupt.caught() }
-  elseif signal then
-    return { error = "crashed with " .. signal, signal = signal }
-  end
-  return { error = ("exited with status %d"):format(ending.exit), exit = ending.exit }
-end
-
 ---Writes what `body` returns, or its error, for `isolate.receive`.
 ---@param file file*
 ---@param body fun(): table
 function isolate.send(file, body)
   local finished, value = pcall(body)
-  assert(file:write(json.encode(finished and { value = value } or { error = tostring(value) })))
+  local message = { value = value }
+  if not finished then
+    local text = tostring(value):gsub("\nstack traceback:.*", "")
+    message = { failure = (errors.value_of(value) or {}).ending or { error = text } }
+  end
+  assert(file:write(json.encode(message)))
   assert(file:flush())
 end
 
 ---@param file file*
 ---@return table? value
----@return pcrun.Failure? failure neither, if the sender did not get that far
+---@return pcrun.Ending? failure neither, if the sender did not get that far
 function isolate.receive(file)
   file:seek "set"
   local message = json.decode(file:read "a", 1) or {}
-  return message.value,
-    message.error and { error = (message.error:gsub("\nstack traceback:.*", "")) }
+  return message.value, message.failure
 end
 
 ---@param path string
@@ -73,19 +57,26 @@ end
 ---@param body fun(): table it must return plain data
 ---@param timeout integer? nanoseconds
 ---@return table? value
----@return pcrun.Failure?
+---@return pcrun.Ending?
 function isolate.call(body, timeout)
   local _ <close> = interrupt.catch() --[[@as any]]
   local file <close> = files.in_memory()
-  local ending, problem = core.isolated(function()
+  local status, problem = core.isolated(function()
     copy_inherited_memory()
     isolate.send(file, body)
   end, timeout)
-  if not ending then
+  if not status then
     errors.raise("cannot fork to isolate a workload: %s", problem)
   end
   local value, failure = isolate.receive(file)
-  return value, not value and (failure or failure_of(ending, timeout)) or nil
+  if value or failure then
+    return value, failure
+  elseif interrupt.caught() and not status.timed_out then
+    return nil, { error = "interrupted by " .. interrupt.caught() }
+  end
+  failure = ending.of_fork(status)
+  failure.error = timeout and status.timed_out and ending.timed_out(timeout) or failure.error
+  return nil, failure
 end
 
 return isolate

@@ -2,6 +2,7 @@
 
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
+local tables = require "pcrun.base.tables"
 
 local placement = {}
 
@@ -11,7 +12,7 @@ local MOST_THREADS = 4096
 ---@return integer[]
 local function pinned_cpus(pin)
   local allowed, cpus = core.get_affinity(), {}
-  for index, value in ipairs(type(pin) == "table" and pin or { pin }) do
+  for index, value in ipairs(tables.listed(pin)) do
     cpus[index] = errors.check_integer("pin", value, 0)
     -- The mask that pcrun started with is no limit; only the kernel knows what is.
     if not core.set_affinity { cpus[index] } then
@@ -24,13 +25,10 @@ local function pinned_cpus(pin)
 end
 
 ---Keeps this thread, and the commands it starts, on the CPUs until the result is closed.
----@param pin (number|number[])?
----@return table?
+---@param pin number|number[]
+---@return table
 function placement.pin(pin)
-  local before = pin and core.get_affinity()
-  if not pin then
-    return nil
-  end
+  local before = core.get_affinity()
   core.set_affinity(pinned_cpus(pin))
   return setmetatable({}, {
     __close = function()
@@ -64,11 +62,10 @@ end
 function placement.team(threads, pin)
   local count = errors.check_integer("threads", threads, 1, MOST_THREADS)
   local offered, cpus = pin and pinned_cpus(pin) or spread(core.get_affinity()), {}
-  local is_used, used = {}, 0
   for index = 1, count do
-    local cpu = offered[(index - 1) % #offered + 1]
-    cpus[index], is_used[cpu], used = cpu, true, used + (is_used[cpu] and 0 or 1)
+    cpus[index] = offered[(index - 1) % #offered + 1]
   end
+  local used = #tables.distinct(cpus)
   local text = "%d threads shared %d CPU%s, so they did not all run at once"
   return cpus, count > used and text:format(count, used, used > 1 and "s" or "") or nil
 end

@@ -3,6 +3,7 @@
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
+local tables = require "pcrun.base.tables"
 
 ---@class pcrun.Target
 ---@field tid integer 0 is the caller, and -1 is any
@@ -11,7 +12,7 @@ local files = require "pcrun.base.files"
 ---@field thread integer? which of a team's threads it is
 
 ---@class pcrun.Scope
----@field kind "own"|"threads"|"cpus"|"command"
+---@field kind "own"|"team"|"threads"|"cpus"|"command"
 ---@field targets pcrun.Target[]
 ---@field inherit boolean?
 ---@field on_exec boolean?
@@ -31,16 +32,16 @@ local LARGEST_ID = 0x7fffffff
 
 ---One number or a list of them, sorted, each once: a repeat would be counted twice.
 ---@param name string
----@param value number|number[]
+---@param value (number|number[])?
 ---@param least integer
 ---@return integer[]
 local function distinct_ids(name, value, least)
-  local ids, seen = {}, {}
-  for _, item in ipairs(type(value) == "table" and value or { value }) do
-    local id = errors.check_integer(name, item, least, LARGEST_ID)
-    ids[#ids + 1] = not seen[id] and id or nil
-    seen[id] = true
+  if value == nil then
+    return {}
   end
+  local ids = tables.distinct(tables.map(tables.listed(value), function(item)
+    return errors.check_integer(name, item, least, LARGEST_ID)
+  end))
   if #ids == 0 then
     errors.raise("'%s' is an empty list", name)
   end
@@ -80,17 +81,19 @@ local function thread_targets(options, root)
     for _, tid in ipairs(tids) do
       local name = scope.living_name(tid, root)
       is_alive = is_alive or name ~= nil
-      targets[#targets + 1] = name and not seen[tid] and { tid = tid, cpu = -1, name = name } or nil
+      if name and not seen[tid] then
+        table.insert(targets, { tid = tid, cpu = -1, name = name })
+      end
       seen[tid] = true
     end
     if not is_alive then
       errors.raise("there is no running %s %d", what, id)
     end
   end
-  for _, pid in ipairs(options.pid and distinct_ids("pid", options.pid, 1) or {}) do
+  for _, pid in ipairs(distinct_ids("pid", options.pid, 1)) do
     add("process", pid, scope.threads_of(pid, root))
   end
-  for _, tid in ipairs(options.tid and distinct_ids("tid", options.tid, 1) or {}) do
+  for _, tid in ipairs(distinct_ids("tid", options.tid, 1)) do
     add("thread", tid, { tid })
   end
   table.sort(targets, function(a, b)
@@ -104,10 +107,8 @@ end
 ---@return pcrun.Target[]
 local function cpu_targets(cpus, root)
   local machine = require "pcrun.base.machine"
-  local online, is_online = machine.online_cpus(root), {}
-  for _, cpu in ipairs(online) do
-    is_online[cpu] = true
-  end
+  local online = machine.online_cpus(root)
+  local is_online = tables.positions(online)
   ---@type any
   local chosen = cpus == "all" and online or cpus
   if type(chosen) == "string" then
@@ -204,6 +205,60 @@ end
 function scope.of_command(pid, options)
   local targets = { { tid = pid, cpu = -1 } }
   return { kind = "command", targets = targets, inherit = options.inherit ~= false, on_exec = true }
+end
+
+---The scope of a job's threads, each of which reads its own counters.
+---@param threads { tid: integer }[]
+---@param inherit boolean?
+---@return pcrun.Scope
+function scope.of_team(threads, inherit)
+  local targets = {}
+  for number, thread in ipairs(threads) do
+    targets[number] = { tid = thread.tid, cpu = -1, thread = number }
+  end
+  return { kind = "team", targets = targets, inherit = inherit }
+end
+
+---@param one string
+---@param several string
+---@param ids any
+---@return string?
+local function named(one, several, ids)
+  local words = tables.map(tables.listed(ids), function(id)
+    return type(id) == "number" and math.tointeger(id) or tostring(id)
+  end)
+  local text = table.concat(words, ",")
+  return ids and (text:find "[,-]" and several or one) .. " " .. text
+end
+
+---Such as "process 123" or "cgroup web on CPUs 0-3", or nil if the options name no scope.
+---@param options table
+---@return string?
+function scope.name(options)
+  local processes = named("process", "processes", options.pid)
+  local threads = named("thread", "threads", options.tid)
+  local cpus = options.cpus == "all" and "all CPUs" or named("CPU", "CPUs", options.cpus)
+  local tasks = processes and threads and processes .. " and " .. threads or processes or threads
+  tasks = tasks or options.cgroup and "cgroup " .. options.cgroup
+  return tasks and cpus and tasks .. " on " .. cpus or tasks or cpus
+end
+
+---False once every process and thread that the options name has ended.
+---@param options table
+---@return boolean
+function scope.is_alive(options)
+  for _, tid in ipairs(tables.listed(options.tid)) do
+    if scope.living_name(tid) then
+      return true
+    end
+  end
+  for _, pid in ipairs(tables.listed(options.pid)) do
+    -- Listing thousands of threads is slow, and the first nearly always lasts longest.
+    if scope.living_name(pid) or #scope.threads_of(pid) > 1 then
+      return true
+    end
+  end
+  return not (options.pid or options.tid)
 end
 
 return scope

@@ -2,11 +2,14 @@
 -- Native workloads and events travel there as plain descriptions.
 
 local arguments = require "pcrun.workload.arguments"
+local child = require "pcrun.measure.child"
 local core = require "pcrun.core"
+local ending = require "pcrun.run.ending"
 local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
 local isolate = require "pcrun.run.isolate"
 local library = require "pcrun.workload.library"
+local tables = require "pcrun.base.tables"
 
 local worker = {}
 
@@ -100,11 +103,7 @@ function worker.describe_events(spec)
     return spec.owner and { counter = spec.name, file = file_of(spec.owner) }
       or worker.describe_events(spec.name)
   end
-  local list = {}
-  for index, item in ipairs(spec) do
-    list[index] = worker.describe_events(item)
-  end
-  return list
+  return tables.map(spec, worker.describe_events)
 end
 
 ---@param description string|table
@@ -117,11 +116,7 @@ function worker.restore_events(description)
   elseif description.counter then
     return library_of(description.file):counter(description.counter)
   end
-  local list = {}
-  for index, item in ipairs(description) do
-    list[index] = worker.restore_events(item)
-  end
-  return list
+  return tables.map(description, worker.restore_events)
 end
 
 local SCRIPT = [[
@@ -133,28 +128,18 @@ require("pcrun.run.isolate").send(file, function() return require(%q)[%q](%s) en
 ---@param module string
 ---@param name string
 ---@param data table plain data, as is the result
----@param options { timeout: integer?, env: table<string, string>? }?
+---@param env table<string, string>? changes to its environment
 ---@return table? value
----@return pcrun.Failure?
-function worker.call(module, name, data, options)
-  options = options or {}
+---@return pcrun.Ending?
+function worker.call(module, name, data, env)
   local answer <close>, answer_path = files.in_memory()
   local script <close>, script_path = files.in_memory()
   assert(script:write(SCRIPT:format(answer_path, module, name, literal(data))))
   assert(script:flush())
-  local child <close> = require("pcrun.measure.child").launch {
-    argv = { ("/proc/%d/exe"):format(core.identity().pid), script_path },
-    env = options.env,
-    timeout = options.timeout,
-  }
-  child:release()
-  local outcome = assert(child:wait())
+  local argv = { ("/proc/%d/exe"):format(core.identity().pid), script_path }
+  local outcome = child.run { argv = argv, env = env }
   local value, failure = isolate.receive(answer)
-  if value or failure then
-    return value, failure
-  end
-  local problem = outcome.error or ("exited with status %d"):format(outcome.exit)
-  return nil, { error = problem, exit = outcome.exit, signal = outcome.signal }
+  return value, failure or not value and ending.as_failure(outcome) or nil
 end
 
 return worker

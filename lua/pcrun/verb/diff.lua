@@ -35,17 +35,6 @@ local function results_of(side)
   return results --[[@as pcrun.Result[] ]]
 end
 
----@generic T: table
----@param map T
----@return T
-local function copy(map)
-  local copied = {}
-  for key, value in pairs(map) do
-    copied[key] = value
-  end
-  return copied
-end
-
 local TOTALS = { "value", "low", "high", "mean", "stddev", "median", "min", "max" }
 
 ---A repeated count has a standard error, as a share of its value, in place of an interval.
@@ -60,29 +49,46 @@ local function add_interval(entry, runs)
   end
 end
 
----Copies of the cases, each for one iteration and with no comparison left from its own run.
+---A copy for one iteration, with no comparison left from its own run.
+---@param owner pcrun.Result
+---@param case pcrun.Case
+---@param saved pcrun.Entry
+---@return pcrun.Entry
+local function entry_of(owner, case, saved)
+  local entry = tables.merge({}, saved)
+  add_interval(entry, math.tointeger(case.runs))
+  if
+    owner.kind == "count"
+    and (case.iterations or 1) > 1
+    and per_unit(owner, case, entry, "iteration")
+  then
+    for _, field in ipairs(TOTALS) do
+      entry[field] = type(entry[field]) == "number" and entry[field] / case.iterations or nil
+    end
+  end
+  -- Simulated rounds differ only by their seeds, which the other run will have had too.
+  if entry.status == "simulated" then
+    entry.low, entry.high = entry.value, entry.value
+  end
+  entry.change = nil
+  return entry
+end
+
+---Copies of the cases that are not controls.
 ---@param results pcrun.Result[]
 ---@return pcrun.Case[]
 local function cases_of(results)
   local cases = {}
   for _, each in ipairs(results) do
     for _, original in ipairs(each.cases) do
-      local case = copy(original)
-      case.baseline, case.parts, case.values = nil, nil, {}
-      for index, saved in ipairs(original.values) do
-        local entry = copy(saved)
-        add_interval(entry, math.tointeger(case.runs))
-        local is_total = each.kind == "count" and per_unit(each, case, entry, "iteration")
-        for _, field in ipairs(is_total and (case.iterations or 1) > 1 and TOTALS or {}) do
-          entry[field] = type(entry[field]) == "number" and entry[field] / case.iterations or nil
-        end
-        -- Simulated rounds differ only by their seeds, which the other run will have had too.
-        if entry.status == "simulated" then
-          entry.low, entry.high = entry.value, entry.value
-        end
-        case.values[index], entry.change = entry, nil
+      if not original.control then
+        local case = tables.merge({}, original)
+        case.baseline, case.parts = nil, nil
+        case.values = tables.map(original.values, function(saved)
+          return entry_of(each, original, saved)
+        end)
+        table.insert(cases, case)
       end
-      cases[#cases + 1] = not case.control and case or nil
     end
   end
   return cases
@@ -154,10 +160,7 @@ end
 ---@param other pcrun.Case
 ---@param side string
 local function add_missing(case, other, side)
-  local has = {}
-  for _, entry in ipairs(case.values) do
-    has[entry.name] = true
-  end
+  local has = tables.positions(tables.column(case.values, "name"))
   for _, entry in ipairs(other.values) do
     if not has[entry.name] then
       local reason = ("%s: %s"):format(
@@ -173,10 +176,7 @@ end
 ---@param new pcrun.Result
 ---@return string?
 local function compare_machines(old, new)
-  local keys, differences = copy(old.machine), {}
-  for key in pairs(new.machine) do
-    keys[key] = true
-  end
+  local keys, differences = tables.merge({}, old.machine, new.machine), {}
   -- The memory that a kernel reports varies a little from one boot to the next.
   keys.memory = nil
   for _, key in ipairs(tables.keys(keys)) do
@@ -209,8 +209,9 @@ local function compare_simulations(old, new)
   local differences = {}
   for _, name in ipairs(geometry.NAMES) do
     local a, b = simulated_cache(old, name), simulated_cache(new, name)
-    differences[#differences + 1] = a and b and a ~= b and ("%s %s and %s"):format(name, a, b)
-      or nil
+    if a and b and a ~= b then
+      table.insert(differences, ("%s %s and %s"):format(name, a, b))
+    end
   end
   local text = "warning: the simulated caches differ, in %s; misses are comparable only under the "
     .. "same --simulate-cache"
@@ -241,14 +242,14 @@ local function lay_out(matches, notes)
       new = new or { name = old.name, params = old.params, values = {} }
       add_missing(new, old, "new")
       add_missing(old, new, "old")
-      old.params = copy(old.params or {})
+      old.params = tables.merge({}, old.params)
       cases[#cases + 1], old.params[key] = old, "old"
       new.baseline = #cases
     else
       notes[#notes + 1] = labels.case(new --[[@as table]]) .. ": only in the new results"
     end
     ---@cast new -nil
-    new.params = copy(new.params or {})
+    new.params = tables.merge({}, new.params)
     cases[#cases + 1], new.params[key] = new, "new"
   end
   return cases
@@ -267,7 +268,9 @@ local function diff_cases(old, new, threshold)
   for _, match in ipairs(matches) do
     if match.old and match.new then
       shared = shared + compare(match, policy.ALPHA / #matches, threshold)
-      notes[#notes + 1] = simulation and compare_epochs(match) or nil
+      if simulation then
+        notes[#notes + 1] = compare_epochs(match)
+      end
       failed = failed or match.old.error ~= nil or match.new.error ~= nil
     end
   end
@@ -299,11 +302,9 @@ function diff.diff(old, new, options)
   errors.check_options("pc.diff", options, OPTIONS)
   local gates = gate.parse(options.fail_if or {})
   local before, after = results_of(old), results_of(new)
-  for _, side in ipairs { before, after } do
-    for _, each in ipairs(side) do
-      if each.kind ~= before[1].kind then
-        errors.raise("cannot compare a %s result with a %s result", before[1].kind, each.kind)
-      end
+  for _, each in ipairs(tables.append({}, before, after)) do
+    if each.kind ~= before[1].kind then
+      errors.raise("cannot compare a %s result with a %s result", before[1].kind, each.kind)
     end
   end
   if before[1].kind == "profile" then

@@ -5,6 +5,7 @@ local finish = require "pcrun.verb.sample.finish"
 local request = require "pcrun.measure.sampler.request"
 local scope = require "pcrun.run.scope"
 local session = require "pcrun.measure.sampler"
+local tables = require "pcrun.base.tables"
 
 local sampler = {}
 
@@ -27,13 +28,7 @@ end
 ---@return string? code such as "EACCES"
 function sampler.new(options)
   options = options or {}
-  local allowed = {}
-  for _, kinds in ipairs { request.OPTIONS, scope.OPTIONS } do
-    for name, kind in pairs(kinds) do
-      allowed[name] = kind
-    end
-  end
-  errors.check_options("pc.sampler", options, allowed)
+  errors.check_options("pc.sampler", options, tables.merge({}, request.OPTIONS, scope.OPTIONS))
   if options[1] ~= nil then
     errors.raise "pc.sampler takes only named options, as in pc.sampler { on = 'cpu-clock' }"
   end
@@ -42,7 +37,7 @@ function sampler.new(options)
   if not opened then
     return nil, message, code
   end
-  return opened.sampler
+  return opened.meter
 end
 
 return sampler

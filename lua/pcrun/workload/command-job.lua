@@ -4,6 +4,7 @@ local child = require "pcrun.measure.child"
 local errors = require "pcrun.base.errors"
 local interrupt = require "pcrun.base.interrupt"
 local provider = require "pcrun.measure.provider"
+local tables = require "pcrun.base.tables"
 
 ---@class pcrun.CommandJob: pcrun.Job
 ---@field package description pcrun.Description
@@ -15,11 +16,10 @@ Job.__index = Job
 
 local job = {}
 
----@param running pcrun.Child
+---@param description pcrun.Description
 ---@param what string
-local function run_to_success(running, what)
-  running:release()
-  local outcome = running:wait() --[[@as pcrun.Outcome]]
+local function run_to_success(description, what)
+  local outcome = child.run(description)
   if (outcome.error or outcome.status ~= 0) and not interrupt.caught() then
     errors.raise("%s failed: %s", what, outcome.error or ("exit status " .. outcome.exit))
   end
@@ -31,31 +31,27 @@ function Job:step(name)
   local description = self.steps[name]
   if description and not interrupt.caught() then
     local argv = description.argv
-    local running <close> = child.launch(description)
-    run_to_success(
-      running,
-      ("the %s step '%s'"):format(name, argv[2] == "-c" and argv[3] or argv[1])
-    )
+    local what = ("the %s step '%s'"):format(name, argv[2] == "-c" and argv[3] or argv[1])
+    run_to_success(description, what)
   end
 end
 
----Runs the `before` step, and holds the command short of exec. Closing the child runs `after`.
----@param defaults table? fields of a description, for those that the command leaves open
----@param is_uncounted boolean?
----@return pcrun.Child
-function Job:launch(defaults, is_uncounted)
+---@package
+function Job:begin_run()
   if not self.is_open then
     errors.raise "the job is closed"
   end
-  local description = {}
-  for _, fields in ipairs { defaults or {}, self.description } do
-    for key, value in pairs(fields) do
-      description[key] = value
-    end
-  end
   self:step "before"
-  local launcher = not is_uncounted and provider.launcher or child
-  local held = launcher.launch(description)
+end
+
+---Runs the `before` step, and holds the command short of exec. Closing the child runs `after`.
+---@param streams table? for those that the command leaves open
+---@param timeout integer? likewise
+---@return pcrun.Child
+function Job:launch(streams, timeout)
+  self:begin_run()
+  local description = tables.merge({ timeout = timeout }, streams, self.description)
+  local held = (provider.launcher or child).launch(description)
   function held.after()
     self:step "after"
   end
@@ -66,8 +62,12 @@ end
 ---@param n integer?
 function Job:run(n)
   for _ = 1, errors.check_integer("iterations", n or 1, 0) do
-    local running <close> = self:launch(nil, true)
-    run_to_success(running, self.description.argv[1])
+    self:begin_run()
+    local is_done, problem = pcall(run_to_success, self.description, self.description.argv[1])
+    self:step "after"
+    if not is_done then
+      error(problem, 0)
+    end
     interrupt.check()
   end
 end

@@ -5,6 +5,7 @@ local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
 local library = require "pcrun.workload.library"
+local tables = require "pcrun.base.tables"
 
 local compile = {}
 
@@ -39,10 +40,13 @@ end
 ---@param flags (string|string[])?
 ---@return string[]
 local function flag_list(flags)
-  for _, flag in ipairs(type(flags) == "table" and flags or {}) do
+  if type(flags) ~= "table" then
+    return split_words(tostring(flags or ""))
+  end
+  for _, flag in ipairs(flags) do
     errors.check_options("pc.compile", { flag = flag }, { flag = "string" })
   end
-  return type(flags) == "table" and flags or split_words(tostring(flags or ""))
+  return flags
 end
 
 ---@param spec table
@@ -96,23 +100,13 @@ local function sources_of(spec)
   local words, is_said = {}, is_cplusplus or spec.language
   for _, source in ipairs(sources) do
     local said = is_said and { "-x", source.language or "none", source.path } or { source.path }
-    table.move(said, 1, #said, #words + 1, words)
+    tables.append(words, said)
   end
   if is_said and sources[#sources].language then
     -- For the objects and archives among the flags.
-    table.move({ "-x", "none" }, 1, 2, #words + 1, words)
+    tables.append(words, { "-x", "none" })
   end
   return words, is_cplusplus
-end
-
----@param ... string[]
----@return string[]
-local function joined(...)
-  local all = {}
-  for _, list in ipairs { ... } do
-    table.move(list, 1, #list, #all + 1, all)
-  end
-  return all
 end
 
 ---Runs the compiler, and passes on what it says.
@@ -123,15 +117,13 @@ end
 local function run_compiler(argv, folder, title)
   local output <close>, output_path = files.in_memory()
   local messages <close>, messages_path = files.in_memory()
-  local child <close> = require("pcrun.measure.child").launch {
+  local outcome = require("pcrun.measure.child").run {
     argv = argv,
     cwd = folder,
     stdin = "/dev/null",
     stdout = output_path,
     stderr = messages_path,
   }
-  child:release()
-  local outcome = assert(child:wait())
   require("pcrun.base.interrupt").check()
   local said = messages:read "a"
   if outcome.status ~= 0 then
@@ -148,19 +140,17 @@ end
 ---@param folder string
 ---@return string[]
 local function inputs_of(rules, traced, folder)
-  local paths, seen = {}, {}
-  local function add(path)
-    path = path:find "^/" and path or folder .. "/" .. path
-    paths[#paths + 1] = not seen[path] and core.file_status(path) and path or nil
-    seen[path] = true
-  end
+  local paths = {}
   for word in rules:gsub("\\\n", " "):gsub("\\ ", "\0"):gmatch "%S+" do
-    add((word:gsub("\0", " "):gsub("\\#", "#"):gsub("%$%$", "$")))
+    table.insert(paths, (word:gsub("\0", " "):gsub("\\#", "#"):gsub("%$%$", "$")))
   end
   for archive in traced:gmatch "([^\n(]+%.[ao])%f[\n()]" do
-    add(archive)
+    table.insert(paths, archive)
   end
-  return paths
+  for index, path in ipairs(paths) do
+    paths[index] = path:find "^/" and path or folder .. "/" .. path
+  end
+  return tables.filter(tables.distinct(paths), core.file_status)
 end
 
 ---Builds a library and loads it. Flags follow `-O2 -g`, and paths in them start at the script.
@@ -178,14 +168,21 @@ function compile.compile(spec)
   local header = cache.keep(require("pcrun.embedded").text(HEADER), "pcrun/workload.h")
   local includes = { "-I" .. header:match "^(.*)/pcrun/", "-iquote", folder }
   local flags = flag_list(spec.flags)
-  local command = joined(compiler, BASE_FLAGS, includes, sources, flags)
+  local command = tables.append({}, compiler, BASE_FLAGS, includes, sources, flags)
 
-  local found = cache.library(joined({ folder }, command), compiler_path, function(output)
-    local traced =
-      run_compiler(joined(command, { "-lm", "-Wl,--trace", "-o", output }), folder, title)
-    local rules = run_compiler(joined(command, { "-M", "-w" }), folder, title)
-    return inputs_of(rules, traced, folder)
-  end)
+  local found = cache.library(
+    tables.append({}, { folder }, command),
+    compiler_path,
+    function(output)
+      local traced = run_compiler(
+        tables.append({}, command, { "-lm", "-Wl,--trace", "-o", output }),
+        folder,
+        title
+      )
+      local rules = run_compiler(tables.append({}, command, { "-M", "-w" }), folder, title)
+      return inputs_of(rules, traced, folder)
+    end
+  )
   return library.open(found, title)
 end
 

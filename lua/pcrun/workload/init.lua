@@ -59,12 +59,7 @@ end
 ---@return boolean?
 function Workload:takes(key)
   local accepted = self.kind.accepts(self)
-  for _, name in ipairs(accepted or {}) do
-    if name == key then
-      return true
-    end
-  end
-  return accepted and false
+  return accepted and tables.positions(accepted)[key] ~= nil
 end
 
 ---@param key string
@@ -74,17 +69,6 @@ function Workload:refuse_parameter(key, accepted)
   errors.raise("unknown parameter '%s' for %s%s", key, self.name, hint)
 end
 
----@generic T: table
----@param map T
----@return T
-local function copy(map)
-  local result = {}
-  for key, value in pairs(map) do
-    result[key] = value
-  end
-  return result
-end
-
 ---A copy with these parameters, or this name.
 ---@param params table<string, any>
 ---@return pcrun.Workload
@@ -92,8 +76,8 @@ function Workload:with(params)
   if type(params) ~= "table" or next(params) and #tables.keys(params) == 0 or params[1] ~= nil then
     errors.raise("%s takes a table of named parameters, as in { name = 'old' }", self.name)
   end
-  local bound = copy(self)
-  bound.params = copy(self.params)
+  local bound = tables.merge({}, self)
+  bound.params = tables.merge({}, self.params)
   for _, key in ipairs(tables.keys(params)) do
     if key == "name" then
       errors.check_options(self.name, { name = params.name }, { name = "string" })

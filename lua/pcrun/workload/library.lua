@@ -69,8 +69,11 @@ local CALL = {
 local function exports(loaded)
   local workloads, others = {}, {}
   for name in core.exported_names(loaded.file or "/proc/self/exe"):gmatch "[^\n]+" do
-    workloads[#workloads + 1] = name:match("^" .. WORKLOAD_PREFIX .. "(.+)")
-    others[#others + 1] = not name:find "^pcrun_" and name or nil
+    if name:find "^pcrun_" then
+      workloads[#workloads + 1] = name:match("^" .. WORKLOAD_PREFIX .. "(.+)")
+    else
+      table.insert(others, name)
+    end
   end
   table.sort(workloads)
   table.sort(others)
@@ -196,7 +199,7 @@ local function index(self, name)
   elseif core.find_symbol(loaded.handle, name) then
     errors.raise("'%s' is not a PCRUN_WORKLOAD; call it through lib:bind(\"%s\")", name, name)
   end
-  table.move(tables.keys(methods), 1, #tables.keys(methods), #names + 1, names)
+  tables.append(names, tables.keys(methods))
   errors.raise("%s has no workload '%s'%s", loaded.title, name, errors.hint(name, names))
 end
 

@@ -35,19 +35,16 @@ local MAKER = { name = "string", params = "table", make = "function" }
 ---@return table<string, any> params
 ---@return fun(info: pcrun.JobInfo) report adds what was given and read
 local function watch_params(self)
-  local values, looked_at = {}, {}
-  for _, layer in ipairs { self.steps.params or {}, self.params } do
-    for key, value in pairs(layer) do
-      values[key] = value
-    end
-  end
+  local values, looked_at = tables.merge({}, self.steps.params, self.params), {}
 
   local function report(info)
     for _, key in ipairs(tables.keys(self.params)) do
       if info.params[key] == nil then
         info.params[key] = self.params[key]
       end
-      info.unread[#info.unread + 1] = not (self.steps.params or looked_at[key]) and key or nil
+      if not (self.steps.params or looked_at[key]) then
+        table.insert(info.unread, key)
+      end
     end
     info.asked = tables.keys(looked_at)
   end

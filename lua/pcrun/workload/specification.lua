@@ -48,7 +48,7 @@ local function combine(statements, cpus)
   info.asked, info.answer = statements[1].asked, statements[1].answer
   for index, said in ipairs(statements) do
     info.items = said.items and (info.items or 0) + said.items or info.items
-    table.move(said.notes, 1, #said.notes, #info.notes + 1, info.notes)
+    tables.append(info.notes, said.notes)
     if cpus then
       info.threads[index] = { tid = said.tid, cpu = cpus[index], items = said.items }
     end
@@ -71,8 +71,7 @@ function specification.new(workload, options, params)
     for _, given in ipairs(parameters) do
       local value, form = workload.params[given.name], read_as[given.name]
       info.params[given.name] = form and type(value) ~= "boolean" and given[form] or value
-      info.unread[#info.unread + 1] = not form and given.name or nil
-      info.asked[#info.asked + 1] = form and given.name or nil
+      table.insert(form and info.asked or info.unread, given.name)
     end
     return info
   end

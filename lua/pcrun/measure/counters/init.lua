@@ -25,17 +25,6 @@ local counters = {}
 ---@type pcrun.Scope
 counters.OWN = { kind = "own", targets = { { tid = 0, cpu = -1 } } }
 
----The scope of a job's threads, each of which reads its own counters.
----@param threads { tid: integer }[]
----@return pcrun.Scope
-function counters.team(threads)
-  local targets = {}
-  for index, thread in ipairs(threads) do
-    targets[index] = { tid = thread.tid, cpu = -1, thread = index }
-  end
-  return { kind = "team", targets = targets }
-end
-
 ---@package
 ---@param by_event table<pcrun.Event, pcrun.OpenCounter>
 ---@param events pcrun.Event[]

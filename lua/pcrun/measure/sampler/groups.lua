@@ -3,6 +3,7 @@
 
 local core = require "pcrun.core"
 local open = require "pcrun.measure.counters.open"
+local tables = require "pcrun.base.tables"
 
 local groups = {}
 
@@ -35,10 +36,8 @@ local NO_FIT = "it does not fit in one group with %s, so it cannot be read with 
 ---@return pcrun.Encoding?
 local function encoding_for(event, cpu)
   for _, encoding in ipairs(event.encodings) do
-    for _, served in ipairs(encoding.class == "core" and encoding.cpus or { cpu }) do
-      if served == cpu then
-        return encoding
-      end
+    if encoding.class ~= "core" or not encoding.cpus or tables.positions(encoding.cpus)[cpu] then
+      return encoding
     end
   end
 end
@@ -93,7 +92,7 @@ local function join(session, slot, encoding, group)
   local function try(attr)
     attr.precise_ip = attr.precise_ip and math.min(attr.precise_ip, most)
     attr.pinned, attr.exclusive = not leader and event.pinned, not leader and event.exclusive
-    return core.sampler.open(session.sampler, attr, role, group.place, leader)
+    return core.sampler.open(session.meter, attr, role, group.place, leader)
   end
   local opened, refusal = open.event(event, encoding, try, group.place)
 
@@ -116,9 +115,9 @@ end
 ---@param place pcrun.Place
 ---@return pcrun.Refusal?
 local function refusal_alone(session, slot, encoding, place)
-  local count = core.sampler.keep(session.sampler)
+  local count = core.sampler.keep(session.meter)
   local refusal = join(session, { event = slot.event }, encoding, { place = place, reads = false })
-  core.sampler.keep(session.sampler, count)
+  core.sampler.keep(session.meter, count)
   return refusal
 end
 
@@ -143,7 +142,9 @@ local function open_trigger(session, slot, encoding, place, made)
   if refusal and is_invalid and not refusal_alone(session, slot, encoding, place) then
     refusal = { status = "unsupported", reason = COUNTS_ONLY, code = refusal.code }
   end
-  made[#made + 1] = not refusal and group or nil
+  if not refusal then
+    table.insert(made, group)
+  end
   return refusal
 end
 
@@ -167,7 +168,7 @@ end
 ---@param place pcrun.Place
 ---@return pcrun.Slot? trigger one that opened at another place but not here
 function groups.open(session, place)
-  local made, count = {}, core.sampler.keep(session.sampler)
+  local made, count = {}, core.sampler.keep(session.meter)
   for _, slot in ipairs(session.slots) do
     local is_wanted = slot.event.source == "perf" and not slot.refusal and not slot.twin
     local encoding = is_wanted and encoding_for(slot.event, place.cpu) or nil
@@ -181,7 +182,7 @@ function groups.open(session, place)
     end
 
     if refusal and refusal.code == "ESRCH" and session.scope.kind == "threads" then
-      core.sampler.keep(session.sampler, count)
+      core.sampler.keep(session.meter, count)
       return nil
     end
     slot.refusal = slot.refusal or refusal
@@ -189,7 +190,7 @@ function groups.open(session, place)
       return slot
     end
   end
-  table.move(made, 1, #made, #session.groups + 1, session.groups)
+  tables.append(session.groups, made)
 end
 
 return groups

@@ -11,7 +11,7 @@ local rings = require "pcrun.measure.sampler.rings"
 local tables = require "pcrun.base.tables"
 
 ---@class pcrun.Session
----@field sampler pcrun.Sampler
+---@field meter pcrun.Sampler
 ---@field request pcrun.Request
 ---@field scope pcrun.Scope
 ---@field slots pcrun.Slot[] triggers first
@@ -102,12 +102,10 @@ local function add_slots(self, refused)
     )
   end
 
-  local openable = 0
-  for _, slot in ipairs(self.slots) do
-    openable = openable
-      + (slot.event.source == "perf" and not slot.refusal and not slot.twin and 1 or 0)
-  end
-  self.reads = openable > 1
+  local openable = tables.filter(self.slots, function(slot)
+    return slot.event.source == "perf" and not slot.refusal and not slot.twin
+  end)
+  self.reads = #openable > 1
 end
 
 ---Where each column's delta comes from in the samples of one member of a group.
@@ -116,13 +114,10 @@ end
 ---@param sampled pcrun.Slot
 ---@return (integer|string|false)[]
 local function origins_in(self, group, sampled)
-  local position_of, origins = {}, {}
-  for position, member in ipairs(group.reads and group or {}) do
-    position_of[member.slot] = position
-  end
+  local position_of, origins = tables.positions(tables.column(group, "slot")), {}
   for index, slot in ipairs(self.slots) do
     local opened = slot.twin or slot
-    origins[index] = position_of[opened]
+    origins[index] = group.reads and position_of[opened]
       or opened == sampled and "period"
       or slot.event.source == "clock" and "clock"
     self.readable[sampled.trigger][index] = self.readable[sampled.trigger][index]
@@ -134,13 +129,14 @@ end
 ---@param self pcrun.Session
 ---@return pcrun.Refusal?
 local function connect(self)
-  local sampler, redirections = self.sampler, {}
+  local sampler, redirections = self.meter, {}
   for _, place in ipairs(self.places) do
-    redirections[#redirections + 1] = place.tracker ~= place.ring and { place.tracker, place.ring }
-      or nil
+    if place.tracker ~= place.ring then
+      table.insert(redirections, { place.tracker, place.ring })
+    end
   end
   for _, group in ipairs(self.groups) do
-    core.sampler.switch_in(sampler, group[1].descriptor, group.place.lane)
+    core.sampler.switch_in(sampler, group[1].descriptor, group.place.target.thread or 0)
     for _, member in ipairs(group) do
       if member.slot.trigger then
         local origins = origins_in(self, group, member.slot)
@@ -163,7 +159,7 @@ end
 
 ---@param self pcrun.Session
 local function begin(self)
-  local sampler, request, owners = self.sampler, self.request, {}
+  local sampler, request, owners = self.meter, self.request, {}
   local hidden = processes.adopt(sampler, self.scope, request.addresses)
   if hidden > 0 then
     local text = "cannot read the maps of %d running process%s, so the code there is [unknown]"
@@ -178,8 +174,8 @@ local function begin(self)
   for index, slot in ipairs(self.slots) do
     owners[index] = (slot.twin or slot).trigger or 1
   end
-  local lanes = self.scope.kind == "team" and #self.scope.targets or 0
-  assert(core.sampler.begin(sampler, lanes, request.addresses, owners))
+  local threads = self.scope.kind == "team" and #self.scope.targets or 0
+  assert(core.sampler.begin(sampler, threads, request.addresses, owners))
 end
 
 ---@param self pcrun.Session
@@ -206,10 +202,12 @@ local NOWHERE = {
 local function wire(self, needs_first)
   local first = self.slots[1]
   local refusal = rings.track(self, rings.places(self.scope, is_hybrid(self)))
-  for _, place in ipairs(refusal and {} or self.places) do
-    local refused = groups.open(self, place)
-    if refused or needs_first and first.refusal then
-      return refused or first
+  if not refusal then
+    for _, place in ipairs(self.places) do
+      local refused = groups.open(self, place)
+      if refused or needs_first and first.refusal then
+        return refused or first
+      end
     end
   end
   for _, slot in ipairs(self.slots) do
@@ -254,7 +252,7 @@ local function start_threads(self, profiler)
   }, function()
     return assert(profiler)(self)
   end)
-  self.sampler = sampler
+  self.meter = sampler
     or errors.raise("cannot start the sampler's threads: %s", SHORTAGES[code] or message)
 end
 
@@ -329,11 +327,11 @@ end
 
 ---@return integer nanoseconds that the sampler's threads have used
 function Session:own_time()
-  return core.sampler.own_time(self.sampler)
+  return core.sampler.own_time(self.meter)
 end
 
 function Session:close()
-  self.sampler:close()
+  self.meter:close()
 end
 
 Session.__close = Session.close

@@ -2,6 +2,7 @@
 
 local core = require "pcrun.core"
 local files = require "pcrun.base.files"
+local tables = require "pcrun.base.tables"
 
 local processes = {}
 
@@ -32,11 +33,7 @@ end
 ---@param folder string
 ---@return integer[]
 local function numbers_in(folder)
-  local numbers = {}
-  for _, name in ipairs(core.list_folder(folder) or {}) do
-    numbers[#numbers + 1] = math.tointeger(tonumber(name))
-  end
-  return numbers
+  return tables.map(core.list_folder(folder) or {}, math.tointeger)
 end
 
 ---@param scope pcrun.Scope
@@ -45,17 +42,14 @@ end
 local function pids_of(scope, proc)
   if scope.kind == "cpus" then
     return numbers_in(proc)
+  elseif scope.kind == "command" then
+    return {}
   end
-  local pids, seen = {}, {}
-  for _, target in ipairs(scope.kind == "command" and {} or scope.targets) do
+  return tables.distinct(tables.map(scope.targets, function(target)
     local status =
       files.read(("%s/%s/status"):format(proc, target.tid == 0 and "self" or target.tid))
-    local pid = status and math.tointeger(tonumber(status:match "\nTgid:%s*(%d+)"))
-    if pid and not seen[pid] then
-      pids[#pids + 1], seen[pid] = pid, true
-    end
-  end
-  return pids
+    return status and math.tointeger(tonumber(status:match "\nTgid:%s*(%d+)"))
+  end))
 end
 
 ---@param sampler any

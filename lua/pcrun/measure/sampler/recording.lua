@@ -2,6 +2,7 @@
 
 local columns = require "pcrun.profile.columns"
 local core = require "pcrun.core"
+local tables = require "pcrun.base.tables"
 local totals = require "pcrun.measure.sampler.totals"
 
 local recording = {}
@@ -20,7 +21,7 @@ local MOST_NAMELESS_NOTES = 6
 ---@param session pcrun.Session
 ---@return pcrun.Column[]
 local function columns_of(session)
-  local list, place = {}, {}
+  local list = {}
   for index, slot in ipairs(session.slots) do
     local event = slot.event
     list[index] = {
@@ -30,10 +31,7 @@ local function columns_of(session)
       trigger = (slot.twin or slot).trigger,
     }
   end
-  for event, index in pairs(session.slot_of) do
-    place[event] = index
-  end
-  columns.add_metrics(list, session.request.metrics, place)
+  columns.add_metrics(list, session.request.metrics, tables.merge({}, session.slot_of))
   return list
 end
 
@@ -65,7 +63,7 @@ end
 ---@param found string[] why some code has no names
 ---@return string[]
 local function notes_of(session, found)
-  local notes = table.move(session.notes, 1, #session.notes, 1, {})
+  local notes = tables.append({}, session.notes)
   for _, slot in ipairs(session.triggers) do
     local event = slot.event
     local asked = not event.max_precision and event.encodings[1].attr.precise_ip or 0
@@ -142,8 +140,8 @@ end
 ---@param outcome pcrun.Outcome? a command's
 ---@return pcrun.SampledRun
 function recording.take(session, outcome)
-  local found, summary = core.sampler.summarise(session.sampler)
-  local time = core.sampler.measured(session.sampler)
+  local found, summary = core.sampler.summarise(session.meter)
+  local time = core.sampler.measured(session.meter)
   local values, missing = totals.read(session, outcome)
   local lost_changes = totals.lost_changes(session)
   -- The rings' own reports miss a loss at the very end, and do not say what kind was lost. The

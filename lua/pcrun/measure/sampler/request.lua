@@ -3,6 +3,7 @@
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
 local event_set = require "pcrun.event.set"
+local tables = require "pcrun.base.tables"
 local units = require "pcrun.base.units"
 
 local request = {}
@@ -58,8 +59,8 @@ local function read_triggers(option, spec)
     errors.raise(text, set.metrics[1].name)
   end
   for _, group in ipairs(set.groups) do
-    for index = 2, group.events[1].leader_sampling and #group.events or 0 do
-      follows[group.events[index]] = true
+    for index = 2, #group.events do
+      follows[group.events[index]] = group.events[1].leader_sampling
     end
   end
   local seen = {}
@@ -118,7 +119,7 @@ function request.read(options)
   local is_timed = type(options.period) == "string"
   local triggers, events = read_triggers("on", options.on or is_timed and "cpu-clock" or "cycles")
   local set = event_set.new(options.events or {})
-  table.move(set.events, 1, #set.events, #events + 1, events)
+  tables.append(events, set.events)
   local fallback = options.fallback or not options.on and not is_timed and "cpu-clock"
   local fallbacks = fallback and read_triggers("fallback", fallback) or {}
   if fallbacks[2] then

@@ -10,7 +10,6 @@ local rings = {}
 ---@class pcrun.Place: pcrun.Target
 ---@field cgroup string?
 ---@field target pcrun.Target the part of the scope that it serves
----@field lane integer which of a job's threads switches it, or 0
 ---@field ring_key any places with the same key share a ring
 ---@field tracker integer? its dummy event's descriptor
 ---@field ring integer? the descriptor that has its ring
@@ -32,14 +31,13 @@ local LEAST_UNREMARKED_BYTES = 256 << 10
 function rings.places(scope, is_hybrid)
   local is_split = scope.kind ~= "cpus" and (scope.inherit or is_hybrid)
   local cpus, places = is_split and require("pcrun.base.machine").online_cpus(), {}
-  for index, target in ipairs(scope.targets) do
+  for _, target in ipairs(scope.targets) do
     for _, cpu in ipairs(cpus or { target.cpu }) do
       places[#places + 1] = {
         tid = target.tid,
         cpu = cpu,
         cgroup = scope.cgroup,
         target = target,
-        lane = scope.kind == "team" and index or 0,
         ring_key = cpu >= 0 and cpu or target,
       }
     end
@@ -55,7 +53,7 @@ local function open_tracker(session, place)
   local scope, features = session.scope, session.features
   local opened, refusal = open.event(DUMMY --[[@as pcrun.Event]], DUMMY_ENCODING, function(attr)
     while true do
-      local descriptor, message, code = core.sampler.open(session.sampler, attr, {
+      local descriptor, message, code = core.sampler.open(session.meter, attr, {
         tracks = true,
         tracks_data = session.request.addresses,
         build_ids = features.build_ids,
@@ -90,7 +88,9 @@ function rings.track(session, places)
         gone = gone or refusal
         owners[place.ring_key] = owners[place.ring_key] or place.tracker
         place.ring = owners[place.ring_key]
-        session.places[#session.places + 1] = place.tracker and place
+        if place.tracker then
+          table.insert(session.places, place)
+        end
       end
     end
     session.ring_count = needs_ring and #session.places or session.ring_count
@@ -113,10 +113,10 @@ function rings.map(session)
   end
 
   local pages, shortage = wanted, nil
-  local mapped, message, code = core.sampler.map(session.sampler, session.ring_count, pages)
+  local mapped, message, code = core.sampler.map(session.meter, session.ring_count, pages)
   while (code == "EPERM" or code == "ENOMEM") and pages // 2 >= math.max(least, 1) do
     pages, shortage = pages // 2, code
-    mapped, message, code = core.sampler.map(session.sampler, session.ring_count, pages)
+    mapped, message, code = core.sampler.map(session.meter, session.ring_count, pages)
   end
   if not mapped then
     local reason = code == "EPERM" and "no locked memory is left for a ring; " .. MLOCK_REMEDY

@@ -24,7 +24,7 @@ end
 local function read_groups(session)
   local words, parts, lost = {}, {}, 0
   for _, group in ipairs(session.groups) do
-    local reading = core.sampler.read(session.sampler, group[1].descriptor)
+    local reading = core.sampler.read(session.meter, group[1].descriptor)
     local at, target = #words + 1, group.place.target
     -- A software group is never kept waiting, though its times may differ by when it was switched.
     words[at] = reading and 0 or 1
@@ -56,7 +56,7 @@ function totals.read(session, outcome)
   for index, slot in ipairs(session.slots) do
     local event, counted = slot.event, slot.twin or slot
     if event.source == "clock" then
-      local value = core.sampler.measured(session.sampler)
+      local value = core.sampler.measured(session.meter)
       entries[index] = { name = event.name, value = value, unit = event.unit, status = "exact" }
     else
       entries[index] = counter.entry({
@@ -64,7 +64,7 @@ function totals.read(session, outcome)
         parts = parts[counted] or {},
         refusal = counted.refusal,
         id = not counted.refusal and parts[counted] and core.sampler.id(
-          session.sampler,
+          session.meter,
           counted.opened.result
         ) or nil,
         levels = counted.opened and counted.opened.levels,
@@ -86,7 +86,7 @@ end
 function totals.lost_changes(session)
   local lost = 0
   for _, place in ipairs(session.places) do
-    local reading = core.sampler.read(session.sampler, place.tracker)
+    local reading = core.sampler.read(session.meter, place.tracker)
     lost = lost + (reading and reading.lost[1] or 0)
   end
   return lost

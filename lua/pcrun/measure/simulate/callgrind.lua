@@ -2,6 +2,7 @@
 
 local core = require "pcrun.core"
 local files = require "pcrun.base.files"
+local tables = require "pcrun.base.tables"
 
 local callgrind = {}
 
@@ -12,10 +13,7 @@ callgrind.DUMP, callgrind.LOG = "dump.", "log."
 callgrind.COUNTS =
   { "Ir", "Dr", "Dw", "I1mr", "D1mr", "D1mw", "ILmr", "DLmr", "DLmw", "Bc", "Bcm", "Bi", "Bim" }
 
-local POSITION = {}
-for index, name in ipairs(callgrind.COUNTS) do
-  POSITION[name] = index
-end
+local POSITION = tables.positions(callgrind.COUNTS)
 
 ---The counts that add up to each generic event.
 local SUMS = {
@@ -95,7 +93,9 @@ function callgrind.files(folder, prefix)
   local found = {}
   for _, name in ipairs(core.list_folder(folder) or {}) do
     local number = name:sub(1, #prefix) == prefix and tonumber(name:sub(#prefix + 1), 10)
-    found[#found + 1] = number and { path = folder .. "/" .. name, number = number } or nil
+    if number then
+      table.insert(found, { path = folder .. "/" .. name, number = number })
+    end
   end
   table.sort(found, function(a, b)
     return a.number < b.number

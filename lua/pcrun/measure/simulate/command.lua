@@ -8,6 +8,7 @@ local errors = require "pcrun.base.errors"
 local processes = require "pcrun.measure.simulate.processes"
 local scratch = require "pcrun.measure.simulate.scratch"
 local settings = require "pcrun.base.settings"
+local tables = require "pcrun.base.tables"
 
 ---@class pcrun.SimulatedRun
 ---@field counts pcrun.Buffer a word for each of Callgrind's counts, set when the command ends
@@ -38,22 +39,15 @@ local FLAWS = {
 local function wrapped(description, folder)
   local simulation = assert(settings.get().simulate)
   local argv = callgrind.arguments(simulation.valgrind, simulation.caches, folder)
-  argv[#argv + 1] = "--trace-children=yes"
   for _, name in ipairs(FORKS) do
-    argv[#argv + 1] = "--dump-before=" .. name
-    argv[#argv + 1] = "--dump-after=" .. name
+    tables.append(argv, { "--dump-before=" .. name, "--dump-after=" .. name })
   end
-  argv[#argv + 1] = "--dump-before=" .. EXECS
-  argv[#argv + 1] = "--"
-  table.move(description.argv, 1, #description.argv, #argv + 1, argv)
+  tables.append(argv, { "--trace-children=yes", "--dump-before=" .. EXECS, "--" }, description.argv)
 
   local relauncher, problem = core.relauncher(folder, simulation.valgrind)
-  local env = {
-    VALGRIND_LAUNCHER = relauncher or errors.raise("cannot make a link in %s: %s", folder, problem),
-  }
-  for name, value in pairs(description.env or {}) do
-    env[name] = env[name] or value
-  end
+  local env = tables.merge({}, description.env)
+  env.VALGRIND_LAUNCHER = relauncher
+    or errors.raise("cannot make a link in %s: %s", folder, problem)
   return setmetatable({ argv = argv, env = env }, { __index = description })
 end
 
@@ -75,7 +69,9 @@ local function gather(run, folder, pid, program)
           run.on_dump(process.pid, text)
         end
       end)
-      births[#births + 1] = not is_first and birth or nil
+      if not is_first then
+        births[#births + 1] = birth
+      end
       has_first = has_first or is_first and not flaws.unfinished
       for name, has_it in pairs(flaws) do
         flawed[name] = has_it and (flawed[name] or 0) + 1 or flawed[name]
@@ -90,8 +86,12 @@ local function gather(run, folder, pid, program)
   local notes = {}
   for _, flaw in ipairs(FLAWS) do
     local count = flawed[flaw[1]]
-    notes[#notes + 1] = count
-      and flaw[2]:format(program, count == 1 and "1 process" or count .. " processes")
+    if count then
+      table.insert(
+        notes,
+        flaw[2]:format(program, count == 1 and "1 process" or count .. " processes")
+      )
+    end
   end
   return has_first and notes or nil
 end
@@ -144,7 +144,9 @@ function command.launch(description)
     end
     -- Some programs try an instruction to see whether they have it, and some outlive a child.
     outcome.notes = assert(notes)
-    outcome.notes[#notes + 1] = trouble and ("%s: %s"):format(program, trouble)
+    if trouble then
+      table.insert(outcome.notes, ("%s: %s"):format(program, trouble))
+    end
   end
   return held
 end

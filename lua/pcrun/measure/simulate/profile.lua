@@ -9,9 +9,10 @@ local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
 local scratch = require "pcrun.measure.simulate.scratch"
 local sources = require "pcrun.measure.simulate.sources"
+local tables = require "pcrun.base.tables"
 
 ---@class pcrun.SimulatedSession
----@field sampler table
+---@field meter table
 ---@field request pcrun.Request
 ---@field scope pcrun.Scope
 ---@field notes string[]
@@ -44,9 +45,11 @@ local function triggers_of(request, notes)
     table.insert(sources.why_not(event) and refused or triggers, event)
   end
   triggers[1] = triggers[1] or require("pcrun.event.set").new("instructions").events[1]
-  for _, event in ipairs(request.fallback_is_implied and {} or refused) do
-    local text = "shares are of %s, not of %s, which cannot be simulated"
-    notes[#notes + 1] = text:format(triggers[1].name, event.name)
+  if not request.fallback_is_implied then
+    for _, event in ipairs(refused) do
+      local text = "shares are of %s, not of %s, which cannot be simulated"
+      table.insert(notes, text:format(triggers[1].name, event.name))
+    end
   end
   if request.call_graph or request.addresses then
     notes[#notes + 1] = "the simulator gives no stacks or data addresses"
@@ -57,7 +60,7 @@ end
 ---@package
 ---@return { pid: integer, tid: integer, name: string, text: string }[]
 function Session:read_dumps()
-  local found, pid = table.move(self.dumps, 1, #self.dumps, 1, {}), core.identity().pid
+  local found, pid = tables.append({}, self.dumps), core.identity().pid
   for index, target in ipairs(self.scope.targets) do
     for _, file in ipairs(callgrind.files(self.folder.path, index .. ".")) do
       local tid = target.tid > 0 and target.tid or pid
@@ -84,29 +87,22 @@ function Session:add_stacks(run)
           counts[index] = counts[index] + line.counts[position]
         end
       end
-      local is_runner = line.frame.object == own and RUNNER[line.frame.name]
-      run.frames[#run.frames + 1] = not is_runner and line.frame or nil
-      for trigger = 1, is_runner and 0 or #self.triggers do
-        run.stacks[#run.stacks + 1] = {
-          trigger = trigger,
-          thread = thread,
-          frames = { #run.frames },
-          samples = 0,
-          weight = counts[trigger],
-          counts = counts,
-        }
+      if not (line.frame.object == own and RUNNER[line.frame.name]) then
+        table.insert(run.frames, line.frame)
+        for trigger = 1, #self.triggers do
+          local stack =
+            { trigger = trigger, thread = thread, frames = { #run.frames }, samples = 0 }
+          stack.weight, stack.counts = counts[trigger], counts
+          table.insert(run.stacks, stack)
+        end
       end
     end
   end
 end
 
----@param outcome pcrun.Outcome? a command's
 ---@return pcrun.SampledRun
-function Session:take(outcome)
-  local notes = { table.unpack(self.notes) }
-  for _, more in ipairs { self.counters.notes, outcome and outcome.notes } do
-    table.move(more, 1, #more, #notes + 1, notes)
-  end
+function Session:take()
+  local notes = tables.append({}, self.notes, self.counters.notes)
   local run = { case = 1, time = 0, notes = notes, values = self.counters:values() }
   if not run.values[1].value then
     errors.raise("%s", run.values[1].reason) -- or what dumps there are would pass for all of them
@@ -120,10 +116,9 @@ function Session:take(outcome)
       run.values[index].unread = event.name .. ": the simulator cannot say where it was counted"
     end
   end
+  local named = tables.positions(tables.column(self.events, "name"))
   for _, event in ipairs(self.request.events) do
-    for index, kept in ipairs(self.events) do
-      place[event] = place[event] or kept.name == event.name and index or nil
-    end
+    place[event] = named[event.name]
   end
   columns.add_metrics(run.columns, self.request.metrics, place)
   if not self.is_by_hand then
@@ -172,9 +167,9 @@ function profile.open(request, scope, profiler)
   local self = setmetatable({ request = request, scope = scope, notes = {}, dumps = {} }, Session)
   self.triggers, self.events, self.folder = triggers_of(request, self.notes), {}, scratch.new()
   local seen = {}
-  for _, list in ipairs { self.triggers, request.events } do
-    for _, event in ipairs(list) do
-      self.events[#self.events + 1], seen[event.name] = not seen[event.name] and event or nil, true
+  for _, event in ipairs(tables.append({}, self.triggers, request.events)) do
+    if not seen[event.name] then
+      self.events[#self.events + 1], seen[event.name] = event, true
     end
   end
 
@@ -191,7 +186,7 @@ function profile.open(request, scope, profiler)
       table.insert(self.dumps, { pid = pid, tid = pid, name = name, text = text })
     end
   end
-  self.sampler, self.is_by_hand = new_sampler(self, profiler), profiler ~= nil
+  self.meter, self.is_by_hand = new_sampler(self, profiler), profiler ~= nil
   return self
 end
 

@@ -42,8 +42,7 @@ function start.outside(argv, choices)
     errors.exit(1, ("--simulate cannot make a scratch folder in %s: %s"):format(parent, folder))
   end
 
-  local arguments = callgrind.arguments(valgrind, caches, folder)
-  for _, word in ipairs {
+  local arguments = tables.append(callgrind.arguments(valgrind, caches, folder), {
     "--instr-atstart=no",
     "--collect-atstart=no",
     "--separate-threads=yes",
@@ -51,10 +50,7 @@ function start.outside(argv, choices)
     assert(core.real_path "/proc/self/exe"),
     "--simulating-in",
     folder,
-    table.unpack(argv),
-  } do
-    arguments[#arguments + 1] = word
-  end
+  }, argv)
   local status, problem = supervisor:run(table.unpack(arguments))
   if not status then
     errors.exit(1, "cannot start Valgrind: " .. problem)

@@ -22,7 +22,7 @@ local MOST_PROCESSES = 1000
 -- A duration is divided into this many rounds at most, and this many if it can be.
 local MOST_TIMED_ROUNDS, FEW_ROUNDS = 100000, 20
 
----What the user asked for.
+---How much measuring the user asked for.
 ---@class pcrun.Effort
 ---@field duration integer?
 ---@field rounds integer?
@@ -38,7 +38,7 @@ function budget.read(options)
   local function whole(name, least, most)
     return options[name] and errors.check_integer(name, options[name], least, most)
   end
-  local request = {
+  local effort = {
     duration = options.duration and units.check_duration("duration", options.duration),
     precision = options.precision and share.check("precision", options.precision),
     rounds = whole("rounds", 1, policy.MOST_ROUNDS),
@@ -46,22 +46,22 @@ function budget.read(options)
     processes = whole("processes", 1, MOST_PROCESSES),
   }
   if type(options.warmup) == "string" then
-    request.warmup = units.check_duration("warmup", options.warmup)
+    effort.warmup = units.check_duration("warmup", options.warmup)
   else
-    request.warmup_iterations = whole("warmup", 0)
+    effort.warmup_iterations = whole("warmup", 0)
   end
   for _, name in ipairs { "duration", "precision" } do
-    if request[name] == 0 then
+    if effort[name] == 0 then
       errors.raise("'%s' must be more than 0", name)
     end
   end
-  local processes = request.processes or 1
-  if request.precision and processes > 1 then
+  local processes = effort.processes or 1
+  if effort.precision and processes > 1 then
     errors.raise "'precision' cannot be used with 'processes'; give a duration, or more processes"
-  elseif (request.rounds or processes) < processes then
-    errors.raise("%d rounds cannot be shared among %d processes", request.rounds, processes)
+  elseif (effort.rounds or processes) < processes then
+    errors.raise("%d rounds cannot be shared among %d processes", effort.rounds, processes)
   end
-  return request
+  return effort
 end
 
 ---One process's share.
@@ -76,31 +76,31 @@ end
 ---@field epoch number
 ---@field longest_epoch number
 
----@param request pcrun.Effort
+---@param effort pcrun.Effort
 ---@param process integer which, from 1
 ---@param slots integer epochs in a round
 ---@return pcrun.Budget
-function budget.share(request, process, slots)
-  local processes = request.processes or 1
+function budget.share(effort, process, slots)
+  local processes = effort.processes or 1
   local function part(rounds)
     return math.max(1, (rounds + processes - process) // processes)
   end
-  local rounds = request.rounds
-  local duration = request.duration
-    or request.precision and policy.PRECISION_DURATION
+  local rounds = effort.rounds
+  local duration = effort.duration
+    or effort.precision and policy.PRECISION_DURATION
     or not rounds and policy.DURATION
-  local fewest = request.duration and policy.FEWEST_ROUNDS or policy.DEFAULT_FEWEST_ROUNDS
+  local fewest = effort.duration and policy.FEWEST_ROUNDS or policy.DEFAULT_FEWEST_ROUNDS
   local self = {
     duration = duration and duration // processes or nil,
     fewest = part(math.min(fewest, rounds or fewest)),
     most = rounds and part(rounds) or 2 * MOST_TIMED_ROUNDS,
-    precision = request.precision,
-    iterations = request.iterations,
-    warmup_iterations = request.warmup_iterations,
+    precision = effort.precision,
+    iterations = effort.iterations,
+    warmup_iterations = effort.warmup_iterations,
   }
   local nominal = self.duration or (300 * MILLISECOND)
-  nominal = request.precision and math.min(nominal, SECOND) or nominal
-  self.warmup = request.warmup or nominal // 10
+  nominal = effort.precision and math.min(nominal, SECOND) or nominal
+  self.warmup = effort.warmup or nominal // 10
   if self.duration then
     self.longest_epoch = nominal / slots / FEW_ROUNDS
     self.epoch = math.max(EPOCH, self.duration / slots / math.max(MOST_TIMED_ROUNDS, self.most / 2))

@@ -5,8 +5,9 @@
 
 local core = require "pcrun.core"
 local interrupt = require "pcrun.base.interrupt"
-local job_entrant = require "pcrun.verb.bench.job-entrant"
+local job_case = require "pcrun.verb.bench.job-case"
 local series = require "pcrun.statistics.series"
+local tables = require "pcrun.base.tables"
 
 local calibration = {}
 
@@ -52,15 +53,15 @@ end
 
 ---Raises the iterations until they fill an epoch. The fastest of a few tries is believed, since
 ---the first call is often slow.
----@param entrant pcrun.Entrant
+---@param case pcrun.BenchCase
 ---@param epoch number
 ---@param patience number how long to spend on further tries
 ---@return pcrun.Pace
-local function first_pace(entrant, epoch, patience)
+local function first_pace(case, epoch, patience)
   local pace, single = { iterations = 1, cost = epoch, padded = epoch, refill = math.huge }, 0.0
   while not interrupt.caught() do
     local n = pace.iterations
-    local times, spans = entrant:probe(n, 3, core.now() + patience)
+    local times, spans = case:probe(n, 3, core.now() + patience)
     local span = least(spans)
     single = n == 1 and span or single
     pace.cost = math.max(least(times), 1) / n
@@ -75,18 +76,18 @@ local function first_pace(entrant, epoch, patience)
 end
 
 ---Runs one case alone for a while, just after the others have.
----@param entrant pcrun.Entrant
+---@param case pcrun.BenchCase
 ---@param pace pcrun.Pace
 ---@param epoch number
 ---@param turn number? how long; nil for just enough epochs to show a refill
 ---@return boolean warming whether it is still getting faster
-local function take_turn(entrant, pace, epoch, turn)
+local function take_turn(case, pace, epoch, turn)
   local n, most = pace.iterations, turn and math.ceil(4 * turn / epoch) or EPOCHS_TO_REFILL
-  local times = entrant:probe(n, most, turn and core.now() + turn or core.now() + LONGEST_TURN)
+  local times = case:probe(n, most, turn and core.now() + turn or core.now() + LONGEST_TURN)
   -- A refill or a preemption may have used up a turn that had room for several epochs.
   if turn and #times < EPOCHS_TO_REFILL and EPOCHS_TO_REFILL * pace.padded * n < turn then
-    local more = entrant:probe(n, EPOCHS_TO_REFILL - #times, core.now() + LONGEST_TURN)
-    table.move(more, 1, #more, #times + 1, times)
+    local more = case:probe(n, EPOCHS_TO_REFILL - #times, core.now() + LONGEST_TURN)
+    tables.append(times, more)
   end
   if #times < 2 then
     return false
@@ -110,22 +111,22 @@ local function take_turn(entrant, pace, epoch, turn)
   return warming
 end
 
----@param entrants pcrun.Entrant[]
----@param paces table<pcrun.Entrant, pcrun.Pace>
+---@param cases pcrun.BenchCase[]
+---@param paces table<pcrun.BenchCase, pcrun.Pace>
 ---@param epoch number
 ---@param turn number
 ---@param slowest number the longest epoch that may overrun a turn, to look for a refill
-local function warm_up(entrants, paces, epoch, turn, slowest)
+local function warm_up(cases, paces, epoch, turn, slowest)
   for turns = 1, MOST_TURNS do
     local warming = false
-    for _, entrant in ipairs(entrants) do
-      local pace = paces[entrant]
+    for _, case in ipairs(cases) do
+      local pace = paces[case]
       local length = pace and pace.padded * pace.iterations or math.huge
       local is_slow = length * EPOCHS_TO_REFILL >= turn and length < slowest
       if is_slow and turns <= FEWEST_TURNS and pace.refill > MOST_REFILL_UNSAID * length then
-        take_turn(entrant, pace, epoch)
+        take_turn(case, pace, epoch)
       elseif length < turn then
-        warming = take_turn(entrant, pace, epoch, turn) or warming
+        warming = take_turn(case, pace, epoch, turn) or warming
       end
     end
     if interrupt.caught() or turns >= FEWEST_TURNS and not warming then
@@ -134,77 +135,77 @@ local function warm_up(entrants, paces, epoch, turn, slowest)
   end
 end
 
----@param entrants pcrun.Entrant[]
----@param paces table<pcrun.Entrant, pcrun.Pace>
+---@param cases pcrun.BenchCase[]
+---@param paces table<pcrun.BenchCase, pcrun.Pace>
 ---@param epoch number
-local function assign(entrants, paces, epoch)
+local function assign(cases, paces, epoch)
   local counts = {}
-  for _, entrant in ipairs(entrants) do
-    if paces[entrant] then
-      local own, shared = iterations_for(paces[entrant], epoch), nil
-      for _, count in ipairs(counts) do
-        shared = shared or are_alike(count, own) and count or nil
+  for _, case in ipairs(cases) do
+    if paces[case] then
+      local own = iterations_for(paces[case], epoch)
+      case.iterations = tables.filter(counts, function(count)
+        return are_alike(count, own)
+      end)[1]
+      if not case.iterations then
+        case.iterations, counts[#counts + 1] = own, own
       end
-      counts[#counts + 1] = not shared and own or nil
-      entrant.iterations = shared or own
     end
   end
 end
 
 ---Whether the cases, interleaved as now assigned, run as fast as each did alone.
----@param entrants pcrun.Entrant[]
----@param paces table<pcrun.Entrant, pcrun.Pace>
+---@param cases pcrun.BenchCase[]
+---@param paces table<pcrun.BenchCase, pcrun.Pace>
 ---@param turn number
 ---@return boolean
-local function can_coexist(entrants, paces, turn)
-  local paced, counts = {}, {}
-  for index, entrant in ipairs(entrants) do
-    if not paces[entrant] then
+local function can_coexist(cases, paces, turn)
+  for _, case in ipairs(cases) do
+    if not paces[case] then
       return false
     end
-    paced[index], counts[index] = entrant, entrant.iterations
   end
-  local costs = job_entrant.rehearse(paced, counts, MOST_WARM_EPOCHS, core.now() + turn)
+  local counts = tables.column(cases, "iterations")
+  local costs = job_case.rehearse(cases, counts, MOST_WARM_EPOCHS, core.now() + turn)
   for index, times in ipairs(costs) do
     local later = table.move(times, #times // 2 + 1, #times, 1, {})
     local cost = later[2] and series.select(later, (#later + 3) // 4) / counts[index] or math.huge
-    if cost > CROWDED * paces[paced[index]].cost then
+    if cost > CROWDED * paces[cases[index]].cost then
       return false
     end
   end
   return true
 end
 
--- Where readings repeat exactly, the size of an epoch must too, so it follows from the counts.
+-- Where cost is a count, which repeats exactly, the size of an epoch must too.
 local ENOUGH_COUNTED, MOST_EXACT_ITERATIONS = 100000, 1 << 16
 
 ---Cases of like cost share a count, so that what is done once a call weighs alike on each.
----@param entrant pcrun.Entrant
+---@param case pcrun.BenchCase
 ---@param sized { cost: number, iterations: integer }[] the cases before it, which it may join
-local function size_by_counts(entrant, sized)
-  local n, counted = 1, entrant:probe(1, 1, 0)[1] or math.huge
+local function size_by_counts(case, sized)
+  local n, counted = 1, case:probe(1, 1, 0)[1] or math.huge
   while n < MOST_EXACT_ITERATIONS and counted < ENOUGH_COUNTED do
     n = n * 4
-    counted = entrant:probe(n, 1, 0)[1] or math.huge
+    counted = case:probe(n, 1, 0)[1] or math.huge
   end
   for _, other in ipairs(sized) do
     if are_alike(other.cost, counted / n) then
-      entrant.iterations = other.iterations
+      case.iterations = other.iterations
       return
     end
   end
-  entrant.iterations, sized[#sized + 1] = n, { cost = counted / n, iterations = n }
+  case.iterations, sized[#sized + 1] = n, { cost = counted / n, iterations = n }
 end
 
 ---Runs each case once, unless it needs no calibration and no warm-up is wanted.
----@param entrants pcrun.Entrant[]
+---@param cases pcrun.BenchCase[]
 ---@param budget pcrun.Budget
 ---@return boolean whether all have run
-function calibration.first_iteration(entrants, budget)
+function calibration.first_iteration(cases, budget)
   local is_wanted, all = (budget.warmup_iterations or budget.warmup) > 0, true
-  for _, entrant in ipairs(entrants) do
-    if is_wanted or not (entrant.is_command or budget.iterations) then
-      entrant:probe(1, 1, 0)
+  for _, case in ipairs(cases) do
+    if is_wanted or not (case.is_command or budget.iterations) then
+      case:probe(1, 1, 0)
     else
       all = false
     end
@@ -213,55 +214,57 @@ function calibration.first_iteration(entrants, budget)
 end
 
 ---The rest of the warm-up of a case whose epochs need no sizing.
----@param entrant pcrun.Entrant
+---@param case pcrun.BenchCase
 ---@param budget pcrun.Budget
 ---@param deadline number
-local function warm_fixed(entrant, budget, deadline)
+local function warm_fixed(case, budget, deadline)
   if not budget.warmup_iterations and core.now() < deadline then
-    entrant:probe(entrant.iterations, MOST_WARM_EPOCHS, deadline)
+    case:probe(case.iterations, MOST_WARM_EPOCHS, deadline)
   end
 end
 
----Sets each entrant's `iterations`.
----@param entrants pcrun.Entrant[]
+---Sets each case's `iterations`.
+---@param cases pcrun.BenchCase[]
 ---@param budget pcrun.Budget
 ---@param began integer when the first iterations did
 ---@param is_timed boolean whether cost is time, and not a count
 ---@return string? note
-function calibration.run(entrants, budget, began, is_timed)
-  local turn, epoch, paces = budget.warmup / (FEWEST_TURNS * #entrants), budget.epoch, {}
+function calibration.run(cases, budget, began, is_timed)
+  local turn, epoch, paces = budget.warmup / (FEWEST_TURNS * #cases), budget.epoch, {}
   local sized = {}
-  for index, entrant in ipairs(entrants) do
-    entrant.iterations = budget.iterations or 1
+  for index, case in ipairs(cases) do
+    case.iterations = budget.iterations or 1
     if (budget.warmup_iterations or 0) > 1 then
-      entrant:probe(budget.warmup_iterations - 1, 1, 0)
+      case:probe(budget.warmup_iterations - 1, 1, 0)
     end
-    if entrant.is_command or budget.iterations then
-      warm_fixed(entrant, budget, began + budget.warmup * index / #entrants)
+    if case.is_command or budget.iterations then
+      warm_fixed(case, budget, began + budget.warmup * index / #cases)
     elseif not is_timed then
-      size_by_counts(entrant, sized)
+      size_by_counts(case, sized)
     else
-      local hidden = math.min(TIMES_READING * entrant:reading_cost(), budget.longest_epoch)
+      local hidden = math.min(TIMES_READING * case:reading_cost(), budget.longest_epoch)
       epoch = math.max(epoch, hidden)
-      paces[entrant] = first_pace(entrant, epoch, turn / 4)
+      paces[case] = first_pace(case, epoch, turn / 4)
     end
   end
-  warm_up(entrants, paces, epoch, turn, entrants[2] and turn > 0 and 2 * budget.longest_epoch or 0)
+  warm_up(cases, paces, epoch, turn, cases[2] and turn > 0 and 2 * budget.longest_epoch or 0)
 
   local refill = 0.0
-  for _, pace in pairs(#entrants > 1 and paces or {}) do
-    refill = pace.refill < math.huge and math.max(refill, pace.refill) or refill
+  for _, pace in pairs(paces) do
+    if cases[2] and pace.refill < math.huge then
+      refill = math.max(refill, pace.refill)
+    end
   end
   local enough = math.min(TIMES_REFILL * refill, budget.longest_epoch)
   -- A long turn of the others evicts more than a short epoch would, so short ones are tried.
   while epoch < enough do
-    assign(entrants, paces, epoch)
-    if can_coexist(entrants, paces, turn) then
+    assign(cases, paces, epoch)
+    if can_coexist(cases, paces, turn) then
       return nil
     end
     epoch = epoch * EPOCH_STEP < math.min(enough, turn / 4) and epoch * EPOCH_STEP or enough
   end
-  assign(entrants, paces, epoch)
+  assign(cases, paces, epoch)
   if refill > MOST_REFILL_UNSAID * epoch then
     return "the cases evict each other's data from the caches, and refilling them is in the "
       .. "figures; a longer duration allows epochs that hide it"

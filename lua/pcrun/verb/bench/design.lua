@@ -1,7 +1,7 @@
 -- What a call of pc.bench asks for: which cases run side by side, and what is counted.
 
 local budget = require "pcrun.verb.bench.budget"
-local cases = require "pcrun.run.call"
+local calls = require "pcrun.run.call"
 local errors = require "pcrun.base.errors"
 local event_set = require "pcrun.event.set"
 local planner = require "pcrun.measure.counters.planner"
@@ -25,23 +25,23 @@ local OPTIONS = {
 }
 
 ---Cases that are interleaved with one another.
----@class pcrun.Heat
+---@class pcrun.Comparison
 ---@field subjects pcrun.Subject[]
 ---@field baseline integer? its place among them
 ---@field control integer? likewise
 
 ---@class pcrun.Design
 ---@field call pcrun.Call
----@field request pcrun.Effort
+---@field effort pcrun.Effort
 ---@field events string|table as given, or the default
 ---@field plan pcrun.Plan
----@field yardstick pcrun.Event
----@field yardstick_place integer? among the set's items
----@field reported integer how many of those items, from the first, were asked for
----@field heats pcrun.Heat[]
+---@field cost_event pcrun.Event it sizes the epochs
+---@field cost_place integer? among the set's items
+---@field reported (pcrun.Event|pcrun.Metric)[] the first of those items, which were asked for
+---@field comparisons pcrun.Comparison[]
 ---@field threshold number
 ---@field alpha number for a value's interval
----@field change_alpha number for a ratio's, shared out among all the comparisons
+---@field change_alpha number for a ratio's, shared out among all the pairs
 
 ---Joins the points that differ only in the key `compare`.
 ---@param call pcrun.Call
@@ -59,8 +59,7 @@ local function groups_of(call)
   end
   for index, subjects in ipairs(call.points) do
     local number = (index - 1) // (stride * #axes[key]) * stride + (index - 1) % stride + 1
-    local group = groups[number] or {}
-    groups[number] = table.move(subjects, 1, #subjects, #group + 1, group)
+    groups[number] = tables.append(groups[number] or {}, subjects)
   end
   return groups
 end
@@ -85,29 +84,31 @@ local function baseline_among(subjects, wanted)
 end
 
 ---@param call pcrun.Call
----@return pcrun.Heat[] heats
----@return integer comparisons
-local function heats_of(call)
-  local heats, comparisons, options = {}, 0, call.options
+---@return pcrun.Comparison[] comparisons
+---@return integer pair_count
+local function comparisons_of(call)
+  local comparisons, pair_count, options = {}, 0, call.options
   if options.control and options.baseline == false then
     errors.raise "'control' repeats the baseline, so it needs one"
   end
   for index, subjects in ipairs(groups_of(call)) do
-    local heat = { subjects = subjects, baseline = baseline_among(subjects, options.baseline) }
+    local comparison =
+      { subjects = subjects, baseline = baseline_among(subjects, options.baseline) }
     if options.control then
-      heat.control = #subjects + 1
-      subjects[heat.control] = subjects[heat.baseline]
+      comparison.control = #subjects + 1
+      subjects[comparison.control] = subjects[comparison.baseline]
     end
-    heats[index], comparisons = heat, comparisons + (heat.baseline and #subjects - 1 or 0)
+    comparisons[index], pair_count =
+      comparison, pair_count + (comparison.baseline and #subjects - 1 or 0)
   end
-  return heats, comparisons
+  return comparisons, pair_count
 end
 
 ---@param call pcrun.Call
 ---@return string
 local function default_events(call)
   for _, subject in ipairs(call.points[1]) do
-    if subject:workload().kind.name == "command" then
+    if subject:is_command() then
       return provider.bench_command_events
     end
   end
@@ -120,21 +121,14 @@ local function plan_events(self)
   if not set.items[1] then
     errors.raise("'events' is empty; leave it out to compare %s", provider.bench_events)
   end
-  self.reported = #set.items
+  local count = #set.items
   local key = event_set.new(provider.cost_event).events[1].key
-  local function find_yardstick()
-    for _, event in ipairs(set.events) do
-      self.yardstick = self.yardstick or event.key == key and event or nil
-    end
-  end
-  find_yardstick()
-  if not self.yardstick then
+  if not tables.positions(tables.column(set.events, "key"))[key] then
     set = event_set.new { self.events, provider.cost_event }
-    find_yardstick()
   end
-  for place, item in ipairs(set.items) do
-    self.yardstick_place = item == self.yardstick and place or self.yardstick_place
-  end
+  self.cost_event = set.events[tables.positions(tables.column(set.events, "key"))[key]]
+  self.cost_place = tables.positions(set.items)[self.cost_event]
+  self.reported = table.move(set.items, 1, count, 1, {})
   -- An epoch is far too short to be multiplexed, and the work is being repeated anyway.
   self.plan = planner.plan(set, { passes = true })
 end
@@ -142,22 +136,22 @@ end
 ---@param spec any pc.bench's table
 ---@return pcrun.Design
 function design.read(spec)
-  local call = cases.read("pc.bench", spec, OPTIONS, budget.OPTIONS)
+  local call = calls.read("pc.bench", spec, OPTIONS, budget.OPTIONS)
   local options = call.options
   if not call.points[1][1] then
     errors.raise "pc.bench needs a workload, as in pc.bench { old, new }"
   end
-  local request = budget.read(options)
-  local alpha = request.precision and stopping.alpha(policy.ALPHA) or policy.ALPHA
-  local heats, comparisons = heats_of(call)
+  local effort = budget.read(options)
+  local alpha = effort.precision and stopping.alpha(policy.ALPHA) or policy.ALPHA
+  local comparisons, pair_count = comparisons_of(call)
   local self = {
     call = call,
-    request = request,
+    effort = effort,
     events = options.events or default_events(call),
-    heats = heats,
+    comparisons = comparisons,
     threshold = share.check("threshold", options.threshold or policy.THRESHOLD),
     alpha = alpha,
-    change_alpha = alpha / math.max(1, comparisons),
+    change_alpha = alpha / math.max(1, pair_count),
   }
   plan_events(self)
   call:note(self.plan.notes)

@@ -3,7 +3,9 @@
 local errors = require "pcrun.base.errors"
 local labels = require "pcrun.result.labels"
 local numbers = require "pcrun.base.numbers"
+local results = require "pcrun.result"
 local share = require "pcrun.verb.bench.share"
+local tables = require "pcrun.base.tables"
 local units = require "pcrun.base.units"
 
 local plain = require("pcrun.base.text").plain
@@ -44,11 +46,7 @@ end
 ---@param texts string|string[]
 ---@return pcrun.Gate[]
 function gate.parse(texts)
-  local gates = {}
-  for index, text in ipairs(type(texts) == "table" and texts or { texts or false }) do
-    gates[index] = parse(text)
-  end
-  return gates
+  return tables.map(tables.listed(texts or false), parse)
 end
 
 ---The limit of an absolute gate, in the value's own unit.
@@ -170,19 +168,15 @@ end
 
 ---Finds a mistaken gate before any time is spent measuring.
 ---@param gates pcrun.Gate[]
----@param design pcrun.Design
-function gate.check(gates, design)
-  local names, heat = {}, design.heats[1]
-  for position = 1, design.reported do
-    local item = design.plan.set.items[position]
-    names[position] = { name = item.name, unit = item.unit }
-  end
-  local model = require("pcrun.result").case { values = names }
+---@param items (pcrun.Event|pcrun.Metric)[] those that will be reported
+---@param is_compared boolean whether a case will have a baseline
+function gate.check(gates, items, is_compared)
+  local model = results.case { values = items }
   for _, each in ipairs(gates) do
     local unit = model:entry(each.name).unit
     if not each.ratio then
       limit_of(each, unit)
-    elseif not heat.baseline or #heat.subjects < (heat.control and 3 or 2) then
+    elseif not is_compared then
       refuse_without_baseline(each)
     end
   end
@@ -192,7 +186,7 @@ end
 ---@param gates pcrun.Gate[]
 ---@param result pcrun.Result
 function gate.enforce(gates, result)
-  table.insert(require("pcrun.result").owed, result)
+  table.insert(results.owed, result)
   local cases, compared = subjects(result)
   local names, lines, failures = labels_of(result.cases), {}, 0
   for _, each in ipairs(gates) do
@@ -208,7 +202,9 @@ function gate.enforce(gates, result)
       end
     end
   end
-  lines[#lines + 1] = failures > #lines and ("and %d more"):format(failures - #lines) or nil
+  if failures > #lines then
+    table.insert(lines, ("and %d more"):format(failures - #lines))
+  end
   if failures > 0 then
     errors.exit(FAILED, table.concat(lines, "\n"))
   end

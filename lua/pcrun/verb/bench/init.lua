@@ -1,14 +1,16 @@
 -- pc.bench: the cost of an iteration of each workload, and how it differs from the baseline's.
 
 local design_of = require "pcrun.verb.bench.design"
+local ending = require "pcrun.run.ending"
 local interrupt = require "pcrun.base.interrupt"
 local judge = require "pcrun.verb.bench.judge"
 local labels = require "pcrun.result.labels"
 local policy = require "pcrun.verb.bench.policy"
+local processes = require "pcrun.verb.bench.processes"
 local progress = require "pcrun.verb.bench.progress"
 local provider = require "pcrun.measure.provider"
 local result = require "pcrun.result"
-local venue = require "pcrun.verb.bench.venue"
+local tables = require "pcrun.base.tables"
 local warnings = require "pcrun.verb.bench.warnings"
 
 local bench = {}
@@ -17,125 +19,114 @@ local THROUGH_SHELL = "a shell's start-up is in the figures of what is run throu
 
 ---@param design pcrun.Design
 ---@param case table
----@param failure pcrun.Failure
-local function add_failure(design, case, failure)
-  case.error, case.exit, case.signal, case.values = failure.error, failure.exit, failure.signal, {}
-  for position = 1, design.reported do
-    local item = design.plan.set.items[position]
-    case.values[position] = {
-      name = item.name,
-      unit = item.unit,
-      metric = item.is_metric,
-      status = "not-counted",
-      reason = failure.error,
-    }
-  end
-end
-
----@param design pcrun.Design
----@param case table
----@param findings pcrun.Finding[] one from each process
-local function add_findings(design, case, findings)
-  local first, values = findings[1], {}
+---@param measured pcrun.Measured[] one from each process
+local function add_measured(design, case, measured)
+  local first, values = measured[1], {}
   case.rounds, case.iterations, case.epoch = 0, 0, first.epoch
   case.exit, case.disturbed = first.facts.exit, first.facts.disturbed and {}
   case.processes, case.passes =
-    findings[2] and #findings, design.plan.passes[2] and #design.plan.passes
-  for _, finding in ipairs(findings) do
-    case.rounds = case.rounds + finding.rounds
-    case.iterations = case.iterations + finding.rounds * finding.epoch
-    for kind, count in pairs(finding.facts.disturbed or {}) do
+    measured[2] and #measured, design.plan.passes[2] and #design.plan.passes
+  for _, each in ipairs(measured) do
+    case.rounds = case.rounds + each.rounds
+    case.iterations = case.iterations + each.rounds * each.epoch
+    for kind, count in pairs(each.facts.disturbed or {}) do
       case.disturbed[kind] = (case.disturbed[kind] or 0) + count
     end
   end
   for position in ipairs(first.values) do
-    local entries = {}
-    for process, finding in ipairs(findings) do
-      entries[process] = finding.values[position]
-    end
+    local entries = tables.map(measured, function(each)
+      return each.values[position]
+    end)
     values[position] = judge.across_processes(entries)
   end
-  case.optimised_away = warnings.is_too_cheap(case, values[design.yardstick_place]) or nil
-  case.values = table.move(values, 1, design.reported, 1, {})
+  case.optimised_away = warnings.is_too_cheap(case, values[design.cost_place]) or nil
+  case.values = table.move(values, 1, #design.reported, 1, {})
 end
 
 ---@param design pcrun.Design
----@param heat pcrun.Heat
----@param cases table[] the heat's
-local function judge_heat(design, heat, cases)
-  local ran, baseline = {}, nil
-  for number, case in ipairs(cases) do
-    local base = number ~= heat.baseline and cases[heat.baseline]
-    for position, entry in ipairs(case.error and {} or case.values) do
-      judge.entry(design, entry, base and base.values[position] or nil, case.rounds)
+---@param comparison pcrun.Comparison
+---@param cases table[] the comparison's
+local function judge_cases(design, comparison, cases)
+  local ran, baseline = {}, cases[comparison.baseline]
+  for _, case in ipairs(cases) do
+    if not case.error then
+      table.insert(ran, case)
+      for position, entry in ipairs(case.values) do
+        local base = baseline and baseline ~= case and baseline.values[position]
+        judge.entry(design, entry, base or nil, case.rounds)
+      end
     end
-    ran[#ran + 1] = not case.error and case or nil
-    baseline = number == heat.baseline and not case.error and #ran or baseline
   end
-  design.call:note { warnings.effort(design, ran, baseline) }
-  design.call:note { heat.control and warnings.control(cases[heat.control]) }
+  design.call:note(warnings.effort(ran, tables.positions(ran)[baseline], design.effort.precision))
+  design.call:note(comparison.control and warnings.control(cases[comparison.control]))
 end
 
 ---@param design pcrun.Design
----@param index integer of the heat
+---@param index integer of the comparison
 ---@param line pcrun.Progress
 ---@param all table[] the result's cases so far, which are added to
-local function run_heat(design, index, line, all)
-  local heat, call, processes = design.heats[index], design.call, design.request.processes or 1
+local function run_comparison(design, index, line, all)
+  local comparison, call, count =
+    design.comparisons[index], design.call, design.effort.processes or 1
   local point = {}
-  for key, value in pairs(heat.subjects[1].point) do
-    point[key] = key ~= call.options.compare and type(value) ~= "table" and value or nil
+  for key, value in pairs(comparison.subjects[1].point) do
+    if key ~= call.options.compare and type(value) ~= "table" then
+      point[key] = value
+    end
   end
   -- Whatever `make` builds is built once, here, and not in each process.
-  for _, subject in ipairs(heat.subjects) do
-    local workload = subject:workload() --[[@as any]]
-    call:note { workload.is_shell and THROUGH_SHELL or nil }
-    if workload.kind.name == "command" then
+  for _, subject in ipairs(comparison.subjects) do
+    if subject:is_command() then
+      call:note((subject:workload() --[[@as pcrun.Command]]).is_shell and THROUGH_SHELL or nil)
       line:draw_at_once()
     end
   end
-  local findings, failures = venue.run(design, heat, line, function(process)
+  local measured, failures = processes.run(design, comparison, line, function(process)
     line:begin(
-      (index - 1) * processes + process,
+      (index - 1) * count + process,
       line:is_drawn() and labels.case { params = point } or ""
     )
   end)
 
   local cases, answers = {}, {}
-  for number, subject in ipairs(heat.subjects) do
-    local found = findings[number]
+  for number, subject in ipairs(comparison.subjects) do
+    local found = measured[number]
     if not (found or failures[number]) then
       return
     end
     local case = call:conclude(subject, found and found[1].info)
-    if number == heat.control then
+    if number == comparison.control then
       case.name, case.control = case.name .. " (control)", true
     end
-    case.baseline = heat.baseline and number ~= heat.baseline and #all + heat.baseline or nil
+    case.baseline = comparison.baseline
+        and number ~= comparison.baseline
+        and #all + comparison.baseline
+      or nil
     if found then
-      add_findings(design, case, found)
+      add_measured(design, case, found)
     else
-      add_failure(design, case, failures[number])
+      tables.merge(case, failures[number])
+      case.values = ending.not_counted(design.reported, case.error)
     end
     cases[number], answers[number] = case, found and found[1].answer
   end
-  judge_heat(design, heat, cases)
-  if heat.baseline and call.options.answers ~= false then
+  judge_cases(design, comparison, cases)
+  if comparison.baseline and call.options.answers ~= false then
     call:note(warnings.answers(cases, answers))
   end
-  table.move(cases, 1, #cases, #all + 1, all)
+  tables.append(all, cases)
 end
 
 ---@param design pcrun.Design
 ---@return table[] cases
-local function run_heats(design)
-  local pin, cases = design.call.options.pin, {}
+local function run_comparisons(design)
+  local cases = {}
   local _ <close> = interrupt.catch() --[[@as any]]
-  local _ <close> = pin and require("pcrun.run.placement").pin(pin)
-  local line <close> = progress.new(#design.heats * (design.request.processes or 1))
-  for index = 1, #design.heats do
+  local _ <close> = design.call:pin()
+  local line <close> = progress.new(#design.comparisons * (design.effort.processes or 1))
+  for index = 1, #design.comparisons do
     if not interrupt.caught() then
-      run_heat(design, index, line, cases)
+      run_comparison(design, index, line, cases)
     end
   end
   return cases
@@ -144,26 +135,30 @@ end
 ---@param spec table|function a workload, or workloads and options by name
 ---@return pcrun.Result
 function bench.bench(spec)
-  interrupt.check()
   local design = design_of.read(spec)
   local call = design.call
   local gate = call.options.fail_if and require "pcrun.verb.bench.gate"
   local gates = gate and gate.parse(call.options.fail_if)
   if gate then
-    gate.check(gates, design)
+    local first = design.comparisons[1]
+    gate.check(
+      gates,
+      design.reported,
+      first.baseline ~= nil and #first.subjects > (first.control and 2 or 1)
+    )
   end
 
-  local cases = run_heats(design)
+  local cases = run_comparisons(design)
   provider.finish(cases)
   if not cases[1] then
     interrupt.check()
   elseif interrupt.caught() then
-    call:note { "interrupted: these are the rounds that finished" }
+    call:note "interrupted: these are the rounds that finished"
   else
     call:check_parameters()
   end
-  call:note { warnings.optimised_away(cases) }
-  local measured = result.new {
+  call:note(warnings.optimised_away(cases))
+  local compared = result.new {
     kind = "bench",
     seed = call.seed,
     paired = true,
@@ -173,9 +168,9 @@ function bench.bench(spec)
     notes = call.notes,
   }
   if gate and not interrupt.caught() then
-    gate.enforce(gates, measured)
+    gate.enforce(gates, compared)
   end
-  return measured
+  return compared
 end
 
 return bench

@@ -5,6 +5,7 @@ local change = require "pcrun.statistics.change"
 local policy = require "pcrun.verb.bench.policy"
 local series = require "pcrun.statistics.series"
 local summary = require "pcrun.verb.bench.summary"
+local tables = require "pcrun.base.tables"
 
 local judge = {}
 
@@ -41,9 +42,7 @@ function judge.entry(design, entry, base, rounds)
   if not entry.value then
     return
   end
-  for field, value in pairs(reduced and reduced.spread or {}) do
-    entry[field] = value
-  end
+  tables.merge(entry, reduced and reduced.spread)
   local is_enough = rounds >= policy.FEWEST_ROUNDS
   local has_interval = is_enough and reduced and reduced.level[2] ~= nil
   if has_interval then
@@ -85,11 +84,11 @@ end
 function judge.precision(values, baseline)
   local worst = 0.0
   for place, entries in ipairs(values) do
-    for _, entry in ipairs((place ~= baseline or #values == 1) and entries or {}) do
-      if entry.value then
-        worst = math.max(worst, half_width(entry) or math.huge)
-        break
-      end
+    local first = tables.filter(entries, function(entry)
+      return entry.value
+    end)[1]
+    if first and (place ~= baseline or #values == 1) then
+      worst = math.max(worst, half_width(first) or math.huge)
     end
   end
   return worst < math.huge and worst or nil

@@ -6,30 +6,19 @@ local tables = require "pcrun.base.tables"
 
 local reduce = {}
 
+---The rounds that one process has run.
 ---@class pcrun.Record
 ---@field rounds any the userdata
 ---@field count integer how many have finished
+---@field cases pcrun.BenchCase[]
+---@field baseline integer? a place among them
 
 ---Whether interrupts and neighbours add to the event, as they do to time.
 ---@param event pcrun.Event
----@param design pcrun.Design
 ---@return boolean
-local function is_noisy(event, design)
+local function is_noisy(event)
   local class = event.encodings[1] and event.encodings[1].class
-  return design.yardstick.unit == "ns"
-    and (event.unit == "ns" or class == "core" or class == "uncore" or class == "other")
-end
-
----@param list any[]?
----@param wanted any
----@return boolean
-local function has(list, wanted)
-  for _, item in ipairs(list or {}) do
-    if item == wanted then
-      return true
-    end
-  end
-  return false
+  return event.unit == "ns" or class == "core" or class == "uncore" or class == "other"
 end
 
 ---@param plan pcrun.Plan
@@ -39,33 +28,33 @@ end
 ---@return table holder the same for inputs that are one reading
 local function locate(plan, event, item)
   for index, pass in ipairs(plan.passes) do
-    if has(pass.items, item) then
+    if tables.positions(pass.items)[item] then
       local group = pass.group_of[item]
       local input = { pass = index, event = event, item = item ~= event and item or nil }
-      return input, has(group, event) and group or pass
+      return input, group and tables.positions(group)[event] and group or pass
     end
   end
   assert(item ~= event, "an event is in no pass")
   return locate(plan, event, event)
 end
 
----@param trial pcrun.Trial
 ---@param record pcrun.Record
 ---@param input pcrun.Input
----@return pcrun.Entry[] entries for each entrant
-local function of_event(trial, record, input)
+---@param noisy boolean
+---@return pcrun.Entry[] entries for each case
+local function of_event(record, input, noisy)
   local entries = {}
   local function column(place)
-    local entrant = trial.entrants[place]
-    local entry = entrant:total(record, input)
+    local case = record.cases[place]
+    local entry = case:total(record, input)
     entries[place] = entry
     if not entry.value then
       return nil
     end
-    local iterations = entry.snapshot and 1 or entrant.iterations
+    local iterations = entry.snapshot and 1 or case.iterations
     entry.value = entry.value / (iterations * record.count)
     entry.raw = entry.raw and entry.raw / (iterations * record.count)
-    local costs = entrant:column(record, input)
+    local costs = case:column(record, input)
     for round = 1, #costs do
       if not costs[round] then
         return nil
@@ -74,8 +63,7 @@ local function of_event(trial, record, input)
     end
     return costs, series.spread_in_place(tables.append({}, costs))
   end
-  local noisy = is_noisy(input.event, trial.design)
-  for place, reduced in pairs(summary.of_event(#trial.entrants, trial.baseline, noisy, column)) do
+  for place, reduced in pairs(summary.of_event(#record.cases, record.baseline, noisy, column)) do
     entries[place].reduced, entries[place].value = reduced, series.mean(reduced.level)
   end
   return entries
@@ -100,22 +88,24 @@ local function of_metric(metric, inputs)
 end
 
 ---An entry has `reduced` if an interval can be worked out for it.
----@param trial pcrun.Trial
 ---@param record pcrun.Record
----@return pcrun.Entry[][] values for each entrant, in the order of the set's items
-function reduce.values(trial, record)
-  local plan, known, values = trial.design.plan, {}, {}
+---@param plan pcrun.Plan
+---@param is_timed boolean whether cost is time; if it is a count, no value is noisy
+---@return pcrun.Entry[][] values for each case, in the order of the set's items
+function reduce.values(record, plan, is_timed)
+  local known, values = {}, {}
   local function entries_of(event, item)
     local input, holder = locate(plan, event, item)
     known[holder] = known[holder] or {}
-    known[holder][event] = known[holder][event] or of_event(trial, record, input)
+    known[holder][event] = known[holder][event]
+      or of_event(record, input, is_timed and is_noisy(event))
     return known[holder][event]
   end
-  for place = 1, #trial.entrants do
+  for place = 1, #record.cases do
     values[place] = {}
     for position, item in ipairs(plan.set.items) do
       local inputs = {}
-      for _, event in ipairs(item.is_event and { item } or item.inputs) do
+      for _, event in ipairs(item.inputs or { item }) do
         inputs[event] = entries_of(event, item)[place]
       end
       values[place][position] = inputs[item] or of_metric(item --[[@as pcrun.Metric]], inputs)

@@ -3,6 +3,7 @@
 local batches = require "pcrun.statistics.batches"
 local paired = require "pcrun.statistics.paired"
 local series = require "pcrun.statistics.series"
+local tables = require "pcrun.base.tables"
 
 local summary = {}
 
@@ -20,12 +21,15 @@ local LONG = 100000
 ---@param values number[]
 ---@return number?
 local function drift_of(values)
+  if #values < 4 * DRIFT_PARTS then
+    return nil
+  end
   local medians = {}
-  for part = 1, #values >= 4 * DRIFT_PARTS and DRIFT_PARTS or 0 do
+  for part = 1, DRIFT_PARTS do
     local first, last = (part - 1) * #values // DRIFT_PARTS + 1, part * #values // DRIFT_PARTS
     medians[part] = series.median_in_place(table.move(values, first, last, 1, {}))
   end
-  local level = medians[1] and series.mean(medians) or 0
+  local level = series.mean(medians)
   return level > 0 and series.deviation(medians) / level or nil
 end
 
@@ -54,9 +58,10 @@ local function share_stalls(reduced, count, baseline)
     if ratio then
       each.level = series.scaled(each.level, ratio * base * factor / series.mean(each.level))
     end
-    for _, field in ipairs(pairing and { "base", "own", "plain" } or {}) do
-      ---@cast pairing table
-      pairing[field] = pairing[field] and series.scaled(pairing[field], factor)
+    if pairing then
+      pairing.base, pairing.own =
+        series.scaled(pairing.base, factor), series.scaled(pairing.own, factor)
+      pairing.plain = pairing.plain and series.scaled(pairing.plain, factor)
     end
   end
 end
@@ -137,14 +142,8 @@ end
 ---@param read fun(part: pcrun.Reduced): number?
 ---@return number[]? nil unless every part has one
 local function gather(parts, read)
-  local values = {}
-  for index, part in ipairs(parts) do
-    values[index] = read(part)
-    if not values[index] then
-      return nil
-    end
-  end
-  return values
+  local values = tables.map(parts, read)
+  return #values == #parts and values or nil
 end
 
 ---@param parts pcrun.Reduced[]

@@ -4,6 +4,7 @@ local interrupt = require "pcrun.base.interrupt"
 local judge = require "pcrun.verb.bench.judge"
 local labels = require "pcrun.result.labels"
 local policy = require "pcrun.verb.bench.policy"
+local tables = require "pcrun.base.tables"
 
 local warnings = {}
 
@@ -13,7 +14,7 @@ local LEAST_NANOSECONDS, LEAST_INSTRUCTIONS, ITEMS_AT_ONCE = 0.1, 1, 100
 local MOST_NAMED = 4
 
 ---@param case pcrun.Case
----@param cost pcrun.Entry? the yardstick's
+---@param cost pcrun.Entry? the cost event's
 ---@return boolean
 function warnings.is_too_cheap(case, cost)
   if not (cost and cost.value) then
@@ -28,9 +29,9 @@ end
 function warnings.optimised_away(cases)
   local names, count, varying = {}, 0, labels.parameters(cases)
   for _, case in ipairs(cases) do
-    if case.optimised_away then
-      count = count + 1
-      names[count] = count <= MOST_NAMED and labels.case(case, varying) or nil
+    count = count + (case.optimised_away and 1 or 0)
+    if case.optimised_away and count <= MOST_NAMED then
+      names[count] = labels.case(case, varying)
     end
   end
   local text = "warning: %s%s: next to no cost, so the work may have been optimised away; "
@@ -40,7 +41,7 @@ function warnings.optimised_away(cases)
 end
 
 ---Cases with unlike numbers of items are plainly doing different work, and are not checked.
----@param cases pcrun.Case[] one heat's
+---@param cases pcrun.Case[] one comparison's
 ---@param answers table<integer, integer>
 ---@return string[]
 function warnings.answers(cases, answers)
@@ -72,15 +73,12 @@ function warnings.control(case)
   end
 end
 
----@param design pcrun.Design
----@param cases pcrun.Case[] one heat's that ran
+---@param cases pcrun.Case[] one comparison's that ran
 ---@param baseline integer? a place among them
+---@param wanted number? the precision
 ---@return string?
-function warnings.effort(design, cases, baseline)
-  local wanted, values = design.request.precision, {}
-  for place, case in ipairs(cases) do
-    values[place] = case.values
-  end
+function warnings.effort(cases, baseline, wanted)
+  local values = tables.column(cases, "values")
   if cases[1] and cases[1].rounds < policy.FEWEST_ROUNDS then
     return judge.TOO_FEW
   elseif

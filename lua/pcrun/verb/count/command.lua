@@ -1,89 +1,184 @@
--- Counts a command, or a scope while the command runs, in as many passes as its events need.
+-- Counts a command, or a scope while the command runs: for each pass, repeat and iteration.
 
+local ending = require "pcrun.run.ending"
 local errors = require "pcrun.base.errors"
 local interrupt = require "pcrun.base.interrupt"
-local runs = require "pcrun.verb.count.runs"
-local setting = require "pcrun.verb.count.setting"
+local reading = require "pcrun.run.reading"
+local runner = require "pcrun.run.runner"
+local session = require "pcrun.verb.count.session"
+local tables = require "pcrun.base.tables"
+local values_of = require "pcrun.verb.count.values"
+
+---The runs of a command under one pass of counters.
+---@class pcrun.Runs
+---@field counts pcrun.Counts
+---@field time number
+---@field count integer how many repeats the values cover
+---@field iterations integer in each of those
+---@field ending pcrun.Ending the first failure, or else the last success
+---@field totals table[] one run's, for comparing passes
+---@field package call pcrun.Call
+---@field package name string
+---@field package job pcrun.CommandJob
+---@field package session pcrun.CountSession
+---@field package runner pcrun.Runner
+---@field package counters pcrun.Counters the latest run's
+---@field package is_cut_short boolean? the last run was not whole
+---@field package is_over boolean? no further run is to start
+local Runs = {}
+Runs.__index = Runs
 
 local command = {}
 
----@param pass pcrun.Pass
----@return pcrun.Entry[]
-local function never_run(pass)
-  local values = {}
-  for index, item in ipairs(pass.items) do
-    values[index] = {
-      name = item.name,
-      unit = item.unit,
-      metric = item.is_metric,
-      status = "not-counted",
-      reason = item.name .. ": the run was interrupted before its pass",
-    }
+---What wait4 says covers the whole run and the whole tree, whatever was counted.
+---@package
+---@param usage table
+---@param outcome pcrun.Outcome
+function Runs:add_usage(usage, outcome)
+  usage.user_time, usage.system_time = outcome.user_time, outcome.system_time
+  usage.max_rss = outcome.max_rss
+  if not self.session.timing.is_gated then
+    usage.time, usage.exit = outcome.time, outcome.exit
+    usage.context_switches = self.counters.scope.inherit and outcome.context_switches or nil
+  elseif tables.positions(tables.column(self.counters.pass.set.events, "source")).rusage then
+    self.call:note "user time, system time and peak memory cover the whole run"
   end
-  return values
 end
 
----Puts all the passes' values into the first one's span.
----@param plan pcrun.Plan
----@param by_pass pcrun.Runs[]
----@return string? disagreement
-local function join_passes(plan, by_pass)
-  local merge, first = require "pcrun.measure.counters.merge", by_pass[1].span
-  for position = 0, #(first.parts or {}) do
-    local function holder(span)
-      return position == 0 and span or span.parts[position]
-    end
-    local lists = {}
-    for index, pass in ipairs(plan.passes) do
-      lists[index] = by_pass[index] and holder(by_pass[index].span).values or never_run(pass)
-    end
-    holder(first).values = merge.values(plan, lists)
+---@package
+---@return pcrun.Reading? nothing if Ctrl-C came before the command started
+function Runs:run_once()
+  local run <close> = self.runner:launch(self.job, self.name)
+  if interrupt.caught() then
+    self.is_cut_short, self.is_over = true, true
+    return nil
+  end
+  local outcome = run:finish(self.session.attend)
+  self.counters = run.instrument
+  self.totals = self.totals or self.counters:totals()
+  if outcome and self.counters.scope.kind == "command" then
+    self:add_usage(self.session.total.usage, outcome)
   end
 
-  local totals = {}
-  for index, done in ipairs(by_pass) do
-    totals[index] = done.totals
+  local is_closed, step_failure = pcall(run.close, run)
+  if not is_closed and not errors.value_of(step_failure) then
+    error(step_failure, 0)
   end
-  return merge.disagreement(totals)
+  local was_killed = outcome and outcome.signal and not outcome.timed_out
+  self.is_cut_short = was_killed or interrupt.caught() ~= nil
+  self.is_over = self.is_cut_short or not is_closed
+  if self.is_over or ending.is_success(self.ending) then
+    self.ending = outcome and ending.of_command(outcome) or {}
+    self.ending.error = self.ending.error or step_failure
+  end
+  return self.session.total
+end
+
+---@package
+---@param iterations integer
+---@return pcrun.Reading?
+---@return integer done
+function Runs:run_iterations(iterations)
+  local sum, done = nil, 0
+  while done < iterations and not self.is_over do
+    local read = self:run_once()
+    if read then
+      sum, done = reading.add(sum, read), done + 1
+    end
+  end
+  self.is_cut_short = self.is_cut_short or done < iterations
+  return sum, done
+end
+
+-- A little of exec and of exit always falls outside the counters.
+local UNSEEN_ALLOWANCE = 2000000
+
+---The kernel gives no sign when it takes a process's counters away, but wait4 still sees the work.
+---@package
+---@param usage table the sums over all runs
+function Runs:check_coverage(usage)
+  if not usage.user_time or self.session.timing.is_gated or not self.counters.scope.inherit then
+    return
+  end
+  local enabled
+  for _, entry in ipairs(self.counts.values) do
+    if entry.value and entry.enabled then
+      enabled = math.max(enabled or 0, entry.enabled)
+    end
+  end
+  local used = (usage.user_time + usage.system_time) / self.count
+  if enabled and used > 2 * enabled + UNSEEN_ALLOWANCE * self.iterations then
+    local text = "%s: the counters saw only %.0f%% of its CPU time; the kernel stops counting"
+      .. " as a process begins to exit, or runs a set-user-ID, set-group-ID or unreadable program"
+    self.call:note(text:format(self.name, 100 * enabled / used))
+  end
+end
+
+---@package
+---@param iterations integer
+---@return pcrun.Runs? nothing if Ctrl-C came first
+function Runs:run_repeats(iterations)
+  local repeats, per, total = self.session.timing.repeats, self.session.timing.per, nil
+  local spread = repeats > 1 and require("pcrun.verb.count.spread").new()
+  while self.count < repeats and not self.is_over do
+    local read, done = self:run_iterations(iterations)
+    if read and total and self.is_cut_short then
+      self.call:note(("run %d did not finish, and is left out of the means"):format(self.count + 1))
+    elseif read then
+      total, self.count, self.iterations = reading.add(total, read, true), self.count + 1, done
+      if spread then
+        spread:add(values_of(self.counters, read, per))
+      end
+    end
+  end
+  if not total then
+    return nil
+  end
+
+  local divisor = self.count > 1 and self.count or nil
+  self.counts = values_of(self.counters, total, per, divisor)
+  self.time = divisor and total.usage.time / divisor or total.usage.time
+  self:check_coverage(total.usage)
+  if spread then
+    spread:mark(self.counts)
+  end
+  return self
 end
 
 ---@param counting pcrun.Count
 ---@param subject pcrun.Subject
 ---@return table case
 function command.case(counting, subject)
-  local call = counting.call
+  local call, by_pass = counting.call, {}
   if call.options.duration then
     errors.raise "a command runs to its end, or to its 'timeout'; 'duration' is for a scope alone"
   end
   local _ <close> = interrupt.catch()
   -- Prepared first, so that the launcher starts up while the counters are planned.
   local job <close> = call:prepare(subject)
-  local around <close> = setting.open(call, call:conclude(subject, job:info()))
-  local plan, by_pass = counting.plan(false), {}
-  call:note(plan.notes)
+  local waiting <close> = session.open(call, call:conclude(subject, job:info()))
+  local plan = counting.plan(false)
   for index, pass in ipairs(plan.passes) do
-    by_pass[index] = not interrupt.caught() and runs.run(job, around, pass, counting.iterations)
-      or nil
+    if not interrupt.caught() then
+      local running <close> = runner.new(call, counting.measuring(pass))
+      local runs = { call = call, name = subject.name, job = job, ending = {}, count = 0 }
+      runs.session, runs.runner = waiting, running
+      by_pass[index] = setmetatable(runs, Runs):run_repeats(counting.iterations)
+    end
   end
-  if not by_pass[1] then
+  local first = by_pass[1]
+  if not first then
     interrupt.check()
   end
 
-  local first = by_pass[1]
-  local disagreement = plan.passes[2] and join_passes(plan, by_pass)
-  call:note { disagreement and subject.name .. ": " .. disagreement }
-  local case = around:conclude(first.span, first.time)
+  local case = waiting:conclude(counting.join(plan, by_pass, subject.name), first.time)
   case.iterations, case.passes = first.iterations, plan.passes[2] and #plan.passes
-  case.runs = around.watching.repeats > 1 and first.count or nil
-
-  local ending = first.ending
-  for _, done in ipairs(by_pass) do
-    ending = (ending.error or (ending.exit or 0) ~= 0) and ending or done.ending
+  case.runs = waiting.timing.repeats > 1 and first.count or nil
+  local last = first.ending
+  for _, runs in ipairs(by_pass) do
+    last = ending.is_success(last) and runs.ending or last
   end
-  for key, value in pairs(ending) do
-    case[key] = value
-  end
-  return case
+  return tables.merge(case, last)
 end
 
 return command

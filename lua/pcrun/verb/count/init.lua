@@ -1,82 +1,135 @@
--- pc.count: totals over the iterations of each workload.
+-- pc.count: totals over the iterations of each workload, or of a scope over some time.
 
-local cases = require "pcrun.run.call"
+local calls = require "pcrun.run.call"
+local counters = require "pcrun.measure.counters"
 local errors = require "pcrun.base.errors"
 local event_set = require "pcrun.event.set"
-local interrupt = require "pcrun.base.interrupt"
+local options = require "pcrun.verb.count.options"
 local planner = require "pcrun.measure.counters.planner"
 local provider = require "pcrun.measure.provider"
 local result = require "pcrun.result"
 local scope = require "pcrun.run.scope"
 local tables = require "pcrun.base.tables"
-local watching = require "pcrun.verb.count.options"
 
 local count = {}
 
 local OPTIONS = { iterations = "number", passes = "boolean", duration = "string|number" }
 
+---A case's values, and those of its CPUs or threads.
+---@class pcrun.Counts
+---@field values pcrun.Entry[]
+---@field parts table[]?
+
+---One call of pc.count.
 ---@class pcrun.Count
 ---@field call pcrun.Call
----@field set pcrun.EventSet
 ---@field iterations integer
 ---@field plan fun(may_rerun: boolean?): pcrun.Plan
+---@field measuring fun(pass: pcrun.Pass): pcrun.Measuring
+---@field join fun(plan: pcrun.Plan, by_pass: table[], name: string): pcrun.Counts
+
+---Puts all the passes' values into the first one's counts.
+---@param plan pcrun.Plan
+---@param by_pass { counts: pcrun.Counts, totals: table[] }[]
+---@return string? disagreement
+local function join_passes(plan, by_pass)
+  local merge, first = require "pcrun.measure.counters.merge", by_pass[1].counts
+  local interrupted = "the run was interrupted before its pass"
+  for position = 0, #(first.parts or {}) do
+    local function holder(counts)
+      return position == 0 and counts or counts.parts[position]
+    end
+    local lists = {}
+    for index, pass in ipairs(plan.passes) do
+      lists[index] = by_pass[index] and holder(by_pass[index].counts).values
+        or require("pcrun.run.ending").not_counted(pass.items, interrupted, true)
+    end
+    holder(first).values = merge.values(plan, lists)
+  end
+  return merge.disagreement(tables.column(by_pass, "totals"))
+end
 
 ---@param call pcrun.Call
 ---@return pcrun.Count
 local function new_count(call)
-  local options = call.options
-  ---@type table<string, pcrun.Plan>
-  local plans = {}
-  local set = event_set.new(options.events or provider.count_events)
+  local set, plans = event_set.new(call.options.events or provider.count_events), {}
   if not set.items[1] then
     errors.raise "'events' is empty; leave it out to count the default set"
   end
-  return {
-    call = call,
-    set = set,
-    iterations = errors.check_integer("iterations", options.iterations or 1, 1),
-    plan = function(may_rerun)
-      local passes = options.passes == true or options.passes == nil and may_rerun == true
-      local key = passes and "passes" or "one"
-      plans[key] = plans[key] or planner.plan(set, { passes = passes })
-      return plans[key]
-    end,
-  }
+  local iterations = errors.check_integer("iterations", call.options.iterations or 1, 1)
+  local self = { call = call, iterations = iterations }
+
+  function self.plan(may_rerun)
+    local passes = call.options.passes or call.options.passes == nil and may_rerun == true
+    plans[passes] = plans[passes] or planner.plan(set, { passes = passes })
+    call:note(plans[passes].notes)
+    return plans[passes]
+  end
+
+  function self.measuring(pass)
+    local function open(where)
+      return counters.open(pass, where)
+    end
+    return { open = open, inherits_teams = true }
+  end
+
+  function self.join(plan, by_pass, name)
+    local disagreement = plan.passes[2] and join_passes(plan, by_pass)
+    call:note(disagreement and name .. ": " .. disagreement)
+    return by_pass[1].counts
+  end
+  return self
 end
 
 ---@param counting pcrun.Count
 ---@param subject pcrun.Subject
 ---@return table case
 local function count_subject(counting, subject)
-  if subject:workload().kind.name == "command" then
+  if subject:is_command() then
     return require("pcrun.verb.count.command").case(counting, subject)
   end
-  for _, name in ipairs(tables.keys(watching.KINDS)) do
-    if counting.call.options[name] ~= nil then
-      errors.raise("'%s' is for a command, or for a scope with no workload", name)
-    end
-  end
+  counting.call:refuse(
+    tables.keys(options.KINDS),
+    "'%s' is for a command, or for a scope with no workload"
+  )
   return require("pcrun.verb.count.job").case(counting, subject)
+end
+
+---Counts processes, threads or CPUs for a while, with no workload.
+---@param counting pcrun.Count
+---@return table case
+local function count_scope(counting)
+  local call, name = counting.call, scope.name(counting.call.options)
+  if not name then
+    errors.raise "pc.count needs a workload, or else a scope and a duration"
+  end
+  local problem = "'%s' needs a command; a scope by itself is counted for a 'duration'"
+  call:refuse({ "repeats", "iterations", "passes", "timeout", "sweep" }, problem)
+  local measuring = counting.measuring(counting.plan(false).passes[1])
+  local running <close> = require("pcrun.run.runner").new(call, measuring)
+  local waiting <close> = require("pcrun.verb.count.session").open(call, { name = name })
+  local timing = waiting.timing
+  local opened =
+    running:watch(timing.duration and timing.duration + (timing.delay or 0), waiting.attend)
+  local counts = require "pcrun.verb.count.values"(opened, waiting.total, timing.per)
+  return waiting:conclude(counts, waiting.total.usage.time)
 end
 
 ---@param spec table|function a workload, or workloads and options by name
 ---@return pcrun.Result
 function count.count(spec)
-  interrupt.check()
-  local call = cases.read("pc.count", spec, OPTIONS, scope.OPTIONS, watching.KINDS)
-  local counting, found = new_count(call), {}
-  local _ <close> = call.options.pin and require("pcrun.run.placement").pin(call.options.pin)
+  local call = calls.read("pc.count", spec, OPTIONS, scope.OPTIONS, options.KINDS)
+  local counting, cases = new_count(call), {}
+  local _ <close> = call:pin()
   if not call.points[1][1] then
-    found[1] = require("pcrun.verb.count.watch").case(counting)
+    cases[1] = count_scope(counting)
   end
-  for _, subjects in ipairs(call.points) do
-    for _, subject in ipairs(subjects) do
-      found[#found + 1] = not interrupt.caught() and count_subject(counting, subject) or nil
-    end
+  for subject in call:subjects() do
+    table.insert(cases, count_subject(counting, subject))
   end
-  provider.finish(found)
+  provider.finish(cases)
   call:check_parameters()
-  return result.new { kind = "count", seed = call.seed, cases = found, notes = call.notes }
+  return result.new { kind = "count", seed = call.seed, cases = cases, notes = call.notes }
 end
 
 return count

@@ -4,7 +4,7 @@ local errors = require "pcrun.base.errors"
 local units = require "pcrun.base.units"
 
 ---Durations are in nanoseconds.
----@class pcrun.Watching
+---@class pcrun.Timing
 ---@field interval integer?
 ---@field on_interval (fun(result: pcrun.Result): boolean?)?
 ---@field delay integer?
@@ -43,12 +43,12 @@ local function check_parts(given)
 end
 
 ---@param given table pc.count's
----@return pcrun.Watching
+---@return pcrun.Timing
 function options.read(given)
   local function duration(name)
     return given[name] and units.check_duration(name, given[name])
   end
-  local watching = {
+  local timing = {
     interval = duration "interval",
     on_interval = given.on_interval,
     delay = duration "delay" ~= 0 and duration "delay" or nil,
@@ -58,23 +58,21 @@ function options.read(given)
     per = given.per,
     repeats = errors.check_integer("repeats", given.repeats or 1, 1),
   }
-  watching.is_gated = (watching.delay or watching.control) ~= nil
+  timing.is_gated = (timing.delay or timing.control) ~= nil
 
   check_parts(given)
   if given.on_interval and not given.interval then
     errors.raise "'on_interval' needs an 'interval'"
-  elseif (watching.interval or SHORTEST_INTERVAL) < SHORTEST_INTERVAL then
+  elseif (timing.interval or SHORTEST_INTERVAL) < SHORTEST_INTERVAL then
     errors.raise "'interval' must be at least 1ms"
-  elseif
-    given.interval and (watching.repeats > 1 or (given.iterations or 1) > 1 or given.passes)
-  then
+  elseif given.interval and (timing.repeats > 1 or (given.iterations or 1) > 1 or given.passes) then
     errors.raise "'interval' needs a single run, with no 'repeats', 'iterations' or 'passes'"
   elseif given.paused and not given.control then
     errors.raise "'paused' needs 'control', or nothing would be counted"
-  elseif watching.duration == 0 then
+  elseif timing.duration == 0 then
     errors.raise "'duration' must be more than zero"
   end
-  return watching
+  return timing
 end
 
 return options

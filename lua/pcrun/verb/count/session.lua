@@ -1,28 +1,27 @@
--- One spell of counting something other than pcrun: it waits, and meanwhile keeps the delay, the
--- control channel and the intervals.
+-- Counts something other than pcrun: while it waits, it keeps the delay, the control channel and
+-- the intervals.
 
 local core = require "pcrun.core"
-local reading = require "pcrun.verb.count.reading"
+local options = require "pcrun.verb.count.options"
+local reading = require "pcrun.run.reading"
+local scope = require "pcrun.run.scope"
+local tables = require "pcrun.base.tables"
 
----Waits until the deadline, the descriptor is readable, or what is counted has ended.
----@alias pcrun.Wait fun(deadline: integer?, descriptor: integer?): any, any
-
----@class pcrun.Spell
----@field counters pcrun.Counters
----@field setting pcrun.Setting
----@field private on_since integer?
----@field private time_on integer
+---@class pcrun.CountSession
+---@field timing pcrun.Timing
+---@field total pcrun.Reading of the latest run
+---@field attend pcrun.Attend for the runner
+---@field package call pcrun.Call
+---@field package label table the fields of the case that say what is counted
+---@field package control pcrun.Control?
+---@field package intervals pcrun.Intervals?
+---@field package counters pcrun.Counters
+---@field package on_since integer?
+---@field package time_on integer
 local Session = {}
 Session.__index = Session
 
 local session = {}
-
----@param a integer?
----@param b integer?
----@return integer?
-local function sooner(a, b)
-  return a and b and math.min(a, b) or a or b
-end
 
 ---@package
 ---@param is_on boolean
@@ -46,18 +45,15 @@ end
 
 ---@package
 ---@param wait pcrun.Wait
----@param began integer
----@return any ending false if the interval callback asked to stop
-function Session:attend(wait, began)
-  local setting = self.setting
-  local control, intervals, delay = setting.control, setting.intervals, setting.watching.delay
-  local switch_on_at = delay and began + delay
-  local ends_at = setting.watching.duration and (switch_on_at or began) + setting.watching.duration
+---@param switch_on_at integer?
+---@return any outcome nil if the interval callback asked to stop
+function Session:serve(wait, switch_on_at)
+  local control, intervals = self.control, self.intervals
   while true do
-    local deadline = sooner(switch_on_at or ends_at, intervals and intervals.due)
-    local ending, woken_by = wait(deadline, control and control.descriptor)
-    if ending or ends_at and core.now() >= ends_at then
-      return ending or true
+    local deadline = intervals and math.min(intervals.due, switch_on_at or intervals.due)
+    local outcome, woken_by = wait(deadline or switch_on_at, control and control.descriptor)
+    if outcome then
+      return outcome
     elseif control and woken_by == control.descriptor then
       control:serve(function(is_on)
         self:switch(is_on)
@@ -68,45 +64,77 @@ function Session:attend(wait, began)
       self:switch(true)
     end
     if intervals and core.now() >= intervals.due and not intervals:pass(self:read()) then
-      return false
+      return nil
     end
   end
 end
 
----Counts until `wait` gives an ending, or the duration is over.
----@param setting pcrun.Setting
+---@package
 ---@param counters pcrun.Counters
+---@param release function
 ---@param wait pcrun.Wait
----@param held pcrun.Child? released once the counters are ready
----@return pcrun.Reading
----@return any ending false if the interval callback asked to stop
-function session.run(setting, counters, wait, held)
-  local self = setmetatable({ setting = setting, counters = counters, time_on = 0 }, Session)
-  local intervals, watching = setting.intervals, setting.watching
+---@return any outcome
+function Session:run(counters, release, wait)
+  local intervals, delay = self.intervals, self.timing.delay
+  self.counters, self.time_on = counters, 0
   counters.meter:reset()
   local blank = self:read()
-  setting.call:note(counters.notes)
+  self.call:note(counters.notes)
 
-  self:switch(not (watching.paused or watching.delay))
+  self:switch(not (self.timing.paused or delay))
   local began = core.now()
   if intervals then
     intervals:begin(counters, blank, began)
   end
-  if held then
-    held:release()
-  end
-  local ending = self:attend(wait, began)
+  release()
+  local outcome = self:serve(wait, delay and began + delay)
   self:switch(false)
 
-  if intervals and not ending then
-    -- What was counted while the callback ran belongs to no interval, so not to the total either.
-    return reading.since(intervals.last, blank), ending
+  -- What was counted while a last callback ran belongs to no interval, so not to the total either.
+  self.total = intervals and not outcome and reading.since(intervals.last, blank) or self:read()
+  if intervals and outcome then
+    intervals:pass(self.total)
   end
-  local total = self:read()
-  if intervals then
-    intervals:pass(total)
+  return outcome
+end
+
+---Makes the case.
+---@param counts pcrun.Counts
+---@param time number
+---@return table case
+function Session:conclude(counts, time)
+  local case = tables.merge({ time = time }, counts, self.label)
+  if self.intervals then
+    self.intervals:conclude(case)
   end
-  return total, ending
+  if self.control and self.control.ignored then
+    local text = "control: '%s' was ignored; the words known are enable, disable and ping"
+    self.call:note(text:format(self.control.ignored))
+  end
+  return case
+end
+
+---@package
+function Session:__close()
+  if self.control then
+    self.control:close()
+  end
+end
+
+---@param call pcrun.Call
+---@param label table a case's name and parameters
+---@return pcrun.CountSession
+function session.open(call, label)
+  local timing = options.read(call.options)
+  label.scope, label.cgroup = scope.name(call.options), call.options.cgroup
+  local self = setmetatable({ call = call, timing = timing, label = label }, Session)
+  self.intervals = timing.interval
+    and require("pcrun.verb.count.intervals").new(call, timing, label)
+  self.control = timing.control and require("pcrun.verb.count.control").open(timing.control)
+  function self.attend(...)
+    return self:run(...)
+  end
+  return self
 end
 
 return session

@@ -1,5 +1,7 @@
 -- How much each value varies from run to run, in constant memory.
 
+local tables = require "pcrun.base.tables"
+
 ---@class pcrun.RunSpread
 ---@field package moments { count: integer, mean: number, squares: number }[]
 local Spread = {}
@@ -7,12 +9,12 @@ Spread.__index = Spread
 
 local spread = {}
 
----@param span { values: pcrun.Entry[], parts: table[]? }
+---@param counts pcrun.Counts
 ---@param visit fun(position: integer, entry: pcrun.Entry)
-local function each_entry(span, visit)
+local function each_entry(counts, visit)
   local position = 0
-  for index = 0, #(span.parts or {}) do
-    for _, entry in ipairs(index == 0 and span.values or span.parts[index].values) do
+  for _, holder in ipairs(tables.append({ counts }, counts.parts)) do
+    for _, entry in ipairs(holder.values) do
       position = position + 1
       visit(position, entry)
     end
@@ -25,9 +27,9 @@ function spread.new()
 end
 
 ---Welford's method.
----@param span { values: pcrun.Entry[], parts: table[]? } one run's
-function Spread:add(span)
-  each_entry(span, function(position, entry)
+---@param counts pcrun.Counts one run's
+function Spread:add(counts)
+  each_entry(counts, function(position, entry)
     local moments = self.moments[position] or { count = 0, mean = 0, squares = 0 }
     self.moments[position] = moments
     if entry.value then
@@ -40,9 +42,9 @@ function Spread:add(span)
 end
 
 ---Gives each value the standard error of its mean, as a share of that mean.
----@param span { values: pcrun.Entry[], parts: table[]? } the means
-function Spread:mark(span)
-  each_entry(span, function(position, entry)
+---@param counts pcrun.Counts the means
+function Spread:mark(counts)
+  each_entry(counts, function(position, entry)
     local moments = self.moments[position]
     if entry.value and moments.count > 1 and moments.mean ~= 0 then
       local variance = moments.squares / (moments.count - 1)

@@ -3,16 +3,13 @@
 local errors = require "pcrun.base.errors"
 local notes = require "pcrun.verb.sample.notes"
 local profile = require "pcrun.profile"
+local tables = require "pcrun.base.tables"
 local totals = require "pcrun.measure.sampler.totals"
 
 ---@param run pcrun.SampledRun
 ---@return string
 local function trigger_names(run)
-  local names = {}
-  for index, trigger in ipairs(run.triggers) do
-    names[index] = trigger.name
-  end
-  return table.concat(names, ", ")
+  return table.concat(tables.column(run.triggers, "name"), ", ")
 end
 
 ---@param request pcrun.Request

@@ -74,14 +74,16 @@ local function of_columns(say, profile)
   local carried = {}
   for index, column in ipairs(profile.columns) do
     local total, is_carried = 0, nil
-    for _, case in ipairs(column.formula and {} or profile.cases) do
-      local entry = case.values[index] or {}
+    for _, case in ipairs(profile.cases) do
+      local entry = not column.formula and case.values[index] or {}
       say(entry.unread, "%s", entry.unread)
       is_carried = is_carried
         or entry.id and entry.value and not entry.unread and not column.trigger
       total = total + (entry.raw or 0)
     end
-    carried[#carried + 1] = is_carried and column.name or nil
+    if is_carried then
+      table.insert(carried, column.name)
+    end
 
     local trigger = profile.triggers[column.trigger]
     if trigger and trigger.name == column.name and profile.lost + profile.throttled == 0 then
@@ -119,9 +121,9 @@ local function of_addresses(say, profile, request)
       .. " have them",
     profile.on
   )
-  for _, name in ipairs(names[1] and tables.keys(request.layouts) or {}) do
+  for _, name in ipairs(tables.keys(request.layouts)) do
     say(
-      not regions[name],
+      names[1] and not regions[name],
       "layouts: no sample fell in a region '%s'%s",
       name,
       errors.hint(name, names)
@@ -134,10 +136,7 @@ end
 ---@param request pcrun.Request
 ---@param runs pcrun.SampledRun[]
 function notes.add(profile, request, runs)
-  local said = {}
-  for _, text in ipairs(profile.notes) do
-    said[text] = true
-  end
+  local said = tables.positions(profile.notes)
   local function say(condition, format, ...)
     local text = condition and format:format(...)
     if text and not said[text] then

@@ -1,9 +1,8 @@
 -- A case that runs in this process, as the rounds see it.
 
 local core = require "pcrun.core"
-local counters = require "pcrun.measure.counters"
-local stalls = require "pcrun.statistics.stalls"
 local counter = require "pcrun.measure.counters.counter"
+local stalls = require "pcrun.statistics.stalls"
 
 ---Where one event is read. A metric's inputs come from the group that holds them all.
 ---@class pcrun.Input
@@ -12,28 +11,28 @@ local counter = require "pcrun.measure.counters.counter"
 ---@field item pcrun.Metric?
 
 ---What both kinds of case can do. Totals and columns are of the rounds that finished.
----@class pcrun.Entrant
----@field iterations integer in an epoch
----@field is_command boolean?
+---@class pcrun.BenchCase
 ---@field job any
+---@field name string
+---@field number integer among the comparison's subjects
+---@field iterations integer in an epoch
+---@field counters pcrun.Counters[] for each pass
+---@field slots integer[] its place in the rounds, for each pass
+---@field running any? says which case is running, if the process is watched
+---@field is_command boolean?
 ---@field slot fun(self, pass: integer): table for core.rounds
 ---@field probe fun(self, n: integer, most: integer, deadline: number): number[], number[]
----@field reading_cost fun(self): number
 ---@field total fun(self, record: pcrun.Record, input: pcrun.Input): pcrun.Entry
 ---@field column fun(self, record: pcrun.Record, input: pcrun.Input): (number|false)[]
----@field facts fun(self, record: pcrun.Record): table fields of the case
----@field close fun(self)
+---@field facts fun(self, record: pcrun.Record): table fields of the result's case
 
----@class pcrun.JobEntrant: pcrun.Entrant
----@field package trial pcrun.Trial
----@field package place integer
----@field package number integer
----@field package counters pcrun.Counters[] for each pass
----@field package owned pcrun.Counters[]
-local Entrant = {}
-Entrant.__index = Entrant
+---@class pcrun.JobCase: pcrun.BenchCase
+---@field cost_event pcrun.Event
+---@field seed integer
+local Case = {}
+Case.__index = Case
 
-local job_entrant = {}
+local job_case = {}
 
 local TRIES = 9
 
@@ -46,7 +45,7 @@ end
 
 ---@param pass integer
 ---@return table
-function Entrant:slot(pass)
+function Case:slot(pass)
   local meter = self.counters[pass].meter
   return { number = self.number, meter = meter, job = self.job, iterations = self.iterations }
 end
@@ -75,23 +74,23 @@ local function costs_of(rounds, slot, event, read, is_rehearsal)
 end
 
 ---Runs rounds that are not reported: at least one, unless a signal comes.
----@param entrants pcrun.JobEntrant[]
+---@param cases pcrun.JobCase[]
 ---@param counts integer[] the iterations in each one's epochs
 ---@param most integer rounds
 ---@param deadline number
----@return number[][] costs each one's epochs, by the yardstick
+---@return number[][] costs each one's epochs, by the cost event
 ---@return number[][] spans their wall times, with suspended blocks
-function job_entrant.rehearse(entrants, counts, most, deadline)
-  local trial, slots, costs, spans = entrants[1].trial, {}, {}, {}
-  for index, entrant in ipairs(entrants) do
-    slots[index] = entrant:slot(1)
+function job_case.rehearse(cases, counts, most, deadline)
+  local slots, costs, spans = {}, {}, {}
+  for index, case in ipairs(cases) do
+    slots[index] = case:slot(1)
     slots[index].iterations = counts[index]
   end
-  local rounds <close> = core.rounds(slots, 1, ~trial.design.call.seed)
-  rounds:run(most, math.floor(deadline), trial.beacon)
-  for index, entrant in ipairs(entrants) do
-    local read = entrant.counters[1]:reader(trial.design.yardstick)
-    costs[index] = costs_of(rounds, index, trial.design.yardstick, function(words, span)
+  local rounds <close> = core.rounds(slots, 1, ~cases[1].seed)
+  rounds:run(most, math.floor(deadline), cases[1].running)
+  for index, case in ipairs(cases) do
+    local read = case.counters[1]:reader(case.cost_event)
+    costs[index] = costs_of(rounds, index, case.cost_event, function(words, span)
       return read(words) or span
     end, true)
     spans[index] = rounds:column(index, span_of)
@@ -105,16 +104,21 @@ end
 ---@param deadline number
 ---@return number[] costs
 ---@return number[] spans
-function Entrant:probe(n, most, deadline)
-  local costs, spans = job_entrant.rehearse({ self }, { n }, most, deadline)
+function Case:probe(n, most, deadline)
+  local costs, spans = job_case.rehearse({ self }, { n }, most, deadline)
   return costs[1], spans[1]
+end
+
+---@return boolean
+function Case:is_team()
+  return self.counters[1].scope.kind == "team"
 end
 
 ---The wall time of an epoch in which nothing is done.
 ---@return number
-function Entrant:reading_cost()
+function Case:reading_cost()
   -- A team's threads can run only their own job, so waking them is timed with the least of it.
-  if self.owned[1] then
+  if self:is_team() then
     local costs, spans = self:probe(1, TRIES, core.now() + 1000000)
     local least = math.huge
     for index, span in ipairs(spans) do
@@ -129,19 +133,12 @@ function Entrant:reading_cost()
   return spans[1] and math.min(table.unpack(spans)) or 0
 end
 
----@package
----@param pass integer
----@return integer
-function Entrant:slot_number(pass)
-  return (pass - 1) * #self.trial.entrants + self.place
-end
-
 ---@param record pcrun.Record
 ---@param input pcrun.Input
 ---@return pcrun.Entry
-function Entrant:total(record, input)
+function Case:total(record, input)
   local chosen = self.counters[input.pass]:counter(input.event, input.item)
-  local entry = counter.entry(chosen, (record.rounds:totals(self:slot_number(input.pass))))
+  local entry = counter.entry(chosen, (record.rounds:totals(self.slots[input.pass])))
   -- A breakpoint holds its slot while it is open, and here all the passes are open together.
   entry.reason = entry.reason and entry.reason:gsub(", or use passes = true$", "")
   return entry
@@ -150,48 +147,27 @@ end
 ---@param record pcrun.Record
 ---@param input pcrun.Input
 ---@return (number|false)[] costs each epoch's
-function Entrant:column(record, input)
+function Case:column(record, input)
   local read = self.counters[input.pass]:reader(input.event, input.item)
-  return costs_of(record.rounds, self:slot_number(input.pass), input.event, read)
+  return costs_of(record.rounds, self.slots[input.pass], input.event, read)
 end
 
 ---@param record pcrun.Record
 ---@return table
-function Entrant:facts(record)
-  local disturbed = { switched = 0, migrated = 0, stolen = 0 }
-  for pass, opened in ipairs(self.counters) do
-    self.trial.design.call:note(opened.notes)
-    local _, counts = record.rounds:totals(self:slot_number(pass))
-    for kind, count in pairs(counts) do
-      disturbed[kind] = disturbed[kind] + count
+function Case:facts(record)
+  local disturbed = {}
+  for _, slot in ipairs(self.slots) do
+    for kind, count in pairs(select(2, record.rounds:totals(slot))) do
+      disturbed[kind] = (disturbed[kind] or 0) + count
     end
   end
-  return {
-    disturbed = not self.owned[1] and disturbed or nil,
-  }
+  return { disturbed = not self:is_team() and disturbed or nil }
 end
 
-function Entrant:close()
-  for _, opened in ipairs(self.owned) do
-    opened:close()
-  end
-  self.job:close()
+---@param fields table those of a pcrun.JobCase
+---@return pcrun.JobCase
+function job_case.new(fields)
+  return setmetatable(fields, Case)
 end
 
----@param trial pcrun.Trial
----@param job any now the entrant's to close
----@param place integer among the trial's entrants
----@param number integer among the heat's subjects
----@return pcrun.Entrant
-function job_entrant.new(trial, job, place, number)
-  local self =
-    { trial = trial, job = job, place = place, number = number, iterations = 1, owned = {} }
-  local threads = job:info().threads
-  for index, pass in ipairs(threads and trial.design.plan.passes or {}) do
-    self.owned[index] = counters.open(pass, counters.team(threads))
-  end
-  self.counters = threads and self.owned or trial:shared_counters()
-  return setmetatable(self, Entrant)
-end
-
-return job_entrant
+return job_case

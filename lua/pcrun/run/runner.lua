@@ -1,0 +1,219 @@
+-- The one way in which the verbs run jobs and commands, or watch a scope, under counters or a
+-- sampler.
+
+local core = require "pcrun.core"
+local interrupt = require "pcrun.base.interrupt"
+local scope = require "pcrun.run.scope"
+
+---Counters or a sampler, open on one scope.
+---@class pcrun.Instrument
+---@field meter any with start, stop and measure
+---@field scope pcrun.Scope
+---@field close fun(self: pcrun.Instrument)
+
+---How a verb measures.
+---@class pcrun.Measuring
+---@field open fun(where: pcrun.Scope, pass: integer): any gives an instrument
+---@field passes integer? how many instruments each case has; one by default
+---@field word "counted"|"sampled"|nil for notes; "counted" by default
+---@field inherits_teams boolean? under `inherit`, a job's threads get no instruments of their own
+
+---Waits until the deadline, the descriptor is readable, or what is measured has ended.
+---@alias pcrun.Wait fun(deadline: integer?, descriptor: integer?): any, any
+
+---Starts the meter, calls `release`, waits, stops the meter, and gives what `wait` gave last.
+---@alias pcrun.Attend fun(instrument: any, release: function, wait: pcrun.Wait): any
+
+---@class pcrun.Runner
+---@field scope pcrun.Scope that of the call's options
+---@field package call pcrun.Call
+---@field package measuring pcrun.Measuring
+---@field package shared pcrun.Instrument[] by pass, those on that scope
+---@field package opened pcrun.Instrument[]
+local Runner = {}
+Runner.__index = Runner
+
+---One run of a command.
+---@class pcrun.Run
+---@field instrument any
+---@field package child pcrun.Child
+---@field package runner pcrun.Runner
+---@field package name string
+local Run = {}
+Run.__index = Run
+
+local runner = {}
+
+-- A pidfd would say at once that a process has ended, but before Linux 6.9 a thread has none.
+local LOOK_EVERY = 20000000
+
+---@type pcrun.Attend
+local function throughout(instrument, release, wait)
+  instrument.meter:start()
+  release()
+  local outcome
+  repeat
+    outcome = wait()
+  until outcome
+  instrument.meter:stop()
+  return outcome
+end
+
+---@param call pcrun.Call
+---@param measuring pcrun.Measuring
+---@return pcrun.Runner
+function runner.new(call, measuring)
+  local self = { call = call, measuring = measuring, shared = {}, opened = {} }
+  self.scope = scope.resolve(call.options)
+  return setmetatable(self, Runner)
+end
+
+---An instrument that is closed with the runner.
+---@package
+---@param where pcrun.Scope
+---@param pass integer
+---@return pcrun.Instrument
+function Runner:open(where, pass)
+  table.insert(self.opened, self.measuring.open(where, pass))
+  return self.opened[#self.opened]
+end
+
+---All the cases on one scope are read by the same instrument, so that none has a cheaper reading.
+---@package
+---@param pass integer
+---@return pcrun.Instrument
+function Runner:share(pass)
+  self.shared[pass] = self.shared[pass] or self:open(self.scope, pass)
+  return self.shared[pass]
+end
+
+---Runs a case's set-up.
+---@param subject pcrun.Subject
+---@return any job for the caller to close
+---@return any[] instruments for each pass; a command gets its own as it is launched
+function Runner:set_up(subject)
+  local where, passes, instruments = self.scope, self.measuring.passes or 1, {}
+  if subject:is_command() then
+    return self.call:prepare(subject), instruments
+  end
+  local is_inherited = where.kind == "own" and where.inherit
+  if is_inherited and (self.measuring.inherits_teams or not self.call:threads(subject)) then
+    -- Only threads younger than an event inherit it, and set-up may start some.
+    for pass = 1, passes do
+      instruments[pass] = self:share(pass)
+    end
+    return self.call:prepare(subject), instruments
+  end
+
+  local job = self.call:prepare(subject)
+  local is_open, problem = pcall(function()
+    local threads = where.kind == "own" and job:info().threads
+    for pass = 1, passes do
+      local team = threads and scope.of_team(threads, where.inherit)
+      instruments[pass] = team and self:open(team, pass) or self:share(pass)
+    end
+  end)
+  if not is_open then
+    local _ <close> = job
+    error(problem, 0)
+  end
+  return job, instruments
+end
+
+---Notes work that threads or processes did which an instrument on this thread could not see.
+---@param instrument pcrun.Instrument
+---@param name string? the case's
+function Runner:note_others(instrument, name)
+  if instrument.scope.kind == "own" and not instrument.scope.inherit then
+    local text = "%sother threads or processes ran too, and were not %s; see inherit = true"
+    self.call:note(text:format(name and name .. ": " or "", self.measuring.word or "counted"))
+  end
+end
+
+---Holds a command short of exec, with an instrument open on it or on the call's scope.
+---@param job pcrun.CommandJob
+---@param name string the case's
+---@param pass integer?
+---@param streams { stdin: string?, stdout: string?, stderr: string? }? unless it has its own
+---@return pcrun.Run
+function Runner:launch(job, name, pass, streams)
+  local run = setmetatable({ runner = self, name = name }, Run)
+  if self.scope.kind ~= "own" then
+    run.instrument = self:share(pass or 1)
+  end
+  run.child = job:launch(streams, self.call.timeout)
+  if not run.instrument then
+    local where = scope.of_command(run.child.pid, self.call.options)
+    local is_open, opened = pcall(self.measuring.open, where, pass or 1)
+    if not is_open then
+      run:close()
+      error(opened, 0)
+    end
+    run.instrument = opened
+  end
+  return run
+end
+
+---Releases the command and waits for it.
+---@param attend pcrun.Attend? by default, all of the run is measured
+---@return pcrun.Outcome? outcome nothing if `attend` gave up, and the command was stopped
+function Run:finish(attend)
+  local child, call = self.child, self.runner.call
+  local outcome = (attend or throughout)(self.instrument, function()
+    child:release()
+  end, function(deadline, descriptor)
+    return child:wait(deadline, descriptor)
+  end)
+  if not outcome then
+    child:stop()
+    child:wait()
+    return nil
+  elseif self.instrument.scope.kind == "command" then
+    call:note(outcome.notes)
+    if outcome.left_running and not interrupt.caught() then
+      local text = "%s left processes running; their later work is not %s"
+      call:note(text:format(self.name, self.runner.measuring.word or "counted"))
+    end
+  end
+  return outcome
+end
+
+---Runs the command's `after` step, which may raise.
+function Run:close()
+  if self.instrument and self.instrument.scope.kind == "command" then
+    self.instrument:close()
+  end
+  self.child:close()
+end
+
+Run.__close = Run.close
+
+---Measures the call's scope until the time is up, its processes have ended, or Ctrl-C.
+---@param duration integer? nanoseconds
+---@param attend pcrun.Attend?
+---@return any instrument
+function Runner:watch(duration, attend)
+  local _ <close> = interrupt.catch() --[[@as any]]
+  local instrument, options, ends_at = self:share(1), self.call.options, math.maxinteger
+  local function release()
+    ends_at = duration and core.now() + duration or ends_at
+  end
+  local function wait(deadline, descriptor)
+    local look_at = self.scope.kind == "threads" and core.now() + LOOK_EVERY or ends_at
+    local woken_by = core.wait(math.min(deadline or ends_at, look_at, ends_at), descriptor)
+    local is_over = woken_by == "interrupted" or core.now() >= ends_at
+    return is_over or not scope.is_alive(options), woken_by
+  end
+  attend = attend or throughout
+  attend(instrument, release, wait)
+  return instrument
+end
+
+---@package
+function Runner:__close()
+  for _, instrument in ipairs(self.opened) do
+    instrument:close()
+  end
+end
+
+return runner

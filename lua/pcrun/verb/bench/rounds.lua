@@ -1,0 +1,282 @@
+-- One comparison in one process: set-up, calibration, the rounds, and what they come to.
+
+local budget = require "pcrun.verb.bench.budget"
+local calibration = require "pcrun.verb.bench.calibration"
+local core = require "pcrun.core"
+local counters = require "pcrun.measure.counters"
+local errors = require "pcrun.base.errors"
+local interrupt = require "pcrun.base.interrupt"
+local judge = require "pcrun.verb.bench.judge"
+local reduce = require "pcrun.verb.bench.reduce"
+local runner = require "pcrun.run.runner"
+local stopping = require "pcrun.statistics.stopping"
+local tables = require "pcrun.base.tables"
+
+---What one process is to run.
+---@class pcrun.Assignment
+---@field subjects pcrun.Subject[]
+---@field numbers integer[] each one's place in its comparison
+---@field baseline integer? a place among `subjects`
+---@field process integer from 1
+---@field progress pcrun.Progress
+---@field running_file string? through which to say which case is running
+
+---What it found of one case. Plain data, so that it can come from another process.
+---@class pcrun.Measured
+---@field info pcrun.JobInfo
+---@field facts table<string, any> further fields of the case
+---@field answer integer? after the same work as the others
+---@field rounds integer
+---@field epoch integer iterations in one
+---@field values pcrun.Entry[]
+
+---@class pcrun.Rounds: pcrun.Record
+---@field package design pcrun.Design
+---@field package progress pcrun.Progress
+---@field package runner pcrun.Runner
+---@field package running any?
+---@field package set_up pcrun.BenchCase[] in the order in which they were
+local Rounds = {}
+Rounds.__index = Rounds
+
+local rounds = {}
+
+local SLICE = 100000000
+-- A run that aims at a precision lasts at least this long, so that rare costs get their turn.
+local SHORTEST_PRECISE_RUN = 250000000
+
+---Says who is at fault if the process now dies.
+---@package
+---@param number integer a subject's, or 0 for none
+function Rounds:blame(number)
+  if self.running then
+    self.running:show(number, number > 0)
+  end
+end
+
+---@package
+---@param subject pcrun.Subject
+---@param number integer
+---@return pcrun.BenchCase
+function Rounds:new_case(subject, number)
+  local call = self.design.call
+  self:blame(number)
+  local case =
+    { name = subject.name, number = number, iterations = 1, slots = {}, running = self.running }
+  case.job, case.counters = self.runner:set_up(subject)
+  if subject:is_command() then
+    case.runner, case.ignores_failure = self.runner, call.options.ignore_failure
+    return require("pcrun.verb.bench.command-case").new(case)
+  end
+  case.cost_event, case.seed = self.design.cost_event, call.seed
+  return require("pcrun.verb.bench.job-case").new(case)
+end
+
+---@package
+---@param assignment pcrun.Assignment
+function Rounds:set_up_cases(assignment)
+  local subjects = assignment.subjects
+  for turn = 1, #subjects do
+    -- Who is set up first gets different memory, so processes take turns.
+    local place = (turn + assignment.process - 2) % #subjects + 1
+    if interrupt.caught() then
+      return
+    end
+    self.cases[place] = self:new_case(subjects[place], assignment.numbers[place])
+    self.set_up[turn] = self.cases[place]
+  end
+  self:blame(0)
+end
+
+---Every case is torn down even if one fails to be. The blame for an earlier failure stays put.
+---@package
+---@param problem any
+function Rounds:__close(problem)
+  local _ <close>, first = self.running, nil
+  for turn = #self.set_up, 1, -1 do
+    local case = self.set_up[turn]
+    if not (problem or first) then
+      self:blame(case.number)
+    end
+    local is_closed, why = pcall(case.job.close, case.job)
+    first = first or not is_closed and why
+  end
+  if first and not problem then
+    error(first, 0)
+  elseif not problem then
+    self:blame(0)
+  end
+end
+
+---@package
+---@return pcrun.Entry[][] values for each case
+function Rounds:values()
+  return reduce.values(self, self.design.plan, self.design.cost_event.unit == "ns")
+end
+
+---@package
+---@return number? half the widest interval so far
+function Rounds:precision()
+  local values = self:values()
+  for place, entries in ipairs(values) do
+    for position, entry in ipairs(entries) do
+      local base = self.baseline and place ~= self.baseline and values[self.baseline][position]
+      judge.entry(self.design, entry, base or nil, self.count)
+    end
+  end
+  return judge.precision(values, self.baseline)
+end
+
+---Adds rounds until there are `most`, or the deadline has passed and there are `fewest`.
+---@package
+---@param limits { fewest: integer, most: integer, deadline: integer }
+---@param share_done fun(): number
+function Rounds:advance(limits, share_done)
+  local progress = self.progress
+  while self.count < limits.most and not interrupt.caught() do
+    local now = core.now()
+    local is_overtime = now >= limits.deadline
+    if is_overtime and self.count >= limits.fewest then
+      return
+    end
+    local pause = progress:is_drawn() and now + SLICE or math.maxinteger
+    local most = is_overtime and math.min(limits.fewest, limits.most) or limits.most
+    pause = is_overtime and pause or math.min(pause, limits.deadline)
+    self.count = self.rounds:run(most - self.count, pause, self.running)
+    if not interrupt.caught() then
+      progress:show(share_done())
+    end
+  end
+end
+
+---@package
+---@param allowed pcrun.Budget
+---@param began integer
+function Rounds:spend(allowed, began)
+  local deadline = allowed.duration and began + allowed.duration or math.maxinteger
+  local warmed = core.now()
+  local function share_done()
+    local now, count = core.now(), self.count
+    local round = (now - warmed) / math.max(1, count)
+    local at_least = math.max(0, deadline - now, (allowed.fewest - count) * round)
+    return (now - began) / (now - began + math.min(at_least, (allowed.most - count) * round))
+  end
+  local limits = { fewest = allowed.fewest, most = allowed.most, deadline = deadline }
+  if not allowed.precision then
+    return self:advance(limits, share_done)
+  end
+
+  limits.deadline = math.min(deadline, core.now() + SHORTEST_PRECISE_RUN)
+  self:advance(limits, share_done)
+  ---@type integer?
+  local wanted = stopping.FIRST_LOOK
+  while wanted do
+    limits.most, limits.deadline = math.min(wanted, allowed.most), deadline
+    self:advance(limits, share_done)
+    local is_over = self.count >= allowed.most or core.now() >= deadline or interrupt.caught()
+    wanted = not is_over and stopping.next_look(self.count, self:precision(), allowed.precision)
+      or nil
+  end
+end
+
+---@package
+---@return table<integer, integer>
+function Rounds:answers()
+  local answers = {}
+  for place, case in ipairs(self.cases) do
+    answers[place] = case.job:info().answer
+  end
+  return answers
+end
+
+---@package
+---@param seed integer
+---@return any rounds the userdata
+function Rounds:lay_out(seed)
+  local slots, passes = {}, #self.design.plan.passes
+  for pass = 1, passes do
+    for _, case in ipairs(self.cases) do
+      table.insert(slots, case:slot(pass))
+      case.slots[pass] = #slots
+    end
+  end
+  return core.rounds(slots, passes, seed)
+end
+
+---Time is the same whoever does the work, and commands and teams have other threads of right.
+---@package
+function Rounds:note_others()
+  local sources = tables.positions(tables.column(self.design.plan.set.events, "source"))
+  for _, case in ipairs(self.cases) do
+    if case.counters[1].scope.kind ~= "own" or not (sources.perf or sources.rusage) then
+      return
+    end
+  end
+  self.runner:note_others(self.cases[1].counters[1])
+end
+
+---@package
+---@param answers table<integer, integer>
+---@return pcrun.Measured[]
+function Rounds:conclude(answers)
+  local call, measured = self.design.call, {}
+  for place, values in ipairs(self:values()) do
+    local case = self.cases[place]
+    local facts = case:facts(self)
+    for _, opened in ipairs(case.counters) do
+      call:note(opened.notes)
+    end
+    if (facts.exit or 0) ~= 0 then
+      call:note(("%s exited with status %d"):format(case.name, facts.exit))
+    end
+    measured[place] = {
+      info = case.job:info(),
+      facts = facts,
+      answer = answers[place],
+      rounds = self.count,
+      epoch = case.iterations,
+      values = values,
+    }
+  end
+  return measured
+end
+
+---@param design pcrun.Design
+---@param assignment pcrun.Assignment
+---@return pcrun.Measured[] measured for each subject; none if a signal came before a whole round
+function rounds.run(design, assignment)
+  local call, passes = design.call, design.plan.passes
+  local function open(where, pass)
+    return counters.open(passes[pass], where)
+  end
+  local running <close> = runner.new(call, { open = open, passes = #passes })
+  local self <close> = setmetatable({ design = design, cases = {}, set_up = {}, count = 0 }, Rounds)
+  self.runner, self.baseline, self.progress = running, assignment.baseline, assignment.progress
+  if assignment.running_file then
+    local opened, problem = core.running_case(assignment.running_file, call.timeout)
+    self.running = opened or errors.raise("cannot watch an isolated comparison: %s", problem)
+  end
+  self:set_up_cases(assignment)
+  if interrupt.caught() then
+    return {}
+  end
+
+  local began = core.now()
+  local allowed = budget.share(design.effort, assignment.process, #self.cases * #passes)
+  -- An answer may depend on all that ran before, so they are taken while that is still alike.
+  local answers = calibration.first_iteration(self.cases, allowed) and self:answers()
+  call:note(calibration.run(self.cases, allowed, began, design.cost_event.unit == "ns"))
+
+  local laid_out <close> = self:lay_out(call.seed + (assignment.process - 1 << 32))
+  local _, others_before = core.time_of_others()
+  self.rounds = laid_out
+  self:spend(allowed, began)
+  if self.count == 0 then
+    return {}
+  elseif core.time_of_others() > others_before then
+    self:note_others()
+  end
+  return self:conclude(answers or self:answers())
+end
+
+return rounds

@@ -1,0 +1,98 @@
+-- Samples one case: a command, or a workload that runs in this process.
+
+local core = require "pcrun.core"
+local ending = require "pcrun.run.ending"
+local interrupt = require "pcrun.base.interrupt"
+local runner = require "pcrun.run.runner"
+local tables = require "pcrun.base.tables"
+
+local case = {}
+
+---@class pcrun.SampledCase
+---@field runs pcrun.SampledRun[]
+---@field info pcrun.JobInfo?
+---@field fields table for the case
+
+-- Long enough that the pauses between batches cost nothing, and short enough to hear Ctrl-C.
+local BATCH_TIME = 50000000
+local LEAST_WORK_OF_OTHERS = 1000000
+
+---Runs batches that double until they take long enough, and shrink to end on time.
+---@param meter pcrun.Sampler
+---@param job pcrun.Job
+---@param duration integer
+---@return integer iterations
+local function run_for(meter, job, duration)
+  local _ <close> = interrupt.catch() --[[@as any]]
+  local done, batch, began = 0, 1, core.now()
+  repeat
+    meter:measure(job, batch)
+    done = done + batch
+    local spent = core.now() - began
+    local affordable = math.min(BATCH_TIME, duration - spent) / math.max(spent, 1) * done
+    batch = math.max(1, math.floor(math.min(2.0 * batch, affordable, 2.0 ^ 40)))
+  until spent >= duration or interrupt.caught()
+  return done
+end
+
+---@param sampling pcrun.Sampling
+---@param subject pcrun.Subject
+---@return pcrun.SampledCase
+local function sample_job(sampling, subject)
+  local running <close> = runner.new(sampling.call, sampling)
+  local job <close>, instruments = running:set_up(subject)
+  local session, iterations = instruments[1], sampling.iterations
+  local others_before = core.time_of_others() - session:own_time()
+  if sampling.duration then
+    iterations = run_for(session.meter, job, sampling.duration)
+  else
+    session.meter:measure(job, iterations)
+  end
+  if core.time_of_others() - session:own_time() - others_before > LEAST_WORK_OF_OTHERS then
+    running:note_others(session, subject.name)
+  end
+  return { runs = { session:take() }, info = job:info(), fields = { iterations = iterations } }
+end
+
+---@param sampling pcrun.Sampling
+---@param subject pcrun.Subject
+---@return pcrun.SampledCase
+local function sample_command(sampling, subject)
+  local job <close> = sampling.call:prepare(subject)
+  local runs, began = {}, core.now()
+  while true do
+    local running <close> = runner.new(sampling.call, sampling)
+    local run <close> = running:launch(job, subject.name)
+    local outcome = assert(run:finish())
+    table.insert(runs, run.instrument:take(outcome))
+    local is_done = sampling.duration and core.now() - began >= sampling.duration
+      or #runs == sampling.iterations
+    if is_done or not ending.is_success(outcome) or interrupt.caught() then
+      local fields = tables.merge(ending.of_command(outcome), { iterations = #runs })
+      return { runs = runs, info = job:info(), fields = fields }
+    end
+  end
+end
+
+---@param sampling pcrun.Sampling
+---@param subject pcrun.Subject
+---@return pcrun.SampledCase
+function case.sample(sampling, subject)
+  if subject:is_command() then
+    return sample_command(sampling, subject)
+  end
+  local sampled, failure = sampling.call:isolated(function()
+    local found = sample_job(sampling, subject)
+    local run = found.runs[1]
+    if sampling.call.isolate then
+      run.raw, run.dropped = nil, 0
+      for _, stack in ipairs(run.stacks) do
+        run.dropped = run.dropped + stack.samples
+      end
+    end
+    return found
+  end)
+  return sampled or { runs = {}, fields = failure }
+end
+
+return case
