@@ -77,6 +77,23 @@ t.test("a wrong option gives status 2 and says what is wrong", function()
   t.contains(t.run({ "show", "a", "b", status = 2 }).err, "unexpected argument 'b'")
 end)
 
+t.test("a repeated option adds to a list or a count, or else the last one wins", function()
+  local source = [[
+    local pc = require "pcrun"
+    return pc.recipe {
+      params = {
+        pc.param.string("one", "none", "", { short = "1" }),
+        pc.param.string("all", {}, "", { short = "a", long = false, many = true }),
+        pc.param.flag("level", "", { short = "l", many = true }),
+        pc.param.flag("on", "", { short = "n" }),
+      },
+      run = function(p) print(p.one, table.concat(p.all, "|"), p.level, p.on) end,
+    }]]
+  local script = t.file("repeats.lua", source)
+  t.equal(t.run({ script, "-1a", "--one", "-b", "-lln", "-n", "--level" }).out, "-b\t\t3\ttrue\n")
+  t.equal(t.run({ script, "--one=", "-a", "", "-a=x", "-a", "--" }).out, "\t|=x|--\t0\tfalse\n")
+end)
+
 t.test("help is generated from the declarations", function()
   local help = t.run({ RECIPE, "-h" }).out
   t.contains(help, "Echo the parameters\n", "[OPTIONS] [[--] COMMAND...]", "-a, -s, --all-cpus")
