@@ -4,6 +4,7 @@
 #include "bind/job.h"
 #include "bind/meter.h"
 #include "bind/running_case.h"
+#include "bind/sampler.h"
 #include "core/bench/watch.h"
 
 #define ROUNDS "pcrun.rounds"
@@ -41,7 +42,8 @@ static void fill_slot(lua_State *L, struct pc_slot *slot, size_t index)
     push_field(L, index, "number");
     slot->number = (uint64_t)lua_tointeger(L, -1);
     if (push_field(L, index, "meter") != LUA_TNIL) {
-        slot->meter = pc_check_meter(L, top + 2);
+        slot->meter = pc_is_sampler(L, top + 2) ? &pc_check_sampler(L, top + 2)->meter
+                                                : pc_check_meter(L, top + 2);
         slot->word_count = slot->meter->word_count;
         push_field(L, index, "job");
         slot->job = pc_check_job(L, top + 3);
@@ -51,13 +53,18 @@ static void fill_slot(lua_State *L, struct pc_slot *slot, size_t index)
     lua_settop(L, top);
 }
 
-static void set_busy(const struct pc_rounds *rounds, bool busy)
+static void set_busy(lua_State *L, const struct pc_rounds *rounds, bool busy)
 {
     for (size_t i = 0; i < rounds->cases * rounds->passes; i++) {
-        if (rounds->slots[i].meter) {
+        if (!rounds->slots[i].meter)
+            continue;
+        push_field(L, i, "meter");
+        if (pc_is_sampler(L, -1))
+            pc_set_sampler_busy(L, -1, busy);
+        else
             pc_set_meter_busy(rounds->slots[i].meter, busy);
-            pc_set_job_busy(rounds->slots[i].job, busy);
-        }
+        lua_pop(L, 1);
+        pc_set_job_busy(rounds->slots[i].job, busy);
     }
 }
 
@@ -81,14 +88,15 @@ static int l_rounds_run(lua_State *L)
     struct pc_rounds *rounds = check_rounds(L);
     struct pc_rounds_run run = {.most_rounds = (uint64_t)luaL_checkinteger(L, 2),
                                 .deadline = (uint64_t)luaL_checkinteger(L, 3),
-                                .running_case = lua_isnoneornil(L, 4) ? NULL : pc_check_running_case(L, 4),
+                                .running_case =
+                                    lua_isnoneornil(L, 4) ? NULL : pc_check_running_case(L, 4),
                                 .run_elsewhere = run_in_lua,
                                 .argument = &(struct callback){L, rounds}};
     for (size_t i = 0; i < rounds->cases * rounds->passes; i++)
         fill_slot(L, &rounds->slots[i], i);
-    set_busy(rounds, true);
+    set_busy(L, rounds, true);
     enum pc_rounds_end end = pc_rounds_run(rounds, &run);
-    set_busy(rounds, false);
+    set_busy(L, rounds, false);
 
     if (end == PC_ROUNDS_FAILED && !rounds->slots[run.failed_slot].meter)
         return lua_error(L);
@@ -155,8 +163,8 @@ static int l_rounds_totals(lua_State *L)
     return 2;
 }
 
-/* rounds(slots, passes, seed). A slot has its case's `number`, and either `meter`, `job` and
- * `iterations`, or a function `run`. The slots of a pass stand together. */
+/* rounds(slots, passes, seed). A slot has its case's `number`, and either `meter` (or a sampler),
+ * `job` and `iterations`, or a function `run`. The slots of a pass stand together. */
 static int l_rounds_new(lua_State *L)
 {
     luaL_checktype(L, 1, LUA_TTABLE);

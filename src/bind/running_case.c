@@ -17,7 +17,7 @@ static int l_running_case_close(lua_State *L)
 static int l_running_case_show(lua_State *L)
 {
     pc_running_case_show(pc_check_running_case(L, 1), (uint64_t)luaL_checkinteger(L, 2),
-                     lua_toboolean(L, 3));
+                         lua_toboolean(L, 3));
     return 0;
 }
 

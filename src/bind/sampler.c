@@ -16,6 +16,16 @@ struct box {
     bool busy;
 };
 
+bool pc_is_sampler(lua_State *L, int index)
+{
+    return luaL_testudata(L, index, SAMPLER) != NULL;
+}
+
+void pc_set_sampler_busy(lua_State *L, int index, bool busy)
+{
+    ((struct box *)lua_touserdata(L, index))->busy = busy;
+}
+
 static struct box *check_box(lua_State *L, int index)
 {
     struct box *box = luaL_testudata(L, index, SAMPLER);
@@ -72,14 +82,13 @@ static int l_sampler_measure(lua_State *L)
     struct pc_sampler *sampler = check_stopped(L, "this sampler is already started");
     if (!pc_is_job(L, 2))
         pc_raise(L, "measure takes a job from workload:prepare(); for a command, use pc.sample");
-    struct box *box = lua_touserdata(L, 1);
     struct pc_job *job = pc_check_job(L, 2);
     uint64_t n = pc_check_iterations(L, 3);
-    box->busy = true;
+    pc_set_sampler_busy(L, 1, true);
     pc_set_job_busy(job, true);
     pc_measure(&sampler->meter, job, n);
     pc_set_job_busy(job, false);
-    box->busy = false;
+    pc_set_sampler_busy(L, 1, false);
     pc_raise_if_failed(L, 2);
     return 0;
 }

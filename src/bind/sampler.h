@@ -5,6 +5,9 @@
 #include "bind/bind.h"
 #include "core/sampler/sampler.h"
 
+bool pc_is_sampler(lua_State *L, int index);
+void pc_set_sampler_busy(lua_State *L, int index, bool busy);
+
 /* Raises if it is closed, or in the middle of a measurement. */
 struct pc_sampler *pc_check_sampler(lua_State *L, int index);
 

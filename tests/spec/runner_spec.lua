@@ -31,11 +31,10 @@ t.test("a comparison's rounds can have a sampled pass beside a counted one", fun
   local call = calls.read("pc.bench", { pc.kernel.touch_pages { n = 50 } })
   local running <close> = counted_and_sampled(call)
   local job <close>, instruments = running:set_up(call.points[1][1])
-  local function sampled_epoch()
-    instruments[2].meter:measure(job, 2)
+  local slots = {}
+  for pass, instrument in ipairs(instruments) do
+    slots[pass] = { meter = instrument.meter, job = job, iterations = 2 }
   end
-  local slots =
-    { { meter = instruments[1].meter, job = job, iterations = 2 }, { run = sampled_epoch } }
   local rounds <close> = core.rounds(slots, 2, 1)
   t.equal(rounds:run(3, math.maxinteger), 3)
   t.equal(instruments[1]:values({ words = rounds:totals(1) })[1].value, 300)
