@@ -40,7 +40,10 @@ for index = 2, #arg do
 end
 embed("lua/dkjson.lua", read(assert(package.searchpath("dkjson", package.path))))
 
+-- Each row starts with its path, by which pcrun searches them.
+table.sort(rows)
+
 local output = assert(io.open(arg[1], "w"))
 assert(output:write '#include "host/embedded.h"\n\nconst struct pc_embedded pc_embedded[] = {\n')
-assert(output:write(table.concat(rows), "    {NULL, {NULL, 0}, {NULL, 0}},\n};\n"))
+assert(output:write(table.concat(rows), "};\nconst size_t pc_embedded_count = ", #rows, ";\n"))
 assert(output:close())

@@ -1,14 +1,17 @@
 #include "host/embedded.h"
 
 #include <lauxlib.h>
+#include <stdlib.h>
 #include <string.h>
+
+static int compare_paths(const void *path, const void *file)
+{
+    return strcmp(path, ((const struct pc_embedded *)file)->path);
+}
 
 static const struct pc_embedded *find(const char *path)
 {
-    for (const struct pc_embedded *file = pc_embedded; file->path; file++)
-        if (strcmp(file->path, path) == 0)
-            return file;
-    return NULL;
+    return bsearch(path, pc_embedded, pc_embedded_count, sizeof *pc_embedded, compare_paths);
 }
 
 static int push_chunk(lua_State *L, const struct pc_embedded *file)
@@ -44,9 +47,9 @@ static int l_embedded_text(lua_State *L)
 static int l_embedded_paths(lua_State *L)
 {
     lua_newtable(L);
-    for (int i = 0; pc_embedded[i].path; i++) {
+    for (size_t i = 0; i < pc_embedded_count; i++) {
         lua_pushstring(L, pc_embedded[i].path);
-        lua_rawseti(L, -2, i + 1);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 1;
 }

@@ -10,10 +10,12 @@ local lib = pc.compile { "papi.c", flags = "-D_GNU_SOURCE -lpapi" }
 local status = lib:call "open_set" << 32 >> 32
 assert(status == 0, "PAPI does not start")
 
-local function show(what, ours, peer, target)
-  local line = "%-34s pcrun %6.2f us  PAPI %6.2f us  ratio %.2f  target %.2f%s"
+local function show(what, ours, peer, target, peer_name)
+  local line = "%-34s pcrun %6.2f us  %s %6.2f us  ratio %.2f  target %.2f%s"
   local verdict = ours / peer > target and "  MISSED" or ""
-  print(line:format(what, ours / 1e3, peer / 1e3, ours / peer, target, verdict))
+  print(
+    line:format(what, ours / 1e3, peer_name or "PAPI", peer / 1e3, ours / peer, target, verdict)
+  )
 end
 
 local group <close> = assert(pc.group(EVENTS))
@@ -28,32 +30,25 @@ end
 local costs = pc.bench { lib.start_and_stop, by_hand, events = "time", duration = "3s" }
 show("reset, start, stop and read", costs:get("time", 2), costs:get("time", 1), 1)
 
-local function start_and_stop()
-  group:start()
-  group:stop()
+local function show_read(what, meter, read)
+  local function start_and_stop()
+    meter:start()
+    meter:stop()
+  end
+  start_and_stop()
+  local times = pc.bench { read, start_and_stop, events = "time", duration = "3s" }
+  local ours, peer = times:get("time", 1), times:get("time", 2)
+  show(what, ours, peer, 1, "start and stop")
 end
+
+show_read("a group's read and get", group, function()
+  return group:read():get "page-faults"
+end)
 
 local counter <close> = assert(pc.counter "task-clock")
-counter:start()
-counter:stop()
-
-local steps = pc.bench {
-  start_and_stop,
-  function()
-    return group:read():get "page-faults"
-  end,
-  function()
-    return counter:read()
-  end,
-  events = "time",
-  duration = "3s",
-}
-for index, what in ipairs { "a group's read and get", "a counter's read" } do
-  local read, switch = steps:get("time", index + 1), steps:get("time", 1)
-  local line = "%-34s pcrun %6.2f us  start and stop %6.2f us  ratio %.2f  target 1%s"
-  local verdict = read > switch and "  MISSED" or ""
-  print(line:format(what, read / 1e3, switch / 1e3, read / switch, verdict))
-end
+show_read("a counter's read", counter, function()
+  return counter:read()
+end)
 
 local ours, peers = {}, {}
 for index = 1, REGIONS do

@@ -40,12 +40,20 @@ local function bare_names(text)
 end
 
 ---@param text string
+---@return pcrun.Node[]? nodes
+---@return string? problem
+function declarations.try_parse(text)
+  local nodes = #text <= LONGEST_BARE_LIST and bare_names(text)
+  if nodes then
+    return nodes
+  end
+  return require("pcrun.event.grammar").parse(text)
+end
+
+---@param text string
 ---@return pcrun.Node[]
 function declarations.parse(text)
-  local nodes, problem = #text <= LONGEST_BARE_LIST and bare_names(text), nil
-  if not nodes then
-    nodes, problem = require("pcrun.event.grammar").parse(text)
-  end
+  local nodes, problem = declarations.try_parse(text)
   if not nodes then
     local quoted = require("pcrun.event.syntax").quote(text)
     errors.raise("cannot read the events %s: %s", quoted, problem)

@@ -188,7 +188,7 @@ function Names:instantiate(definition, letters, optional, spelling)
     elseif self.definitions[operand] then
       return self:adopt(self.definitions[operand], optional, {}, letters)
     end
-    local nodes, problem = require("pcrun.event.grammar").parse(operand)
+    local nodes, problem = declarations.try_parse(operand)
     if not nodes or #nodes > 1 or nodes[1].kind ~= "event" then
       local why = problem and ": " .. problem or ""
       errors.raise("the formula of '%s' names '%s', which is not one event%s", name, operand, why)
