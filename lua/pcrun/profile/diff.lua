@@ -27,12 +27,6 @@ local CLEAR = 3
 ---@field baseline { samples: integer, weight: number, lost: integer, throttled: integer }
 ---@field functions pcrun.ChangedRow[]
 
----@param profile pcrun.Profile
----@return string
-local function trigger_names(profile)
-  return table.concat(tables.column(profile.triggers, "name"), ", ")
-end
-
 ---@param old pcrun.Profile
 ---@param new pcrun.Profile
 ---@return pcrun.Trigger old
@@ -52,7 +46,9 @@ local function shared_trigger(old, new)
     end
   end
   local problem = "cannot compare a profile of %s with one of %s; sample both on the same event"
-  return errors.raise(problem, trigger_names(old), trigger_names(new)) ---@diagnostic disable-line
+  local old_names = table.concat(tables.column(old.triggers, "name"), ", ")
+  local new_names = table.concat(tables.column(new.triggers, "name"), ", ")
+  return errors.raise(problem, old_names, new_names) ---@diagnostic disable-line
 end
 
 ---@param case pcrun.Case

@@ -103,12 +103,8 @@ local function begin(fields, model)
   for _, trigger in ipairs(fields.triggers) do
     trigger.samples, trigger.weight = 0, 0
   end
-  for _, name in ipairs { "count", "lost", "skipped", "throttled", "dropped" } do
-    fields[name] = 0
-  end
-  for _, name in ipairs { "frames", "threads", "stacks", "lines", "timeline" } do
-    fields[name] = {}
-  end
+  tables.merge(fields, { count = 0, lost = 0, skipped = 0, throttled = 0, dropped = 0 })
+  tables.merge(fields, { frames = {}, threads = {}, stacks = {}, timeline = {} })
 end
 
 ---Both arguments are used up. The recordings must agree in their triggers and columns.

@@ -55,35 +55,6 @@ local function adder(profile, calculator, viewed)
   end
 end
 
----@return pcrun.StackGroup[] groups
----@return fun(key: any, row: table): pcrun.StackGroup find
-local function new_groups()
-  local groups, by_key = {}, {}
-  return groups,
-    function(key, row)
-      if not by_key[key] then
-        by_key[key] = { key = key, row = row, own = new_sums(), total = new_sums() }
-        groups[#groups + 1] = by_key[key]
-      end
-      return by_key[key]
-    end
-end
-
----@param profile pcrun.Profile
----@param view pcrun.View
----@param choice pcrun.Choice
----@param add fun(sums: pcrun.Sums, stack: pcrun.Stack)
----@return pcrun.StackGroup[]
-local function group_by_stack(profile, view, choice, add)
-  local groups, find = new_groups()
-  for _, stack in ipairs(choice.stacks) do
-    if not choice.frames or choice.frames[stack.frames[1]] then
-      add(find(view.of_stack(stack, profile)).own, stack)
-    end
-  end
-  return groups
-end
-
 local NO_CALLER = { name = "[no caller]", object = "[unknown]" }
 
 ---@param profile pcrun.Profile
@@ -92,8 +63,15 @@ local NO_CALLER = { name = "[no caller]", object = "[unknown]" }
 ---@param add fun(sums: pcrun.Sums, stack: pcrun.Stack)
 ---@param has_totals boolean
 ---@return pcrun.StackGroup[]
-local function group_by_frame(profile, view, choice, add, has_totals)
-  local groups, find = new_groups()
+local function group_stacks(profile, view, choice, add, has_totals)
+  local groups, by_key = {}, {}
+  local function find(key, row)
+    if not by_key[key] then
+      by_key[key] = { key = key, row = row, own = new_sums(), total = new_sums() }
+      table.insert(groups, by_key[key])
+    end
+    return by_key[key]
+  end
   local of_frame = setmetatable({}, {
     __index = function(known, index)
       known[index] = find(view.of_frame(profile.frames[index] or NO_CALLER))
@@ -104,7 +82,9 @@ local function group_by_frame(profile, view, choice, add, has_totals)
   for _, stack in ipairs(choice.stacks) do
     local frames = stack.frames
     if not chosen or chosen[frames[1]] then
-      add(of_frame[frames[1 + above] or 0].own, stack)
+      local group = view.of_frame and of_frame[frames[1 + above] or 0]
+        or find(view.of_stack(stack, profile))
+      add(group.own, stack)
     end
     if has_totals then
       for depth = 1, #frames do
@@ -163,8 +143,7 @@ function rows.of(profile, view, choice)
   local has_totals = profile.call_graph ~= nil
     and view.of_frame ~= nil
     and not (view.looks_at_callers and not choice.frames)
-  local groups = view.of_frame and group_by_frame(profile, view, choice, add, has_totals)
-    or group_by_stack(profile, view, choice, add)
+  local groups = group_stacks(profile, view, choice, add, has_totals)
   table.sort(groups, hotter)
 
   local function fill(row, sums)

@@ -6,7 +6,7 @@ local out = require "pcrun.report.out"
 local settings = require "pcrun.base.settings"
 local tables = require "pcrun.base.tables"
 
----@class pcrun.Destination: pcrun.Look
+---@class pcrun.Destination: pcrun.OutTarget
 ---@field name string
 ---@field package held { format: pcrun.Format, [integer]: pcrun.Result }? not yet in its document
 local Destination = {}

@@ -80,30 +80,30 @@ function Out:gather()
   return self.gathered
 end
 
----@class pcrun.Look
+---@class pcrun.OutTarget
 ---@field stream file*? where the text will go, if it may be a terminal
 ---@field path string? where it will go otherwise
 ---@field used boolean? whether a report went there before
 ---@field state table?
 ---@field gathered pcrun.Result[]?
 
----@param look pcrun.Look
+---@param target pcrun.OutTarget
 ---@param results pcrun.Result[]
 ---@return pcrun.Out
-local function new(look, results)
-  local terminal = look.stream and require("pcrun.core").terminal_width(look.stream)
+local function new(target, results)
+  local terminal = target.stream and require("pcrun.core").terminal_width(target.stream)
   local asked = math.tointeger(tonumber(os.getenv "COLUMNS" or ""))
   local width = asked or terminal ~= 0 and terminal or DEFAULT_WIDTH
   return setmetatable({
     width = math.min(math.max(width, NARROWEST), WIDEST),
     color = terminal ~= nil and (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb",
     unicode = text.unicode,
-    file = look.path ~= nil,
-    is_reported = (look.path or look.stream) ~= nil,
-    first = not look.used,
+    file = target.path ~= nil,
+    is_reported = (target.path or target.stream) ~= nil,
+    first = not target.used,
     results = results,
-    state = look.state or {},
-    earlier = look.gathered or {},
+    state = target.state or {},
+    earlier = target.gathered or {},
     pieces = {},
   }, Out)
 end
@@ -111,11 +111,11 @@ end
 ---Runs a format over results.
 ---@param format pcrun.Format
 ---@param results pcrun.Result[]
----@param look pcrun.Look
+---@param target pcrun.OutTarget
 ---@return string text
 ---@return pcrun.Result[]? gathered if the format made one document
-function out.render(format, results, look)
-  local self = new(look, results)
+function out.render(format, results, target)
+  local self = new(target, results)
   for index, result in ipairs(results) do
     self.index = index
     format(result, self)
@@ -126,10 +126,10 @@ end
 
 ---The text that `write` makes of something other than a result.
 ---@param write fun(out: pcrun.Out)
----@param look pcrun.Look
+---@param target pcrun.OutTarget
 ---@return string
-function out.compose(write, look)
-  local self = new(look, {})
+function out.compose(write, target)
+  local self = new(target, {})
   write(self)
   return table.concat(self.pieces)
 end

@@ -92,18 +92,17 @@ end
 ---@param group pcrun.Observations
 ---@return { x: number, label: string }[]?
 local function cache_marks(group)
-  local marks, machine = {}, group[1].result.machine
+  local machine = group[1].result.machine
   for _, seen in ipairs(group) do
     if seen.result.machine.cpu ~= machine.cpu then
       return nil
     end
   end
-  for _, cache in ipairs(machine.caches or {}) do
+  return tables.map(machine.caches or {}, function(cache)
     if cache.kind ~= "instruction" and cache.bytes then
-      marks[#marks + 1] = { x = cache.bytes, label = ("L%s"):format(cache.level) }
+      return { x = cache.bytes, label = ("L%s"):format(cache.level) }
     end
-  end
-  return marks
+  end)
 end
 
 ---@param group pcrun.Observations

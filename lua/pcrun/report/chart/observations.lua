@@ -83,27 +83,16 @@ local function slices(result)
   return list
 end
 
----What tells one result's run from another's, best first.
----@type (fun(result: pcrun.Result): any)[]
-local ORIGINS = {
-  function(result)
-    return labels.case { params = result.meta }
-  end,
-  function(result)
-    return result.machine.cpu
-  end,
-  function(result)
-    return result.machine.host
-  end,
-}
-
+---What tells one result's run from another's: its --meta, or else its processor or host.
 ---@param results pcrun.Result[]
 ---@return table<pcrun.Result, string>?
 local function origins(results)
-  for _, origin in ipairs(ORIGINS) do
+  for _, field in ipairs { "meta", "cpu", "host" } do
     local names, differ = {}, false
     for _, result in ipairs(results) do
-      names[result] = tostring(origin(result) or "")
+      local origin = field == "meta" and labels.case { params = result.meta }
+        or result.machine[field]
+      names[result] = tostring(origin or "")
       differ = differ or names[result] ~= names[results[1]]
     end
     if differ then

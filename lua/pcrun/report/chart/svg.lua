@@ -49,7 +49,9 @@ local function reading(chart, point)
     local low = numbers.quantity(point.low, chart.unit)
     words[2] = ("(%s to %s)"):format(low, numbers.quantity(point.high, chart.unit))
   end
-  words[#words + 1] = point.note
+  if point.note then
+    table.insert(words, point.note)
+  end
   return table.concat(words, " ")
 end
 

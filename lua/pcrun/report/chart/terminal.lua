@@ -57,23 +57,23 @@ local function label_row(placed, width)
   return row
 end
 
----@param board pcrun.Canvas
+---@param drawing pcrun.Canvas
 ---@param chart pcrun.Chart
 ---@param x pcrun.Axis
 ---@param y pcrun.Axis
 ---@param glyphs table
-local function draw_series(board, chart, x, y, glyphs)
+local function draw_series(drawing, chart, x, y, glyphs)
   for index, series in ipairs(chart.series) do
     local color, points, previous = cycle(COLORS, index), series.points, nil
     -- Markers tell lines apart without colour; on a crowded line, a few are enough.
-    local stride = math.ceil(#points / (board.width / (#chart.series > 1 and 6 or 2)))
+    local stride = math.ceil(#points / (drawing.width / (#chart.series > 1 and 6 or 2)))
     local has_markers = stride == 1 or #chart.series > 1
     for at, point in ipairs(points) do
       local here = axis.is_drawable(point.y) and { x:place(point.x), y:place(point.y) } or nil
       if here then
-        board:line(previous or here, here, color)
+        drawing:line(previous or here, here, color)
         if has_markers and (at + index) % stride == 0 then
-          board:put(here, cycle(glyphs.markers, index), color)
+          drawing:put(here, cycle(glyphs.markers, index), color)
         end
       end
       previous = here
@@ -113,14 +113,14 @@ local function write_lines(out, chart, glyphs)
     margin = math.max(margin, INDENT + text.width(y:label(tick)) + 2)
   end
   local width = math.min(out.width, WIDEST)
-  local board = canvas.new(out, width - margin - 1, HEIGHT)
-  draw_series(board, chart, x, y, glyphs)
+  local drawing = canvas.new(out, width - margin - 1, HEIGHT)
+  draw_series(drawing, chart, x, y, glyphs)
 
   local marks = {}
   for _, mark in ipairs(chart.marks or {}) do
     if mark.x >= x.low and mark.x <= x.high then
-      local column = board:cell_at(x:place(mark.x), 0)
-      board:rule(column)
+      local column = drawing:cell_at(x:place(mark.x), 0)
+      drawing:rule(column)
       marks[#marks + 1] = { column = margin + column, label = text.plain(mark.label or "") }
     end
   end
@@ -130,27 +130,27 @@ local function write_lines(out, chart, glyphs)
 
   local row_labels = {}
   for _, tick in ipairs(y_ticks) do
-    row_labels[select(2, board:cell_at(0, y:place(tick)))] = y:label(tick)
+    row_labels[select(2, drawing:cell_at(0, y:place(tick)))] = y:label(tick)
   end
   for row = 0, HEIGHT - 1 do
     local label = row_labels[row] or ""
     local edge = out:paint("dim", label == "" and glyphs.side or glyphs.side_tick)
-    out:write((" "):rep(margin - 2 - text.width(label)), label, " ", edge, board:row(row), "\n")
+    out:write((" "):rep(margin - 2 - text.width(label)), label, " ", edge, drawing:row(row), "\n")
   end
 
   local base, placed = {}, {}
-  for column = 1, board.width do
+  for column = 1, drawing.width do
     base[column] = glyphs.base
   end
-  for index, tick in ipairs(x:ticks(board.width // 9)) do
-    local column = board:cell_at(x:place(tick), 0)
+  for index, tick in ipairs(x:ticks(drawing.width // 9)) do
+    local column = drawing:cell_at(x:place(tick), 0)
     base[column + 1] = glyphs.base_tick
     placed[index] = { column = margin + column, label = x:label(tick) }
   end
   out:write((" "):rep(margin - 1), out:paint("dim", glyphs.corner .. table.concat(base)), "\n")
   out:write(label_row(placed, width), "\n")
-  local name = text.shorten(text.plain(chart.x and chart.x.name or ""), board.width)
-  local title = { { column = margin + board.width // 2, label = name } }
+  local name = text.shorten(text.plain(chart.x and chart.x.name or ""), drawing.width)
+  local title = { { column = margin + drawing.width // 2, label = name } }
   out:write(name ~= "" and out:paint("dim", label_row(title, width)) .. "\n" or "")
   write_legend(out, chart, margin, glyphs)
 end

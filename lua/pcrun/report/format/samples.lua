@@ -42,7 +42,7 @@ return function(result, out)
     local text = "the samples are incomplete: %d lost, %d throttled, %d dropped"
     out:warn(text:format(result.lost, result.throttled, result.dropped))
   end
-  local cells, deltas = table.move(FIELDS, 1, #FIELDS, 1, {}), {}
+  local cells, deltas = { table.unpack(FIELDS) }, {}
   for _, column in ipairs(result.columns) do
     if not column.hidden then
       deltas[#deltas + 1], cells[#cells + 1] = column.name, csv("delta." .. column.name)

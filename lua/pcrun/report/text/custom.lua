@@ -5,6 +5,7 @@ local errors = require "pcrun.base.errors"
 local fields = require "pcrun.report.text.fields"
 local labels = require "pcrun.result.labels"
 local notes = require "pcrun.result.notes"
+local numbers = require "pcrun.base.numbers"
 local tables = require "pcrun.base.tables"
 
 local custom = {}
@@ -45,9 +46,7 @@ local function reader_of(result, source)
   end
   return function(case)
     local value = source(case, result)
-    local is_number = type(value) == "number"
-    return value,
-      is_number and require("pcrun.base.numbers").number(value) or labels.param("", value)
+    return value, type(value) == "number" and numbers.number(value) or labels.param("", value)
   end
 end
 

@@ -71,7 +71,9 @@ local function change_cell(entry)
     local low, high = numbers.change(change.low), numbers.change(change.high)
     table.insert(words, ("(%s to %s)"):format(low, high))
   end
-  table.insert(words, change.verdict)
+  if change.verdict then
+    table.insert(words, change.verdict)
+  end
   local better = entry.better or entry.unit == "ns" and "lower"
   local is_shown = better and (change.verdict == "lower" or change.verdict == "higher")
   local style = is_shown and (change.verdict == better and "green" or "red") or nil
@@ -154,7 +156,7 @@ end
 local function width_of(column)
   local before, after = 0, 0
   for _, cell in ipairs(column) do
-    local text = type(cell) == "table" and cell[1] or cell
+    local text = type(cell) == "table" and cell[1] or cell --[[@as string]]
     local number = text:match "^[-+<~]?%d[%d,.]*e[-+]%d+" or text:match "^[-+<~]?%d[%d,.]*"
     local width = utf8.len(text) or #text
     local head = (column.align or "n") == "n" and number and #number or width

@@ -59,7 +59,8 @@ local function divisors(result)
   return tables.filter({ "iteration", "item" }, function(per)
     local has_many, is_telling = false, false
     for _, case in ipairs(result.cases) do
-      has_many = has_many or (case[per .. "s"] or 1) > 1
+      local count = per == "item" and case.items or per == "iteration" and case.iterations or 1
+      has_many = has_many or count > 1
       for _, entry in ipairs(case.values) do
         is_telling = is_telling or (per_unit(result, case, entry, per) or 0) ~= 0
       end
@@ -102,18 +103,6 @@ local function of_one_case(result)
     rows[#rows + 1] = row
   end
   return { rows = rows, align = "ln" .. ("n"):rep(#pers) .. "l", header = #pers > 0 }
-end
-
----@param result pcrun.Result
----@param title string?
----@param options table?
----@return pcrun.Table?
-local function of_cases(result, title, options)
-  local rows, layout = require("pcrun.report.text.grid").build(result, options)
-  if title and #rows[1] == layout.keys then
-    return nil
-  end
-  return { title = title, rows = rows, align = layout.align, keys = layout.keys, header = true }
 end
 
 ---@param result pcrun.Result
@@ -162,10 +151,16 @@ end
 ---@return pcrun.Table[]
 function overview.of(result)
   local cases, list = result.cases, {}
+  local function add_grid(title, options)
+    local rows, layout = require("pcrun.report.text.grid").build(result, options)
+    if not title or #rows[1] > layout.keys then
+      table.insert(list, tables.merge(layout, { title = title, rows = rows }))
+    end
+  end
   if #cases > 1 or #cases == 1 and result.kind == "bench" then
-    list[1] = of_cases(result, title_of_values(result))
+    add_grid(title_of_values(result))
     for _, per in ipairs(divisors(result)) do
-      table.insert(list, of_cases(result, "per " .. per, { per = per }))
+      add_grid("per " .. per, { per = per })
     end
   elseif #cases == 1 and #cases[1].values > 0 then
     list[1] = of_one_case(result)
@@ -174,7 +169,7 @@ function overview.of(result)
   for _, case in ipairs(cases) do
     if case.parts and #case.parts > 0 then
       local whose = #cases > 1 and " of " .. labels.case(case, varying) or ""
-      list[#list + 1] = of_cases(result, "parts" .. whose, { cases = case.parts })
+      add_grid("parts" .. whose, { cases = case.parts })
     end
   end
   if rawget(result, "functions") then
