@@ -1,6 +1,7 @@
 -- pc.load and pc.kernel: the workloads, functions and variables of a shared library.
 
 local arguments = require "pcrun.workload.arguments"
+local bound = require "pcrun.workload.bound"
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
@@ -41,25 +42,6 @@ local NATIVE = {
   end,
   prepare = function(self, options)
     return core.native_job(specification.new(self, options, self.params), self.address)
-  end,
-}
-
----@type pcrun.WorkloadKind
-local CALL = {
-  name = "call",
-  repeatable = true,
-  threaded = true,
-  accepts = function()
-    return {}
-  end,
-  prepare = function(self, options)
-    local job = specification.new(self, options)
-    job.kept = {}
-    local integers = arguments.registers(self.integers, job.kept)
-    for _, buffer in pairs(job.kept) do
-      core.touch_buffer(buffer)
-    end
-    return core.call_job(job, { address = self.address, integers = integers, floats = self.floats })
   end,
 }
 
@@ -131,10 +113,8 @@ end
 ---@param ... integer|string|pcrun.Buffer|pcrun.Float
 ---@return pcrun.Workload
 function Library:bind(name, ...)
-  local fields = { name = name, symbol = name, loaded = loaded_of[self] }
-  fields.address = find_symbol(self, name, "function")
-  fields.integers, fields.floats = arguments.sort(name, table.pack(...))
-  return workload.new(CALL, fields)
+  local address = find_symbol(self, name, "function")
+  return bound.new(loaded_of[self], name, address, ...)
 end
 
 ---Calls the function at once. Of an `int` result, only the low 32 bits mean anything.
