@@ -47,10 +47,10 @@ local function misses(found, truth)
 end
 
 -- How often each verdict came, and how often the interval missed `truth`.
-local function tally(trials, rounds, truth, model, alpha)
+local function verdicts_of(tries, rounds, truth, model, alpha)
   math.randomseed(rounds)
   local counts = { lower = 0, higher = 0, same = 0, unclear = 0, missed = 0 }
-  for _ = 1, trials do
+  for _ = 1, tries do
     local base, own = draw(rounds, model)
     local found = compare(base, own, alpha)
     counts[found.verdict] = counts[found.verdict] + 1
@@ -146,19 +146,19 @@ local MODELS = {
 for _, model in ipairs(MODELS) do
   t.test("99% intervals cover the true ratio under " .. model[1], function()
     -- Three standard deviations above 1%.
-    t.between(tally(400, 10, model[2], model[3]).missed, 0, 10, "10 rounds")
-    t.between(tally(400, 40, model[2], model[3]).missed, 0, 10, "40 rounds")
-    t.between(tally(200, 300, model[2], model[3]).missed, 0, 6, "300 rounds")
+    t.between(verdicts_of(400, 10, model[2], model[3]).missed, 0, 10, "10 rounds")
+    t.between(verdicts_of(400, 40, model[2], model[3]).missed, 0, 10, "40 rounds")
+    t.between(verdicts_of(200, 300, model[2], model[3]).missed, 0, 6, "300 rounds")
   end)
 end
 
 t.test("intervals are no wider than they need be", function()
-  t.between(tally(600, 60, 1, MODELS[1][3], 0.2).missed, 0.13 * 600, 0.24 * 600)
+  t.between(verdicts_of(600, 60, 1, MODELS[1][3], 0.2).missed, 0.13 * 600, 0.24 * 600)
 end)
 
 t.test("0.5% is found among stalls, and identical code is called the same", function()
-  t.between(tally(40, 4000, 1.005, MODELS[6][3]).higher, 36, 40)
-  local identical = tally(40, 4000, 1, function()
+  t.between(verdicts_of(40, 4000, 1.005, MODELS[6][3]).higher, 36, 40)
+  local identical = verdicts_of(40, 4000, 1, function()
     return on_machine(1), on_machine(1)
   end)
   t.equal(identical.lower + identical.higher, 0)
@@ -168,7 +168,7 @@ end)
 t.test("a case that is usually faster but pays for it is never lower", function()
   for _, period in ipairs { 20, 200, 700, 3000 } do
     local round = 0
-    local counts = tally(12, 3000, 1.05, function()
+    local counts = verdicts_of(12, 3000, 1.05, function()
       round = round + 1
       return on_machine(1), on_machine(0.98 + (round % period == 0 and 0.07 * period or 0))
     end)
@@ -181,7 +181,7 @@ t.test("a case that is usually faster but pays for it is never lower", function(
 end)
 
 t.test("nor is it when the baseline has a smaller cost of the same kind", function()
-  local counts = tally(30, 3000, 1.49 / 1.4, function()
+  local counts = verdicts_of(30, 3000, 1.49 / 1.4, function()
     return on_machine(1 + chance(0.01, 40)), on_machine(0.99 + chance(0.01, 50))
   end)
   t.equal(counts.lower, 0)
