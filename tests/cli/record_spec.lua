@@ -286,3 +286,10 @@ t.test("the example shows a row for each interval", function()
   t.equal(select(2, run.out:match("\n\n(.-\n)\n"):gsub("\n  +%d[%d.]* %S*s ", "")), tonumber(count))
   t.contains(run.out, "l1d-miss-rate", "random_access")
 end)
+
+t.test("without elfutils a profile is refused with the remedy, and counting goes on", function()
+  local env = { LD_LIBRARY_PATH = t.folder() }
+  assert(io.open(env.LD_LIBRARY_PATH .. "/libdw.so.1", "w")):close()
+  t.contains(t.run({ "record", "true", env = env, status = 1 }).err, "elfutils", "install libdw1")
+  t.contains(t.run({ "stat", "true", env = env }).err, "task-clock")
+end)
