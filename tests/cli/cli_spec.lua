@@ -241,5 +241,8 @@ t.test("an error keeps its status however many others are caught before it is re
   for _, others in ipairs { 1, 25000 } do
     t.equal(t.run({ "-", "usage", others, stdin = script, status = 2 }).err, "pcrun: bad usage\n")
   end
+  local plainly = t.run { "-", "usage", 1, stdin = (script:gsub(", 0%)$", ")")), status = 2 }
+  t.contains(plainly.err, "bad usage\n")
+  t.lacks(plainly.err, "traceback")
   t.lacks(t.run({ "-", "unknown", 1, stdin = script, status = 1 }).err, "traceback")
 end)

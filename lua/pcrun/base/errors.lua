@@ -59,7 +59,9 @@ end
 ---@param caught any
 ---@return pcrun.Error?
 function errors.value_of(caught)
-  return by_message[caught]
+  -- Rethrown with a plain error(), it has gained a file and line.
+  local rest = type(caught) == "string" and caught:match "^[^\n]-:%d+: (.*)"
+  return by_message[caught] or rest and errors.value_of(rest) or nil
 end
 
 ---Raises `message` as it is.

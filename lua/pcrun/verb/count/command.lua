@@ -21,6 +21,7 @@ local values_of = require "pcrun.verb.count.values"
 ---@field package name string
 ---@field package job pcrun.CommandJob
 ---@field package session pcrun.CountSession
+---@field package timing pcrun.Timing
 ---@field package runner pcrun.Runner
 ---@field package counters pcrun.Counters the latest run's
 ---@field package is_cut_short boolean? the last run was not whole
@@ -31,17 +32,19 @@ Runs.__index = Runs
 local command = {}
 
 ---What wait4 says covers the whole run and the whole tree, whatever was counted.
----@package
 ---@param usage table
 ---@param outcome pcrun.Outcome
-function Runs:add_usage(usage, outcome)
+---@param counters pcrun.Counters
+---@param is_gated boolean whether counting was off for part of the run
+---@return string? note
+local function add_usage(usage, outcome, counters, is_gated)
   usage.user_time, usage.system_time = outcome.user_time, outcome.system_time
   usage.max_rss = outcome.max_rss
-  if not self.session.timing.is_gated then
+  if not is_gated then
     usage.time, usage.exit = outcome.time, outcome.exit
-    usage.context_switches = self.counters.scope.inherit and outcome.context_switches or nil
-  elseif tables.positions(tables.column(self.counters.pass.set.events, "source")).rusage then
-    self.call:note "user time, system time and peak memory cover the whole run"
+    usage.context_switches = counters.scope.inherit and outcome.context_switches or nil
+  elseif tables.positions(tables.column(counters.pass.set.events, "source")).rusage then
+    return "user time, system time and peak memory cover the whole run"
   end
 end
 
@@ -54,10 +57,11 @@ function Runs:run_once()
     return nil
   end
   local outcome = run:finish(self.session.attend)
+  local read = self.session.total
   self.counters = run.instrument
   self.totals = self.totals or self.counters:totals()
   if outcome and self.counters.scope.kind == "command" then
-    self:add_usage(self.session.total.usage, outcome)
+    self.call:note(add_usage(read.usage, outcome, self.counters, self.timing.is_gated))
   end
 
   local is_closed, step_failure = pcall(run.close, run)
@@ -71,7 +75,7 @@ function Runs:run_once()
     self.ending = outcome and ending.of_command(outcome) or {}
     self.ending.error = self.ending.error or step_failure
   end
-  return self.session.total
+  return read
 end
 
 ---@package
@@ -97,7 +101,7 @@ local UNSEEN_ALLOWANCE = 2000000
 ---@package
 ---@param usage table the sums over all runs
 function Runs:check_coverage(usage)
-  if not usage.user_time or self.session.timing.is_gated or not self.counters.scope.inherit then
+  if not usage.user_time or self.timing.is_gated or not self.counters.scope.inherit then
     return
   end
   local enabled
@@ -118,7 +122,7 @@ end
 ---@param iterations integer
 ---@return pcrun.Runs? nothing if Ctrl-C came first
 function Runs:run_repeats(iterations)
-  local repeats, per, total = self.session.timing.repeats, self.session.timing.per, nil
+  local repeats, per, total = self.timing.repeats, self.timing.per, nil
   local spread = repeats > 1 and require("pcrun.verb.count.spread").new()
   while self.count < repeats and not self.is_over do
     local read, done = self:run_iterations(iterations)
@@ -162,7 +166,7 @@ function command.case(counting, subject)
     if not interrupt.caught() then
       local running <close> = runner.new(call, counting.measuring(pass))
       local runs = { call = call, name = subject.name, job = job, ending = {}, count = 0 }
-      runs.session, runs.runner = waiting, running
+      runs.session, runs.timing, runs.runner = waiting, waiting.timing, running
       by_pass[index] = setmetatable(runs, Runs):run_repeats(counting.iterations)
     end
   end
