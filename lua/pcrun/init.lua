@@ -18,6 +18,7 @@ local HOMES = {
   kernel = { "pcrun.workload.library", "kernels" },
   load = { "pcrun.workload.library", "load" },
   compile = { "pcrun.workload.compile", "compile" },
+  defines_workload = { "pcrun.workload.compile", "defines_workload" },
   buffer = { "pcrun.workload.arguments", "buffer" },
   double = { "pcrun.workload.arguments", "double" },
   float = { "pcrun.workload.arguments", "float" },

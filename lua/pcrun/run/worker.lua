@@ -28,13 +28,15 @@ local function literal(value)
 end
 
 ---@param loaded pcrun.Loaded
+---@param process integer?
+---@param seed integer?
 ---@return string? file
-local function file_of(loaded)
+local function file_of(loaded, process, seed)
   if loaded.is_touched then
     local text = "a fresh process would lack what lib:call or lib:address did with %s"
     errors.raise(text .. "; do that in a PCRUN_FIXTURE's set-up", loaded.title)
   end
-  return loaded.file
+  return process and seed and loaded.placed and loaded.placed(process, seed) or loaded.file
 end
 
 ---@param file string?
@@ -45,8 +47,10 @@ end
 
 ---A native or bound workload as plain data.
 ---@param workload any
+---@param process integer?
+---@param seed integer?
 ---@return table
-function worker.describe_workload(workload)
+function worker.describe_workload(workload, process, seed)
   if not workload.symbol then
     errors.raise("%s cannot be run in a fresh process; only native workloads can", workload.name)
   end
@@ -57,7 +61,7 @@ function worker.describe_workload(workload)
     integers[index] = is_buffer and { first_use = first_use[value], bytes = value:read() } or value
   end
   return {
-    file = file_of(workload.loaded),
+    file = file_of(workload.loaded, process, seed),
     symbol = workload.symbol,
     name = workload.name,
     params = workload.params,
@@ -87,23 +91,27 @@ end
 
 ---What a script gave as `events`, as plain data.
 ---@param spec string|table
+---@param process integer?
+---@param seed integer?
 ---@return string|table
-function worker.describe_events(spec)
+function worker.describe_events(spec, process, seed)
   if type(spec) == "string" then
     if spec:find "%f[%w]mem:" then
       errors.raise "a mem: event names an address here, which a fresh process would not share"
     end
     return spec
   elseif spec.is_event_set then
-    return worker.describe_events(spec.spec)
+    return worker.describe_events(spec.spec, process, seed)
   elseif spec.is_metric then
     local metric = { spec.name, spec.formula.text, unit = spec.unit, better = spec.better }
     return { metric = metric }
   elseif spec.is_event then
-    return spec.owner and { counter = spec.name, file = file_of(spec.owner) }
-      or worker.describe_events(spec.name)
+    return spec.owner and { counter = spec.name, file = file_of(spec.owner, process, seed) }
+      or worker.describe_events(spec.name, process, seed)
   end
-  return tables.map(spec, worker.describe_events)
+  return tables.map(spec, function(item)
+    return worker.describe_events(item, process, seed)
+  end)
 end
 
 ---@param description string|table

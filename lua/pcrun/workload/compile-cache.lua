@@ -4,6 +4,7 @@
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
+local tables = require "pcrun.base.tables"
 
 local cache = {}
 
@@ -11,7 +12,16 @@ local PRIVATE = tonumber("700", 8)
 local OTHERS_MAY_WRITE = tonumber("022", 8)
 
 ---What else can change a compiler's output.
-local VARIABLES = { "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH" }
+local VARIABLES = {
+  "CPATH",
+  "C_INCLUDE_PATH",
+  "CPLUS_INCLUDE_PATH",
+  "LIBRARY_PATH",
+  "COMPILER_PATH",
+  "GCC_EXEC_PREFIX",
+  "LD_RUN_PATH",
+  "PATH",
+}
 
 ---@param path string
 ---@return boolean
@@ -60,12 +70,18 @@ function cache.keep(text, name)
 end
 
 ---@param recipe string
----@param inputs string[]
+---@param inputs pcrun.BuildInputs
 ---@return string
 local function digest_of(recipe, inputs)
   local parts = { recipe }
-  for _, path in ipairs(inputs) do
-    parts[#parts + 1] = path .. core.digest(files.read(path) or "\0missing")
+  for _, path in ipairs(inputs.read) do
+    table.insert(parts, path .. core.digest(files.read(path) or "\0missing"))
+  end
+  for _, path in ipairs(inputs.watched) do
+    local status = core.file_status(path)
+    if status and status.kind == "file" then
+      table.insert(parts, ("%s %d %d %d"):format(path, status.inode, status.size, status.changed))
+    end
   end
   return core.digest(table.concat(parts, "\0"))
 end
@@ -84,63 +100,113 @@ local function recipe_of(words, compiler)
   return core.digest(table.concat(parts, "\0") .. "\0" .. table.concat(words, "\0"))
 end
 
----Another run may rewrite a file of the cache's own, but only ever with the same text.
----@param inputs string[]
+---A file that has changed since then. Another run may rewrite a file of the cache's own, but only
+---ever with the same text.
+---@param paths string[]
 ---@param time integer
----@param folder string the cache
 ---@return string?
-local function changed_since(inputs, time, folder)
-  for _, path in ipairs(inputs) do
-    local is_kept = path:sub(1, #folder + 1) == folder .. "/"
-    if not is_kept and (core.file_status(path) or { changed = math.maxinteger }).changed > time then
+function cache.changed_since(paths, time)
+  local kept = root() .. "/"
+  for _, path in ipairs(paths) do
+    local status = path:sub(1, #kept) ~= kept and core.file_status(path)
+    if status and status.kind == "file" and status.changed > time then
       return path
     end
   end
 end
 
----The library that these words build from the files as they are now.
----@param words string[]
----@param compiler string
----@param build fun(output: string): string[] returns the files that it read
----@return string path
-function cache.library(words, compiler, build)
-  local folder, recipe = root(), recipe_of(words, compiler)
-  local manifest, inputs = ("%s/%s.inputs"):format(folder, recipe), {}
-  for path in (files.read(manifest) or ""):gmatch "[^\n]+" do
-    inputs[#inputs + 1] = path
+---Names for files of this process's own, which are removed when the value is closed.
+---@param beside string a path in the cache
+---@param endings string[]
+---@return any closer
+---@return string stem
+local function scratch_files(beside, endings)
+  local section = require("pcrun.base.interrupt").catch() --[[@as any]]
+  local stem = ("%s.%s.%d.tmp"):format(beside, core.identity().host, core.identity().pid)
+  local function remove()
+    for _, ending in ipairs(endings) do
+      os.remove(stem .. ending)
+    end
+    section:close()
   end
-  local path = ("%s/%s.so"):format(folder, digest_of(recipe, inputs))
-  if inputs[1] and core.file_status(path) then
-    return path
-  end
+  return setmetatable({}, { __close = remove }), stem
+end
 
-  local _ <close> = require("pcrun.base.interrupt").catch() --[[@as any]]
-  local scratch = ("%s/%s.%s.%d.tmp"):format(
-    folder,
-    recipe,
-    core.identity().host,
-    core.identity().pid
-  )
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      os.remove(scratch)
-    end,
-  })
-  write(scratch, "")
-  local began = core.file_status(scratch).changed
-  inputs = build(scratch)
-  path = ("%s/%s.so"):format(folder, digest_of(recipe, inputs))
-  local changed = changed_since(inputs, began, folder)
-  if changed then
-    errors.raise("pc.compile: %s changed while it was being compiled; try again", changed)
-  end
-  -- Another run may have loaded its own copy by now, which must then stay as it is.
+---Another run may have loaded its own copy by now, which must then stay as it is.
+---@param scratch string
+---@param path string
+local function publish(scratch, path)
   core.link_file(scratch, path)
   if not core.file_status(path) then
     assert(os.rename(scratch, path))
   end
-  write(manifest, table.concat(inputs, "\n") .. "\n")
-  return path
+end
+
+---Makes a file in the cache, unless it is there.
+---@param path string
+---@param make fun(output: string): string? returns what went wrong
+---@return string? problem
+function cache.make(path, make)
+  if core.file_status(path) then
+    return nil
+  end
+  local _ <close>, scratch = scratch_files(path, { "" })
+  local problem = make(scratch)
+  if not problem then
+    publish(scratch, path)
+  end
+  return problem
+end
+
+---@param manifest string
+---@return pcrun.BuildInputs?
+local function read_manifest(manifest)
+  local read, watched = (files.read(manifest) or ""):match "^(.-)\n\n(.*)$"
+  local function lines(text)
+    local found = {}
+    for line in text:gmatch "[^\n]+" do
+      table.insert(found, line)
+    end
+    return found
+  end
+  return read and { read = lines(read), watched = lines(watched) }
+end
+
+---The files that these words build from their inputs as they are now.
+---@param words string[]
+---@param compiler string
+---@param endings string[] one for each file
+---@param make fun(stem: string): pcrun.BuildInputs
+---@return string stem their path, less the ending
+function cache.build(words, compiler, endings, make)
+  local folder, recipe = root(), recipe_of(words, compiler)
+  local manifest = ("%s/%s.inputs"):format(folder, recipe)
+  local inputs = read_manifest(manifest)
+  local stem = inputs and folder .. "/" .. digest_of(recipe, inputs)
+  local function is_missing(ending)
+    return not core.file_status(stem .. ending)
+  end
+  if stem and not tables.filter(endings, is_missing)[1] then
+    return stem
+  end
+
+  local _ <close>, scratch = scratch_files(folder .. "/" .. recipe, tables.append({ "" }, endings))
+  write(scratch, "")
+  local began = core.file_status(scratch).changed
+  inputs = make(scratch)
+  stem = folder .. "/" .. digest_of(recipe, inputs)
+  local changed = cache.changed_since(inputs.read, began)
+  if changed then
+    errors.raise("pc.compile: %s changed while it was being compiled; try again", changed)
+  elseif cache.changed_since(inputs.watched, began) then
+    -- It may be an output, such as a link map, or an input that came too late. Never reuse this.
+    stem = ("%s.%d"):format(stem, began)
+  end
+  for _, ending in ipairs(endings) do
+    publish(scratch .. ending, stem .. ending)
+  end
+  write(manifest, table.concat(inputs.read, "\n") .. "\n\n" .. table.concat(inputs.watched, "\n"))
+  return stem
 end
 
 return cache

@@ -17,6 +17,7 @@ local WORKLOAD_PREFIX, PARAMETERS_PREFIX = "pcrun_workload_", "pcrun_parameters_
 ---@field handle lightuserdata
 ---@field file string? absent for pcrun's own kernels
 ---@field title string what messages call it
+---@field placed (fun(process: integer, seed: integer): string)? its file for a fresh process
 ---@field kept table memory that `call` has shown it
 ---@field is_touched boolean? whether the script has called into it or taken an address
 
@@ -209,8 +210,9 @@ library.kernels = wrap { handle = core.open_library(), title = "pcrun", kept = {
 
 ---@param file string a full path, or a name for the dynamic loader to find
 ---@param title string
+---@param placed (fun(process: integer, seed: integer): string)?
 ---@return pcrun.Library
-function library.open(file, title)
+function library.open(file, title, placed)
   local handle, found = core.open_library(file)
   if not handle then
     errors.raise(
@@ -232,7 +234,7 @@ function library.open(file, title)
   end
   version_of[found] = version
   by_file[found] = by_file[found]
-    or wrap { handle = handle, file = found, title = title, kept = {} }
+    or wrap { handle = handle, file = found, title = title, kept = {}, placed = placed }
   return by_file[found]
 end
 

@@ -66,10 +66,12 @@ local function in_fresh_process(design, assignment)
     data.options[name] = call.options[name]
   end
   for place, subject in ipairs(assignment.subjects) do
-    data.workloads[place] = worker.describe_workload(subject:workload())
+    data.workloads[place] =
+      worker.describe_workload(subject:workload(), assignment.process, call.seed)
     data.threads[place] = subject.point.threads
   end
-  data.events, data.assignment.subjects = worker.describe_events(design.events), nil
+  data.events = worker.describe_events(design.events, assignment.process, call.seed)
+  data.assignment.subjects = nil
   local env = { PCRUN_PADDING = padding(assignment.process) }
   local answer, failure = worker.call("pcrun.verb.bench.processes", "work", data, env)
   call:note(answer and answer.notes)
