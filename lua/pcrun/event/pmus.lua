@@ -173,12 +173,20 @@ function Pmus:encode(type, config, only)
   return encodings[1] and encodings or { { pmu = "cpu", class = "core", attr = attr } }
 end
 
+---@param root string
+---@return pcrun.Pmus
+local function new(root)
+  local folder = root .. "/sys/bus/event_source/devices/"
+  return setmetatable({ root = root, folder = folder, loaded = {} }, Pmus)
+end
+
+local this_machine = new ""
+
+---This machine's PMUs are read once in a run; those under a root, afresh at each call.
 ---@param root string? stands in for "/"
 ---@return pcrun.Pmus
 function pmus.at(root)
-  root = root or ""
-  local folder = root .. "/sys/bus/event_source/devices/"
-  return setmetatable({ root = root, folder = folder, loaded = {} }, Pmus)
+  return root and root ~= "" and new(root) or this_machine
 end
 
 return pmus
