@@ -156,6 +156,9 @@ local function default_events()
     if cause and not noted[cause] then
       notes[#notes + 1], noted[cause] = "left out " .. reason, true
     end
+    if cause == "this machine has no hardware PMU" then
+      break -- the rest need one too
+    end
   end
   return events, notes
 end

@@ -12,10 +12,7 @@ local availability = {}
 function availability.check(events)
   local set = event_set.new(events)
   for _, event in ipairs(set.events) do
-    local alone =
-      { is_event_set = true, events = { event }, items = { event }, metrics = {}, groups = {} }
-    local opened <close> = counters.open(alone)
-    local _, refusal = opened:refusal()
+    local refusal = counters.refusal_of(event)
     if refusal then
       return false, event.name .. ": " .. refusal.reason
     end

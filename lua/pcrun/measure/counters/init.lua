@@ -84,6 +84,18 @@ function counters.open(pass, scope, is_counter)
   return self
 end
 
+---Why one event does not open on this thread. It costs much less than `open`, which calibrates.
+---@param event pcrun.Event
+---@return pcrun.Refusal?
+function counters.refusal_of(event)
+  local alone =
+    { is_event_set = true, events = { event }, items = { event }, metrics = {}, groups = {} }
+  local pass = require("pcrun.measure.counters.planner").plan(alone).passes[1]
+  local builder <close> = meter_builder.new(counters.OWN, pass)
+  local ungrouped, grouped = (provider.sources or sources).open(builder)
+  return (ungrouped[event] or grouped[1][event]).refusal
+end
+
 function Counters:close()
   self.meter:close()
 end
