@@ -1,6 +1,7 @@
 -- Finds the one case that an index, a name, or a name and parameters stand for.
 
 local errors = require "pcrun.base.errors"
+local index = require "pcrun.result.index"
 local labels = require "pcrun.result.labels"
 local tables = require "pcrun.base.tables"
 local units = require "pcrun.base.units"
@@ -30,17 +31,20 @@ local function narrow(cases, key, wanted)
     end
     return (case.params or {})[key]
   end
-  local exact, alike, known = {}, {}, {}
+  local exact, alike = {}, {}
   for _, case in ipairs(cases) do
     if read(case) == wanted then
       exact[#exact + 1] = case
     elseif key ~= "name" and same(read(case), wanted) then
       alike[#alike + 1] = case
     end
-    tables.merge(known, case.params)
   end
   if #exact + #alike > 0 then
     return #exact > 0 and exact or alike
+  end
+  local known = {}
+  for _, case in ipairs(cases) do
+    tables.merge(known, case.params)
   end
   local choices = tables.distinct(tables.map(tables.map(cases, read), tostring))
   if key == "name" then
@@ -53,10 +57,24 @@ local function narrow(cases, key, wanted)
 end
 
 ---@param cases pcrun.Case[]
+---@param wanted table<string, any> a name and parameters
+---@return pcrun.Case[]
+local function matching(cases, wanted)
+  cases = index.candidates(cases, wanted)
+  if wanted.name then
+    cases = narrow(cases, "name", wanted.name)
+  end
+  for _, key in ipairs(tables.keys(wanted)) do
+    cases = narrow(cases, key, wanted[key])
+  end
+  return cases
+end
+
+---@param cases pcrun.Case[]
 local function refuse_ambiguity(cases)
   local names = {}
-  for index = 1, math.min(#cases, MOST_CASES_LISTED) do
-    names[index] = labels.case(cases[index])
+  for position = 1, math.min(#cases, MOST_CASES_LISTED) do
+    names[position] = labels.case(cases[position])
   end
   errors.raise(
     "this could be any of %d cases (%s%s); choose by index, by name, or by name and parameters",
@@ -77,13 +95,9 @@ return function(cases, selector)
   elseif type(selector) == "number" then
     return cases[selector] or errors.raise("there is no case %s, only 1 to %d", selector, #cases)
   elseif type(selector) == "string" then
-    cases = narrow(cases, "name", selector)
+    cases = matching(cases, { name = selector })
   elseif type(selector) == "table" then
-    local name = selector.name or selector[1]
-    cases = name and narrow(cases, "name", name) or cases
-    for _, key in ipairs(tables.keys(selector)) do
-      cases = narrow(cases, key, selector[key])
-    end
+    cases = matching(cases, tables.merge({ name = selector[1] }, selector))
   elseif selector ~= nil then
     errors.raise("a case is chosen by index, name or table, not by %s", errors.describe(selector))
   end
