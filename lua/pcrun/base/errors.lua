@@ -174,6 +174,17 @@ function errors.describe(value)
     or "a " .. kind
 end
 
+---The flags that were typed for a recipe, by the option in Lua that each one sets.
+---@type table<string, string>
+errors.flags = {}
+
+---An option as its user knows it: by the flag that was typed, or else by its name in Lua.
+---@param name string
+---@return string
+function errors.option(name)
+  return errors.flags[name] or errors.describe(name)
+end
+
 ---Checks a table's named fields. `kinds` maps each allowed name to its Lua types, such as
 ---"string|table", or to "any".
 ---@param owner string such as "pc.count"
@@ -207,7 +218,8 @@ function errors.check_integer(name, value, least, most)
     local range = most and (" from %d to %d"):format(least, most)
       or least > math.mininteger and (" of %d or more"):format(least)
       or ""
-    errors.raise("'%s' must be a whole number%s, not %s", name, range, errors.describe(value))
+    local text = "%s must be a whole number%s, not %s"
+    errors.raise(text, errors.option(name), range, errors.describe(value))
   end
   return whole --[[@as integer]]
 end

@@ -96,7 +96,7 @@ local function checked(parse)
   return function(name, value)
     local parsed, problem = parse(value)
     if not parsed then
-      errors.raise("%s: %s", name, problem)
+      errors.raise("%s: %s", errors.flags[name] or name, problem)
     end
     return parsed --[[@as integer]]
   end

@@ -97,6 +97,19 @@ local function gather(options, by_flag)
   return given
 end
 
+---The flags that were typed, by the name of the option in Lua that each one sets.
+---@return table<string, string>
+function Line:flags()
+  local flags = {}
+  for _, word in ipairs(self.options) do
+    local param = self.by_flag[word.flag] or {}
+    for _, option in ipairs(tables.listed(param.sets or param.name)) do
+      flags[option:gsub("-", "_")] = word.flag
+    end
+  end
+  return flags
+end
+
 ---@param name string the recipe's, for messages
 ---@return table<string, any> parameters
 function Line:parse(name)

@@ -16,6 +16,7 @@ local values = require "pcrun.cli.recipe.values"
 ---@field choices any[]?
 ---@field of string? the kind of a list's items
 ---@field unit string? what a bare number means, for a duration
+---@field sets string|string[]? the verb's options that it becomes, if they have other names
 
 ---@class pcrun.Param: pcrun.ParamOptions
 ---@field kind string
@@ -44,6 +45,7 @@ local OPTIONS = {
   choices = "table",
   of = "string",
   unit = "string",
+  sets = "string|table",
 }
 
 local PLACEHOLDERS = {

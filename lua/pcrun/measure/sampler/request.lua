@@ -74,7 +74,8 @@ local function read_triggers(option, spec)
     seen[event.name] = true
   end
   if #triggers == 0 or #triggers > core.sampler.MOST_TRIGGERS then
-    errors.raise("'%s' takes 1 to %d events, not %d", option, core.sampler.MOST_TRIGGERS, #triggers)
+    local text = "%s takes 1 to %d events, not %d"
+    errors.raise(text, errors.option(option), core.sampler.MOST_TRIGGERS, #triggers)
   end
   return triggers, followers
 end

@@ -22,8 +22,8 @@ function share.check(name, value)
     fraction = tonumber(value) == 0 and 0 or share.parse_percent(value) or -1
   end
   if not (fraction >= 0 and fraction < 1) then
-    local message = "'%s' must be a percentage under 100, written like '0.5%%', not %s"
-    errors.raise(message, name, errors.describe(value))
+    local message = "%s must be a percentage under 100, written like '0.5%%', not %s"
+    errors.raise(message, errors.option(name), errors.describe(value))
   end
   return fraction --[[@as number]]
 end

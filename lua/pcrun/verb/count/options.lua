@@ -64,7 +64,7 @@ function options.read(given)
   if given.on_interval and not given.interval then
     errors.raise "'on_interval' needs an 'interval'"
   elseif (timing.interval or SHORTEST_INTERVAL) < SHORTEST_INTERVAL then
-    errors.raise "'interval' must be at least 1ms"
+    errors.raise("%s must be at least 1ms", errors.option "interval")
   elseif given.interval and (timing.repeats > 1 or (given.iterations or 1) > 1 or given.passes) then
     errors.raise "'interval' needs a single run, with no 'repeats', 'iterations' or 'passes'"
   elseif given.paused and not given.control then
