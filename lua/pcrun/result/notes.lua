@@ -6,7 +6,7 @@ local tables = require "pcrun.base.tables"
 
 local notes = {}
 
-local MOST_NAMES = 8
+local MOST_NAMES, MOST_FAILURES = 8, 20
 
 ---The causes in order of appearance, and under each the names that it applies to.
 ---@alias pcrun.Causes table<integer|string, any>
@@ -122,7 +122,27 @@ local function write_circumstances(cases, lines)
   write(causes, lines, "; ")
 end
 
----Gaps, values that are estimates or cover less than they seem to, and the result's own notes.
+---@param failures string[]
+---@return string[] lines with a count in place of the last, if they are many
+function notes.first_few(failures)
+  local lines = table.move(failures, 1, math.min(#failures, MOST_FAILURES), 1, {})
+  if #failures > #lines then
+    table.insert(lines, ("and %d more"):format(#failures - #lines))
+  end
+  return lines
+end
+
+---@param result pcrun.Result
+---@return string[]
+local function failed_gates(result)
+  local lines = {}
+  for _, gate in ipairs(rawget(result, "gates") or {}) do
+    tables.append(lines, gate.failures)
+  end
+  return notes.first_few(lines)
+end
+
+---Failed gates, gaps, values that are estimates or cover less than they seem to, and its own notes.
 ---@param result pcrun.Result
 ---@return string[]
 function notes.all(result)
@@ -148,7 +168,7 @@ function notes.all(result)
   for _, name in ipairs(scaled) do
     add(caveats, ("estimated, having been counted for %s of the time"):format(share), name)
   end
-  local lines = notes.gaps(result)
+  local lines = tables.append(failed_gates(result), notes.gaps(result))
   write_circumstances(result.cases, lines)
   write(caveats, lines, ", ")
   tables.append(lines, result.notes)

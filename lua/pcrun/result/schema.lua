@@ -133,6 +133,7 @@ local RESULT = object({ kind = text }, {
   meta = object {},
   command = list(text),
   notes = list(text),
+  gates = list(object { gate = text, failures = list(text) }),
   cases = list(CASE),
   count = number,
   lost = number,
@@ -173,6 +174,30 @@ local CHANGED_ROW = object(tables.merge({
   change = object({ weight = number, verdict = text }, { ratio = number }),
 }, FIGURES))
 
+---A metric's operands are other columns, which do not depend on it in turn.
+---@param columns table[]
+---@return pcrun.Rule
+local function operands_in(columns)
+  local is_sound = {}
+  local function check(column)
+    is_sound[column] = false
+    for _, index in pairs(column.operands or {}) do
+      local operand = columns[index]
+      if not operand then
+        return ".operands should be indices in columns"
+      elseif is_sound[operand] == false then
+        return (".operands go in a circle, through '%s'"):format(operand.name)
+      end
+      local problem = not is_sound[operand] and check(operand)
+      if problem then
+        return problem
+      end
+    end
+    is_sound[column] = true
+  end
+  return check
+end
+
 ---The rule for the parts of a profile that depend on its lists.
 ---@param profile table
 ---@return pcrun.Rule
@@ -190,13 +215,6 @@ local function aggregates_of(profile)
       end
     end
   end
-  local function has_operands(column)
-    for _, operand in pairs(column.operands or {}) do
-      if not columns[operand] or columns[operand] == column then
-        return ".operands should be indices in columns"
-      end
-    end
-  end
   local stack = object({
     case = index_in(profile.cases, "cases"),
     trigger = index_in(profile.triggers, "triggers"),
@@ -211,7 +229,7 @@ local function aggregates_of(profile)
   return object {
     on = profile.triggers[1] and text,
     cases = list(has_raw),
-    columns = list(has_operands),
+    columns = list(operands_in(columns)),
     stacks = list(stack),
     functions = list(profile.baseline and CHANGED_ROW or row),
     timeline = list(object { case = whole, time = number, samples = whole, values = values }),

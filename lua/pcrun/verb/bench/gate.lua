@@ -2,6 +2,7 @@
 
 local errors = require "pcrun.base.errors"
 local labels = require "pcrun.result.labels"
+local notes = require "pcrun.result.notes"
 local numbers = require "pcrun.base.numbers"
 local results = require "pcrun.result"
 local share = require "pcrun.verb.bench.share"
@@ -13,7 +14,6 @@ local plain = require("pcrun.base.text").plain
 local gate = {}
 
 local FAILED = 3
-local MOST_LISTED = 20
 
 ---@class pcrun.Gate
 ---@field text string
@@ -182,31 +182,37 @@ function gate.check(gates, items, is_compared)
   end
 end
 
+---Notes a gate's outcome in the result, in place of any earlier one of the same gate.
+---@param result pcrun.Result
+---@param text string
+---@param failures string[]
+local function record(result, text, failures)
+  result.gates = tables.filter(rawget(result, "gates") or {}, function(earlier)
+    return earlier.gate ~= text
+  end)
+  table.insert(result.gates, { gate = text, passed = not failures[1], failures = failures })
+end
+
 ---Ends the run with status 3 if any gate fails.
 ---@param gates pcrun.Gate[]
 ---@param result pcrun.Result
 function gate.enforce(gates, result)
   table.insert(results.owed, result)
   local cases, compared = subjects(result)
-  local names, lines, failures = labels_of(result.cases), {}, 0
+  local names, lines = labels_of(result.cases), {}
   for _, each in ipairs(gates) do
     if each.ratio and not compared then
       refuse_without_baseline(each)
     end
-    for _, case in ipairs(cases) do
+    local failures = tables.map(cases, function(case)
       local why = failure(each, result, case)
-      failures = failures + (why and 1 or 0)
-      if why and failures <= MOST_LISTED then
-        local label = names[case]
-        lines[failures] = plain(("gate '%s' failed for %s: %s"):format(each.text, label, why))
-      end
-    end
+      return why and plain(("gate '%s' failed for %s: %s"):format(each.text, names[case], why))
+    end)
+    record(result, each.text, failures)
+    tables.append(lines, failures)
   end
-  if failures > #lines then
-    table.insert(lines, ("and %d more"):format(failures - #lines))
-  end
-  if failures > 0 then
-    errors.exit(FAILED, table.concat(lines, "\n"))
+  if lines[1] then
+    errors.exit(FAILED, table.concat(notes.first_few(lines), "\n"))
   end
 end
 
