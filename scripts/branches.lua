@@ -150,5 +150,6 @@ return pc.recipe {
     pc.param.integer("pin", nil, "CPU to run on", { min = 0, placeholder = "CPU" }),
   },
   run = run,
+  kind = "bench",
   format = show,
 }

@@ -10,6 +10,7 @@ local PARAMS = {
   param.events("event", nil, "events to sample on; by default cycles, or else cpu-clock", {
     short = "e",
     long = { "event", "events" },
+    sets = "on",
   }),
   param.events("metrics", nil, "events and metrics to read with each sample", {
     short = "M",
@@ -17,15 +18,18 @@ local PARAMS = {
   }),
   param.string("freq", nil, "samples a second, or max; by default 4000", {
     short = "F",
+    sets = "frequency",
     placeholder = "N",
   }),
   param.string("count", nil, "events between samples, or a time for cpu-clock", {
     short = "c",
+    sets = "period",
     placeholder = "N",
   }),
   param.flag("stacks", "take stacks by frame pointer", { short = "g" }),
   param.string("call-graph", nil, "take stacks by fp, or by dwarf[,BYTES]", {
     placeholder = "HOW",
+    sets = "stack_bytes",
   }),
   param.flag("data", "take data addresses", { short = "d" }),
 
@@ -45,7 +49,7 @@ local PARAMS = {
     "mmap-pages",
     nil,
     "pages in each ring, or its size, as in 8M",
-    { short = "m", placeholder = "N" }
+    { short = "m", placeholder = "N", sets = "pages" }
   ),
   param.size("memory", nil, "the most to spend on raw samples; by default 256M"),
   param.flag("debuginfod", "fetch debug files from $DEBUGINFOD_URLS"),
@@ -109,6 +113,10 @@ local function check(p)
   )
   refuse_if(p.command and p.command[1] == "", "the command's name is empty")
   refuse_if(has_tasks and has_cpus, "-p and -t cannot be combined with -a, -C or -G")
+  refuse_if(
+    p.timeout and tonumber(p.timeout:match "^[%d.]*") == 0,
+    "--timeout must be more than zero"
+  )
   refuse_if(p.freq and p.count, "-F cannot be combined with -c")
   refuse_if(
     p.freq and p.freq ~= "max" and not positive(p.freq),
@@ -185,6 +193,7 @@ is no perf.data: --save keeps the profile, for pcrun report and pcrun diff.
   pcrun record --call-graph dwarf --format flamegraph -o mine.html ./mine
   pcrun record -p 1234 --timeout 10s]],
   params = PARAMS,
+  kind = "profile",
   stream = "stderr",
   format = function(profile, out)
     pc.format.named "profile"(profile, out, view)

@@ -49,7 +49,12 @@ local PARAMS = {
   param.string("pre", nil, "shell line to run before each run", { placeholder = "LINE" }),
   param.string("post", nil, "shell line to run after each run", { placeholder = "LINE" }),
   param.duration("timeout", nil, "stop after this long", { unit = "ms" }),
-  param.duration("interval-print", nil, "report this often", { short = "I", unit = "ms" }),
+  param.duration(
+    "interval-print",
+    nil,
+    "report this often",
+    { short = "I", unit = "ms", sets = "interval" }
+  ),
   param.integer("interval-count", nil, "stop after N intervals", { min = 1 }),
   param.flag("summary", "report the totals after the intervals"),
   param.string("delay", nil, "start counting late; -1 waits for --control", {
@@ -132,6 +137,7 @@ local function check(p)
     refuse_if(p[name] and not p.command, ("--%s needs a command"):format(name))
   end
   refuse_if(p.interval_print and (p["repeat"] or 1) ~= 1, "-I cannot be combined with -r")
+  refuse_if(p.interval_print and p.passes, "-I cannot be combined with --passes")
   refuse_if(p.interval_count and not p.interval_print, "--interval-count needs -I")
   for flag, time in pairs { ["-I"] = p.interval_print, ["--timeout"] = p.timeout } do
     refuse_if(tonumber(time:match "^[%d.]*") == 0, flag .. " must be more than zero")
@@ -321,6 +327,7 @@ status is the command's.
   pcrun stat -e cycles,instructions -r 5 -- ./mine
   pcrun stat -p 1234 -I 1000]],
   params = PARAMS,
+  kind = "count",
   stream = "stderr",
   format = write,
   run = run,

@@ -49,6 +49,11 @@ static int l_make_folder(lua_State *L)
     return pc_push_outcome(L, mkdir(path, (mode_t)luaL_optinteger(L, 2, 0777)) == 0 ? 0 : errno);
 }
 
+static int l_change_folder(lua_State *L)
+{
+    return pc_push_outcome(L, chdir(luaL_checkstring(L, 1)) == 0 ? 0 : errno);
+}
+
 static int l_file_status(lua_State *L)
 {
     struct stat status;
@@ -62,6 +67,7 @@ static int l_file_status(lua_State *L)
     pc_set_integer(L, "size", status.st_size);
     pc_set_integer(L, "owner", status.st_uid);
     pc_set_integer(L, "mode", status.st_mode & 07777);
+    pc_set_integer(L, "device", (lua_Integer)status.st_dev);
     pc_set_integer(L, "inode", (lua_Integer)status.st_ino);
     pc_set_integer(L, "modified", status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec);
     pc_set_integer(L, "changed", status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec);
@@ -134,6 +140,7 @@ void pc_bind_files(lua_State *L)
     static const luaL_Reg functions[] = {
         {"list_folder", l_list_folder},
         {"make_folder", l_make_folder},
+        {"change_folder", l_change_folder},
         {"file_status", l_file_status},
         {"file_access", l_file_access},
         {"real_path", l_real_path},

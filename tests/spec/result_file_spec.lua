@@ -171,14 +171,10 @@ t.test("fields from a later version are kept", function()
   t.contains(json(loaded[1]), '"later":{"empty":{}}')
 end)
 
-t.test("a file past the limit is refused without being read", function()
-  local path = t.folder() .. "/huge.json"
-  local file = assert(io.open(path, "w"))
-  file:seek("set", 256 << 20)
-  file:write("}"):close()
+t.test("an endless file that is no result is refused by its start", function()
   t.raises(function()
-    pc.read(path)
-  end, "over 256 MiB")
+    pc.read "/dev/zero"
+  end, "is not a pcrun result")
 end)
 
 t.test("a saved pcrun/1 count loads whole, and renders", function()

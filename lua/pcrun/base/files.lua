@@ -3,6 +3,8 @@
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
 
+local from_start = require("pcrun.base.folder").from_start
+
 local files = {}
 
 ---@param path string
@@ -43,7 +45,7 @@ end
 function files.script_folder()
   local frame = errors.user_frame()
   local path = frame and frame.source:match "^@(.*)"
-  return path and (path:match "^.*/" or "./")
+  return path and from_start(path:match "^.*/" or "./")
 end
 
 ---`path` beside the calling script if it is there, or else from the current folder.
@@ -72,10 +74,11 @@ function files.find_program(name, search, is_found)
   end
 end
 
----One name for every spelling of a path, whether or not the file exists yet.
+---One name for every spelling of a path from where pcrun started, even if there is no file yet.
 ---@param path string
 ---@return string
 function files.canonical(path)
+  path = from_start(path)
   local folder = path:match "^.*/" or "./"
   return core.real_path(path) or (core.real_path(folder) or folder) .. "/" .. path:match "[^/]*$"
 end

@@ -16,6 +16,8 @@ Script.__index = Script
 
 local scripts, is_file = {}, files.is_file
 
+local from_start = require("pcrun.base.folder").from_start
+
 local BUILT_IN = { recipe = "scripts/", format = "lua/pcrun/report/format/" }
 
 ---@alias pcrun.ScriptKind "recipe"|"format"
@@ -113,7 +115,7 @@ end
 local function user_folders()
   local folders = {}
   for folder in (os.getenv "PCRUN_PATH" or ""):gmatch "[^:]+" do
-    folders[#folders + 1] = folder:gsub("/*$", "/", 1)
+    folders[#folders + 1] = from_start((folder:gsub("/*$", "/", 1)))
   end
   local config, home = os.getenv "XDG_CONFIG_HOME" or "", os.getenv "HOME"
   if config:find "^/" or home then

@@ -122,9 +122,39 @@ function common.adopt(found)
   return chosen, problem
 end
 
+---@param kind string of the results to come
+local function check_format_suits(kind)
+  local name = settings.get().format --[[@as string]]
+  local format = require("pcrun.report.formats").named(name)
+  local problem = require("pcrun.report.suitable").problem(format, name, kind)
+  if problem then
+    errors.usage("%s", problem)
+  end
+end
+
+---What is likely meant by an --output with one of these endings.
+local MEANT_BY = {
+  data = "--save FILE keeps the results, for pcrun report and pcrun diff",
+  json = "--save FILE keeps the results as JSON, for pcrun report and pcrun diff",
+  html = "--format html writes a page",
+  svg = "--format svg writes an image",
+}
+
+---@param kind string of the results to come
+local function warn_of_text_output(kind)
+  local run = settings.get()
+  local ending = run.output and run.output:match "%.(%a+)$"
+  -- Counts have JSON of another sort, from stat -j.
+  if MEANT_BY[ending] and not (run.quiet or ending == "json" and kind == "count") then
+    local text = "pcrun: %s will hold the report as text; %s\n"
+    io.stderr:write(text:format(require("pcrun.base.text").plain(run.output), MEANT_BY[ending]))
+  end
+end
+
 ---Refuses, before any work is done, what would make the report fail afterwards.
 ---@param script string? the path of the script that is to run
-function common.check_destinations(script)
+---@param kind string? of its results, if that is known
+function common.check_destinations(script, kind)
   local run = settings.get()
   local targets = {}
   for _, name in ipairs { "output", "save" } do
@@ -146,6 +176,11 @@ function common.check_destinations(script)
       errors.usage("%s", problem)
     end
     require("pcrun.report.formats").named(run.format)
+  end
+  if kind and run.format then
+    check_format_suits(kind)
+  elseif kind and run.output then
+    warn_of_text_output(kind)
   end
 end
 

@@ -48,10 +48,7 @@ end
 ---@param write fun(out: pcrun.Out)
 local function show(write)
   local target = require("pcrun.report.destination").stream "stdout"
-  local page = require("pcrun.report.out").render(function(_, out)
-    write(out)
-  end, { {} } --[[@as any]], target)
-  target:write(page)
+  target:write(require("pcrun.report.out").compose(write, target))
 end
 
 function help.general()

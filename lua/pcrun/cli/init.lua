@@ -68,7 +68,8 @@ local function commit(found, script, recipe, name)
     if chosen.simulate and script then
       start_simulation(chosen.caches)
     end
-    common.check_destinations(script and not script.built_in and script.path or nil)
+    local path = script and not script.built_in and script.path or nil
+    common.check_destinations(path, recipe and recipe.kind)
   end
   return chosen.help or chosen.version or false
 end
@@ -168,6 +169,7 @@ local function run(argv)
     return 0
   end
   settings.get().stream, settings.get().default_format = recipe.stream, recipe.format
+  errors.flags = line:flags()
   return conclude(name, recipe.run(line:parse(name)))
 end
 
@@ -176,6 +178,17 @@ local function settle(failed)
   if failed or package.loaded["pcrun.report"] then
     require("pcrun.report").settle(failed)
   end
+end
+
+---@param raised any the error that ends the run
+---@return string? where it stopped a verb
+local function rescue(raised)
+  local stopped_at = require("pcrun.run.stopped").rescue(raised)
+  -- A recipe's own format may rely on what the recipe had yet to measure or work out.
+  if stopped_at and type(settings.get().default_format) == "function" then
+    settings.get().default_format = nil
+  end
+  return stopped_at
 end
 
 ---@param argv string[]
@@ -213,9 +226,11 @@ function cli.main(argv)
   end
   local failure, status =
     require "pcrun.cli.failure", (errors.value_of(outcome) or { status = 1 }).status
+  local _, stopped_at = xpcall(rescue, explain, outcome)
   local settled, problem = xpcall(settle, explain, true)
   failure.announce(settled and "" or tostring(problem))
   failure.announce(failure.message(outcome))
+  failure.announce(stopped_at or "")
   return status
 end
 

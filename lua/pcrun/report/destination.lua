@@ -2,13 +2,22 @@
 
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
+local folder = require "pcrun.base.folder"
+local measuring = require "pcrun.base.measuring"
 local out = require "pcrun.report.out"
 local settings = require "pcrun.base.settings"
 local tables = require "pcrun.base.tables"
 
+---Results that are not yet in their document.
+---@class pcrun.Held
+---@field [integer] pcrun.Result
+---@field format pcrun.Format
+---@field append boolean?
+---@field is_postponed boolean? until the counters stop
+
 ---@class pcrun.Destination: pcrun.OutTarget
 ---@field name string
----@field package held { format: pcrun.Format, [integer]: pcrun.Result }? not yet in its document
+---@field package held pcrun.Held?
 local Destination = {}
 Destination.__index = Destination
 
@@ -52,12 +61,12 @@ function Destination:check()
   if self.stream then
     return
   end
-  local status, problem, code = core.file_status(self.name)
+  local path = folder.from_start(self.name)
+  local status, problem, code = core.file_status(path)
   if status and status.kind == "folder" then
     problem = "Is a directory"
   elseif status or code == "ENOENT" and self.name ~= "" then
-    local folder = self.name:match "^.*/" or "./"
-    problem = select(2, core.file_access(status and self.name or folder, "write"))
+    problem = select(2, core.file_access(status and path or path:match "^.*/" or "./", "write"))
   end
   if problem then
     errors.exit(1, ("cannot write %s: %s"):format(self.name, problem))
@@ -74,7 +83,8 @@ function Destination:write(text, how)
       done, problem, code = self.stream:flush()
     end
   else
-    done, problem, code = core.write_file(self.name, text, how == "append" or not how and self.used)
+    local appends = how == "append" or not how and self.used
+    done, problem, code = core.write_file(folder.from_start(self.name), text, appends)
   end
   if code == EPIPE or code == "EPIPE" then
     errors.exit(KILLED_BY_SIGPIPE, "")
@@ -89,8 +99,15 @@ end
 ---@param format pcrun.Format
 ---@param results pcrun.Result[]
 ---@param append boolean?
-function Destination:render(format, results, append)
-  local text, gathered = out.render(format, results, self)
+---@param may_wait boolean? if the format makes one document
+function Destination:render(format, results, append, may_wait)
+  local text, gathered = out.render(format, results, self, may_wait)
+  if not text then
+    self.held = tables.append({ format = format, append = append, is_postponed = true }, results)
+    return measuring.postpone(function()
+      self:flush()
+    end)
+  end
   self:write(text, append and "append" or gathered and self.gathered and "replace" or nil)
   self.gathered = self.path and not append and gathered or nil
   self.held = self.gathered and { format = format }
@@ -100,7 +117,7 @@ function Destination:flush()
   local held = self.held
   self.held = nil
   if held and #held > 0 then
-    self:render(held.format, held)
+    self:render(held.format, held, held.append)
   end
 end
 
@@ -108,13 +125,14 @@ end
 ---@param results pcrun.Result[]
 ---@param append boolean? keep what the file held before this run
 function Destination:report(format, results, append)
-  local held = self.held
-  if not held or held.format ~= format or append then
+  local held, may_wait = self.held, measuring.is_on()
+  local is_joined = held and held.format == format and held.append == (append or nil)
+  if not (held and is_joined and may_wait == (held.is_postponed == true)) then
     self:flush()
-    return self:render(format, results, append)
+    return self:render(format, results, append or nil, may_wait)
   end
   tables.append(held, results)
-  if #self.gathered < LARGE_DOCUMENT or #held >= #self.gathered // 4 then
+  if not may_wait and (#self.gathered < LARGE_DOCUMENT or #held >= #self.gathered // 4) then
     self:flush()
   end
 end

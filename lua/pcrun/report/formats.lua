@@ -10,6 +10,7 @@ local format = {}
 ---The module and field behind each helper, which is loaded on first use.
 local HELPERS = {
   table = { "pcrun.report.text.custom", "table" },
+  only = { "pcrun.report.suitable", "only" },
   template = { "pcrun.report.text.custom", "template" },
 
   value = { "pcrun.base.numbers", "value" },
@@ -80,7 +81,8 @@ end
 function format.render(value, name)
   local result = require("pcrun.result").of(value)
     or errors.raise("pc.format.render takes a result or a case, not %s", errors.describe(value))
-  return (require("pcrun.report.out").render(format.named(name or "table"), { result }, {}))
+  local text = require("pcrun.report.out").render(format.named(name or "table"), { result }, {})
+  return text --[[@as string]]
 end
 
 format.named, format.render = errors.public(format.named), errors.public(format.render)

@@ -1,10 +1,13 @@
 -- pc.report: renders results and writes them where the command line says.
 
+local core = require "pcrun.core"
 local destination = require "pcrun.report.destination"
 local errors = require "pcrun.base.errors"
 local format = require "pcrun.report.formats"
+local interrupt = require "pcrun.base.interrupt"
 local result = require "pcrun.result"
 local settings = require "pcrun.base.settings"
+local suitable = require "pcrun.report.suitable"
 local tables = require "pcrun.base.tables"
 
 local report = {}
@@ -24,19 +27,66 @@ local reported = setmetatable({}, { __mode = "k" })
 
 local has_reported = false
 
+---The machine of the last result that was saved.
+---@type string?
+local saved_machine = nil
+
+---For each format that was given results: why it took none, or false once it has taken one.
+---@type table<pcrun.Format, string|false>
+local refusals = {}
+
+---@param results pcrun.Result[]
+---@param path string
+local function save(results, path)
+  local lines, machine = {}, saved_machine
+  for index, item in ipairs(results) do
+    lines[index], machine = require("pcrun.result.file").line(item, machine)
+  end
+  destination.file(path):write(table.concat(lines))
+  saved_machine = machine
+end
+
+---Saves those of the results that are new. Neither a failure nor Ctrl-C may cost the report.
 ---@param results pcrun.Result[]
 ---@param path string?
-local function save(results, path)
-  local lines = {}
-  for _, item in ipairs(results) do
-    if path and not reported[item] then
-      table.insert(lines, format.json(item) .. "\n")
-    end
+---@return function? raise to call after the report, if the run is to end there
+local function try_to_save(results, path)
+  local new = tables.filter(results, function(item)
+    local is_new = not reported[item]
     reported[item] = true
+    return is_new
+  end)
+  if not path then
+    return nil
   end
-  if path then
-    destination.file(path):write(table.concat(lines))
+  local is_watched = core.is_catching() or interrupt.caught()
+  local _ <close> = core.catch_signals()
+  local is_saved, problem = pcall(save, new, path)
+  if not is_saved then
+    return function()
+      error(problem, 0)
+    end
   end
+  return not is_watched and interrupt.caught() and interrupt.check or nil
+end
+
+---The results that a format can show. The others go to standard error, as a table.
+---@param results pcrun.Result[]
+---@param name string|pcrun.Format
+---@return pcrun.Result[]
+local function those_that_suit(results, name)
+  local chosen, suited, others = format.named(name), {}, {}
+  for _, item in ipairs(results) do
+    local problem = suitable.problem(chosen, name, item.kind)
+    table.insert(problem and others or suited, item)
+    if refusals[chosen] ~= false then
+      refusals[chosen] = problem or false
+    end
+  end
+  if others[1] then
+    destination.stream("stderr"):report(format.named "table", others)
+  end
+  return suited
 end
 
 ---@param value pcrun.Result|pcrun.Case|pcrun.Result[]
@@ -62,13 +112,19 @@ function report.report(value, how)
     end
   end
   -- Saved first: a format that fails, or a closed pipe, must not cost the measurement.
-  save(results, run.save)
+  local raise = try_to_save(results, run.save)
   has_reported = true
 
   local path = run.output or options.output
   local target = path and destination.file(path) or destination.stream(stream)
-  local chosen = format.named(run.format or options.format or run.default_format or "table")
-  target:report(chosen, results, options.append)
+  local name = run.format or options.format or run.default_format or "table"
+  results = those_that_suit(results, name)
+  if results[1] then
+    target:report(format.named(name), results, options.append)
+  end
+  if raise then
+    raise()
+  end
 end
 
 ---@return boolean
@@ -85,6 +141,12 @@ function report.settle(failed)
     end
   end
   destination.flush_all()
+  for each, problem in pairs(refusals) do
+    refusals[each] = nil
+    if problem then
+      errors.exit(settings.get().format and 2 or 1, problem)
+    end
+  end
 end
 
 ---Writes what is not a result to where reports go: standard output, or the --output file.

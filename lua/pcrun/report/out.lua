@@ -19,6 +19,8 @@ local text = require "pcrun.base.text"
 ---@field index integer the place of this result among them
 ---@field package earlier pcrun.Result[]
 ---@field package gathered pcrun.Result[]?
+---@field package may_wait boolean? a document is not to be made yet
+---@field package waits boolean? the format makes one, and was told to wait
 local Out = {}
 Out.__index = Out
 
@@ -73,7 +75,8 @@ end
 ---then all, with any that went to the same file before; what is written next replaces that file.
 ---@return pcrun.Result[]?
 function Out:gather()
-  if self.index < #self.results then
+  self.waits = self.may_wait
+  if self.waits or self.index < #self.results then
     return nil
   end
   self.gathered = tables.append({}, self.earlier, self.results)
@@ -112,14 +115,19 @@ end
 ---@param format pcrun.Format
 ---@param results pcrun.Result[]
 ---@param target pcrun.OutTarget
----@return string text
+---@param may_wait boolean? a format that makes one document is not to make it yet
+---@return string? text unless the format waits
 ---@return pcrun.Result[]? gathered if the format made one document
-function out.render(format, results, target)
+function out.render(format, results, target, may_wait)
   local self = new(target, results)
+  self.may_wait = may_wait
   for index, result in ipairs(results) do
     self.index = index
     format(result, self)
     self.first = false
+  end
+  if self.waits then
+    return nil
   end
   return table.concat(self.pieces), self.gathered
 end

@@ -1,43 +1,61 @@
--- Loads saved results. A file is only ever parsed as JSON, so loading runs no code.
+-- Saved results, written and loaded. A file is only ever parsed as JSON, so loading runs no code.
 
 local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
+local folder = require "pcrun.base.folder"
 local json = require "pcrun.base.json"
 local result = require "pcrun.result"
 local schema = require "pcrun.result.schema"
 local settings = require "pcrun.base.settings"
+local tables = require "pcrun.base.tables"
 
 local file = {}
 
-local LARGEST_MIB = 256
-local LARGEST = LARGEST_MIB << 20
 local CHUNK = 1 << 20
 
+---Files that were joined may have a byte order mark before each result.
+---@param source string
+---@param position integer
+---@return integer?
+local function skip_space(source, position)
+  local after = source:match("^[ \t\r\n\239\187\191]*()", position)
+  return after <= #source and after or nil
+end
+
+---@param start string the first bytes of a file
+---@param name string
+local function check_start(start, name)
+  local position = skip_space(start, 1)
+  if start:find "^PERFILE2" then
+    errors.raise("%s is perf's own file, which pcrun cannot read; use pcrun record --save", name)
+  elseif position and not start:find("^[{[]", position) then
+    errors.raise("%s is not a pcrun result: those are JSON in UTF-8, as --save writes them", name)
+  end
+end
+
+---A result file may have any size, so what is not one is refused by its start.
 ---@param stream file*
 ---@param name string
 ---@return string
 local function read_all(stream, name)
-  local chunks, size = {}, 0
-  local start = stream:seek()
-  local known = start and (stream:seek "end" or 0) - start or 0
-  stream:seek("set", start or 0)
+  local chunks = {}
   repeat
     local chunk, problem = stream:read(CHUNK)
     if problem then
       errors.raise("cannot read %s: %s", name, problem)
+    elseif chunk and not chunks[1] then
+      check_start(chunk, name)
     end
-    chunks[#chunks + 1], size = chunk, size + #(chunk or "")
-    if math.max(known, size) > LARGEST then
-      errors.raise("%s is over %d MiB, the limit for a result file", name, LARGEST_MIB)
-    end
+    chunks[#chunks + 1] = chunk
   until not chunk
   return table.concat(chunks)
 end
 
 ---@param data any
 ---@param name string
+---@param previous pcrun.Result?
 ---@return pcrun.Result
-local function checked(data, name)
+local function checked(data, name, previous)
   local format = type(data) == "table" and data.format
   if format ~= result.FORMAT then
     if type(format) == "string" and format:find "^pcrun/[1-9]%d*$" then
@@ -50,6 +68,9 @@ local function checked(data, name)
   if problem then
     errors.raise("%s is damaged: %s", name, problem)
   end
+  if data.same_machine and previous then
+    data.machine = data.machine or tables.merge({}, previous.machine)
+  end
   return result.adopt(data)
 end
 
@@ -58,16 +79,7 @@ end
 ---@return pcrun.Result[]
 local function parse(source, name)
   local results = {}
-  -- Files that were joined may have a byte order mark before each result.
-  local function skip_space(position)
-    return source:find("[^ \t\r\n\239\187\191]", position)
-  end
-  local position = skip_space(1)
-  if source:find "^PERFILE2" then
-    errors.raise("%s is perf's own file, which pcrun cannot read; use pcrun record --save", name)
-  elseif position and not source:find("^[{[]", position) then
-    errors.raise("%s is not a pcrun result: those are JSON in UTF-8, as --save writes them", name)
-  end
+  local position = skip_space(source, 1)
   while position do
     local data, after, problem = json.decode(source, position)
     -- A cut inside a number or a word leaves the parser a few bytes short of the end.
@@ -81,9 +93,9 @@ local function parse(source, name)
       data = { data or false }
     end
     for _, item in ipairs(data) do
-      results[#results + 1] = checked(item, name)
+      table.insert(results, checked(item, name, results[#results]))
     end
-    position = skip_space(after)
+    position = skip_space(source, after)
   end
   if #results == 0 then
     errors.raise("%s is empty", name)
@@ -111,11 +123,26 @@ function file.read(path)
     return parse(read_all(io.stdin, "standard input"), "standard input")
   end
   check_not_output(path)
-  local stream <close>, problem = io.open(path, "rb")
+  local stream <close>, problem = io.open(folder.from_start(path), "rb")
   if not stream then
     errors.raise("cannot read %s", problem)
   end
   return parse(read_all(stream --[[@as file*]], path), path)
+end
+
+---A result as a line of a file. An interval does not repeat the machine of the line before it.
+---@param item pcrun.Result
+---@param machine_before string? what this gave for that line
+---@return string line
+---@return string machine
+function file.line(item, machine_before)
+  local machine = json.encode(item.machine)
+  if machine ~= machine_before or not rawget(item, "same_machine") then
+    return json.encode(item) .. "\n", machine
+  end
+  local shortened = tables.merge({}, item)
+  shortened.machine = nil
+  return json.encode(shortened) .. "\n", machine
 end
 
 return file

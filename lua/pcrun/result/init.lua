@@ -19,6 +19,20 @@ local Result = {}
 
 local result = { FORMAT = "pcrun/1", case = case.new }
 
+---The kinds of result, as messages name them.
+result.KINDS = {
+  count = { noun = "counts", made_by = "pcrun stat or pc.count" },
+  bench = { noun = "a comparison", made_by = "pcrun bench or pc.bench" },
+  profile = { noun = "a profile", made_by = "pcrun record or pc.sample" },
+}
+
+---@param kind any
+function result.check_kind(kind)
+  if not result.KINDS[kind] then
+    errors.unknown("kind of result", kind, tables.keys(result.KINDS))
+  end
+end
+
 ---Gives the further methods of a kind of result; init.lua sets it.
 ---@type fun(kind: string): table<string, function>?
 result.methods_of = nil

@@ -124,7 +124,7 @@ function call.read(owner, spec, ...)
   local timeout = spec.timeout
     and require("pcrun.base.units").check_duration("timeout", spec.timeout)
   if timeout == 0 then
-    errors.raise "'timeout' must be longer than nothing"
+    errors.raise("%s must be longer than nothing", errors.option "timeout")
   end
   return setmetatable({
     options = spec,
@@ -206,7 +206,11 @@ function Call:prepare(subject)
     cpus, note = require("pcrun.run.placement").team(threads, self.options.pin)
     self:note(note)
   elseif threads and subject.bound.params.threads == nil then
-    errors.raise("'threads' needs a native workload, and %s is not one", chosen.name)
+    errors.raise(
+      "%s needs a native workload, and %s is not one",
+      errors.option "threads",
+      chosen.name
+    )
   end
   return workload.prepare(chosen, { seed = self.seed, cold = self.options.cold, cpus = cpus })
 end
@@ -234,6 +238,8 @@ local function as_data(value)
   end
   return table.concat(words, " ")
 end
+
+call.as_data = as_data
 
 ---The fields of a case that come from the workload. Call it for each subject once it has run.
 ---@param subject pcrun.Subject

@@ -8,6 +8,7 @@ local tables = require "pcrun.base.tables"
 ---@field description string? shown at the end of the help, as it is
 ---@field params pcrun.Param[]
 ---@field run fun(p: table<string, any>): ... gives results, and may add an exit status
+---@field kind "count"|"bench"|"profile"? of its results, so that a format can be checked beforehand
 ---@field stream "stdout"|"stderr"? where its reports go
 ---@field format string|pcrun.Format? the format of its reports
 
@@ -18,6 +19,7 @@ local FIELDS = {
   description = "string",
   params = "table",
   run = "function",
+  kind = "string",
   stream = "string",
   format = "string|function",
 }
@@ -79,6 +81,8 @@ function recipe.new(definition)
     errors.raise "pc.recipe needs a 'run' function"
   elseif definition.stream and definition.stream ~= "stdout" and definition.stream ~= "stderr" then
     errors.unknown("stream", definition.stream, { "stdout", "stderr" })
+  elseif definition.kind then
+    require("pcrun.result").check_kind(definition.kind)
   end
   definition.params = definition.params or {}
   check_params(definition.params)

@@ -42,7 +42,7 @@ local function graph(profile, trigger)
 end
 
 ---@param out pcrun.Out
-return function(_, out)
+local function write(_, out)
   local results, graphs = out:gather() or {}, {}
   for _, result in ipairs(results) do
     if result.kind == "profile" then
@@ -63,3 +63,5 @@ return function(_, out)
   local title = format.escape.html(graphs[1].title)
   out:write(format.page("flamegraph.html"):format(title, style, data, script))
 end
+
+return format.only("profile", write)

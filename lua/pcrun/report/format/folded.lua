@@ -4,7 +4,7 @@ local format = require("pcrun").format
 
 ---@param result pcrun.Result
 ---@param out pcrun.Out
-return function(result, out)
+local function write(result, out)
   if result.kind ~= "profile" then
     return format.named "table"(result, out)
   end
@@ -35,3 +35,5 @@ return function(result, out)
     out:write(path, " ", weights[path], "\n")
   end
 end
+
+return format.only("profile", write)

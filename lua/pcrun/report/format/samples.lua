@@ -32,7 +32,7 @@ local SPELLINGS = { ip = hex, address = hex, stack = folded }
 
 ---@param result pcrun.Result
 ---@param out pcrun.Out
-return function(result, out)
+local function write(result, out)
   if result.kind ~= "profile" then
     return format.named "table"(result, out)
   elseif result.simulation then
@@ -70,3 +70,5 @@ return function(result, out)
     out:write(table.concat(cells, ",") .. "\n")
   end
 end
+
+return format.only("profile", write)

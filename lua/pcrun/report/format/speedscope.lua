@@ -53,7 +53,7 @@ local function view(profile, trigger, frames)
 end
 
 ---@param out pcrun.Out
-return function(_, out)
+local function write(_, out)
   local results = out:gather() or {}
   local views, frames = {}, {}
   for _, result in ipairs(results) do
@@ -78,3 +78,5 @@ return function(_, out)
   }
   out:write(format.json(document), "\n")
 end
+
+return format.only("profile", write)

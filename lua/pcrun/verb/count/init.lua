@@ -9,6 +9,7 @@ local planner = require "pcrun.measure.counters.planner"
 local provider = require "pcrun.measure.provider"
 local result = require "pcrun.result"
 local scope = require "pcrun.run.scope"
+local stopped = require "pcrun.run.stopped"
 local tables = require "pcrun.base.tables"
 
 local count = {}
@@ -60,7 +61,7 @@ local function new_count(call)
   local self = { call = call, iterations = iterations }
 
   function self.plan(may_rerun)
-    local passes = call.options.passes or call.options.passes == nil and may_rerun == true
+    local passes = call.options.passes == true or call.options.passes == nil and may_rerun == true
     plans[passes] = plans[passes] or planner.plan(set, { passes = passes })
     call:note(plans[passes].notes)
     return plans[passes]
@@ -120,16 +121,20 @@ end
 function count.count(spec)
   local call = calls.read("pc.count", spec, OPTIONS, scope.OPTIONS, options.KINDS)
   local counting, cases = new_count(call), {}
+  local function conclude()
+    provider.finish(cases)
+    return result.new { kind = "count", seed = call.seed, cases = cases, notes = call.notes }
+  end
   local _ <close> = call:pin()
   if not call.points[1][1] then
     cases[1] = count_scope(counting)
   end
   for subject in call:subjects() do
+    local _ <close> = stopped.guard({ subject }, cases, conclude)
     table.insert(cases, count_subject(counting, subject))
   end
-  provider.finish(cases)
   call:check_parameters()
-  return result.new { kind = "count", seed = call.seed, cases = cases, notes = call.notes }
+  return conclude()
 end
 
 return count

@@ -1,6 +1,8 @@
 -- Cuts a time of counting into intervals, which go to the script's callback or into the case.
 
 local core = require "pcrun.core"
+local machine = require "pcrun.base.machine"
+local measuring = require "pcrun.base.measuring"
 local reading = require "pcrun.run.reading"
 local result = require "pcrun.result"
 local tables = require "pcrun.base.tables"
@@ -12,6 +14,7 @@ local values_of = require "pcrun.verb.count.values"
 ---@field package call pcrun.Call
 ---@field package timing pcrun.Timing
 ---@field package label table the fields of the case that say what is counted
+---@field package machine pcrun.Machine? described once, before the counting
 ---@field package counters pcrun.Counters
 ---@field package began integer
 ---@field package reached integer
@@ -30,6 +33,7 @@ local MOST_VALUES_KEPT = 250000
 ---@return pcrun.Intervals
 function intervals.new(call, timing, label)
   local fields = { call = call, timing = timing, label = label, count = 0, parts = {} }
+  fields.machine = timing.on_interval and machine.describe()
   return setmetatable(fields, Intervals)
 end
 
@@ -66,10 +70,14 @@ function Intervals:pass(totals)
   ---@type boolean?
   local goes_on = true
   if timing.on_interval then
-    local notes = tables.append({}, self.call.notes)
-    tables.merge(counts, self.label)
-    goes_on =
-      timing.on_interval(result.new { seed = self.call.seed, cases = { counts }, notes = notes })
+    local _ <close> = measuring.goes_on()
+    goes_on = timing.on_interval(result.new {
+      seed = self.call.seed,
+      machine = tables.merge({}, self.machine),
+      same_machine = self.count > 1 or nil,
+      cases = { tables.merge(counts, self.label) },
+      notes = tables.append({}, self.call.notes),
+    })
   else
     self:keep(counts)
   end
@@ -81,6 +89,7 @@ end
 ---Adds what was kept to the case of the totals, after any parts for CPUs or threads.
 ---@param case table
 function Intervals:conclude(case)
+  measuring.finish()
   case.intervals = self.count
   if self.parts[1] then
     case.parts = tables.append(case.parts or {}, self.parts)

@@ -6,6 +6,7 @@ local finish = require "pcrun.verb.sample.finish"
 local request = require "pcrun.measure.sampler.request"
 local scope = require "pcrun.run.scope"
 local session = require "pcrun.measure.sampler"
+local stopped = require "pcrun.run.stopped"
 local tables = require "pcrun.base.tables"
 
 local sample = {}
@@ -47,6 +48,15 @@ local function new_sampling(call)
 end
 
 ---@param sampling pcrun.Sampling
+---@param cases table[]
+---@param runs pcrun.SampledRun[]
+---@return pcrun.Profile
+local function conclude(sampling, cases, runs)
+  local call = sampling.call
+  return finish(sampling.request, { cases = cases, notes = call.notes, seed = call.seed }, runs)
+end
+
+---@param sampling pcrun.Sampling
 ---@return table[] cases
 ---@return pcrun.SampledRun[]
 local function sample_scope(sampling)
@@ -66,6 +76,9 @@ end
 local function sample_workloads(sampling)
   local call, cases, runs = sampling.call, {}, {}
   for subject in call:subjects() do
+    local _ <close> = stopped.guard({ subject }, cases, function()
+      return conclude(sampling, cases, runs)
+    end)
     local sampled = require("pcrun.verb.sample.case").sample(sampling, subject)
     table.insert(cases, tables.merge(call:conclude(subject, sampled.info), sampled.fields))
     for _, run in ipairs(sampled.runs) do
@@ -88,7 +101,7 @@ function sample.sample(spec)
   local sampling = new_sampling(call)
   local _ <close> = call:pin()
   local cases, runs = (call.points[1][1] and sample_workloads or sample_scope)(sampling)
-  return finish(sampling.request, { cases = cases, notes = call.notes, seed = call.seed }, runs)
+  return conclude(sampling, cases, runs)
 end
 
 return sample

@@ -1,0 +1,43 @@
+-- Formats that can show only one kind of result, as a flame graph needs a profile.
+
+local errors = require "pcrun.base.errors"
+local result = require "pcrun.result"
+
+local suitable = {}
+
+---@type table<pcrun.Format, string>
+local kind_needed = setmetatable({}, { __mode = "k" })
+
+---Declares that no other kind of result is to be reported in a format.
+---@param kind "count"|"bench"|"profile"
+---@param format pcrun.Format
+---@return pcrun.Format format the same
+function suitable.only(kind, format)
+  result.check_kind(kind)
+  if type(format) ~= "function" then
+    errors.raise("pc.format.only takes a kind and a function, not %s", errors.describe(format))
+  end
+  kind_needed[format] = kind
+  return format
+end
+
+---Why a format cannot show a kind of result, if it cannot.
+---@param format pcrun.Format
+---@param name string|pcrun.Format how it was asked for
+---@param kind string
+---@return string?
+function suitable.problem(format, name, kind)
+  local needed = kind_needed[format]
+  if not needed or needed == kind then
+    return nil
+  end
+  local wanted = result.KINDS[needed]
+  return ("%s is for %s, not %s; use %s, or a format that takes any result, such as html"):format(
+    type(name) == "string" and ("the format '%s'"):format(name) or "the format",
+    wanted.noun,
+    result.KINDS[kind] and result.KINDS[kind].noun or errors.describe(kind),
+    wanted.made_by
+  )
+end
+
+return suitable

@@ -1,0 +1,119 @@
+-- Messages name the cause in the user's own words, and reports hold what the user was told.
+
+local dkjson = require "dkjson"
+local pc = require "pcrun"
+local results = require "harness.results"
+local t = require "harness"
+local tables = require "pcrun.base.tables"
+
+local PROFILE = "tests/release/0.1.0/results/profile.json"
+
+for _, name in ipairs { "flamegraph", "speedscope", "folded", "samples" } do
+  t.test(("the format %s is refused before a run that gives no profile"):format(name), function()
+    local cwd = t.folder()
+    for recipe, kind in pairs { stat = "counts" } do
+      local run = t.run { recipe, "--format", name, "-o", "out", "./absent", cwd = cwd, status = 2 }
+      t.contains(run.err, ("'%s' is for a profile, not %s; use pcrun record"):format(name, kind))
+    end
+    t.equal(io.open(cwd .. "/out"), nil)
+  end)
+end
+
+t.test("a result that the format cannot show is still saved, and shown as a table", function()
+  local output, saved = t.file("out.html", "old"), t.folder() .. "/saved.json"
+  local file = results.saved(results.single())
+  local run =
+    t.run { "report", file, "--format=flamegraph", "-o", output, "--save", saved, status = 2 }
+  t.contains(run.err, "12.35 ms", "is for a profile, not counts")
+  t.equal({ t.read(output), #pc.read(saved) }, { "old", 1 })
+
+  local script = "require('pcrun').report(require('harness.results').single(), 'folded')"
+  t.contains(t.run({ "-", stdin = script, status = 1 }).err, "'folded' is for a profile")
+end)
+
+t.test("beside a profile, other results stay out of its format", function()
+  local mixed = t.run { "report", results.saved(results.single()), PROFILE, "--format=folded" }
+  t.equal(mixed.out, t.run({ "report", PROFILE, "--format=folded" }).out)
+  t.contains(mixed.err, "12.35 ms")
+end)
+
+t.test("diff names what a profile lacks, and metrics that need each other", function()
+  local function damaged(change)
+    local data = dkjson.decode(t.read(PROFILE))
+    change(data)
+    local run = t.run { "diff", PROFILE, t.file("p.json", pc.format.json(data)), status = 1 }
+    t.lacks(run.err, "traceback")
+    return run.err
+  end
+  for _, field in ipairs { "throttled", "stacks" } do
+    local message = damaged(function(data)
+      data[field] = nil
+    end)
+    t.contains(message, ("p.json is damaged: %s is missing"):format(field))
+  end
+  local message = damaged(function(data)
+    local last = #data.columns
+    data.columns[last + 1] = { name = "a", formula = "b", operands = { b = last + 2 } }
+    data.columns[last + 2] = { name = "b", formula = "a", operands = { a = last + 1 } }
+  end)
+  t.contains(message, "operands go in a circle, through 'a'")
+end)
+
+t.test("a bad value is blamed on the flag that was typed", function()
+  local many = {}
+  for index = 1, 17 do
+    many[index] = ("cpu-clock/name=e%d/"):format(index)
+  end
+  for expected, words in pairs {
+    ["-e takes 1 to 16 events, not 17"] = { "record", "-e", table.concat(many, ",") },
+    ["--event takes 1 to 16"] = { "record", "--event", table.concat(many, ",") },
+    ["-m must be a whole number"] = { "record", "-m", "999999" },
+    ["--mmap-pages: '4X' is not a size"] = { "record", "--mmap-pages", "4X" },
+    ["--call-graph must be a whole number"] = { "record", "--call-graph", "dwarf,999999" },
+    ["-c: '1xs' is not a duration"] = { "record", "-c", "1xs" },
+    ["--timeout must be more than zero"] = { "record", "--timeout", "0s" },
+    ["-I must be at least 1ms"] = { "stat", "-I", "0.5" },
+    ["-I cannot be combined with --passes"] = { "stat", "-I", "5", "--passes" },
+    ["-D: '5x' is not a duration"] = { "stat", "-D", "5x" },
+    ["--threshold must be a percentage"] = { "bench", "--threshold", "x" },
+  } do
+    t.contains(t.exec(tables.append({ t.pcrun }, words, { "true" })).err, "pcrun: " .. expected)
+  end
+  t.raises(function()
+    pc.sample { pc.kernel.spin, on = many }
+  end, "'on' takes 1 to 16 events")
+end)
+
+t.test("an output named like data or a page is pointed to --save or --format", function()
+  t.need_events "cpu-clock"
+  local cwd = t.folder()
+  local function warning(...)
+    return t.run({ cwd = cwd, ... }).err
+  end
+  t.contains(
+    warning("record", "-o", "x.data", "true"),
+    "x.data will hold the report as text; --save"
+  )
+  t.contains(t.read(cwd .. "/x.data"), "sample")
+  t.contains(warning("stat", "-o", "x.html", "true"), "--format html")
+  t.equal(warning("record", "-o", "x.json", "--format=json", "true"), "")
+  t.equal(warning("record", "-o", "x.data", "--quiet", "true"), "")
+  t.equal(warning("stat", "-j", "-o", "x.json", "true"), "")
+end)
+
+t.test("a failed gate is in the report and in the saved result", function()
+  local saved = t.folder() .. "/saved.json"
+  local gates = { "--fail-if", "time > 1ns", "--fail-if", "time > 1h", "--save", saved }
+  local run =
+    t.run(tables.append({ "bench", "-r20", "true", "--format=markdown", status = 3 }, gates))
+  t.contains(run.out, "- gate 'time &gt; 1ns' failed for true")
+  t.lacks(run.out, "1h")
+  local loaded = pc.read(saved)[1]
+  local failure = run.err:match "pcrun: (gate [^\n]*)"
+  t.equal(loaded.gates, {
+    { gate = "time > 1ns", passed = false, failures = { failure } },
+    { gate = "time > 1h", passed = true, failures = {} },
+  })
+  t.contains(pc.format.render(loaded, "html"), "<li>gate &#39;time &gt; 1ns&#39; failed for true")
+  t.equal({ pcall(loaded.fail_if, loaded, "time > 1ns"), #loaded.gates }, { false, 2 })
+end)
