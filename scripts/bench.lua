@@ -55,6 +55,7 @@ local PARAMS = {
   param.string("cleanup", nil, "commands: run after the last round", LINES),
   param.string("input", nil, "commands: their standard input", { placeholder = "FILE" }),
   param.flag("shell", "commands: use /bin/sh even if none needs it"),
+  param.flag("together", "commands: run at once on one CPU, and compare CPU time"),
   param.flag("ignore-failure", "commands: accept any exit status", { short = "i" }),
 
   param.string("filter", nil, "files: only workloads whose names hold this", {
@@ -67,8 +68,17 @@ local PARAMS = {
   param.flag("cold", "files: evict the caches before each iteration"),
 }
 
-local FOR_COMMANDS =
-  { "name", "setup", "prepare", "conclude", "cleanup", "input", "shell", "ignore_failure" }
+local FOR_COMMANDS = {
+  "name",
+  "setup",
+  "prepare",
+  "conclude",
+  "cleanup",
+  "input",
+  "shell",
+  "ignore_failure",
+  "together",
+}
 local FOR_FILES = { "filter", "flags", "processes", "threads", "cold" }
 local PASSED_ON = {
   "events",
@@ -86,6 +96,7 @@ local PASSED_ON = {
   "threads",
   "cold",
   "ignore_failure",
+  "together",
   "fail_if",
 }
 local STEPS = { setup = "setup", before = "prepare", after = "conclude", teardown = "cleanup" }

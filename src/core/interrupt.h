@@ -27,7 +27,7 @@ void pc_interrupt_release(void);
 /* Readable from the moment a signal is caught; -1 outside a section. */
 int pc_interrupt_descriptor(void);
 
-enum { PC_WAIT_MOST = 8, PC_WAIT_DEADLINE = -1, PC_WAIT_INTERRUPTED = -2 };
+enum { PC_WAIT_MOST = 64, PC_WAIT_DEADLINE = -1, PC_WAIT_INTERRUPTED = -2 };
 
 /* The index of the first readable descriptor, or why none is. `deadline` is on pc_now()'s clock. */
 int pc_wait_readable(const int *fds, size_t count, uint64_t deadline, bool interruptible);

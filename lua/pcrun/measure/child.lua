@@ -46,9 +46,9 @@ Child.__index = Child
 
 local child = {}
 
--- Jobs share one idle launcher, so that a sweep of many commands costs one process, and commands
+-- Jobs share the idle launchers, so that a sweep of many commands costs one process, and commands
 -- that are compared have the same parent. A forked worker cannot use its parent's.
-local spare, spare_owner
+local spares, spares_owner = {}, nil
 local reservations = 0
 
 ---@param problem string
@@ -58,10 +58,10 @@ local function with_remedy(problem)
 end
 
 local function take_launcher()
-  local launcher = spare_owner == core.identity().pid and spare
-  spare = nil
-  if launcher then
-    return launcher
+  if spares_owner ~= core.identity().pid then
+    spares, spares_owner = {}, core.identity().pid
+  elseif spares[1] then
+    return table.remove(spares)
   end
   local opened, problem = core.launcher()
   return opened
@@ -70,10 +70,10 @@ end
 
 ---@param launcher any
 local function keep_launcher(launcher)
-  if spare or reservations == 0 then
+  if reservations == 0 then
     launcher:close()
   else
-    spare, spare_owner = launcher, core.identity().pid
+    table.insert(spares, launcher)
   end
 end
 
@@ -86,9 +86,8 @@ end
 
 function child.unreserve()
   reservations = reservations - 1
-  if reservations == 0 and spare then
-    spare:close()
-    spare = nil
+  while reservations == 0 and spares[1] do
+    table.remove(spares):close()
   end
 end
 

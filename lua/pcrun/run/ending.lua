@@ -55,6 +55,18 @@ function ending.is_success(self)
   return not self.error and (self.exit or 0) == 0
 end
 
+---Says how many of the runs that are in a command's figures failed.
+---@param name string the case's
+---@param failures integer
+---@param runs integer
+---@return string?
+function ending.failed_runs(name, failures, runs)
+  if failures > 0 and runs > 1 then
+    local text = "%s: %d of %d runs failed, and %s in the figures"
+    return text:format(name, failures, runs, failures == 1 and "is" or "are")
+  end
+end
+
 ---The values of a case that did not run.
 ---@param items (pcrun.Event|pcrun.Metric)[]
 ---@param reason string

@@ -37,6 +37,14 @@ function placement.pin(pin)
   })
 end
 
+---The CPU that the scheduler has chosen for this thread.
+---@return integer
+function placement.current_cpu()
+  local status = require("pcrun.base.files").read "/proc/thread-self/stat" or ""
+  local field = status:match("^.*%)" .. (" %S+"):rep(36) .. " (%d+)")
+  return field and tonumber(field, 10) or core.get_affinity()[1]
+end
+
 ---One CPU of each core comes first, since two threads of a core share its caches and units.
 ---@param cpus integer[]
 ---@return integer[]

@@ -4,10 +4,11 @@ local reading = {}
 
 ---@class pcrun.Reading
 ---@field words integer[]
----@field usage table<string, integer> `time` while counting was on, and a command's own figures
+---@field usage table<string, integer> `time` while counting was on; a command's own figures, with
+---how many `runs` they are of, and how many of those were `failures`
 ---@field was_on boolean whether counting was ever on
 
-local SUMMED = { "time", "user_time", "system_time", "context_switches" }
+local SUMMED = { "time", "user_time", "system_time", "context_switches", "runs", "failures" }
 
 ---@param a pcrun.Reading?
 ---@param b pcrun.Reading

@@ -36,7 +36,8 @@ Runner.__index = Runner
 ---One run of a command.
 ---@class pcrun.Run
 ---@field instrument any
----@field package child pcrun.Child
+---@field messages file*? where its errors go, if they are kept; it is closed with the run
+---@field child pcrun.Child
 ---@field package runner pcrun.Runner
 ---@field package name string
 local Run = {}
@@ -135,13 +136,14 @@ end
 ---@param name string the case's
 ---@param pass integer?
 ---@param streams { stdin: string?, stdout: string?, stderr: string? }? unless it has its own
+---@param sharers integer? how many commands share its CPU, which stretches its timeout
 ---@return pcrun.Run
-function Runner:launch(job, name, pass, streams)
+function Runner:launch(job, name, pass, streams, sharers)
   local run = setmetatable({ runner = self, name = name }, Run)
   if self.scope.kind ~= "own" then
     run.instrument = self:share(pass or 1)
   end
-  run.child = job:launch(streams, self.call.timeout)
+  run.child = job:launch(streams, self.call.timeout, sharers)
   if not run.instrument then
     local where = scope.of_command(run.child.pid, self.call.options)
     local is_open, opened = pcall(self.measuring.open, where, pass or 1)
@@ -154,32 +156,60 @@ function Runner:launch(job, name, pass, streams)
   return run
 end
 
----Releases the command and waits for it.
----@param attend pcrun.Attend? by default, all of the run is measured
----@return pcrun.Outcome? outcome nothing if `attend` gave up, and the command was stopped
-function Run:finish(attend)
-  local child, call = self.child, self.runner.call
-  local outcome = (attend or throughout)(self.instrument, function()
-    child:release()
-  end, function(deadline, descriptor)
-    return child:wait(deadline, descriptor)
-  end)
-  if not outcome then
-    child:stop()
-    child:wait()
-    return nil
-  elseif self.instrument.scope.kind == "command" then
+---@package
+---@param outcome pcrun.Outcome
+function Run:note(outcome)
+  local call = self.runner.call
+  if self.instrument.scope.kind == "command" then
     call:note(outcome.notes)
     if outcome.left_running and not interrupt.caught() then
       local text = "%s left processes running; their later work is not %s"
       call:note(text:format(self.name, self.runner.measuring.word or "counted"))
     end
   end
+end
+
+---Starts to measure the command and lets it go, for a caller that runs several at once.
+function Run:release()
+  self.instrument.meter:start()
+  self.child:release()
+end
+
+---Waits for a command that was released.
+---@return pcrun.Outcome
+function Run:collect()
+  local outcome = self.child:wait() --[[@as pcrun.Outcome]]
+  self.instrument.meter:stop()
+  self:note(outcome)
+  return outcome
+end
+
+---Releases the command and waits for it.
+---@param attend pcrun.Attend? by default, all of the run is measured
+---@return pcrun.Outcome? outcome nothing if `attend` gave up, and the command was stopped
+function Run:finish(attend)
+  if not attend then
+    self:release()
+    return self:collect()
+  end
+  local child = self.child
+  local outcome = attend(self.instrument, function()
+    child:release()
+  end, function(deadline, descriptor)
+    return child:wait(deadline, descriptor)
+  end)
+  if outcome then
+    self:note(outcome)
+  else
+    child:stop()
+    child:wait()
+  end
   return outcome
 end
 
 ---Runs the command's `after` step, which may raise.
 function Run:close()
+  local _ <close> = self.messages
   if self.instrument and self.instrument.scope.kind == "command" then
     self.instrument:close()
   end

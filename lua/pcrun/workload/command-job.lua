@@ -47,15 +47,31 @@ end
 ---Runs the `before` step, and holds the command short of exec. Closing the child runs `after`.
 ---@param streams table? for those that the command leaves open
 ---@param timeout integer? likewise
+---@param sharers integer? how many commands share its CPU
 ---@return pcrun.Child
-function Job:launch(streams, timeout)
+function Job:launch(streams, timeout, sharers)
   self:begin_run()
   local description = tables.merge({ timeout = timeout }, streams, self.description)
+  description.timeout = description.timeout and description.timeout * (sharers or 1)
   local held = (provider.launcher or child).launch(description)
   function held.after()
     self:step "after"
   end
   return held
+end
+
+---Whether a step that goes round each run is the same line as one of the other's.
+---@param other pcrun.CommandJob
+---@return boolean
+function Job:shares_step_with(other)
+  local json = require "pcrun.base.json"
+  for _, name in ipairs { "before", "after" } do
+    local own, theirs = self.steps[name], other.steps[name]
+    if own and theirs and json.encode(own) == json.encode(theirs) then
+      return true
+    end
+  end
+  return false
 end
 
 ---Raises unless every run succeeds.

@@ -38,6 +38,8 @@ end
 local function without_clock(given)
   if (given.processes or 1) > 1 then
     errors.raise "'processes' cannot be used with --simulate, which lays every process out alike"
+  elseif given.together then
+    errors.raise "'together' cannot be used with --simulate, whose counts are exact without it"
   end
   local options = tables.merge({}, given)
   options.rounds, options.duration, options.precision = given.rounds or ROUNDS, nil, nil

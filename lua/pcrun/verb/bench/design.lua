@@ -22,6 +22,7 @@ local OPTIONS = {
   answers = "boolean",
   ignore_failure = "boolean",
   inherit = "boolean",
+  together = "boolean",
 }
 
 ---Cases that are interleaved with one another.
@@ -153,6 +154,9 @@ function design.read(spec)
     alpha = alpha,
     change_alpha = alpha / math.max(1, pair_count),
   }
+  if options.together then
+    self.events = require("pcrun.verb.bench.together-options").events(options.events)
+  end
   plan_events(self)
   call:note(self.plan.notes)
   return self

@@ -11,6 +11,7 @@ local progress = require "pcrun.verb.bench.progress"
 local provider = require "pcrun.measure.provider"
 local result = require "pcrun.result"
 local tables = require "pcrun.base.tables"
+local together_notes = require "pcrun.verb.bench.together-notes"
 local warnings = require "pcrun.verb.bench.warnings"
 
 local bench = {}
@@ -24,6 +25,10 @@ local function add_measured(design, case, measured)
   local first, values = measured[1], {}
   case.rounds, case.iterations, case.epoch = 0, 0, first.epoch
   case.exit, case.disturbed = first.facts.exit, first.facts.disturbed and {}
+  if (first.facts.failures or 0) > 0 then
+    case.failed_runs = first.facts.failures
+    design.call:note(ending.failed_runs(case.name, case.failed_runs, first.facts.runs))
+  end
   case.processes, case.passes =
     measured[2] and #measured, design.plan.passes[2] and #design.plan.passes
   for _, each in ipairs(measured) do
@@ -81,6 +86,10 @@ local function run_comparison(design, index, line, all)
       line:draw_at_once()
     end
   end
+  if call.options.together then
+    require("pcrun.verb.bench.together-options").check(comparison.subjects, call.options)
+    call:note(together_notes.SHARED)
+  end
   local measured, failures = processes.run(design, comparison, line, function(process)
     line:begin(
       (index - 1) * count + process,
@@ -88,7 +97,7 @@ local function run_comparison(design, index, line, all)
     )
   end)
 
-  local cases, answers = {}, {}
+  local cases, answers, facts = {}, {}, {}
   for number, subject in ipairs(comparison.subjects) do
     local found = measured[number]
     if not (found or failures[number]) then
@@ -109,8 +118,12 @@ local function run_comparison(design, index, line, all)
       case.values = ending.not_counted(design.reported, case.error)
     end
     cases[number], answers[number] = case, found and found[1].answer
+    facts[number] = found and found[1].facts
   end
   judge_cases(design, comparison, cases)
+  if not call.options.together then
+    call:note(together_notes.suggestion(cases, facts))
+  end
   if comparison.baseline and call.options.answers ~= false then
     call:note(warnings.answers(cases, answers))
   end
@@ -141,6 +154,9 @@ function bench.bench(spec)
   local gates = gate and gate.parse(call.options.fail_if)
   if gate then
     local first = design.comparisons[1]
+    if call.options.together then
+      require("pcrun.verb.bench.together-options").check_gates(gates)
+    end
     gate.check(
       gates,
       design.reported,
@@ -162,6 +178,7 @@ function bench.bench(spec)
     kind = "bench",
     seed = call.seed,
     paired = true,
+    together = call.options.together or nil,
     confidence = 1 - policy.ALPHA,
     threshold = design.threshold,
     cases = cases,

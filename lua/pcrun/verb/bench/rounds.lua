@@ -35,6 +35,7 @@ local tables = require "pcrun.base.tables"
 ---@field package progress pcrun.Progress
 ---@field package runner pcrun.Runner
 ---@field package running any?
+---@field package together pcrun.Together?
 ---@field package set_up pcrun.BenchCase[] in the order in which they were
 local Rounds = {}
 Rounds.__index = Rounds
@@ -66,6 +67,9 @@ function Rounds:new_case(subject, number)
   case.job, case.counters = self.runner:set_up(subject)
   if subject:is_command() then
     case.runner, case.ignores_failure = self.runner, call.options.ignore_failure
+    if self.together then
+      return self.together:new_case(case)
+    end
     return require("pcrun.verb.bench.command-case").new(case)
   end
   case.cost_event, case.seed = self.design.cost_event, call.seed
@@ -256,6 +260,7 @@ function rounds.run(design, assignment)
     local opened, problem = core.running_case(assignment.running_file, call.timeout)
     self.running = opened or errors.raise("cannot watch an isolated comparison: %s", problem)
   end
+  self.together = call.options.together and require("pcrun.verb.bench.together").new(call) or nil
   self:set_up_cases(assignment)
   if interrupt.caught() then
     return {}

@@ -1,0 +1,57 @@
+-- What `together` makes of a comparison's other options.
+
+local errors = require "pcrun.base.errors"
+local event_set = require "pcrun.event.set"
+local notes = require "pcrun.verb.bench.together-notes"
+local tables = require "pcrun.base.tables"
+
+local options = {}
+
+-- As many as core.wait can wait for.
+local MOST_COMMANDS = 64
+
+---The events, with CPU time among them, and first unless they place it.
+---@param given (string|table)?
+---@return string|table
+function options.events(given)
+  if not given then
+    return "task-clock, user_time, system_time, max-rss"
+  end
+  for _, event in ipairs(event_set.new(given).events) do
+    if event.generic == "task-clock" then
+      return given
+    end
+  end
+  return { "task-clock", given }
+end
+
+---@param gates pcrun.Gate[]
+function options.check_gates(gates)
+  for _, gate in ipairs(gates) do
+    if gate.name:lower() == "time" then
+      errors.raise("in the gate '%s': %s", gate.text, notes.NO_WALL_TIME)
+    end
+  end
+end
+
+---Raises unless these can run together.
+---@param subjects pcrun.Subject[] one comparison's
+---@param given table pc.bench's
+function options.check(subjects, given)
+  for _, subject in ipairs(subjects) do
+    if not subject:is_command() then
+      local text = "'together' is for commands, and %s is not one; other workloads take turns "
+        .. "finely enough without it"
+      errors.raise(text, subject.name)
+    end
+  end
+  if #subjects == 1 then
+    errors.raise "'together' needs two commands or more; add one, or use 'control' or 'compare'"
+  elseif #subjects > MOST_COMMANDS then
+    errors.raise("at most %d commands can run together, and here are %d", MOST_COMMANDS, #subjects)
+  elseif #tables.listed(given.pin) > 1 then
+    errors.raise "'together' runs the commands on one CPU, so give 'pin' only one"
+  end
+end
+
+return options
