@@ -3,6 +3,8 @@
 -- Weights are compared, not shares: when one function gets faster, every other's share grows.
 
 local errors = require "pcrun.base.errors"
+local labels = require "pcrun.result.labels"
+local matching = require "pcrun.result.matching"
 local numbers = require "pcrun.base.numbers"
 local result = require "pcrun.result"
 local tables = require "pcrun.base.tables"
@@ -51,28 +53,24 @@ local function shared_trigger(old, new)
   return errors.raise(problem, old_names, new_names) ---@diagnostic disable-line
 end
 
----@param case pcrun.Case
+---@param case any
 ---@return integer
 local function iterations(case)
   return math.max(case.iterations or 1, 1)
 end
 
----The old profile's functions, as if each case had run as often as in the new one. Cases that run
----for a duration each have their own number of iterations.
----@param old pcrun.Profile
----@param new pcrun.Profile
+---The functions of some of a profile's cases.
+---@param profile pcrun.Profile
 ---@param trigger pcrun.Trigger
+---@param factors table<pcrun.Case, number> for each of those cases, what to multiply weights by
 ---@return pcrun.Row[]
----@return integer weight
-local function scaled_functions(old, new, trigger)
-  if #old.cases ~= #new.cases then
-    local problem = "cannot compare the profiles: they have %d and %d cases; sample the same work"
-    errors.raise(problem, #old.cases, #new.cases)
-  end
-  local rows, by_key, weight = {}, {}, 0
-  for index, case in ipairs(old.cases) do
-    local factor = iterations(new.cases[index]) / iterations(case)
-    for _, row in ipairs(old:by("function", { on = trigger.name, case = index })) do
+---@return table total their samples and weight
+local function functions_of(profile, trigger, factors)
+  local rows, by_key, samples, weight = {}, {}, 0, 0
+  for index, case in ipairs(profile.cases) do
+    local factor = factors[case]
+    local own = factor and profile:by("function", { on = trigger.name, case = index })
+    for _, row in ipairs(own or {}) do
       local key, scaled = row.object .. "\0" .. row.name, math.floor(row.weight * factor + 0.5)
       if not by_key[key] then
         by_key[key] = { name = row.name, object = row.object, samples = 0, weight = 0 }
@@ -80,13 +78,13 @@ local function scaled_functions(old, new, trigger)
       end
       local sum = by_key[key]
       sum.samples, sum.weight = sum.samples + row.samples, sum.weight + scaled
-      weight = weight + scaled
+      samples, weight = samples + row.samples, weight + scaled
     end
   end
   for _, row in ipairs(rows) do
     row.share = row.weight / math.max(weight, 1)
   end
-  return rows, weight
+  return rows, { samples = samples, weight = weight }
 end
 
 ---Two builds seldom have one path, so objects tell functions apart only where names do not.
@@ -174,17 +172,25 @@ end
 
 ---@param old pcrun.Profile
 ---@param new pcrun.Profile
+---@param matches pcrun.Match[]
 ---@param rows pcrun.ChangedRow[]
 ---@return string[]
-local function notes_of(old, new, rows)
+local function notes_of(old, new, matches, rows)
   local notes, is_shared = tables.append({}, new.notes), tables.positions(new.notes)
   for _, note in ipairs(old.notes) do
     if not is_shared[note] then
       table.insert(notes, "before: " .. note)
     end
   end
-  for index, case in ipairs(old.cases) do
-    local from, to = iterations(case), iterations(new.cases[index])
+  for _, match in ipairs(matches) do
+    if not (match.old and match.new) then
+      local label = labels.case(match.old or match.new --[[@as table]])
+      local what = match.old and "removed" or "added"
+      table.insert(notes, ("%s was %s, and is left out"):format(label, what))
+    end
+  end
+  for _, match in ipairs(matches) do
+    local from, to = iterations(match.old or match.new), iterations(match.new or match.old)
     if from ~= to then
       local how = #old.cases > 1 and "to each case's iterations in the new one"
         or ("from %s iterations to %s"):format(numbers.number(from), numbers.number(to))
@@ -206,17 +212,33 @@ end
 ---@return pcrun.ProfileDifference
 function diff.diff(old, new)
   local before, after = shared_trigger(old, new)
-  local old_rows, weight = scaled_functions(old, new, before)
-  local rows = pair(old_rows, new:by("function", { on = after.name }))
-  local baseline =
-    { samples = before.samples, weight = weight, lost = old.lost, throttled = old.throttled }
+  local matches = matching.by_name(old.cases, new.cases)
+  if not matches then
+    local problem = "cannot compare the profiles: they have %d and %d cases, and no name in common"
+    return errors.raise(problem, #old.cases, #new.cases)
+  end
+  -- Cases that run for a duration each have their own number of iterations.
+  local old_factors, new_factors = {}, {}
+  for _, match in ipairs(matches) do
+    if match.old and match.new then
+      old_factors[match.old] = iterations(match.new) / iterations(match.old)
+      new_factors[match.new] = 1
+    end
+  end
+  local old_rows, baseline = functions_of(old, before, old_factors)
+  local new_rows, total = functions_of(new, after, new_factors)
+  baseline.lost, baseline.throttled = old.lost, old.throttled
+  local rows, compared = pair(old_rows, new_rows), tables.merge({}, after, total)
   for _, row in ipairs(rows) do
-    judge(row, baseline, after, new.simulation and "simulated" or "exact")
+    judge(row, baseline, compared, new.simulation and "simulated" or "exact")
   end
   table.sort(rows, changed_more)
 
   local fields = tables.merge({}, new, { on = after.name, baseline = baseline, functions = rows })
-  fields.notes = notes_of(old, new, rows)
+  fields.triggers = tables.map(new.triggers, function(trigger)
+    return trigger == after and compared or trigger
+  end)
+  fields.notes = notes_of(old, new, matches, rows)
   return result.adopt(fields) --[[@as pcrun.ProfileDifference]]
 end
 

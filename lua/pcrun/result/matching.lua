@@ -70,4 +70,35 @@ function matching.match(old, new)
   return matches, "no names match, so cases are compared in order"
 end
 
+---For profiles, whose cases are worth comparing even if their parameters have changed.
+---@param old pcrun.Case[]
+---@param new pcrun.Case[]
+---@return pcrun.Match[]? matches nil if neither names nor order can pair them
+function matching.by_name(old, new)
+  local matches, complete = match(old, new, true)
+  local waiting, kept = {}, {}
+  for _, each in ipairs(matches) do
+    local name = (each.old or each.new).name or ""
+    local partner = not each.old and table.remove(waiting[name] or {}, 1)
+    if partner then
+      partner.new, complete = each.new, complete + 1
+    else
+      table.insert(kept, each)
+    end
+    if not each.new then
+      waiting[name] = tables.append(waiting[name] or {}, { each })
+    end
+  end
+  if complete > 0 then
+    return kept
+  elseif #old ~= #new then
+    return nil
+  end
+  local in_order = {}
+  for index, case in ipairs(old) do
+    in_order[index] = { old = case, new = new[index] }
+  end
+  return in_order
+end
+
 return matching

@@ -2,6 +2,7 @@
 
 local core = require "pcrun.core"
 local ending = require "pcrun.run.ending"
+local errors = require "pcrun.base.errors"
 local interrupt = require "pcrun.base.interrupt"
 local runner = require "pcrun.run.runner"
 local tables = require "pcrun.base.tables"
@@ -18,21 +19,30 @@ local BATCH_TIME = 50000000
 local LEAST_WORK_OF_OTHERS = 1000000
 
 ---Runs batches that double until they take long enough, and shrink to end on time.
----@param meter pcrun.Sampler
----@param job pcrun.Job
 ---@param duration integer
+---@param run fun(iterations: integer)
 ---@return integer iterations
-local function run_for(meter, job, duration)
+local function run_for(duration, run)
   local _ <close> = interrupt.catch() --[[@as any]]
   local done, batch, began = 0, 1, core.now()
   repeat
-    meter:measure(job, batch)
+    run(batch)
     done = done + batch
     local spent = core.now() - began
     local affordable = math.min(BATCH_TIME, duration - spent) / math.max(spent, 1) * done
     batch = math.max(1, math.floor(math.min(2.0 * batch, affordable, 2.0 ^ 40)))
   until spent >= duration or interrupt.caught()
   return done
+end
+
+---@param warmup { iterations: integer?, duration: integer? }
+---@param run fun(iterations: integer)
+local function warm_up(warmup, run)
+  if (warmup.duration or 0) > 0 then
+    run_for(warmup.duration, run)
+  elseif (warmup.iterations or 0) > 0 then
+    run(warmup.iterations)
+  end
 end
 
 ---@param sampling pcrun.Sampling
@@ -42,9 +52,14 @@ local function sample_job(sampling, subject)
   local running <close> = runner.new(sampling.call, sampling)
   local job <close>, instruments = running:set_up(subject)
   local session, iterations = instruments[1], sampling.iterations
+  warm_up(sampling.warmup, function(count)
+    job:run(count)
+  end)
   local others_before = core.time_of_others() - session:own_time()
   if sampling.duration then
-    iterations = run_for(session.meter, job, sampling.duration)
+    iterations = run_for(sampling.duration, function(count)
+      session.meter:measure(job, count)
+    end)
   else
     session.meter:measure(job, iterations)
   end
@@ -54,11 +69,30 @@ local function sample_job(sampling, subject)
   return { runs = { session:take() }, info = job:info(), fields = { iterations = iterations } }
 end
 
+---A run of the warm-up. It leaves pcrun's input and output to the runs that are sampled.
+---@param job pcrun.CommandJob
+---@param name string
+---@param timeout integer?
+local function run_unseen(job, name, timeout)
+  local child <close> = job:launch({ stdin = "/dev/null", stdout = "/dev/null" }, timeout)
+  child:release()
+  local outcome = assert(child:wait())
+  interrupt.check()
+  if not ending.is_success(outcome) then
+    errors.raise("%s failed in its warm-up: %s", name, ending.as_failure(outcome).error)
+  end
+end
+
 ---@param sampling pcrun.Sampling
 ---@param subject pcrun.Subject
 ---@return pcrun.SampledCase
 local function sample_command(sampling, subject)
   local job <close> = sampling.call:prepare(subject)
+  warm_up(sampling.warmup, function(count)
+    for _ = 1, count do
+      run_unseen(job, subject.name, sampling.call.timeout)
+    end
+  end)
   local runs, began = {}, core.now()
   while true do
     local running <close> = runner.new(sampling.call, sampling)

@@ -11,7 +11,7 @@ local tables = require "pcrun.base.tables"
 
 local sample = {}
 
-local OPTIONS = { iterations = "number", duration = "string|number" }
+local OPTIONS = { iterations = "number", duration = "string|number", warmup = "string|number" }
 
 ---One call of pc.sample.
 ---@class pcrun.Sampling: pcrun.Measuring
@@ -19,6 +19,16 @@ local OPTIONS = { iterations = "number", duration = "string|number" }
 ---@field request pcrun.Request
 ---@field iterations integer? unless there is a duration
 ---@field duration integer?
+---@field warmup { iterations: integer?, duration: integer? }
+
+---@param given string|number?
+---@return { iterations: integer?, duration: integer? }
+local function warmup_of(given)
+  if type(given) == "string" then
+    return { duration = require("pcrun.base.units").check_duration("warmup", given) }
+  end
+  return { iterations = errors.check_integer("warmup", given or 0, 0) }
+end
 
 ---@param call pcrun.Call
 ---@return pcrun.Sampling
@@ -38,6 +48,7 @@ local function new_sampling(call)
     duration = duration,
     iterations = not duration and errors.check_integer("iterations", options.iterations or 1, 1)
       or nil,
+    warmup = warmup_of(options.warmup),
     word = "sampled",
     open = function(where)
       local opened, message, code = session.open(wanted, where)
@@ -66,7 +77,7 @@ local function sample_scope(sampling)
   end
   local running <close> = require("pcrun.run.runner").new(call, sampling)
   local problem = "'%s' needs a workload; a scope by itself takes a 'duration'"
-  call:refuse({ "iterations", "sweep", "threads", "cold", "isolate", "timeout" }, problem)
+  call:refuse({ "iterations", "warmup", "sweep", "threads", "cold", "isolate", "timeout" }, problem)
   return { { name = name, params = {} } }, { running:watch(sampling.duration):take() }
 end
 
