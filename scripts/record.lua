@@ -40,6 +40,9 @@ local PARAMS = {
   param.string("cgroup", nil, "sample a cgroup", { short = "G", placeholder = "NAME" }),
   param.flag("no-inherit", "leave out new threads and children", { short = "i" }),
   param.duration("timeout", nil, "stop after this long"),
+  param.string("warmup", nil, "first run the command unsampled, N times or for a time", {
+    placeholder = "N|TIME",
+  }),
 
   param.choice("by", nil, "what the table's rows are", { choices = VIEWS, placeholder = "VIEW" }),
   param.string("symbol", nil, "show only this function", { placeholder = "NAME" }),
@@ -112,6 +115,7 @@ local function check(p)
     "record needs a command, or -p, -t, -a, -C or -G; see pcrun record --help"
   )
   refuse_if(p.command and p.command[1] == "", "the command's name is empty")
+  refuse_if(p.warmup and not p.command, "--warmup needs a command")
   refuse_if(has_tasks and has_cpus, "-p and -t cannot be combined with -a, -C or -G")
   refuse_if(
     p.timeout and tonumber(p.timeout:match "^[%d.]*") == 0,
@@ -158,6 +162,7 @@ local function options_of(p)
     cgroup = p.cgroup,
     inherit = not p.no_inherit,
     duration = not words and p.timeout or nil,
+    warmup = p.warmup and (math.tointeger(tonumber(p.warmup)) or p.warmup),
     pages = p.mmap_pages,
     memory = p.memory,
     debuginfod = p.debuginfod,
