@@ -116,6 +116,9 @@ struct pc_job *pc_push_job(lua_State *L, int index)
     job->parameter_count = count;
     job->context.seed = (uint64_t)pc_integer_field(L, index, "seed", 0);
     job->context.threads = 1;
+    job->items = (uint64_t)pc_integer_field(L, index, "items", 0);
+    job->bytes = (uint64_t)pc_integer_field(L, index, "bytes", 0);
+    job->returned_mask = (uint64_t)pc_integer_field(L, index, "returned_mask", 0);
     lua_pushvalue(L, index);
     job->name = string_field(L, "name");
     lua_setiuservalue(L, -2, SPECIFICATION);
@@ -176,7 +179,15 @@ static int l_job_close(lua_State *L)
     if (!box->is_open)
         return 0;
     bool had_failed = box->job.failed;
+    lua_getiuservalue(L, 1, SPECIFICATION);
+    int status = LUA_OK;
+    if (lua_getfield(L, -1, "before_close") == LUA_TFUNCTION) {
+        lua_pushvalue(L, 1);
+        status = lua_pcall(L, 1, 0, 0);
+    }
     tear_down(box);
+    if (status != LUA_OK)
+        return lua_error(L);
     lua_getiuservalue(L, 1, SPECIFICATION);
     if (lua_getfield(L, -1, "teardown") == LUA_TFUNCTION)
         lua_call(L, 0, 0);
@@ -207,11 +218,27 @@ static void set_texts(lua_State *L, const char *key, const char *first, size_t s
     lua_setfield(L, -2, key);
 }
 
+static void set_returned(lua_State *L, const struct pc_returned *returned)
+{
+    uint64_t values[PC_RETURNED_MOST];
+    size_t count = pc_returned_list(returned, values);
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        lua_pushinteger(L, (lua_Integer)values[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_setfield(L, -2, "returned");
+}
+
 static void push_statements(lua_State *L, const struct pc_job *job)
 {
     lua_newtable(L);
     if (job->items)
         pc_set_integer(L, "items", (lua_Integer)job->items);
+    if (job->bytes)
+        pc_set_integer(L, "bytes", (lua_Integer)job->bytes);
+    if (job->returned_mask)
+        set_returned(L, &job->returned);
     if (job->has_answer)
         pc_set_integer(L, "answer", (lua_Integer)job->answer);
     set_texts(L, "notes", *job->notes, sizeof *job->notes, job->note_count);

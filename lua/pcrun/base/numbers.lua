@@ -12,6 +12,7 @@ local LADDERS = {
   ns = { { 1, "ns" }, { 1e3, text.unicode and "µs" or "us" }, { 1e6, "ms" }, { 1e9, "s" } },
   B = { { 1, "B" }, { 2 ^ 10, "KiB" }, { 2 ^ 20, "MiB" }, { 2 ^ 30, "GiB" }, { 2 ^ 40, "TiB" } },
   ["B/s"] = { { 1, "B/s" }, { 1e3, "kB/s" }, { 1e6, "MB/s" }, { 1e9, "GB/s" }, { 1e12, "TB/s" } },
+  ["/s"] = { { 1, "/s" }, { 1e3, "k/s" }, { 1e6, "M/s" }, { 1e9, "G/s" }, { 1e12, "T/s" } },
 }
 
 ---@param value number

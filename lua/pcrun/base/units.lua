@@ -77,6 +77,22 @@ function units.parse_duration(value)
   return nanoseconds
 end
 
+local RATE_POWERS = { [""] = 0, k = 1, m = 2, g = 3, t = 4 }
+
+---An amount a second from "500MB/s", "2M/s" or 1e6. Prefixes are decimal, as rates are shown,
+---unless they are written like "MiB/s".
+---@param value any
+---@return number? amount
+---@return string? problem
+function units.parse_rate(value)
+  local amount, unit = split(tostring(value))
+  local prefix, binary = unit:gsub("%s*/s$", ""):match "^([kmgt]?)(i?)b?$"
+  if not (amount and prefix) then
+    return nil, errors.describe(value) .. " is not a rate; write it like 500MB/s, 1GiB/s or 2M/s"
+  end
+  return amount * (binary == "" and 1000 or 1024) ^ RATE_POWERS[prefix]
+end
+
 ---A decimal or 0x number of up to 64 bits; the top bit is Lua's sign.
 ---@param text string
 ---@return integer?

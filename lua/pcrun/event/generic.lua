@@ -12,7 +12,7 @@ generic.CACHE, generic.RAW, generic.BREAKPOINT = 3, 4, 5
 ---@field alias string?
 ---@field description string
 ---@field unit string?
----@field source "clock"|"rusage"? for those that need no descriptor
+---@field source "clock"|"rusage"|"amount"? for those that need no descriptor
 ---@field type integer?
 ---@field config integer?
 
@@ -50,6 +50,8 @@ local WITHOUT_DESCRIPTOR = {
   { "user_time", "CPU time in user mode", unit = "ns", source = "rusage" },
   { "system_time", "CPU time in the kernel", unit = "ns", source = "rusage" },
   { "max-rss", "Peak resident memory", unit = "B", source = "rusage" },
+  { "bytes", "Bytes that the workload says it handled", unit = "B", source = "amount" },
+  { "items", "Items that the workload says it handled", source = "amount" },
 }
 
 ---@type pcrun.Generic[]

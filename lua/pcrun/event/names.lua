@@ -63,9 +63,9 @@ function Names:define(definition)
   if earlier and earlier.formula.text ~= definition.formula.text then
     errors.raise("the metric '%s' is defined twice, with different formulas", name)
   end
-  -- Built-in metrics and sets rely on the generic names.
+  -- Built-in metrics and sets rely on the generic names. A formula may stand in for an amount.
   local symbol = generic.find(name)
-  if self.by_name[name] or symbol and symbol.name == name then
+  if self.by_name[name] or symbol and symbol.name == name and symbol.source ~= "amount" then
     errors.raise("'%s' names both an event and a metric", name)
   end
   self.definitions[name] = earlier or definition

@@ -34,7 +34,7 @@ local resolve = {}
 ---@field is_event true
 ---@field name string as written
 ---@field key string equal for events that count the same thing
----@field source "perf"|"clock"|"rusage"|"variable"
+---@field source "perf"|"clock"|"rusage"|"variable"|"amount"
 ---@field encodings pcrun.Encoding[] one for each PMU, whose counts are added; may be empty
 ---@field generic string? the usual name of an event that every machine names alike
 ---@field unsupported { status: string, reason: string }? known without opening it

@@ -116,6 +116,7 @@ local CASE = object({}, {
   params = object {},
   iterations = number,
   items = number,
+  bytes = number,
   passes = number,
   start = number,
   time = number,

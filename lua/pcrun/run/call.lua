@@ -47,6 +47,7 @@ Subject.__index = Subject
 ---@field isolate boolean
 ---@field points pcrun.Subject[][] for each point, a subject for each workload
 ---@field notes string[]
+---@field wants_rates boolean? bytes and items a second are to be reported
 ---@field private noted table<string, true>
 ---@field private was_read table<pcrun.Workload|string, table<string, boolean>>
 ---@field private asked table<string, true>
@@ -248,6 +249,11 @@ call.as_data = as_data
 function Call:conclude(subject, info)
   local case = { name = subject.name, params = {}, items = info and info.items }
   local made_info = subject.made_info
+  case.bytes = info and info.bytes
+  -- The items of Lua and native workloads alone give per-item figures, and no rate unasked.
+  if case.bytes or rawget(subject.made or subject.bound, "items") then
+    self.wants_rates = true
+  end
   local params = tables.merge({}, subject.point, subject.bound.params)
   for key, value in
     pairs(tables.merge(params, made_info and made_info.params, info and info.params))

@@ -2,6 +2,7 @@
 -- Native workloads and events travel there as plain descriptions.
 
 local arguments = require "pcrun.workload.arguments"
+local bound = require "pcrun.workload.bound"
 local child = require "pcrun.measure.child"
 local core = require "pcrun.core"
 local ending = require "pcrun.run.ending"
@@ -60,7 +61,12 @@ function worker.describe_workload(workload, process, seed)
     first_use[value] = first_use[value] or index
     integers[index] = is_buffer and { first_use = first_use[value], bytes = value:read() } or value
   end
+  local fields = {}
+  for _, name in ipairs(bound.FIELDS) do
+    fields[name] = workload[name]
+  end
   return {
+    fields = fields,
     file = file_of(workload.loaded, process, seed),
     symbol = workload.symbol,
     name = workload.name,
@@ -86,7 +92,8 @@ function worker.restore_workload(description)
   for _, float in ipairs(description.floats) do
     given[#given + 1] = arguments[float.single and "float" or "double"](float.value)
   end
-  return lib:bind(description.symbol, table.unpack(given)) { name = description.name }
+  local restored = lib:bind(description.symbol, table.unpack(given)) { name = description.name }
+  return tables.merge(restored, description.fields)
 end
 
 ---What a script gave as `events`, as plain data.

@@ -75,6 +75,22 @@ function change.paired(pairing, alpha, threshold)
   return of_ratio(series.mean(pairing.own) / level, low, high, threshold)
 end
 
+---The change in a rate, from that in the time.
+---@param of_time pcrun.Change
+---@param factor number the ratio of the amounts
+---@param threshold number
+---@return pcrun.Change
+function change.inverse(of_time, factor, threshold)
+  local function inverse(ratio)
+    return ratio and ratio > 0 and factor / ratio or nil
+  end
+  local ratio = inverse(of_time.ratio)
+  if not (ratio and (of_time.low or of_time.high)) then
+    return { ratio = ratio, verdict = "unclear", reason = of_time.reason }
+  end
+  return of_ratio(ratio, inverse(of_time.high), inverse(of_time.low), threshold)
+end
+
 ---@class pcrun.Estimate
 ---@field value number
 ---@field low number

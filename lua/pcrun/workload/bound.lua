@@ -1,23 +1,64 @@
 -- lib:bind: a workload in which an iteration is one call of a library's function, made from C.
 
 local arguments = require "pcrun.workload.arguments"
+local check = require "pcrun.workload.check"
 local core = require "pcrun.core"
+local errors = require "pcrun.base.errors"
 local specification = require "pcrun.workload.specification"
+local tables = require "pcrun.base.tables"
 local workload = require "pcrun.workload"
 
 local bound = {}
+
+---@class pcrun.Bound: pcrun.Workload
+---@field check (fun(result: integer): boolean, string?)?
+---@field is_checked boolean? its results are kept, also in a process that lacks `check`
+---@field returns string? the result's type
+---@field bytes integer? in an iteration
+---@field items integer?
+
+---The plain fields that its options set, which must go with it to another process.
+bound.FIELDS = { "is_checked", "returns", "bytes", "items" }
+
+local OPTIONS =
+  { bytes = "number|string", items = "number", check = "function", returns = "string" }
+
+---@param self pcrun.Bound
+---@param key string
+---@param value any
+local function set_option(self, key, value)
+  errors.check_options(self.name, { [key] = value }, OPTIONS)
+  if key == "check" then
+    self.check, self.is_checked = value, true
+  elseif key ~= "returns" then
+    self[key] = specification.amount(key, value)
+  elseif check.MASKS[value] then
+    self.returns = value
+  else
+    local known = table.concat(tables.keys(check.MASKS), ", ")
+    errors.raise("%s: 'returns' is one of %s, not '%s'", self.name, known, value)
+  end
+end
 
 ---@type pcrun.WorkloadKind
 local CALL = {
   name = "call",
   repeatable = true,
   threaded = true,
+  options = OPTIONS,
+  set_option = set_option,
   accepts = function()
     return {}
   end,
   prepare = function(self, options)
     local job = specification.new(self, options)
-    job.kept = {}
+    job.kept, job.bytes, job.items = {}, self.bytes, self.items
+    job.returned_mask = self.is_checked and check.MASKS[self.returns or "long"]
+    if self.check and options.is_by_hand then
+      function job.before_close(opened)
+        check.enforce(self, opened:info().returned)
+      end
+    end
     local integers = arguments.registers(self.integers, job.kept)
     for _, buffer in pairs(job.kept) do
       core.touch_buffer(buffer)

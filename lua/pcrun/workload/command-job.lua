@@ -7,6 +7,8 @@ local provider = require "pcrun.measure.provider"
 local tables = require "pcrun.base.tables"
 
 ---@class pcrun.CommandJob: pcrun.Job
+---@field bytes integer? in a run
+---@field items integer?
 ---@field package description pcrun.Description
 ---@field package steps table<string, pcrun.Description>
 ---@field package params table<string, any>
@@ -90,7 +92,8 @@ end
 
 ---@return pcrun.JobInfo
 function Job:info()
-  return { params = self.params, unread = {}, asked = {}, notes = {} }
+  local info = { params = self.params, unread = {}, asked = {}, notes = {} }
+  return tables.merge(info, { bytes = self.bytes, items = self.items })
 end
 
 ---Takes a step, and gives up the launcher if it fails or is the last.

@@ -2,6 +2,7 @@
 
 local errors = require "pcrun.base.errors"
 local escape = require "pcrun.base.escape"
+local specification = require "pcrun.workload.specification"
 local tables = require "pcrun.base.tables"
 local units = require "pcrun.base.units"
 local workload = require "pcrun.workload"
@@ -10,6 +11,8 @@ local workload = require "pcrun.workload"
 ---@field description pcrun.Description with its placeholders still in
 ---@field steps table<string, pcrun.Command> setup, before, after and teardown
 ---@field is_shell boolean
+---@field bytes integer? in a run
+---@field items integer?
 
 local command = {}
 
@@ -21,6 +24,8 @@ local OPTIONS = {
   stdout = "string|boolean",
   stderr = "string|boolean",
   timeout = "string|number",
+  bytes = "number|string",
+  items = "number",
   setup = "table|string",
   before = "table|string",
   after = "table|string",
@@ -110,11 +115,10 @@ local KIND = {
     for name, step in pairs(self.steps) do
       steps[name] = describe(step, self.params)
     end
-    return require("pcrun.workload.command-job").new(
-      describe(self, self.params),
-      steps,
-      self.params
-    )
+    local job =
+      require("pcrun.workload.command-job").new(describe(self, self.params), steps, self.params)
+    job.bytes, job.items = self.bytes, self.items
+    return job
   end,
 }
 
@@ -167,6 +171,8 @@ local function new(owner, argv, options)
     steps[name] = step
   end
   local fields = { description = description, steps = steps, is_named = options.name ~= nil }
+  fields.bytes = specification.amount("bytes", options.bytes)
+  fields.items = specification.amount("items", options.items)
   return workload.new(KIND, fields) --[[@as pcrun.Command]]
 end
 

@@ -7,15 +7,18 @@ local tables = require "pcrun.base.tables"
 ---@field seed integer?
 ---@field cold boolean? evict the caches before each iteration
 ---@field cpus integer[]? run a thread on each
+---@field is_by_hand boolean? no verb will look at the job
 
 ---@class pcrun.JobInfo
 ---@field params table<string, any> as the workload read them, so that "4K" is 4096
 ---@field unread string[] parameters that it was given and has not looked at
 ---@field asked string[] parameters that it looked for and was not given
 ---@field items integer? in an iteration
+---@field bytes integer? likewise
+---@field returned integer[]? what a checked function has returned, each once
 ---@field answer integer?
 ---@field notes string[]
----@field threads { tid: integer, cpu: integer, items: integer? }[]?
+---@field threads { tid: integer, cpu: integer, items: integer?, bytes: integer? }[]?
 
 ---@class pcrun.Job
 ---@field run fun(self: pcrun.Job, n: integer?)
@@ -26,6 +29,8 @@ local tables = require "pcrun.base.tables"
 ---@field name string "lua", "made", "native", "call" or "command"
 ---@field prepare fun(workload: any, options: pcrun.PrepareOptions): any
 ---@field accepts fun(workload: any): string[]? its parameters, or nil if only a run can tell
+---@field options table<string, string>? what a call may set besides parameters
+---@field set_option fun(workload: any, key: string, value: any)?
 ---@field repeatable boolean? whether it may be run again unasked
 ---@field threaded boolean? whether it can run on several threads
 
@@ -76,14 +81,16 @@ function Workload:with(params)
   if type(params) ~= "table" or next(params) and #tables.keys(params) == 0 or params[1] ~= nil then
     errors.raise("%s takes a table of named parameters, as in { name = 'old' }", self.name)
   end
-  local bound = tables.merge({}, self)
+  local bound, options = tables.merge({}, self), self.kind.options or {}
   bound.params = tables.merge({}, self.params)
   for _, key in ipairs(tables.keys(params)) do
     if key == "name" then
       errors.check_options(self.name, { name = params.name }, { name = "string" })
       bound.name, bound.is_named = params.name, true
+    elseif options[key] then
+      self.kind.set_option(bound, key, params[key])
     elseif self:takes(key) == false then
-      self:refuse_parameter(key, self.kind.accepts(self) or {})
+      self:refuse_parameter(key, tables.append(tables.keys(options), self.kind.accepts(self)))
     else
       bound.params[key] = params[key]
     end
@@ -102,7 +109,8 @@ function Workload:prepare(options)
   end
   errors.check_options("prepare", options or {}, { seed = "number" })
   local seed = options and options.seed or require("pcrun.base.settings").get().seed
-  return workload.prepare(self, { seed = errors.check_integer("seed", seed, math.mininteger) })
+  seed = errors.check_integer("seed", seed, math.mininteger)
+  return workload.prepare(self, { seed = seed, is_by_hand = true })
 end
 
 ---Runs a set-up, which is never worth simulating.

@@ -12,6 +12,7 @@ local lua = {}
 ---@field name string?
 ---@field params table<string, any>? the parameters it takes, with their defaults
 ---@field items integer|(fun(state: any): integer)? how many an iteration handles
+---@field bytes integer|string|(fun(state: any): integer)? likewise
 ---@field setup (fun(params: table<string, any>, seed: integer): any)?
 ---@field before fun(state: any)? uncounted, before each iteration
 ---@field run fun(state: any)? one iteration
@@ -22,6 +23,7 @@ local STEPS = {
   name = "string",
   params = "table",
   items = "number|function",
+  bytes = "number|string|function",
   setup = "function",
   before = "function",
   run = "function",
@@ -88,15 +90,16 @@ local STEPPED = {
     if steps.setup then
       state = steps.setup(params, options.seed)
     end
-    local items = type(steps.items) == "function" and steps.items(state) or steps.items
-    items = items and errors.check_integer("items", items, 1)
 
     local job = specification.new(self, options)
+    for _, name in ipairs { "items", "bytes" } do
+      local given = steps[name]
+      job[name] = specification.amount(name, type(given) == "function" and given(state) or given)
+    end
     local describe = job.describe
     function job.describe(...)
       local info = describe(...)
       report(info)
-      info.items = items
       return info
     end
     function job.teardown()

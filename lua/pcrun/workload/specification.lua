@@ -40,6 +40,17 @@ local function parameter(owner, name, value)
   return { name = name, text = tostring(value), integer = integer, number = number }
 end
 
+---The `bytes` or `items` that a script gave for an iteration.
+---@param name "bytes"|"items"
+---@param value any
+---@return integer?
+function specification.amount(name, value)
+  if name == "bytes" and type(value) == "string" then
+    value = units.check_size(name, value)
+  end
+  return value and errors.check_integer(name, value, 1) or nil
+end
+
 ---@param statements table[] one for each thread
 ---@param cpus integer[]?
 ---@return pcrun.JobInfo
@@ -48,9 +59,12 @@ local function combine(statements, cpus)
   info.asked, info.answer = statements[1].asked, statements[1].answer
   for index, said in ipairs(statements) do
     info.items = said.items and (info.items or 0) + said.items or info.items
+    info.bytes = said.bytes and (info.bytes or 0) + said.bytes or info.bytes
+    info.returned = said.returned and tables.distinct(tables.append(said.returned, info.returned))
     tables.append(info.notes, said.notes)
     if cpus then
-      info.threads[index] = { tid = said.tid, cpu = cpus[index], items = said.items }
+      info.threads[index] =
+        { tid = said.tid, cpu = cpus[index], items = said.items, bytes = said.bytes }
     end
   end
   return info

@@ -1,5 +1,6 @@
 #include "core/job/call.h"
 
+#include "core/job/job.h"
 #include "core/job/prefault.h"
 
 #include <string.h>
@@ -24,11 +25,23 @@ static void setup_call(pcrun_context *context)
     pc_prefault_code((uintptr_t)((const struct pc_call *)context->state)->function);
 }
 
+static void run_checked(struct pc_job *job, const struct pc_call *call, uint64_t n)
+{
+    const int64_t *i = call->integers;
+    while (n--) {
+        int64_t result = call->float_count > 0 ? pc_call_once(call)
+                                               : call->function(i[0], i[1], i[2], i[3], i[4], i[5]);
+        pc_returned_add(&job->returned, (uint64_t)result & job->returned_mask);
+    }
+}
+
 static void run_call(pcrun_context *context, uint64_t n)
 {
     const struct pc_call *call = context->state;
     const int64_t *i = call->integers;
-    if (call->float_count > 0) {
+    if (((struct pc_job *)context)->returned_mask) {
+        run_checked((struct pc_job *)context, call, n);
+    } else if (call->float_count > 0) {
         while (n--)
             pc_call_once(call);
     } else {

@@ -80,6 +80,11 @@ static void host_items(pcrun_context *context, uint64_t per_iteration)
     ((struct pc_job *)context)->items = per_iteration;
 }
 
+static void host_bytes(pcrun_context *context, uint64_t per_iteration)
+{
+    ((struct pc_job *)context)->bytes = per_iteration;
+}
+
 static void host_answer(pcrun_context *context, uint64_t checksum)
 {
     struct pc_job *job = (struct pc_job *)context;
@@ -125,4 +130,5 @@ const struct pcrun_host pc_host = {
     .answer = host_answer,
     .region = host_region,
     .note = host_note,
+    .bytes = host_bytes,
 };

@@ -59,6 +59,8 @@ void pc_measure_alone(struct pc_meter *meter, struct pc_job *job, uint64_t n)
     job->run(&job->context, n);
     pc_meter_stop(meter);
     pc_crash_blame(outer);
+    meter->words[PC_METER_BYTES] += n * job->bytes;
+    meter->words[PC_METER_ITEMS] += n * job->items;
 }
 
 static void run_empty(pcrun_context *context, uint64_t n)

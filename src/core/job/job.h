@@ -3,6 +3,7 @@
 #ifndef PC_CORE_JOB_JOB_H
 #define PC_CORE_JOB_JOB_H
 
+#include "core/job/returned.h"
 #include "core/source/meter.h"
 
 #include <pcrun/workload.h>
@@ -34,13 +35,17 @@ struct pc_job {
 
     /* What the workload has said. Nothing is allocated, as it may speak while it is measured. */
     bool failed, has_answer;
-    uint64_t items, answer;
+    uint64_t items, bytes, answer;
     char failure[PC_JOB_TEXT];
     char notes[PC_JOB_MOST_NOTES][PC_JOB_TEXT];
     size_t note_count;
     /* The first parameters it asked for and was not given, for suggestions. */
     char asked[16][32];
     size_t asked_count;
+
+    /* For a bound function that is checked: the bits of its result that mean something. */
+    uint64_t returned_mask;
+    struct pc_returned returned;
 };
 
 extern const struct pcrun_host pc_host;

@@ -13,6 +13,8 @@ enum {
     PC_METER_STARTS_BY_HAND,
     PC_METER_SUSPENSIONS,
     PC_METER_TEAM_TIME, /* during which any thread was at work */
+    PC_METER_BYTES,     /* that the measured iterations are said to have handled */
+    PC_METER_ITEMS,
     PC_METER_OWN_WORDS,
 };
 

@@ -17,7 +17,7 @@
 #include <stdint.h>
 
 /* The structures below only ever grow at their ends. pcrun runs any version up to its own. */
-#define PCRUN_ABI_VERSION 1
+#define PCRUN_ABI_VERSION 2
 
 typedef struct pcrun_context pcrun_context;
 
@@ -33,6 +33,7 @@ struct pcrun_host {
     void (*answer)(pcrun_context *ctx, uint64_t checksum);
     void (*region)(pcrun_context *ctx, const char *name, const void *pointer, size_t bytes);
     void (*note)(pcrun_context *ctx, const char *text);
+    void (*bytes)(pcrun_context *ctx, uint64_t per_iteration); /* since version 2 */
 };
 
 struct pcrun_context {
@@ -81,6 +82,12 @@ static inline void pcrun_fail(pcrun_context *ctx, const char *why)
 static inline void pcrun_items(pcrun_context *ctx, uint64_t per_iteration)
 {
     ctx->host->items(ctx, per_iteration);
+}
+
+/* How many bytes one iteration handles, for bytes a second. */
+static inline void pcrun_bytes(pcrun_context *ctx, uint64_t per_iteration)
+{
+    ctx->host->bytes(ctx, per_iteration);
 }
 
 /* A checksum of what was computed, so that cases can be checked against each other. */

@@ -35,6 +35,20 @@ builtin.all = {
     formula = "task-clock / time",
     description = "How many CPUs were kept busy",
   },
+  {
+    name = "bytes-per-second",
+    formula = "1e9 * bytes / time",
+    description = "Throughput, of a workload that states its bytes",
+    unit = "B/s",
+    better = "higher",
+  },
+  {
+    name = "items-per-second",
+    formula = "1e9 * items / time",
+    description = "Throughput, of a workload that states its items",
+    unit = "/s",
+    better = "higher",
+  },
 }
 
 ---@param part string

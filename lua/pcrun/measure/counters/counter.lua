@@ -24,6 +24,7 @@ local counter = {}
 ---@field total pcrun.CounterPart[]? if the total is not the sum of the parts
 ---@field refusal pcrun.Refusal?
 ---@field if_empty pcrun.Refusal? applies if no instance opened
+---@field if_zero string? why a count of 0 is no value
 ---@field id integer?
 ---@field levels string?
 ---@field status pcrun.Status? in place of "exact"
@@ -113,6 +114,8 @@ function counter.read(self, words, target)
     return nil, "it is not counted on this CPU or thread"
   elseif running <= 0 and enabled > 0 then
     return nil, is_confined and ELSEWHERE or self.never_ran(), raw, enabled, running
+  elseif self.if_zero and value == 0 then
+    return nil, self.if_zero
   elseif unseen > 0 then
     value = core.scale(value, enabled, enabled - unseen)
   end
@@ -139,7 +142,7 @@ end
 ---@return fun(words: integer[]): number?
 function counter.reader(self)
   local parts = self.total or self.parts
-  local is_raw = not (self.refusal or self.cost or self.event.scale)
+  local is_raw = not (self.refusal or self.cost or self.event.scale or self.if_zero)
   local only = is_raw and #parts == 1 and #parts[1] == 1 and parts[1][1] or {}
   local place, group = only.value, only.group
   return function(words)

@@ -1,4 +1,4 @@
--- Counters of the events that need no descriptor: the clock, resource usage and variables.
+-- Counters of the events that need no descriptor: the clock, resource usage, variables and amounts.
 
 local core = require "pcrun.core"
 local tables = require "pcrun.base.tables"
@@ -6,6 +6,7 @@ local tables = require "pcrun.base.tables"
 local plain = {}
 
 local TEAM_TIME_WORD = 3
+local AMOUNT_WORDS = { bytes = 4, items = 5 }
 local USAGE_WORDS = { user_time = 0, system_time = 1, ["context-switches"] = 2 }
 
 ---One part for each of a team's threads, or one for all.
@@ -46,6 +47,27 @@ end
 function plain.variable(builder, event)
   local source = assert(core.variable_source(event.address))
   return { event = event, parts = { builder:place({}, builder:add(source), 0) } }
+end
+
+---The bytes or items of the iterations that were measured.
+---@param builder pcrun.MeterBuilder
+---@param event pcrun.Event
+---@return pcrun.OpenCounter
+function plain.amount(builder, event)
+  local name, parts = event.generic, {}
+  local function add_part(target)
+    local own_words = builder:add(nil, target)
+    table.insert(parts, builder:place({ target = target }, own_words, AMOUNT_WORDS[name]))
+  end
+  if builder.scope.kind == "team" then
+    for _, target in ipairs(builder.scope.targets) do
+      add_part(target)
+    end
+  else
+    add_part(nil)
+  end
+  local if_zero = ("the workload states none; see '%s' and pcrun_%s"):format(name, name)
+  return { event = event, parts = parts, usage = name, if_zero = if_zero }
 end
 
 ---@param builder pcrun.MeterBuilder

@@ -29,7 +29,7 @@ function sources.why_not(event)
   if callgrind.terms(event) then
     local is_kernel_alone = event.chose_levels and not (event.modifiers or ""):find "u"
     return is_kernel_alone and NO_KERNEL or nil
-  elseif event.source == "variable" then
+  elseif event.source == "variable" or event.source == "amount" then
     return nil
   elseif
     event.unsupported or encoding and (encoding.class == "core" or encoding.class == "uncore")
@@ -99,7 +99,7 @@ local function open_event(builder, event)
   if refusal then
     return { event = event, parts = {}, refusal = refusal }
   elseif not terms then
-    return plain.variable(builder, event)
+    return plain[event.source](builder, event)
   end
   return {
     event = event,

@@ -69,6 +69,7 @@ local function benchmark(result, case)
     label = time and not cpu_time and "cpu_time is wall time" or nil,
     time_unit = "ns",
     items_per_second = case.items and time and time > 0 and case.items / time * 1e9 or nil,
+    bytes_per_second = case.bytes and time and time > 0 and case.bytes / time * 1e9 or nil,
     error_occurred = case.error and true,
     error_message = case.error,
   }

@@ -79,6 +79,7 @@ function Case:read(pass, run, outcome)
   self.exit = (self.exit or 0) == 0 and outcome.exit or self.exit
   self.counters[pass] = run.instrument
   local usage = tables.merge({ runs = 1, failures = outcome.exit ~= 0 and 1 or 0 }, outcome)
+  usage.bytes, usage.items = self.job.bytes, self.job.items
   return { words = run.instrument:words(), usage = usage, was_on = true }
 end
 

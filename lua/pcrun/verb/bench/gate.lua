@@ -4,6 +4,7 @@ local errors = require "pcrun.base.errors"
 local labels = require "pcrun.result.labels"
 local notes = require "pcrun.result.notes"
 local numbers = require "pcrun.base.numbers"
+local rates = require "pcrun.verb.rates"
 local results = require "pcrun.result"
 local share = require "pcrun.verb.bench.share"
 local tables = require "pcrun.base.tables"
@@ -61,6 +62,8 @@ local function limit_of(self, unit)
     limit = limit and tonumber(self.amount:match "^(.-)%s*ns$" or "") or limit
   elseif unit == "B" then
     limit, problem = units.parse_size(self.amount)
+  elseif unit == "B/s" or unit == "/s" then
+    limit, problem = units.parse_rate(self.amount)
   end
   if not limit then
     problem = problem or ("'%s' is neither a number nor a percentage"):format(self.amount)
@@ -111,12 +114,27 @@ local function relative_failure(self, entry, base)
   end
 end
 
+---The value that a gate is about. For those that only some results have, it says what is needed.
+---@param self pcrun.Gate
+---@param case pcrun.Case
+---@return pcrun.Entry
+local function gated_entry(self, case)
+  local is_absent = not tables.positions(tables.column(case.values, "name"))[self.name]
+  if is_absent and not case.error and rates.is_one(self.name) then
+    local advice = "the gate '%s' needs the event 'time', and a workload that states its %s"
+    errors.raise(advice, self.text, self.name:match "^%a+")
+  elseif is_absent and case.error then
+    return { name = self.name, status = "not-counted" }
+  end
+  return case:entry(self.name)
+end
+
 ---@param self pcrun.Gate
 ---@param result pcrun.Result
 ---@param case pcrun.Case
 ---@return string?
 local function failure(self, result, case)
-  local entry, baseline = case:entry(self.name), result.cases[case.baseline]
+  local entry, baseline = gated_entry(self, case), result.cases[case.baseline]
   local lacking = lack(case, entry)
   if lacking then
     return lacking
@@ -124,7 +142,7 @@ local function failure(self, result, case)
     local is_shown = is_past(self, entry, limit_of(self, entry.unit))
     return is_shown and numbers.value(entry) or nil
   elseif baseline then
-    local base = baseline:entry(self.name)
+    local base = gated_entry(self, baseline)
     lacking = lack(baseline, base)
     return lacking and "its baseline: " .. lacking or relative_failure(self, entry, base)
   end
@@ -171,9 +189,9 @@ end
 ---@param items (pcrun.Event|pcrun.Metric)[] those that will be reported
 ---@param is_compared boolean whether a case will have a baseline
 function gate.check(gates, items, is_compared)
-  local model = results.case { values = items }
+  local model = results.case { values = tables.append({}, items, rates.possible()) }
   for _, each in ipairs(gates) do
-    local unit = model:entry(each.name).unit
+    local unit = gated_entry(each, model).unit
     if not each.ratio then
       limit_of(each, unit)
     elseif not is_compared then

@@ -9,6 +9,7 @@ local policy = require "pcrun.verb.bench.policy"
 local processes = require "pcrun.verb.bench.processes"
 local progress = require "pcrun.verb.bench.progress"
 local provider = require "pcrun.measure.provider"
+local rates = require "pcrun.verb.rates"
 local result = require "pcrun.result"
 local tables = require "pcrun.base.tables"
 local together_notes = require "pcrun.verb.bench.together-notes"
@@ -165,6 +166,9 @@ function bench.bench(spec)
   end
 
   local cases = run_comparisons(design)
+  if call.wants_rates or tables.filter(tables.column(gates or {}, "name"), rates.is_one)[1] then
+    rates.add(cases, design.threshold)
+  end
   provider.finish(cases)
   if not cases[1] then
     interrupt.check()

@@ -1,5 +1,6 @@
 -- Runs a comparison here, in a forked process, or in several fresh ones.
 
+local check = require "pcrun.workload.check"
 local core = require "pcrun.core"
 local design_of = require "pcrun.verb.bench.design"
 local ending = require "pcrun.run.ending"
@@ -122,6 +123,20 @@ local function assignment_without(comparison, failures)
   return { subjects = subjects, numbers = numbers, baseline = baseline } --[[@as pcrun.Assignment]]
 end
 
+---The first case whose calls fail its `check`.
+---@param assignment pcrun.Assignment
+---@param found pcrun.Measured[]
+---@return pcrun.Ending? failure
+---@return integer? number of the subject at fault
+local function failed_check(assignment, found)
+  for place, each in ipairs(found) do
+    local problem = check.problem(assignment.subjects[place]:workload(), each.info.returned)
+    if problem then
+      return { error = problem }, assignment.numbers[place]
+    end
+  end
+end
+
 ---A case that fails under `isolate` takes its process with it, so the others begin again.
 ---@param design pcrun.Design
 ---@param comparison pcrun.Comparison
@@ -140,6 +155,9 @@ function processes.run(design, comparison, line, begin)
     assignment.process, assignment.progress = process, line
     begin(process)
     local found, failure, number = run(design, assignment)
+    if found then
+      failure, number = failed_check(assignment, found)
+    end
     if failure and number then
       local name = comparison.subjects[number].name
       local _, named_until = failure.error:find(name .. ": ", 1, true) -- not to name it twice
@@ -147,7 +165,7 @@ function processes.run(design, comparison, line, begin)
       if not design.call.isolate then
         errors.raise("%s: %s", name, failure.error)
       end
-      failures[number], measured, process = failure, {}, 0
+      failures[number], found, measured, process = failure, nil, {}, 0
     end
     for place, each in ipairs(found or {}) do
       number = assignment.numbers[place]

@@ -2,6 +2,7 @@
 
 local budget = require "pcrun.verb.bench.budget"
 local calibration = require "pcrun.verb.bench.calibration"
+local check = require "pcrun.workload.check"
 local core = require "pcrun.core"
 local counters = require "pcrun.measure.counters"
 local errors = require "pcrun.base.errors"
@@ -193,6 +194,17 @@ function Rounds:answers()
   return answers
 end
 
+---Spares the rounds if a call fails its check from the start. All results are checked at the end.
+---@package
+---@param subjects pcrun.Subject[]
+function Rounds:check_first_results(subjects)
+  for place, case in ipairs(self.cases) do
+    self:blame(case.number)
+    check.enforce(subjects[place]:workload(), case.job:info().returned)
+  end
+  self:blame(0)
+end
+
 ---@package
 ---@param seed integer
 ---@return any rounds the userdata
@@ -270,6 +282,7 @@ function rounds.run(design, assignment)
   local allowed = budget.share(design.effort, assignment.process, #self.cases * #passes)
   -- An answer may depend on all that ran before, so they are taken while that is still alike.
   local answers = calibration.first_iteration(self.cases, allowed) and self:answers()
+  self:check_first_results(assignment.subjects)
   call:note(calibration.run(self.cases, allowed, began, design.cost_event.unit == "ns"))
 
   local laid_out <close> = self:lay_out(call.seed + (assignment.process - 1 << 32))

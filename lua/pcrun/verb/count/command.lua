@@ -61,6 +61,9 @@ function Runs:run_once()
   self.counters = run.instrument
   self.totals = self.totals or self.counters:totals()
   if outcome and self.counters.scope.kind == "command" then
+    if not self.timing.is_gated then
+      read.usage.bytes, read.usage.items = self.job.bytes, self.job.items
+    end
     self.call:note(add_usage(read.usage, outcome, self.counters, self.timing.is_gated))
   end
 

@@ -122,6 +122,11 @@ function count.count(spec)
   local call = calls.read("pc.count", spec, OPTIONS, scope.OPTIONS, options.KINDS)
   local counting, cases = new_count(call), {}
   local function conclude()
+    -- These options leave part of a run untimed.
+    local is_whole = not (call.options.delay or call.options.control or call.options.interval)
+    if call.wants_rates and is_whole then
+      require("pcrun.verb.rates").add(cases)
+    end
     provider.finish(cases)
     return result.new { kind = "count", seed = call.seed, cases = cases, notes = call.notes }
   end

@@ -23,6 +23,9 @@ local function run_pass(counting, subject, pass)
   counting.call:note(counters.notes)
 
   local counts, info = { values = counters:values() }, job:info()
+  if info.returned then
+    require("pcrun.workload.check").enforce(subject:workload(), info.returned)
+  end
   if counters.scope.kind == "team" then
     counts.parts = {}
     for index, target in ipairs(counters.scope.targets) do

@@ -66,7 +66,11 @@ local function sample_job(sampling, subject)
   if core.time_of_others() - session:own_time() - others_before > LEAST_WORK_OF_OTHERS then
     running:note_others(session, subject.name)
   end
-  return { runs = { session:take() }, info = job:info(), fields = { iterations = iterations } }
+  local run, info = session:take(), job:info()
+  if info.returned then
+    require("pcrun.workload.check").enforce(subject:workload(), info.returned)
+  end
+  return { runs = { run }, info = info, fields = { iterations = iterations } }
 end
 
 ---A run of the warm-up. It leaves pcrun's input and output to the runs that are sampled.
