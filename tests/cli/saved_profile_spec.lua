@@ -43,8 +43,8 @@ local INSTEAD_OF_FUNCTIONS = {
   ["google-benchmark"] = "page-faults:u",
   ["perf-csv"] = "page-faults:u",
   ["perf-json"] = "page-faults:u",
-  plot = "samples in each interval",
-  svg = "samples in each interval",
+  plot = "samples per second",
+  svg = "samples per second",
 }
 
 t.test("it renders in every format but the one that needs raw samples", function()

@@ -54,7 +54,7 @@ t.test("intervals that were reported one by one make a timeline", function()
   local chart = format.charts(list)[1]
   t.equal(chart.x, { name = "time", unit = "ns", log = false })
   t.equal(chart.series, {
-    { name = "xz", points = { { x = 50, y = 1 }, { x = 150, y = 2 }, { x = 250, y = 3 } } },
+    { name = "xz", points = { { x = 50, y = 1e7 }, { x = 150, y = 2e7 }, { x = 250, y = 3e7 } } },
   })
 end)
 

@@ -32,10 +32,12 @@ local charts = {}
 ---@field series pcrun.Series[]
 ---@field marks { x: number, label: string }[]?
 
+---@alias pcrun.Divisor "item"|"iteration"|"second"
+
 ---@class pcrun.ChartOptions
 ---@field value string? one value; by default each that was measured
 ---@field x string? the parameter along the bottom; by default the one with the most values
----@field per "item"|"iteration"|false? by default per item, where cases have items
+---@field per "item"|"iteration"|false? by default per second in a timeline, or else per item
 
 ---@param entry pcrun.Entry?
 ---@param case pcrun.Case
@@ -50,8 +52,20 @@ local function note_of(entry, case)
 end
 
 ---@param seen pcrun.Observation
+---@param entry pcrun.Entry
+---@param per pcrun.Divisor
+---@return number?
+local function divided(seen, entry, per)
+  if per ~= "second" then
+    return per_unit(seen.result, seen.case, entry, per --[[@as "item"|"iteration"]])
+  end
+  local length = seen.case.time or 0
+  return entry.value and length > 0 and entry.value * 1e9 / length or nil
+end
+
+---@param seen pcrun.Observation
 ---@param entry pcrun.Entry?
----@param per "item"|"iteration"?
+---@param per pcrun.Divisor?
 ---@return pcrun.Point
 local function point_of(seen, entry, per)
   local point = { x = seen.x, note = note_of(entry, seen.case) }
@@ -60,7 +74,7 @@ local function point_of(seen, entry, per)
       local bound = { name = entry.name, status = entry.status, value = entry[field] }
       point[key] = bound.value
       if per then
-        point[key] = per_unit(seen.result, seen.case, bound, per)
+        point[key] = divided(seen, bound, per)
       end
     end
   end
@@ -70,8 +84,8 @@ end
 ---What the totals are divided by, so that cases can be compared.
 ---@param group pcrun.Observations
 ---@param value pcrun.Value
----@param asked "item"|"iteration"|false?
----@return "item"|"iteration"?
+---@param asked pcrun.Divisor|false?
+---@return pcrun.Divisor?
 local function divisor(group, value, asked)
   local all_have_items, many_items, many_iterations = true, false, false
   for _, seen in ipairs(group) do
@@ -85,7 +99,23 @@ local function divisor(group, value, asked)
       many_iterations = many_iterations or (case.iterations or 1) > 1
     end
   end
+  -- Intervals differ in length, above all the last.
+  if group.is_timeline and not asked then
+    return "second"
+  end
   return asked or all_have_items and many_items and "item" or many_iterations and "iteration" or nil
+end
+
+---A last interval may be too short to hold even one sample, so it joins the one before.
+---@param points pcrun.Point[] rates, in order
+---@param lengths table<pcrun.Point, number> of their intervals
+local function join_short_end(points, lengths)
+  local before, last = points[#points - 1], points[#points]
+  if before and before.y and last.y and lengths[last] < lengths[before] / 4 then
+    local share = lengths[last] / (lengths[before] + lengths[last])
+    before.x, before.y = before.x + lengths[last] / 2, before.y + (last.y - before.y) * share
+    table.remove(points)
+  end
 end
 
 ---The data caches, if all the results come from like machines.
@@ -111,6 +141,7 @@ end
 ---@return pcrun.Chart
 local function chart_of(group, value, options)
   local per, series, by_name, unit = divisor(group, value, options.per), {}, {}, nil
+  local lengths = {}
   for _, seen in ipairs(group) do
     local entry = value[seen.case]
     unit = unit or entry and entry.unit
@@ -121,7 +152,9 @@ local function chart_of(group, value, options)
         line = { name = seen.label, points = {} }
         series[#series + 1], by_name[seen.label] = line, line
       end
-      table.insert(line.points, point_of(seen, entry, per))
+      local point = point_of(seen, entry, per)
+      table.insert(line.points, point)
+      lengths[point] = seen.case.time
     end
   end
   -- A bar has one point, so only those of lines are ever compared.
@@ -129,6 +162,9 @@ local function chart_of(group, value, options)
     table.sort(line.points, function(a, b)
       return a.x < b.x
     end)
+    if per == "second" then
+      join_short_end(line.points, lengths)
+    end
   end
   return {
     kind = group.x and "line" or "bars",
@@ -160,9 +196,12 @@ function charts.of(results, options)
   local list, known = {}, {}
   results = result.is(results) and { results } or results
   for _, group in ipairs(observations.of(results, options.x)) do
-    for _, value in ipairs(grid.values(tables.column(group, "case"))) do
+    local values = grid.values(tables.column(group, "case"))
+    for _, value in ipairs(values) do
       known[value.name] = true
-      if value.name == options.value or value.measured and not options.value then
+      -- A timeline has time along the bottom already.
+      local is_of_interest = not (group.is_timeline and value.name == "time" and values[2])
+      if value.name == options.value or value.measured and is_of_interest and not options.value then
         table.insert(list, chart_of(group, value, options))
       end
     end
