@@ -50,6 +50,12 @@ local RENDER_EACH = [[
     pc.report(pc.read(from .. name .. ".json"), { format = format, output = name })
   end]]
 
+-- Today's CSV has a column for each key of a result's meta, after all of 0.1.0's.
+local function without_meta(csv)
+  local _, added = csv:match("[^\n]*"):gsub(",meta%.", "")
+  return (csv:gsub((",[^,\n]*"):rep(added) .. "\n", "\n"))
+end
+
 local function check_renderings(format, names, env)
   local cwd = t.folder()
   local from = release.folder .. "/results/"
@@ -57,6 +63,9 @@ local function check_renderings(format, names, env)
   for _, name in ipairs(names) do
     -- In a file, perf's layouts start with the time of writing.
     local text = t.read(cwd .. "/" .. name):gsub("^# started on [^\n]*\n\n", "")
+    if format == "csv" and not env then
+      text = without_meta(text)
+    end
     check_lines(text, rendering(name, format), name)
   end
 end

@@ -16,6 +16,16 @@ local PLACES = words "part cpu tid start function object"
 local ALWAYS = words [[name value unit status reason iterations items low high ratio ratio_low
   ratio_high verdict coverage levels result]]
 
+---Each value as one cell, under a key that has a prefix.
+---@param row table
+---@param prefix string
+---@param values table<string, any>?
+local function add_cells(row, prefix, values)
+  for key, value in pairs(values or {}) do
+    row[prefix .. key] = type(value) == "table" and format.json(value) or value
+  end
+end
+
 ---@param rows table[]
 ---@param place table the columns that say whose values these are
 ---@param values pcrun.Entry[]
@@ -41,9 +51,7 @@ end
 local function add_case(rows, case, number)
   local place = { case = case.name, start = case.start, result = number }
   place.iterations, place.items = case.iterations, case.items
-  for key, value in pairs(case.params or {}) do
-    place["params." .. key] = type(value) == "table" and format.json(value) or value
-  end
+  add_cells(place, "params.", case.params)
   add_rows(rows, place, case.values)
   if case.error then
     add_rows(rows, place, { { name = "error", status = "not-counted", reason = case.error } })
@@ -74,24 +82,33 @@ local function add_profile(rows, profile, number)
   end
 end
 
+---@param holders table[]
+---@param field string
+---@return string[] keys that the field has in any of them, sorted
+local function keys_in(holders, field)
+  local keys, is_listed = {}, {}
+  for _, holder in ipairs(holders) do
+    for key in pairs(holder[field] or {}) do
+      if not is_listed[key] then
+        keys[#keys + 1], is_listed[key] = tostring(key), true
+      end
+    end
+  end
+  table.sort(keys)
+  return keys
+end
+
 ---@param results pcrun.Result[]
 ---@param rows table[]
 ---@return string[] columns
 ---@return string header
 local function layout(results, rows)
-  local columns, titles, keys = { "case" }, { "case" }, {}
+  local columns, titles, cases = { "case" }, { "case" }, {}
   for _, result in ipairs(results) do
-    for _, case in ipairs(result.cases) do
-      for key in pairs(case.params or {}) do
-        if not keys[key] then
-          keys[#keys + 1], keys[key] = key, true
-        end
-      end
-    end
+    table.move(result.cases, 1, #result.cases, #cases + 1, cases)
   end
-  table.sort(keys)
-  for _, key in ipairs(keys) do
-    local is_taken = key == "case" or PLACES[key] or ALWAYS[key]
+  for _, key in ipairs(keys_in(cases, "params")) do
+    local is_taken = key == "case" or PLACES[key] or ALWAYS[key] or key:find "^meta%."
     columns[#columns + 1] = "params." .. key
     titles[#titles + 1] = format.escape.csv(is_taken and "params." .. key or key)
   end
@@ -104,7 +121,12 @@ local function layout(results, rows)
     end
   end
   table.move(ALWAYS, 1, #ALWAYS, #columns + 1, columns)
-  return columns, table.concat(titles, ",") .. "," .. table.concat(ALWAYS, ",")
+  table.move(ALWAYS, 1, #ALWAYS, #titles + 1, titles)
+  for _, key in ipairs(keys_in(results, "meta")) do
+    table.insert(columns, "meta." .. key)
+    table.insert(titles, format.escape.csv("meta." .. key))
+  end
+  return columns, table.concat(titles, ",")
 end
 
 ---@param out pcrun.Out
@@ -115,12 +137,16 @@ return function(_, out)
   end
   local rows, state = {}, out.state
   for _, each in ipairs(out.results) do
+    local first = #rows + 1
     state.csv_results = (state.csv_results or 0) + 1
     for _, case in ipairs(each.cases) do
       add_case(rows, case, state.csv_results)
     end
     if each.kind == "profile" then
       add_profile(rows, each, state.csv_results)
+    end
+    for index = first, #rows do
+      add_cells(rows[index], "meta.", each.meta)
     end
   end
 
