@@ -1,9 +1,9 @@
--- pcrun show: prints a built-in recipe or format, to be copied and changed.
+-- pcrun show: prints a recipe or format, to be copied and changed.
 
 local pc = require "pcrun"
 
 return pc.recipe {
-  summary = "Print a built-in recipe or format, to copy and edit",
+  summary = "Print a recipe or format, to copy and edit",
   description = [[
 Examples:
   pcrun show memory > mine.lua && pcrun mine.lua
@@ -20,5 +20,10 @@ Examples:
     local names = pc.source()
     pc.write("recipes: " .. table.concat(names.recipes, " ") .. "\n")
     pc.write("formats: " .. table.concat(names.formats, " ") .. "\n")
+    for _, kind in ipairs { "recipes", "formats", "scripts" } do
+      if names.own[kind][1] then
+        pc.write(("your %s: %s\n"):format(kind, pc.format.text(table.concat(names.own[kind], " "))))
+      end
+    end
   end,
 }

@@ -117,3 +117,66 @@ t.test("a failed gate is in the report and in the saved result", function()
   t.contains(pc.format.render(loaded, "html"), "<li>gate &#39;time &gt; 1ns&#39; failed for true")
   t.equal({ pcall(loaded.fail_if, loaded, "time > 1ns"), #loaded.gates }, { false, 2 })
 end)
+
+t.test("CSV has a column for each --meta, after the others", function()
+  local first, second = results.single(), results.single()
+  first.meta, second.meta = { commit = "=a,b" }, { n = 2 }
+  local file = results.saved(first, second)
+  local csv = t.run({ "report", file, "--format=csv", "--meta", "who=me" }).out
+  t.contains(csv, ",result,meta.commit,meta.n,meta.who\n", [[,1,"'=a,b",,me]], ",2,,2,me\n")
+end)
+
+t.test("a user's own recipes, scripts and formats are listed, and none is run", function()
+  local folder = t.folder()
+  assert(require("pcrun.core").make_folder(folder .. "/format"))
+  local start = "local pc = require 'pcrun' io.stderr:write 'ran' "
+  for name, rest in pairs {
+    nightly = "return pc.recipe { summary = 'Last night', run = print }",
+    plain = "local function work() end return pc.count { work }",
+    broken = "return (",
+    brief = "local function brief() end return brief",
+    narrow = "return pc.format.table { columns = { 'name' } }",
+    ["format/nightly"] = "return require 'brief'",
+  } do
+    t.file(("%s/%s.lua"):format(folder, name), start .. rest)
+  end
+  local env = { PCRUN_PATH = folder, XDG_CONFIG_HOME = t.folder(), COLUMNS = "200" }
+  local listed, help = t.run { "show", env = env }, t.run { "--help", env = env }
+  t.equal(listed.err .. help.err, "")
+  t.equal(
+    listed.out:match "your.*",
+    "your recipes: nightly\nyour formats: brief narrow nightly\nyour scripts: broken plain\n"
+  )
+  t.contains(help.out, "Your recipes\n  nightly  Last night\n", "Your formats\n  brief ")
+  t.contains(t.run({ "show", "nightly", env = env }).out, "Last night")
+  t.contains(t.run({ "show", "format/nightly", env = env }).out, "require 'brief'")
+end)
+
+t.test("a timeline shows rates, so that a short interval is no collapse", function()
+  local parts, start = {}, 0
+  for index, ms in ipairs { 10, 40, 15, 1 } do
+    local time = ms * 1000000
+    local values = {
+      results.entry("faults", ms > 1 and 3 * ms or 0),
+      results.entry("ipc", 2, nil, { metric = true }),
+      results.entry("time", time, "ns"),
+    }
+    parts[index], start = { start = start, time = time, values = values }, start + time
+  end
+  local result = results.new { cases = { { parts = parts } } }
+  local function drawn(options)
+    local found = {}
+    for _, chart in ipairs(pc.format.charts(result, options)) do
+      found[chart.title] = tables.column(chart.series[1].points, "y")
+    end
+    return found
+  end
+  t.equal(drawn(), {
+    ["faults per second"] = { 3000, 3000, 45 / 0.016 },
+    ["ipc in each interval"] = { 2, 2, 2, 2 },
+  })
+  t.equal(
+    drawn { value = "faults", per = false },
+    { ["faults in each interval"] = { 30, 120, 45, 0 } }
+  )
+end)

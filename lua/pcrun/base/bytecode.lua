@@ -48,6 +48,7 @@ end
 ---@field text string? it is this string
 ---@field module string? it is this module, or came from one of its fields
 ---@field field string? it was read from a field of this name
+---@field is_format boolean? it is a function, or came from pc.format
 ---@field global string? it was read from this global
 
 ---Follows values through a function's instructions in the order written, whatever its jumps.
@@ -55,8 +56,9 @@ end
 ---@param upvalues table<integer, pcrun.Origin>
 ---@return boolean uses_recipe
 ---@return table<string, true> returned the modules that its results come from
+---@return boolean returns_format
 local function follow(body, upvalues)
-  local registers, returned, uses_recipe = {}, {}, false
+  local registers, returned, uses_recipe, returns_format = {}, {}, false, false
   for at = 1, #body.code, 4 do
     local word = string.unpack("I4", body.code, at)
     local op, a, b, c = word & 0x7f, word >> 7 & 0xff, word >> 16 & 0xff, word >> 24
@@ -71,31 +73,37 @@ local function follow(body, upvalues)
         or op ~= GETTABLE and body.constants[c + 1]
       registers[a] = owner.global == "_G" and { global = key }
         or { module = owner.module, field = op ~= SELF and key }
+      registers[a].is_format = owner.is_format or owner.module == "pcrun" and key == "format"
       uses_recipe = uses_recipe or owner.module == "pcrun" and key == "recipe"
     elseif op == CALL or op == TAILCALL then
       uses_recipe = uses_recipe or first.field == "recipe"
       -- To call a module itself is to run its recipe, which gives results.
       local required = first.global == "require" and (registers[a + 1] or {}).text
       registers[a] = { module = required or first.field and first.module }
+      registers[a].is_format = first.field and first.is_format
     elseif op == CLOSURE then
       local inner, captured = body.inner[(word >> 15) + 1], {}
       for index = 0, #inner.upvalues // 3 - 1 do
         local is_local, place = inner.upvalues:byte(3 * index + 1, 3 * index + 2)
         captured[index] = (is_local == 1 and registers or upvalues)[place]
       end
-      uses_recipe, registers[a] = uses_recipe or follow(inner, captured), nil
-    elseif (op == RETURN1 or op == RETURN and b ~= 1) and first.module then
-      returned[first.module] = true
+      uses_recipe, registers[a] = uses_recipe or follow(inner, captured), { is_format = true }
+    elseif op == RETURN1 or op == RETURN and b ~= 1 then
+      returns_format = returns_format or first.is_format == true
+      if first.module then
+        returned[first.module] = true
+      end
     elseif op <= CONCAT and not STORES[op] or op == VARARG then
       registers[a] = nil
     end
   end
-  return uses_recipe, returned
+  return uses_recipe, returned, returns_format
 end
 
 ---@param chunk function a whole file
 ---@return boolean uses_recipe whether it takes pc.recipe, or calls a field of that name
 ---@return table<string, true> returned the modules that its results come from
+---@return boolean returns_format whether it returns a function, or what pc.format makes
 function bytecode.examine(chunk)
   return follow(decode(chunk), { [0] = { global = "_G" } })
 end

@@ -105,6 +105,16 @@ function Script:makes_recipe(seen)
   return uses_recipe
 end
 
+---Whether it lies among formats, or its compiled code returns one.
+---@return boolean
+function Script:makes_format()
+  if self.path:find "/format/[^/]*$" then
+    return true
+  end
+  local chunk = not self:makes_recipe() and self:compile()
+  return chunk and select(3, require("pcrun.base.bytecode").examine(chunk)) or false
+end
+
 ---@param path string
 ---@return pcrun.Script
 function scripts.file(path)
@@ -135,11 +145,10 @@ function scripts.built_in_names(kind)
   return names
 end
 
----The user's own names and the built-in ones.
 ---@param kind pcrun.ScriptKind
----@return string[]
-local function all_names(kind)
-  local names = scripts.built_in_names(kind)
+---@return string[] names of the files in the user's folders that might be of this kind
+local function own_names(kind)
+  local names = {}
   for _, folder in ipairs(user_folders()) do
     local listed = core.list_folder(folder) or {}
     if kind == "format" then
@@ -188,26 +197,62 @@ function scripts.find(kind, name)
     return script or scripts.file(name), nil
   end
   local hint = is_file(name .. ".lua") and ("; did you mean '%s.lua'?"):format(name)
-  return nil, ("unknown %s '%s'%s"):format(kind, name, hint or errors.hint(name, all_names(kind)))
+  local names = tables.distinct(tables.append(scripts.built_in_names(kind), own_names(kind)))
+  table.sort(names)
+  return nil, ("unknown %s '%s'%s"):format(kind, name, hint or errors.hint(name, names))
 end
 
----The text of a built-in recipe or format; "format/NAME" picks the format where both have the name.
----With no name, the names of all of them.
+---@class pcrun.OwnScript
+---@field name string
+---@field path string
+
+---What the user's folders hold, told apart by compiled code, so that none of it is run.
+---@return table<"recipes"|"formats"|"scripts", pcrun.OwnScript[]>
+function scripts.own()
+  local own = { recipes = {}, formats = {}, scripts = {} }
+  for _, name in ipairs(own_names "format") do
+    local runnable, format = scripts.named("recipe", name), scripts.named("format", name)
+    if runnable and not runnable.built_in and not runnable:makes_format() then
+      local list = runnable:makes_recipe() and own.recipes or own.scripts
+      table.insert(list, { name = name, path = runnable.path })
+    end
+    if format and not format.built_in and format:makes_format() then
+      table.insert(own.formats, { name = name, path = format.path })
+    end
+  end
+  return own
+end
+
+---@param name string
+---@return string?
+local function own_source(name)
+  local script = not name:find "^format/" and scripts.named("recipe", name)
+    or scripts.named("format", (name:gsub("^format/", "")))
+  return script and (files.read(script.path))
+end
+
+---The text of a recipe or format, built in or else the user's; "format/NAME" picks the format
+---where both have the name. With no name, the names of all of them.
 ---@param name string?
----@return string|{ recipes: string[], formats: string[] }
+---@return string|{ recipes: string[], formats: string[], own: table<string, string[]> }
 function scripts.source(name)
   local recipes, formats = scripts.built_in_names "recipe", scripts.built_in_names "format"
   if name == nil then
-    return { recipes = recipes, formats = formats }
+    local own = {}
+    for kind, list in pairs(scripts.own()) do
+      own[kind] = tables.column(list, "name")
+    end
+    return { recipes = recipes, formats = formats, own = own }
   end
-  local file = tostring(name):gsub("%.lua$", "") .. ".lua"
-  local source = embedded.text(BUILT_IN.recipe .. file)
-    or embedded.text(BUILT_IN.format .. file:gsub("^format/", ""))
+  local stem = tostring(name):gsub("%.lua$", "")
+  local source = embedded.text(BUILT_IN.recipe .. stem .. ".lua")
+    or embedded.text(BUILT_IN.format .. stem:gsub("^format/", "") .. ".lua")
+    or own_source(stem)
   if not source then
-    local hint = errors.hint(name, tables.append(recipes, formats))
-    errors.raise("no built-in recipe or format is called '%s'%s", name, hint)
+    local hint = errors.hint(name, tables.append(recipes, formats, own_names "format"))
+    errors.raise("no recipe or format is called '%s'%s", name, hint)
   end
-  return source
+  return source --[[@as string]]
 end
 
 ---Lets `require` find modules beside the calling script first, and recipes by name last.

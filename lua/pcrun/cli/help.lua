@@ -2,7 +2,9 @@
 
 local columns = require "pcrun.report.text.columns"
 local common = require "pcrun.cli.common"
+local files = require "pcrun.base.files"
 local scripts = require "pcrun.base.scripts"
+local tables = require "pcrun.base.tables"
 local text = require "pcrun.base.text"
 
 local help = {}
@@ -51,6 +53,15 @@ local function show(write)
   target:write(require("pcrun.report.out").compose(write, target))
 end
 
+---A file of the user's, with its path or a recipe's summary. That is read, since none may be run.
+---@param own pcrun.OwnScript
+---@return string[]
+local function own_row(own)
+  local source = files.read(own.path) or ""
+  local _, summary = source:match "recipe%s*%(?%s*{.-%f[%w_]summary%s*=%s*([\"'])([^\n\\]-)%1"
+  return { text.plain(own.name), text.plain(summary or own.path) }
+end
+
 function help.general()
   show(function(out)
     out:write "Counts, compares and profiles code with Linux's performance counters.\n\n"
@@ -62,6 +73,10 @@ function help.general()
       rows[index] = { name, recipe.summary or "" }
     end
     write_section(out, "Recipes", rows)
+    local own = scripts.own()
+    for _, kind in ipairs { "recipes", "scripts", "formats" } do
+      write_section(out, "Your " .. kind, tables.map(own[kind], own_row))
+    end
     write_common(out, {})
     out:write "\nYour own recipes and formats are found in $PCRUN_PATH and ~/.config/pcrun.\n"
     out:write "Exit status: 0 done, 1 error, 2 usage, 3 a gate or --strict failed.\n"

@@ -61,7 +61,10 @@ local function new_count(call)
   local self = { call = call, iterations = iterations }
 
   function self.plan(may_rerun)
-    local passes = call.options.passes == true or call.options.passes == nil and may_rerun == true
+    local passes = may_rerun == true
+    if call.options.passes ~= nil then
+      passes = call.options.passes == true
+    end
     plans[passes] = plans[passes] or planner.plan(set, { passes = passes })
     call:note(plans[passes].notes)
     return plans[passes]
