@@ -101,6 +101,7 @@ local PASSED_ON = {
 }
 local STEPS = { setup = "setup", before = "prepare", after = "conclude", teardown = "cleanup" }
 local SOURCES = { c = true, cc = true, cpp = true, cxx = true, ["c++"] = true, C = true }
+local NO_WORKLOAD = " has no PCRUN_WORKLOAD; a script can call its functions with lib:bind"
 
 ---@param message string
 ---@param ... any
@@ -217,37 +218,107 @@ local function is_wanted(name, filters)
   return not filters
 end
 
+---@param path string
+---@return boolean
+local function is_source(path)
+  return SOURCES[path:match "[^.]*$"] ~= nil
+end
+
+---@param path string
+---@param p table
+---@return boolean
+local function defines_workload(path, p)
+  for _, flags in ipairs(p.flags or { "" }) do
+    if pc.defines_workload { path, flags = flags } then
+      return true
+    end
+  end
+  return false
+end
+
+---Sources with no workload, objects and archives are built into each source that has a workload.
+---@param p table
+---@return string[] paths one for each build
+---@return string[] companions
+local function sort_files(p)
+  local paths, companions, can_take_them = {}, {}, false
+  for _, path in ipairs(p.cases) do
+    if path:find "%.[ao]$" or is_source(path) and p.cases[2] and not defines_workload(path, p) then
+      table.insert(companions, path)
+    else
+      table.insert(paths, path)
+      can_take_them = can_take_them or is_source(path)
+    end
+  end
+  if companions[1] and not can_take_them then
+    pc.fail(companions[1] .. NO_WORKLOAD, 1)
+  end
+  return paths, companions
+end
+
 ---Each file, built with each set of flags.
 ---@param p table
----@return { library: pcrun.Library, label: string, names: string[] }[]
-local function builds_of(p)
+---@param paths string[]
+---@param companions string[]
+---@return table[] builds
+local function builds_of(p, paths, companions)
   local builds = {}
-  for _, path in ipairs(p.cases) do
-    local is_source = SOURCES[path:match "[^.]*$"]
-    if p.flags and not is_source then
+  for _, path in ipairs(paths) do
+    if p.flags and not is_source(path) then
       refuse("--flags is for source files, and %s is built already", path)
     end
     for _, flags in ipairs(p.flags or { "" }) do
-      local library = is_source and pc.compile { path, flags = flags } or pc.load(path)
-      local label, names, all = { p.cases[2] and path }, {}, {}
+      local spec = { path, flags = flags, table.unpack(companions) }
+      local library = is_source(path) and pc.compile(spec) or pc.load(path)
+      local label, names, has = { paths[2] and path }, {}, {}
       if p.flags and p.flags[2] then
         table.insert(label, flags)
       end
       for name in pairs(library) do
-        table.insert(all, name)
-        if is_wanted(name, p.filter) then
-          table.insert(names, name)
-        end
+        table.insert(names, name)
+        has[name] = true
       end
-      if not all[1] then
-        pc.fail(path .. " has no PCRUN_WORKLOAD; a script can call its functions with lib:bind", 1)
-      elseif not names[1] then
-        refuse("--filter matches no workload of %s, which has %s", path, table.concat(all, ", "))
+      if not names[1] then
+        pc.fail(path .. NO_WORKLOAD, 1)
       end
-      builds[#builds + 1] = { library = library, label = table.concat(label, " "), names = names }
+      local build = { library = library, path = path, names = names, has = has }
+      build.label = table.concat(label, " ")
+      table.insert(builds, build)
     end
   end
   return builds
+end
+
+---The names that --filter keeps, of all these builds, in order.
+---@param builds table[]
+---@param filters string[]?
+---@return string[]
+local function wanted_names(builds, filters)
+  local names, is_listed = {}, {}
+  for _, build in ipairs(builds) do
+    for _, name in ipairs(build.names) do
+      if is_wanted(name, filters) and not is_listed[name] then
+        table.insert(names, name)
+        is_listed[name] = true
+      end
+    end
+  end
+  if not names[1] then
+    local all = table.concat(builds[1].names, ", ")
+    refuse("--filter matches no workload of %s, which has %s", builds[1].path, all)
+  end
+  table.sort(names)
+  return names
+end
+
+---@param builds table[]
+---@return boolean
+local function share_a_name(builds)
+  local count = 0
+  for _, build in ipairs(builds) do
+    count = count + #build.names
+  end
+  return #wanted_names(builds) < count
 end
 
 ---One build's version of the workload that the sweep names.
@@ -268,39 +339,43 @@ local function version_of(build, sweep)
   return pc.workload { name = build.label, make = make }
 end
 
----Builds that have the same workloads are compared one workload at a time.
----@param p table
+---Builds are compared one workload at a time, by name, unless they have none in common.
+---@param builds table[]
+---@param filters string[]?
 ---@param sweep table<string, any[]>
----@return pcrun.Workload[]
-local function workloads_of(p, sweep)
-  local builds, workloads = builds_of(p), {}
-  local are_alike = builds[2] ~= nil and not sweep.workload
-  for _, build in ipairs(builds) do
-    are_alike = are_alike and table.concat(build.names, " ") == table.concat(builds[1].names, " ")
-  end
-  sweep.workload = are_alike and builds[1].names or sweep.workload
-  for _, build in ipairs(builds) do
-    if are_alike then
-      table.insert(workloads, version_of(build, sweep))
-    else
-      for _, name in ipairs(build.names) do
+---@return table spec for pc.bench
+local function workloads_of(builds, filters, sweep)
+  local spec, build_of = {}, {}
+  if sweep.workload or not share_a_name(builds) then
+    for _, build in ipairs(builds) do
+      for _, name in ipairs(wanted_names({ build }, filters)) do
         local title = builds[2] and build.label .. " " .. name or name
-        table.insert(workloads, build.library[name] { name = title })
+        table.insert(spec, build.library[name] { name = title })
       end
     end
+    return spec
   end
-  return workloads
+  sweep.workload = wanted_names(builds, filters)
+  for index, build in ipairs(builds) do
+    spec[index] = version_of(build, sweep)
+    build_of[spec[index]] = build
+  end
+  function spec.has(version, params)
+    return build_of[version].has[params.workload]
+  end
+  return spec
 end
 
 ---@param p table
 ---@return boolean
 local function are_files(p)
-  local files = 0
+  local files, objects = 0, 0
   for _, case in ipairs(p.cases) do
     local ending = not case:find "%s" and case:match "%.([^./]+)$"
     files = files + ((SOURCES[ending] or ending == "so") and 1 or 0)
+    objects = objects + ((ending == "o" or ending == "a") and 1 or 0)
   end
-  if files > 0 and files < #p.cases then
+  if files > 0 and files + objects < #p.cases then
     refuse "give either commands or files of workloads; a script can mix them"
   end
   local misplaced = files > 0 and FOR_COMMANDS or FOR_FILES
@@ -320,7 +395,14 @@ end
 ---@return pcrun.Result
 local function run(p)
   local sweep, is_native = sweep_of(p.sweep), are_files(p)
-  local spec = is_native and workloads_of(p, sweep) or commands_of(p) --[[@as table]]
+  local spec, paths, companions
+  if is_native then
+    paths, companions = sort_files(p)
+    spec = workloads_of(builds_of(p, paths, companions), p.filter, sweep)
+  else
+    companions = {}
+    spec = commands_of(p) --[[@as table]]
+  end
   for _, name in ipairs(PASSED_ON) do
     spec[name] = p[name] or nil
   end
@@ -330,7 +412,12 @@ local function run(p)
   if not (is_native or p.compare or p.cases[2]) and #(p.sweep or {}) == 1 then
     spec.compare = next(sweep)
   end
-  return pc.bench(spec)
+  local result = pc.bench(spec)
+  if companions[1] then
+    local text = "built in, having no workload of their own: "
+    table.insert(result.notes, text .. table.concat(companions, ", "))
+  end
+  return result
 end
 
 return pc.recipe {
@@ -343,7 +430,7 @@ Examples:
   pcrun bench 'gzip -k -f f' 'zstd -f f'
   pcrun bench 'gzip -{level} -c f' --sweep level=1,6,9
   pcrun bench mine.c --filter sort -e time,page-faults
-  pcrun bench old.so new.so --processes 10 --fail-if 'time > 2%']],
+  pcrun bench old.c new.c table.c --processes 16 --fail-if 'time > 2%']],
   params = PARAMS,
   run = run,
 }

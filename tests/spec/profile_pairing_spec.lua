@@ -33,7 +33,12 @@ t.test("cases with no partner are listed, and left out of the rows and the total
   local difference = pc.diff(OLD, profile({ "parse", 500, 100 }, { "sort", 7, 900 }))
   t.equal(ratios(difference), { parse = 2 })
   local saved = pc.read(t.file("diff.json", pc.format.render(difference, "json")))[1]
-  t.contains(tostring(saved), "50.00 ms before, 100.0 ms after", "emit was removed", "sort was added")
+  t.contains(
+    tostring(saved),
+    "50.00 ms before, 100.0 ms after",
+    "emit was removed",
+    "sort was added"
+  )
 end)
 
 t.test("a case keeps its partner when its parameters change", function()

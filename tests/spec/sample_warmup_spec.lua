@@ -38,7 +38,8 @@ t.test("what happens only at first is not in the profile", function()
       { for (int i = 0; i < 8; i++) ((volatile char *)ctx->state)[i << 16] = 1; }]],
   }
   local function faults(warmup, threads)
-    return pc.sample({ lib.w, on = "page-faults", period = 1, warmup = warmup, threads = threads }).count
+    local spec = { lib.w, on = "page-faults", period = 1, warmup = warmup, threads = threads }
+    return pc.sample(spec).count
   end
   t.equal({ faults(0), faults(1), faults(1, 2) }, { 8, 0, 0 })
 end)

@@ -17,6 +17,7 @@ local OPTIONS = {
   baseline = "string|number|boolean",
   compare = "string",
   control = "boolean",
+  has = "function",
   threshold = "string|number",
   fail_if = "string|table",
   answers = "boolean",
@@ -30,6 +31,8 @@ local OPTIONS = {
 ---@field subjects pcrun.Subject[]
 ---@field baseline integer? its place among them
 ---@field control integer? likewise
+---@field added table<pcrun.Subject, true>? under `has`, those that the baseline lacks
+---@field removed pcrun.Subject[]? those that only it has, which are not run
 
 ---@class pcrun.Design
 ---@field call pcrun.Call
@@ -76,7 +79,9 @@ local function baseline_among(subjects, wanted)
   end
   local names = {}
   for index, subject in ipairs(subjects) do
-    if subject.name == wanted or subject:workload().name == wanted then
+    if
+      subject.name == wanted or not subject.given.is_named and subject:workload().name == wanted
+    then
       return index
     end
     names[index] = subject.name
@@ -92,10 +97,14 @@ local function comparisons_of(call)
   if options.control and options.baseline == false then
     errors.raise "'control' repeats the baseline, so it needs one"
   end
-  for index, subjects in ipairs(groups_of(call)) do
-    local comparison =
-      { subjects = subjects, baseline = baseline_among(subjects, options.baseline) }
-    if options.control then
+  for index, group in ipairs(groups_of(call)) do
+    local comparison = { subjects = group, baseline = baseline_among(group, options.baseline) }
+    if options.has then
+      comparison =
+        require("pcrun.verb.bench.suites").comparison(group, comparison.baseline, options.has)
+    end
+    local subjects = comparison.subjects
+    if options.control and comparison.baseline then
       comparison.control = #subjects + 1
       subjects[comparison.control] = subjects[comparison.baseline]
     end
@@ -105,10 +114,10 @@ local function comparisons_of(call)
   return comparisons, pair_count
 end
 
----@param call pcrun.Call
+---@param subjects pcrun.Subject[]
 ---@return string
-local function default_events(call)
-  for _, subject in ipairs(call.points[1]) do
+local function default_events(subjects)
+  for _, subject in ipairs(subjects) do
     if subject:is_command() then
       return provider.bench_command_events
     end
@@ -148,7 +157,7 @@ function design.read(spec)
   local self = {
     call = call,
     effort = effort,
-    events = options.events or default_events(call),
+    events = options.events or default_events(comparisons[1].subjects),
     comparisons = comparisons,
     threshold = share.check("threshold", options.threshold or policy.THRESHOLD),
     alpha = alpha,

@@ -5,6 +5,7 @@ local ending = require "pcrun.run.ending"
 local interrupt = require "pcrun.base.interrupt"
 local judge = require "pcrun.verb.bench.judge"
 local labels = require "pcrun.result.labels"
+local placement_note = require "pcrun.verb.bench.placement-note"
 local policy = require "pcrun.verb.bench.policy"
 local processes = require "pcrun.verb.bench.processes"
 local progress = require "pcrun.verb.bench.progress"
@@ -128,6 +129,10 @@ local function run_comparison(design, index, line, all)
   if comparison.baseline and call.options.answers ~= false then
     call:note(warnings.answers(cases, answers))
   end
+  call:note(placement_note(comparison, cases, count))
+  if comparison.removed then
+    require("pcrun.verb.bench.suites").complete(design, comparison, cases, #all)
+  end
   tables.append(all, cases)
 end
 
@@ -146,6 +151,13 @@ local function run_comparisons(design)
   return cases
 end
 
+---@param comparison pcrun.Comparison
+---@return boolean
+local function has_pair(comparison)
+  local count = #comparison.subjects + #(comparison.removed or {})
+  return comparison.baseline ~= nil and count > (comparison.control and 2 or 1)
+end
+
 ---@param spec table|function a workload, or workloads and options by name
 ---@return pcrun.Result
 function bench.bench(spec)
@@ -154,15 +166,10 @@ function bench.bench(spec)
   local gate = call.options.fail_if and require "pcrun.verb.bench.gate"
   local gates = gate and gate.parse(call.options.fail_if)
   if gate then
-    local first = design.comparisons[1]
     if call.options.together then
       require("pcrun.verb.bench.together-options").check_gates(gates)
     end
-    gate.check(
-      gates,
-      design.reported,
-      first.baseline ~= nil and #first.subjects > (first.control and 2 or 1)
-    )
+    gate.check(gates, design.reported, tables.filter(design.comparisons, has_pair)[1] ~= nil)
   end
 
   local cases = run_comparisons(design)
