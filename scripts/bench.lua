@@ -432,5 +432,6 @@ Examples:
   pcrun bench mine.c --filter sort -e time,page-faults
   pcrun bench old.c new.c table.c --processes 16 --fail-if 'time > 2%']],
   params = PARAMS,
+  kind = "bench",
   run = run,
 }

@@ -165,7 +165,7 @@ t.test("a mistaken command line gets one line that names the mistake", function(
     { 2, "--sweep gives 'n' twice", "true -s n=1 -s n=2" },
     { 1, "no workload takes a parameter 'n'", "true -s n=1,2" },
     { 1, "cannot get from 5 to 1", "true -s n=5..1" },
-    { 1, "'duration' must be more than 0", "true -d 0s" },
+    { 1, "-d must be more than 0", "true -d 0s" },
     { 2, "--rounds", "true -r 0" },
     { 2, "either commands or files", "true", { library } },
     { 2, "--cold is for files", "true --cold" },

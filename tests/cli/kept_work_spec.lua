@@ -29,7 +29,7 @@ end
 local spec = { pc.workload { name = "grow", make = make }, sweep = { n = { 1, 2, 3, 4 } }, %s }
 ]]
 
-for verb, options in pairs { count = "events = 'time'", sample = "" } do
+for verb, options in pairs { count = "events = 'time'", bench = "rounds = 3", sample = "" } do
   local source = FAILING_SWEEP:format(options)
 
   t.test(verb .. " reports and saves the points before one that fails", function()
@@ -57,6 +57,18 @@ for verb, options in pairs { count = "events = 'time'", sample = "" } do
     )
   end)
 end
+
+t.test("a sweep of commands names the point that they share, and keeps its status", function()
+  local saved = t.folder() .. "/saved.json"
+  local words = { "bench", "-r3", "-w0", "test {n} != 3", "true {n}", "--save", saved, status = 1 }
+  local failed = t.run(tables.append(tables.merge({}, words), { "-s", "n=1,2,3" }))
+  t.contains(failed.err, "status 1", "stopped at n=3; the report has the 4 cases")
+  t.equal(swept(pc.read(saved)[1]), { 1, 1, 2, 2 })
+
+  failed = t.run(tables.append(words, { "-s", "n=3,4" }))
+  t.contains(failed.err, "stopped at n=3\n")
+  t.equal({ failed.out, #pc.read(saved)[1].cases }, { "", 4 })
+end)
 
 t.test("an error that is caught and raised again still has the finished points", function()
   local again = "local _, problem = pcall(pc.count, spec) pc.fail('sorry: ' .. problem, 9)"
@@ -143,7 +155,7 @@ local function with_elsewhere()
   return folder
 end
 
-for verb, options in pairs { count = "events = 'time'", sample = "" } do
+for verb, options in pairs { count = "events = 'time'", bench = "rounds = 3", sample = "" } do
   t.test(verb .. " undoes a workload's change of folder", function()
     t.need_events "cpu-clock"
     local cwd = with_elsewhere()

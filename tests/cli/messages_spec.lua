@@ -11,7 +11,7 @@ local PROFILE = "tests/release/0.1.0/results/profile.json"
 for _, name in ipairs { "flamegraph", "speedscope", "folded", "samples" } do
   t.test(("the format %s is refused before a run that gives no profile"):format(name), function()
     local cwd = t.folder()
-    for recipe, kind in pairs { stat = "counts" } do
+    for recipe, kind in pairs { stat = "counts", bench = "a comparison" } do
       local run = t.run { recipe, "--format", name, "-o", "out", "./absent", cwd = cwd, status = 2 }
       t.contains(run.err, ("'%s' is for a profile, not %s; use pcrun record"):format(name, kind))
     end

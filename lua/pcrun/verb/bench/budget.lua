@@ -52,12 +52,13 @@ function budget.read(options)
   end
   for _, name in ipairs { "duration", "precision" } do
     if effort[name] == 0 then
-      errors.raise("'%s' must be more than 0", name)
+      errors.raise("%s must be more than 0", errors.option(name))
     end
   end
   local processes = effort.processes or 1
   if effort.precision and processes > 1 then
-    errors.raise "'precision' cannot be used with 'processes'; give a duration, or more processes"
+    local text = "%s cannot be used with %s; give a duration, or more processes"
+    errors.raise(text, errors.option "precision", errors.option "processes")
   elseif (effort.rounds or processes) < processes then
     errors.raise("%d rounds cannot be shared among %d processes", effort.rounds, processes)
   end

@@ -12,6 +12,7 @@ local progress = require "pcrun.verb.bench.progress"
 local provider = require "pcrun.measure.provider"
 local rates = require "pcrun.verb.rates"
 local result = require "pcrun.result"
+local stopped = require "pcrun.run.stopped"
 local tables = require "pcrun.base.tables"
 local together_notes = require "pcrun.verb.bench.together-notes"
 local warnings = require "pcrun.verb.bench.warnings"
@@ -137,6 +138,29 @@ local function run_comparison(design, index, line, all)
 end
 
 ---@param design pcrun.Design
+---@param cases table[]
+---@param has_rate_gate boolean?
+---@return pcrun.Result
+local function conclude(design, cases, has_rate_gate)
+  local call = design.call
+  if call.wants_rates or has_rate_gate then
+    rates.add(cases, design.threshold)
+  end
+  provider.finish(cases)
+  call:note(warnings.optimised_away(cases))
+  return result.new {
+    kind = "bench",
+    seed = call.seed,
+    paired = true,
+    together = call.options.together or nil,
+    confidence = 1 - policy.ALPHA,
+    threshold = design.threshold,
+    cases = cases,
+    notes = call.notes,
+  }
+end
+
+---@param design pcrun.Design
 ---@return table[] cases
 local function run_comparisons(design)
   local cases = {}
@@ -145,6 +169,9 @@ local function run_comparisons(design)
   local line <close> = progress.new(#design.comparisons * (design.effort.processes or 1))
   for index = 1, #design.comparisons do
     if not interrupt.caught() then
+      local _ <close> = stopped.guard(design.comparisons[index].subjects, cases, function()
+        return conclude(design, cases)
+      end)
       run_comparison(design, index, line, cases)
     end
   end
@@ -172,11 +199,8 @@ function bench.bench(spec)
     gate.check(gates, design.reported, tables.filter(design.comparisons, has_pair)[1] ~= nil)
   end
 
+  local has_rate_gate = tables.filter(tables.column(gates or {}, "name"), rates.is_one)[1] ~= nil
   local cases = run_comparisons(design)
-  if call.wants_rates or tables.filter(tables.column(gates or {}, "name"), rates.is_one)[1] then
-    rates.add(cases, design.threshold)
-  end
-  provider.finish(cases)
   if not cases[1] then
     interrupt.check()
   elseif interrupt.caught() then
@@ -184,17 +208,7 @@ function bench.bench(spec)
   else
     call:check_parameters()
   end
-  call:note(warnings.optimised_away(cases))
-  local compared = result.new {
-    kind = "bench",
-    seed = call.seed,
-    paired = true,
-    together = call.options.together or nil,
-    confidence = 1 - policy.ALPHA,
-    threshold = design.threshold,
-    cases = cases,
-    notes = call.notes,
-  }
+  local compared = conclude(design, cases, has_rate_gate)
   if gate and not interrupt.caught() then
     gate.enforce(gates, compared)
   end
