@@ -43,7 +43,8 @@ $(BUILD)/pcrun: $(objects) $(BUILD)/objects.list
 
 # Only the binding and the host are shown Lua, and the kernels see nothing but workload.h.
 $(core_objects): includes = -Isrc
-$(BUILD)/obj/src/core/simulate/callgrind.o: includes += $(VALGRIND_CFLAGS:-I%=-isystem %)
+$(BUILD)/obj/src/core/simulate/callgrind.o $(BUILD)/obj/src/core/perf.o: \
+	includes += $(VALGRIND_CFLAGS:-I%=-isystem %)
 $(lua_objects): includes = -Isrc $(host_cflags)
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags.list | $(BUILD)/deps.checked

@@ -19,14 +19,14 @@ static int l_section_close(lua_State *L)
 static int l_catch_signals(lua_State *L)
 {
     bool *is_open = pc_new_object(L, SECTION, sizeof *is_open, 0);
-    int error = pc_interrupt_catch();
-    *is_open = !error;
-    return error ? pc_push_refusal(L, error) : 1;
+    pc_interrupt_catch();
+    *is_open = true;
+    return 1;
 }
 
 static int l_is_catching(lua_State *L)
 {
-    lua_pushboolean(L, pc_interrupt_descriptor() >= 0);
+    lua_pushboolean(L, pc_interrupt_is_catching());
     return 1;
 }
 

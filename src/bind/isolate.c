@@ -1,5 +1,6 @@
 /* Calls a Lua function in a forked process, and files that live only in memory. */
 #include "core/job/isolate.h"
+#include "core/descriptor.h"
 
 #include "bind/bind.h"
 #include "core/clock.h"
@@ -55,7 +56,7 @@ static int l_memory_file_close(lua_State *L)
 static int l_memory_file(lua_State *L)
 {
     luaL_Stream *stream = pc_new_object(L, LUA_FILEHANDLE, sizeof *stream, 0);
-    int fd = memfd_create("pcrun", MFD_CLOEXEC);
+    int fd = pc_descriptor_set_aside(memfd_create("pcrun", MFD_CLOEXEC));
     stream->f = fd < 0 ? NULL : fdopen(fd, "w+");
     if (!stream->f) {
         int error = errno;

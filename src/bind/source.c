@@ -112,7 +112,8 @@ static int l_group_source(lua_State *L)
     struct pc_group_options options = {
         .target = {.tid = (int)pc_integer_field(L, 1, "tid", 0),
                    .cpu = (int)pc_integer_field(L, 1, "cpu", -1),
-                   .cgroup = -1},
+                   .cgroup = -1,
+                   .is_shielded = pc_boolean_field(L, 1, "shielded")},
         .layer = layers[luaL_checkoption(L, 2, NULL, names)],
         .inherit = pc_boolean_field(L, 1, "inherit"),
         .on_exec = pc_boolean_field(L, 1, "on_exec"),

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 enum {
@@ -18,7 +17,6 @@ static const int signals[SIGNAL_COUNT] = {SIGINT, SIGTERM, SIGHUP};
 atomic_int pc_interrupt_signal;
 static atomic_bool from_terminal;
 static _Atomic uint64_t caught_at;
-static atomic_int wake_fd = -1;
 static struct sigaction outside[SIGNAL_COUNT];
 static int depth;
 
@@ -36,8 +34,10 @@ static void on_signal(int number, siginfo_t *info, void *context)
         caught_at = pc_now();
         from_terminal = number == SIGINT && info->si_code == SI_KERNEL;
         pc_interrupt_signal = number;
-        (void)eventfd_write(wake_fd, 1);
-    } else if (pc_now() - caught_at > REPEAT_AFTER_NS) {
+        /* The main thread may be waiting. */
+        if (gettid() != getpid())
+            tgkill(getpid(), getpid(), number);
+    } else if (pc_now() - caught_at > REPEAT_AFTER_NS && info->si_pid != getpid()) {
         die_by(number);
     }
     errno = saved;
@@ -48,12 +48,9 @@ bool pc_interrupted_by_terminal(void)
     return from_terminal;
 }
 
-int pc_interrupt_catch(void)
+void pc_interrupt_catch(void)
 {
     if (depth == 0) {
-        wake_fd = eventfd(pc_interrupted() != 0, EFD_CLOEXEC | EFD_NONBLOCK);
-        if (wake_fd < 0)
-            return errno;
         struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
         sigfillset(&action.sa_mask);
         for (int i = 0; i < SIGNAL_COUNT; i++) {
@@ -64,7 +61,6 @@ int pc_interrupt_catch(void)
         }
     }
     depth++;
-    return 0;
 }
 
 void pc_interrupt_release(void)
@@ -74,34 +70,47 @@ void pc_interrupt_release(void)
     /* After a signal the handler stays, so that its echo cannot cut the report short. */
     for (int i = 0; i < SIGNAL_COUNT && !pc_interrupted(); i++)
         sigaction(signals[i], &outside[i], NULL);
-    close(atomic_exchange(&wake_fd, -1));
 }
 
-int pc_interrupt_descriptor(void)
+bool pc_interrupt_is_catching(void)
 {
-    return wake_fd;
+    return depth > 0;
 }
 
-int pc_wait_readable(const int *fds, size_t count, uint64_t deadline, bool interruptible)
+/* `mask`, if given, lets through the signals that end the wait. */
+static int poll_until(const int *fds, size_t count, uint64_t deadline, const sigset_t *mask)
 {
-    struct pollfd polled[PC_WAIT_MOST + 1];
+    struct pollfd polled[PC_WAIT_MOST];
     for (size_t i = 0; i < count; i++)
         polled[i] = (struct pollfd){.fd = fds[i], .events = POLLIN};
-    polled[count] = (struct pollfd){.fd = interruptible ? wake_fd : -1, .events = POLLIN};
 
-    for (;;) {
+    while (!(mask && pc_interrupted())) {
         uint64_t now = pc_now();
         uint64_t left = deadline > now ? deadline - now : 0;
         struct timespec span = {(time_t)(left / 1000000000), (long)(left % 1000000000)};
-        int ready = ppoll(polled, count + 1, &span, NULL);
-        if (interruptible && pc_interrupted())
-            return PC_WAIT_INTERRUPTED;
+        int ready = ppoll(polled, count, &span, mask);
         if (ready == 0)
             return PC_WAIT_DEADLINE;
         for (size_t i = 0; ready > 0 && i < count; i++)
             if (polled[i].revents)
                 return (int)i;
     }
+    return PC_WAIT_INTERRUPTED;
+}
+
+int pc_wait_readable(const int *fds, size_t count, uint64_t deadline, bool interruptible)
+{
+    if (!interruptible)
+        return poll_until(fds, count, deadline, NULL);
+    /* Held back, so that none comes between the look at the flag and the wait. */
+    sigset_t held, before;
+    sigemptyset(&held);
+    for (int i = 0; i < SIGNAL_COUNT; i++)
+        sigaddset(&held, signals[i]);
+    pthread_sigmask(SIG_BLOCK, &held, &before);
+    int ready = poll_until(fds, count, deadline, &before);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pc_interrupted() ? PC_WAIT_INTERRUPTED : ready;
 }
 
 void pc_interrupt_resend(void)

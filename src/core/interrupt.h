@@ -20,12 +20,10 @@ static inline int pc_interrupted(void)
 /* Whether it came from the terminal, which sends it to commands as well. */
 bool pc_interrupted_by_terminal(void);
 
-/* Sections nest, and belong to the main thread. Entering returns 0 or an errno value. */
-int pc_interrupt_catch(void);
+/* Sections nest, and belong to the main thread. */
+void pc_interrupt_catch(void);
 void pc_interrupt_release(void);
-
-/* Readable from the moment a signal is caught; -1 outside a section. */
-int pc_interrupt_descriptor(void);
+bool pc_interrupt_is_catching(void);
 
 enum { PC_WAIT_MOST = 64, PC_WAIT_DEADLINE = -1, PC_WAIT_INTERRUPTED = -2 };
 

@@ -1,10 +1,17 @@
 #include "core/perf.h"
 
+#include "core/descriptor.h"
+
 #include <errno.h>
-#include <stdbool.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
+#include <valgrind.h>
 
 static int open_once(const struct perf_event_attr *attr, struct pc_target target, int leader)
 {
@@ -18,13 +25,63 @@ static int open_once(const struct perf_event_attr *attr, struct pc_target target
     return fd < 0 ? -errno : (int)fd;
 }
 
-static bool raise_descriptor_limit(void)
+struct errand {
+    const struct perf_event_attr *attr;
+    struct pc_target target;
+    int leader, fd;
+};
+
+static int run_errand(void *argument)
 {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur == limit.rlim_max)
-        return false;
-    limit.rlim_cur = limit.rlim_max;
-    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+    struct errand *errand = argument;
+    errand->fd = open_once(errand->attr, errand->target, errand->leader);
+    return 0;
+}
+
+/* prctl's switch reaches the events that the calling thread opened, so a process that shares our
+ * descriptors opens this one and ends. A thread would make the C library take its locks from then
+ * on, in the workload too. Returns false if there can be no such process. */
+static bool send_on_errand(struct errand *errand)
+{
+    enum { STACK_BYTES = 32 << 10 };
+    _Alignas(16) char stack[STACK_BYTES];
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t pid =
+        clone(run_errand, stack + sizeof stack, CLONE_VM | CLONE_FILES | CLONE_VFORK, errand);
+    if (pid > 0)
+        waitpid(pid, NULL, __WCLONE);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pid > 0;
+}
+
+/* A child that inherits all of a thread's events may swap them for its copies, and the group then
+ * takes no more members. One event that is not inherited prevents that. */
+static int open_uninherited(void)
+{
+    const struct perf_event_attr dummy = {.type = PERF_TYPE_SOFTWARE,
+                                          .config = PERF_COUNT_SW_DUMMY,
+                                          .disabled = 1,
+                                          .exclude_kernel = 1,
+                                          .exclude_hv = 1};
+    return open_once(&dummy, (struct pc_target){.cpu = -1, .cgroup = -1}, -1);
+}
+
+static int open_for(const struct perf_event_attr *attr, struct pc_target target, int leader)
+{
+    /* Valgrind cannot run such a process. */
+    if (!target.is_shielded || RUNNING_ON_VALGRIND)
+        return open_once(attr, target, leader);
+    struct errand errand = {.attr = attr, .target = target, .leader = leader, .fd = -ECHILD};
+    errand.target.tid = target.tid == 0 ? gettid() : target.tid;
+    int uninherited = attr->inherit ? open_uninherited() : -1;
+    bool was_sent = send_on_errand(&errand);
+    if (uninherited >= 0)
+        close(uninherited);
+    /* A process that is not dumpable may be counted by itself alone. */
+    bool is_ours_to_try = !was_sent || (errand.fd == -EACCES && prctl(PR_GET_DUMPABLE) != 1);
+    return is_ours_to_try ? open_once(attr, target, leader) : errand.fd;
 }
 
 static bool leaves_too_few(int fd)
@@ -36,15 +93,27 @@ static bool leaves_too_few(int fd)
 
 int pc_perf_open(const struct perf_event_attr *attr, struct pc_target target, int leader)
 {
-    int fd = open_once(attr, target, leader);
-    if (fd == -EMFILE && raise_descriptor_limit())
-        fd = open_once(attr, target, leader);
+    int fd = open_for(attr, target, leader);
+    if (fd == -EMFILE && pc_descriptor_raise_limit())
+        fd = open_for(attr, target, leader);
     /* The workload and the report need descriptors too. */
-    if (fd >= 0 && leaves_too_few(fd) && !raise_descriptor_limit()) {
+    if (fd >= 0 && leaves_too_few(fd) && !pc_descriptor_raise_limit()) {
         close(fd);
         return -EMFILE;
     }
-    return fd;
+    return target.is_shielded ? pc_descriptor_set_aside(fd) : fd;
+}
+
+bool pc_perf_is_event(int fd, uint64_t id)
+{
+    uint64_t found = 0;
+    return ioctl(fd, PERF_EVENT_IOC_ID, &found) == 0 && found == id;
+}
+
+void pc_perf_close(int fd, uint64_t id)
+{
+    if (pc_perf_is_event(fd, id))
+        close(fd);
 }
 
 uint64_t pc_perf_scale(uint64_t count, uint64_t enabled, uint64_t running)

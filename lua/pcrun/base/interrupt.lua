@@ -27,11 +27,7 @@ function interrupt.catch()
   if not core.is_catching() then
     interrupt.check()
   end
-  local section, problem = core.catch_signals()
-  if not section then
-    errors.raise("cannot watch for Ctrl-C: %s", problem)
-  end
-  return section
+  return core.catch_signals()
 end
 
 return interrupt

@@ -16,6 +16,7 @@ local tables = require "pcrun.base.tables"
 ---@field targets pcrun.Target[]
 ---@field inherit boolean?
 ---@field on_exec boolean?
+---@field runs_no_workload boolean? none runs in this process while its counters are open
 ---@field cgroup string? its folder
 
 local scope = {}

@@ -1,6 +1,7 @@
 /* pcrun's end of the conversation with a launcher. */
 #include "core/child/origin.h"
 #include "core/child/protocol.h"
+#include "core/descriptor.h"
 #include "core/file.h"
 #include "core/interrupt.h"
 
@@ -76,7 +77,8 @@ int pc_launcher_open(struct pc_launcher *launcher)
         return error;
     }
     pc_origin_restore_limits(pid);
-    *launcher = (struct pc_launcher){.pid = pid, .owner = getpid(), .socket = ends[0]};
+    *launcher = (struct pc_launcher){
+        .pid = pid, .owner = getpid(), .socket = pc_descriptor_set_aside(ends[0])};
     return 0;
 }
 

@@ -87,7 +87,7 @@ void pc_origin_restore_limits(pid_t pid)
 {
     for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
         struct rlimit limit;
-        if (getrlimit(resource, &limit) == 0 && limit.rlim_cur > limits[resource].rlim_cur) {
+        if (getrlimit(resource, &limit) == 0 && limit.rlim_cur != limits[resource].rlim_cur) {
             limit.rlim_cur = limits[resource].rlim_cur;
             prlimit(pid, resource, &limit, NULL);
         }

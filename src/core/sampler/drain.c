@@ -1,6 +1,7 @@
 #include "core/sampler/drain.h"
 
 #include "core/clock.h"
+#include "core/descriptor.h"
 #include "core/record/order.h"
 
 #include <errno.h>
@@ -78,14 +79,14 @@ static void wait_for_records(struct pc_drain *drain)
 {
     poll(drain->polled, drain->ring_count + 1, drain->wait_ms);
     /* A descriptor whose thread has ended is always ready, yet others may still fill its ring. */
-    for (size_t i = 0; i < drain->ring_count; i++) {
+    for (size_t i = 0; i <= drain->ring_count; i++) {
         if (drain->polled[i].revents & (POLLHUP | POLLERR | POLLNVAL)) {
             drain->polled[i].fd = -1;
             drain->wait_ms = BLIND_WAIT_MS;
         }
     }
     eventfd_t rung = 0;
-    if (drain->polled[drain->ring_count].revents)
+    if (drain->polled[drain->ring_count].revents & POLLIN)
         eventfd_read(drain->bell, &rung);
 }
 
@@ -190,12 +191,13 @@ struct pc_drain *pc_drain_new(struct pc_profile *profile)
     struct pc_drain *drain = malloc(sizeof *drain);
     if (!drain)
         return NULL;
-    *drain = (struct pc_drain){.profile = profile,
-                               .wait_ms = LONGEST_WAIT_MS,
-                               .profile_lock = PTHREAD_MUTEX_INITIALIZER,
-                               .lock = PTHREAD_MUTEX_INITIALIZER,
-                               .changed = PTHREAD_COND_INITIALIZER,
-                               .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    *drain =
+        (struct pc_drain){.profile = profile,
+                          .wait_ms = LONGEST_WAIT_MS,
+                          .profile_lock = PTHREAD_MUTEX_INITIALIZER,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .changed = PTHREAD_COND_INITIALIZER,
+                          .bell = pc_descriptor_set_aside(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))};
     int error = drain->bell < 0 ? errno : start_thread(drain, run_copier, "pcrun-drain");
     if (!error)
         error = start_thread(drain, run_sorter, "pcrun-tally");

@@ -82,6 +82,10 @@ int pc_sampler_open(struct pc_sampler *sampler, struct perf_event_attr attr,
         PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     if (!make_room(sampler))
         return ENOMEM;
+    /* A command is no workload of this process. */
+    bool is_of_command =
+        sampler->descriptor_count > 0 ? sampler->descriptors->awaits_exec : attr.enable_on_exec;
+    target.is_shielded = !is_of_command;
     int fd = pc_perf_open(&attr, target, leader_fd);
     if (fd < 0)
         return -fd;
@@ -104,8 +108,10 @@ int pc_sampler_open(struct pc_sampler *sampler, struct perf_event_attr attr,
 
 void pc_sampler_keep(struct pc_sampler *sampler, size_t count)
 {
-    while (sampler->descriptor_count > count)
-        close(sampler->descriptors[--sampler->descriptor_count].fd);
+    while (sampler->descriptor_count > count) {
+        const struct pc_descriptor *last = &sampler->descriptors[--sampler->descriptor_count];
+        pc_perf_close(last->fd, last->stream.id);
+    }
 }
 
 int pc_sampler_map(struct pc_sampler *sampler, size_t count, size_t pages)
@@ -197,6 +203,8 @@ int pc_sampler_read(const struct pc_descriptor *leader, struct pc_reading *readi
 {
     enum { COUNT, ENABLED, RUNNING, VALUES };
     uint64_t words[VALUES + (2 * PC_MOST_MEMBERS)];
+    if (!pc_perf_is_event(leader->fd, leader->stream.id))
+        return EBADF;
     ssize_t size = read(leader->fd, words, sizeof words);
     if (size <= 0)
         return size < 0 ? errno : ENODATA;

@@ -10,13 +10,26 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* What read() gives. */
+struct reading {
+    uint64_t member_count, enabled, running;
+    struct {
+        uint64_t value, id;
+    } members[];
+};
+
+struct member {
+    int fd;
+    uint64_t id;
+};
+
 struct group {
     struct pc_source source;
     size_t count;
     struct pc_user_event *mapped; /* ends with one that has no page */
     struct pc_user_clock clock;
-    int *fds;
-    uint64_t *reading; /* laid out like the words, but the first is the number of members */
+    struct member *members;
+    struct reading *reading;
     size_t room;
     bool awaits_exec;
     struct pc_group_options options;
@@ -24,29 +37,42 @@ struct group {
     struct pc_source times; /* see divide_group */
 };
 
-/* Adds the reading's words up to `end`. */
-static void add_reading(struct group *group, uint64_t *words, uint64_t sign, size_t end)
+static size_t size_of_reading(size_t members)
+{
+    const struct reading *reading = NULL;
+    return sizeof *reading + members * sizeof *reading->members;
+}
+
+/* Adds the times, and the values of the first `count` members. */
+static void add_reading(struct group *group, uint64_t *words, uint64_t sign, size_t count)
 {
     enum { ATTEMPTS = 1000 };
-    size_t size = group->source.word_count * sizeof *words;
-    ssize_t got = read(group->fds[0], group->reading, size);
+    struct member *leader = group->members;
+    struct reading *reading = group->reading;
+    size_t size = size_of_reading(group->count);
+    ssize_t got = read(leader->fd, reading, size);
     /* ECHILD: an inherited copy is half built or half gone. */
     for (int i = 0; got < 0 && errno == ECHILD && i < ATTEMPTS; i++) {
         usleep(100);
-        got = read(group->fds[0], group->reading, size);
+        got = read(leader->fd, reading, size);
     }
     /* A pinned group that lost its counters reads no bytes. */
-    if (got != (ssize_t)size) {
+    if (got != (ssize_t)size || reading->members[0].id != leader->id) {
         words[PC_GROUP_FAILURE] += pc_now();
+        if (!pc_perf_is_event(leader->fd, leader->id))
+            leader->fd = -1;
         return;
     }
-    for (size_t i = PC_GROUP_ENABLED; i < end; i++)
-        words[i] += sign * group->reading[i];
+    words[PC_GROUP_ENABLED] += sign * reading->enabled;
+    words[PC_GROUP_RUNNING] += sign * reading->running;
+    for (size_t i = 0; i < count; i++)
+        words[PC_GROUP_VALUES + i] += sign * reading->members[i].value;
 }
 
 static void read_by_system_call(struct pc_source *source, uint64_t *words, uint64_t sign)
 {
-    add_reading((struct group *)source, words, sign, source->word_count);
+    struct group *group = (struct group *)source;
+    add_reading(group, words, sign, group->count);
 }
 
 static inline void add_counts(const struct group *group, uint64_t *words, uint64_t sign)
@@ -80,7 +106,7 @@ __attribute__((noinline)) static void add_times_afresh(struct group *group, uint
         words[PC_GROUP_ENABLED] += sign * group->clock.enabled;
         words[PC_GROUP_RUNNING] += sign * group->clock.running;
     } else {
-        add_reading(group, words, sign, PC_GROUP_VALUES);
+        add_reading(group, words, sign, 0);
     }
 }
 
@@ -114,14 +140,14 @@ static void read_in_user_space(struct pc_source *source, uint64_t *words, uint64
 static void enable_group(struct pc_source *source)
 {
     struct group *group = (struct group *)source;
-    if (!group->awaits_exec && ioctl(group->fds[0], PERF_EVENT_IOC_ENABLE, 0) != 0)
+    if (!group->awaits_exec && ioctl(group->members[0].fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
         source->words[PC_GROUP_FAILURE] += pc_now();
     group->awaits_exec = false;
 }
 
 static void disable_group(struct pc_source *source)
 {
-    ioctl(((struct group *)source)->fds[0], PERF_EVENT_IOC_DISABLE, 0);
+    ioctl(((struct group *)source)->members[0].fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
 static void unmap_pages(struct group *group)
@@ -145,10 +171,10 @@ static void close_group(struct pc_source *source)
     struct group *group = (struct group *)source;
     close_cgroup(group);
     unmap_pages(group);
-    while (group->count > 0)
-        close(group->fds[--group->count]);
+    for (size_t i = group->count; i-- > 0;)
+        pc_perf_close(group->members[i].fd, group->members[i].id);
     free(group->mapped);
-    free(group->fds);
+    free(group->members);
     free(group->reading);
     free(group);
 }
@@ -207,13 +233,13 @@ struct pc_source *pc_group_new(struct pc_group_options options, size_t most_memb
                    .word_count = PC_GROUP_VALUES,
                    .layer = options.layer},
         .mapped = calloc(most_members + 1, sizeof *group->mapped),
-        .fds = calloc(most_members + 1, sizeof *group->fds),
-        .reading = calloc(PC_GROUP_VALUES + most_members, sizeof *group->reading),
+        .members = calloc(most_members + 1, sizeof *group->members),
+        .reading = calloc(1, size_of_reading(most_members)),
         .room = most_members,
         .awaits_exec = options.on_exec,
         .options = options,
     };
-    if (!group->mapped || !group->fds || !group->reading) {
+    if (!group->mapped || !group->members || !group->reading) {
         close_group(&group->source);
         return NULL;
     }
@@ -227,8 +253,8 @@ int pc_group_add(struct pc_source *source, struct perf_event_attr attr, uint64_t
     if (group->count == group->room)
         return E2BIG;
 
-    attr.read_format =
-        PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED |
+                       PERF_FORMAT_TOTAL_TIME_RUNNING;
     attr.inherit = group->options.inherit;
     attr.disabled = leads;
     attr.enable_on_exec = leads && group->options.on_exec;
@@ -237,12 +263,12 @@ int pc_group_add(struct pc_source *source, struct perf_event_attr attr, uint64_t
     if (source->layer == PC_LAYER_HARDWARE_IN_USER_SPACE && !pc_user_request(&attr))
         source->layer = PC_LAYER_HARDWARE_BY_SYSTEM_CALL;
 
-    int fd = pc_perf_open(&attr, group->options.target, leads ? -1 : group->fds[0]);
+    int fd = pc_perf_open(&attr, group->options.target, leads ? -1 : group->members[0].fd);
     if (fd < 0)
         return -fd;
     *id = 0;
     ioctl(fd, PERF_EVENT_IOC_ID, id);
-    group->fds[group->count++] = fd;
+    group->members[group->count++] = (struct member){fd, *id};
     source->word_count++;
     return 0;
 }
@@ -251,7 +277,8 @@ static bool map_pages(struct group *group)
 {
     group->mapper = getpid();
     for (size_t i = 0; i < group->count; i++) {
-        void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, group->fds[i], 0);
+        void *page =
+            mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, group->members[i].fd, 0);
         if (page == MAP_FAILED)
             return false;
         group->mapped[i] = pc_user_event_of(page);
@@ -278,7 +305,7 @@ void pc_group_finish(struct pc_source *source)
     }
     bool enabled_for_good =
         group->options.stays_enabled &&
-        (group->awaits_exec || ioctl(group->fds[0], PERF_EVENT_IOC_ENABLE, 0) == 0);
+        (group->awaits_exec || ioctl(group->members[0].fd, PERF_EVENT_IOC_ENABLE, 0) == 0);
     if (!enabled_for_good) {
         source->enable = enable_group;
         source->disable = disable_group;

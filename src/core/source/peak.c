@@ -1,5 +1,7 @@
 /* Peak memory of a region. getrusage would give the peak of the process's whole life. */
-#include "core/source/source.h"
+#include "core/clock.h"
+#include "core/descriptor.h"
+#include "core/source/group.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,13 +12,15 @@
 struct peak {
     struct pc_source source;
     int status, clear_refs;
+    bool was_reset;
     char text[8192];
 };
 
 static void forget_peak(struct pc_source *source)
 {
     static const char reset_high_water_mark = '5';
-    (void)!write(((struct peak *)source)->clear_refs, &reset_high_water_mark, 1);
+    struct peak *peak = (struct peak *)source;
+    peak->was_reset = write(peak->clear_refs, &reset_high_water_mark, 1) == 1;
 }
 
 static void read_peak(struct pc_source *source, uint64_t *words, uint64_t sign)
@@ -28,9 +32,13 @@ static void read_peak(struct pc_source *source, uint64_t *words, uint64_t sign)
     ssize_t size = pread(peak->status, peak->text, sizeof peak->text - 1, 0);
     peak->text[size > 0 ? size : 0] = '\0';
     const char *line = strstr(peak->text, label);
-    uint64_t bytes = line ? strtoull(line + strlen(label), NULL, 10) * 1024 : 0;
-    if (bytes > words[0])
-        words[0] = bytes;
+    if (!line || !peak->was_reset) {
+        words[PC_GROUP_FAILURE] += pc_now();
+        return;
+    }
+    uint64_t bytes = strtoull(line + strlen(label), NULL, 10) * 1024;
+    if (bytes > words[PC_GROUP_VALUES])
+        words[PC_GROUP_VALUES] = bytes;
 }
 
 static void close_peak(struct pc_source *source)
@@ -51,7 +59,7 @@ struct pc_source *pc_peak_source(void)
     peak->source = (struct pc_source){.snapshot = read_peak,
                                       .enable = forget_peak,
                                       .close = close_peak,
-                                      .word_count = 1,
+                                      .word_count = PC_GROUP_VALUES + 1,
                                       .layer = PC_LAYER_USAGE};
     peak->status = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
     peak->clear_refs = peak->status < 0 ? -1 : open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
@@ -61,5 +69,7 @@ struct pc_source *pc_peak_source(void)
         errno = error;
         return NULL;
     }
+    peak->status = pc_descriptor_set_aside(peak->status);
+    peak->clear_refs = pc_descriptor_set_aside(peak->clear_refs);
     return &peak->source;
 }

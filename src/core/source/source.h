@@ -57,7 +57,8 @@ struct pc_source *pc_variable_source(const volatile uint64_t *variable);
  * whole process and the children it has waited for. */
 struct pc_source *pc_usage_source(bool whole_process);
 
-/* One word, which is a level and not a sum: the process's most resident bytes while started. */
+/* The words of a group of one (see group.h), whose value is a level and not a sum: the process's
+ * most resident bytes while started. */
 struct pc_source *pc_peak_source(void);
 
 #endif

@@ -32,12 +32,14 @@ local counter = {}
 ---@field is_level boolean? it is not a sum
 ---@field is_steady boolean? the runner adds the same to it every time
 ---@field failure string? what a failed read means
+---@field is_pinned boolean?
 ---@field multiplexed boolean?
 ---@field on_exec boolean?
 ---@field never_ran (fun(): string)? the likely cause
 ---@field cost integer[]? the runner's own, for each of the meter's own words
 
-local FAILED = "its pinned group lost the counters to another, or could not be read"
+local FAILED = "it could not be read, as when a workload closes descriptors that are not its own"
+local EVICTED = "its pinned group lost the counters to another, or could not be read"
 local NEVER_ENABLED = "the kernel dropped the counter at exec, as it does for a setuid program"
 local ELSEWHERE = "the thread never ran on the CPUs that count it"
 local AMBIGUOUS =
@@ -89,7 +91,7 @@ function counter.read(self, words, target)
     if not target or part.target == target or part.target == nil then
       local count, part_enabled, part_running = add_up(part, words)
       if not count then
-        return nil, self.failure or FAILED
+        return nil, self.failure or self.is_pinned and EVICTED or FAILED
       end
       has_part, is_confined = true, part.confined
       raw, enabled, running = raw + count, enabled + part_enabled, running + part_running

@@ -91,7 +91,8 @@ function counters.refusal_of(event)
   local alone =
     { is_event_set = true, events = { event }, items = { event }, metrics = {}, groups = {} }
   local pass = require("pcrun.measure.counters.planner").plan(alone).passes[1]
-  local builder <close> = meter_builder.new(counters.OWN, pass)
+  local scope = tables.merge({ runs_no_workload = true }, counters.OWN)
+  local builder <close> = meter_builder.new(scope, pass)
   local ungrouped, grouped = (provider.sources or sources).open(builder)
   return (ungrouped[event] or grouped[1][event]).refusal
 end

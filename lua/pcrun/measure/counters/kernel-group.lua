@@ -102,6 +102,7 @@ function kernel_group.open(shape, target, scope, multiplexed)
     cgroup = shape.class ~= "uncore" and scope.cgroup or nil,
     inherit = is_task and scope.inherit,
     on_exec = is_task and scope.on_exec,
+    shielded = scope.kind ~= "command" and not scope.runs_no_workload,
     stays_enabled = shape.class == "software",
   }, layer_of(shape, scope, multiplexed), #shape)
   if not source then

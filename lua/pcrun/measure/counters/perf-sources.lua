@@ -147,6 +147,7 @@ function perf.open(builder, events)
         local counter = by_event[member.event]
         record(builder, counter, member)
         counter.on_exec = scope.on_exec and target.tid >= 0
+        counter.is_pinned = shape.pinned
         counter.multiplexed = pass.multiplexed and shape.class == "core"
         local part = part_for(builder, counter, shape, target)
         builder:place(part, added, FIRST_VALUE_WORD + index - 1, true)

@@ -6,6 +6,7 @@ local tables = require "pcrun.base.tables"
 local plain = {}
 
 local TEAM_TIME_WORD = 3
+local PEAK_WORD = 3
 local AMOUNT_WORDS = { bytes = 4, items = 5 }
 local USAGE_WORDS = { user_time = 0, system_time = 1, ["context-switches"] = 2 }
 
@@ -75,7 +76,7 @@ end
 local function open_peak(builder, counter)
   local source, problem, code = core.peak_source()
   if source then
-    counter.parts = { builder:place({}, builder:add(source), 0) }
+    counter.parts = { builder:place({}, builder:add(source), PEAK_WORD, true) }
   else
     local reason = "cannot reset and read the peak in /proc/self: " .. problem
     counter.refusal = { status = "denied", reason = reason, code = code }

@@ -5,7 +5,7 @@ local kernel_group = require "pcrun.measure.counters.kernel-group"
 
 local probe = {}
 
-local SCOPE = { kind = "threads", targets = {} }
+local SCOPE = { kind = "threads", targets = {}, runs_no_workload = true }
 
 ---Opens a shape on this thread or, if it counts no thread, on a CPU.
 ---@param shape pcrun.Shape

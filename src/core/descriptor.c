@@ -1,0 +1,53 @@
+#include "core/descriptor.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* The kernel's table, which every fork copies, is as long as its highest number. */
+enum { HIGHEST_LIMIT = 32000, LOWEST_LIMIT = 256 };
+
+static bool has_lowered_limit;
+
+static bool set_soft_limit(struct rlimit limit, rlim_t soft)
+{
+    limit.rlim_cur = soft;
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
+
+static int copy_past_limit(int fd, struct rlimit limit)
+{
+    if (!set_soft_limit(limit, limit.rlim_max))
+        return -1;
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, (int)limit.rlim_cur);
+    /* With no room past it, the limit gives up one number, as the descriptor would have used. */
+    if (copy < 0 && limit.rlim_cur > LOWEST_LIMIT) {
+        copy = fcntl(fd, F_DUPFD_CLOEXEC, (int)limit.rlim_cur - 1);
+        if (copy >= 0) {
+            limit.rlim_cur--;
+            has_lowered_limit = true;
+        }
+    }
+    set_soft_limit(limit, limit.rlim_cur);
+    return copy;
+}
+
+int pc_descriptor_set_aside(int fd)
+{
+    struct rlimit limit;
+    if (fd < 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return fd;
+    int copy = limit.rlim_cur > HIGHEST_LIMIT ? fcntl(fd, F_DUPFD_CLOEXEC, HIGHEST_LIMIT)
+                                              : copy_past_limit(fd, limit);
+    if (copy < 0)
+        return fd;
+    close(fd);
+    return copy;
+}
+
+bool pc_descriptor_raise_limit(void)
+{
+    struct rlimit limit;
+    return !has_lowered_limit && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+           limit.rlim_cur < limit.rlim_max && set_soft_limit(limit, limit.rlim_max);
+}

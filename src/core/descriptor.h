@@ -1,0 +1,15 @@
+/* Keeps pcrun's descriptors apart from those of a workload, which shares its table. */
+#ifndef PC_CORE_DESCRIPTOR_H
+#define PC_CORE_DESCRIPTOR_H
+
+#include <stdbool.h>
+
+/* Moves a descriptor to just past the soft limit, where no open or dup2 can get its number, and
+ * loops that close "all" descriptors stop short. Returns the new one, which is close-on-exec; or
+ * `fd` itself, if that is negative or there is no room. */
+int pc_descriptor_set_aside(int fd);
+
+/* Raises the soft limit to the hard one. False if that gives no more room. */
+bool pc_descriptor_raise_limit(void);
+
+#endif
