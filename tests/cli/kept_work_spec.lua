@@ -201,6 +201,16 @@ t.test("a saved file is read whatever its size", function()
   t.equal(read.out, line .. "\n" .. line .. "\n", read.err)
 end)
 
+t.test("a script is told at once if its changes make a saved result unreadable", function()
+  local function warning(change)
+    local source = SIZED .. "local r = sized(1) " .. change .. " return r"
+    return run(source, { "--save", t.folder() .. "/saved.json", "--format", "csv" }).err
+  end
+  local added = warning "table.insert(r.cases[1].values, { name = 'mine', value = 3 })"
+  t.contains(added, "saved.json will not load", "cases[1].values[2].status is missing")
+  t.equal(warning "r.cases[1].values[1].high = math.huge", "")
+end)
+
 t.test("intervals save the machine once, and each has it when loaded", function()
   local saved = t.folder() .. "/saved.json"
   t.run { "stat", "-n", "-I1", "--interval-count=3", "--summary", "--save", saved, "sleep", "9" }

@@ -180,3 +180,8 @@ t.test("a timeline shows rates, so that a short interval is no collapse", functi
     { ["faults in each interval"] = { 30, 120, 45, 0 } }
   )
 end)
+
+t.test("a script that starts with an escape is named, with the likely causes", function()
+  local run = t.run { t.file("pasted.lua", "\27[32mprint(1)"), status = 1 }
+  t.contains(run.err, "pasted.lua is not Lua source", "colour code")
+end)

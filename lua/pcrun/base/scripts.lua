@@ -65,6 +65,10 @@ function Script:load()
       local format = "%s is %s, not a Lua script; try `pcrun %s %s`"
       errors.usage(format, self.path, kind, recipe, self.path)
     end
+    if tostring(problem):find "^attempt to load a binary chunk" then
+      local format = "%s is not Lua source: it is compiled, or starts with a terminal's colour code"
+      errors.exit(1, format:format(self.path))
+    end
     local is_foreign = tostring(problem):find "near '<\\%d%d%d>'$"
     local hint = is_foreign and "; that is not ASCII, as a pasted space or quote may not be" or ""
     errors.exit(1, problem .. hint)

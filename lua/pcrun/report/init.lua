@@ -38,9 +38,14 @@ local refusals = {}
 ---@param results pcrun.Result[]
 ---@param path string
 local function save(results, path)
-  local lines, machine = {}, saved_machine
+  local file, lines, machine = require "pcrun.result.file", {}, saved_machine
   for index, item in ipairs(results) do
-    lines[index], machine = require("pcrun.result.file").line(item, machine)
+    lines[index], machine = file.line(item, machine)
+    local problem = not settings.get().quiet and file.problem(item)
+    if problem then
+      local text = ("%s will not load, since a result was changed: %s"):format(path, problem)
+      io.stderr:write("pcrun: ", require("pcrun.base.text").plain(text), "\n")
+    end
   end
   destination.file(path):write(table.concat(lines))
   saved_machine = machine

@@ -130,6 +130,14 @@ function file.read(path)
   return parse(read_all(stream --[[@as file*]], path), path)
 end
 
+---Why a result that a script has changed will not load, if it will not.
+---@param item pcrun.Result
+---@return string?
+function file.problem(item)
+  -- Writing mends some faults, as when it leaves out an infinite bound.
+  return schema.problem(item) and schema.problem((json.decode(json.encode(item), 1)))
+end
+
 ---A result as a line of a file. An interval does not repeat the machine of the line before it.
 ---@param item pcrun.Result
 ---@param machine_before string? what this gave for that line
