@@ -285,10 +285,16 @@ t.test("a saved pcrun/1 comparison loads whole", function()
   t.equal(pc.diff(b, b):entry("page-faults", 2).change.verdict, "same")
 end)
 
-t.test("it renders in every format", function()
+t.test("it renders in every format but those for profiles", function()
+  local for_profiles = { flamegraph = true, folded = true, samples = true, speedscope = true }
   for _, name in ipairs(pc.source().formats) do
-    local run = t.run { "report", FIXTURE, "--format", name }
-    t.contains(run.out, name == "svg" and "time" or "page-faults")
+    local run =
+      t.run { "report", FIXTURE, "--format", name, status = for_profiles[name] and 2 or 0 }
+    if for_profiles[name] then
+      t.contains(run.err, "is for a profile, not a comparison")
+    else
+      t.contains(run.out, name == "svg" and "time" or "page-faults")
+    end
   end
 end)
 
