@@ -12,6 +12,9 @@ local provider = {
   -- It sizes the epochs of a comparison, and so is counted even if it is not reported.
   cost_event = "time",
   counts_faults = true,
+  -- A comparison's first epochs pay for what pcrun left in malloc's free lists. Where rounds are
+  -- few, this many unreported ones take that cost.
+  lead_in_rounds = 0,
 }
 
 ---A verb's options as they can be obeyed. Raises for those that cannot.

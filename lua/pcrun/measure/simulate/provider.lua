@@ -15,6 +15,7 @@ local simulator = {
   bench_command_events = "instructions",
   cost_event = "instructions",
   counts_faults = false,
+  lead_in_rounds = 1,
 }
 
 ---The options of pc.count that act while a command runs, and stat's names for them.
@@ -32,6 +33,12 @@ local function refuse_timing(options)
   end
 end
 
+---@param warmup any
+---@return any warmup one iteration, in place of a time
+local function counted_warmup(warmup)
+  return type(warmup) == "string" and math.min(1, units.check_duration("warmup", warmup)) or warmup
+end
+
 ---Counts repeat exactly, so nothing may depend on the clock, and a few rounds are enough.
 ---@param given table pc.bench's
 ---@return table
@@ -43,9 +50,7 @@ local function without_clock(given)
   end
   local options = tables.merge({}, given)
   options.rounds, options.duration, options.precision = given.rounds or ROUNDS, nil, nil
-  if type(given.warmup) ~= "number" then
-    options.warmup = math.min(1, units.check_duration("warmup", given.warmup or "1s"))
-  end
+  options.warmup = counted_warmup(given.warmup or 1)
   return options
 end
 
@@ -55,6 +60,8 @@ end
 function simulator.adapt(verb, options)
   if verb == "pc.count" then
     refuse_timing(options)
+  elseif verb == "pc.sample" then
+    return tables.merge({}, options, { warmup = counted_warmup(options.warmup) })
   end
   return verb == "pc.bench" and without_clock(options) or options
 end

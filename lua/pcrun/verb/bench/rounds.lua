@@ -8,6 +8,7 @@ local counters = require "pcrun.measure.counters"
 local errors = require "pcrun.base.errors"
 local interrupt = require "pcrun.base.interrupt"
 local judge = require "pcrun.verb.bench.judge"
+local provider = require "pcrun.measure.provider"
 local reduce = require "pcrun.verb.bench.reduce"
 local runner = require "pcrun.run.runner"
 local stopping = require "pcrun.statistics.stopping"
@@ -36,6 +37,7 @@ local tables = require "pcrun.base.tables"
 ---@field package progress pcrun.Progress
 ---@field package runner pcrun.Runner
 ---@field package running any?
+---@field package lead_in any? rounds that are run just before those that count
 ---@field package together pcrun.Together?
 ---@field package set_up pcrun.BenchCase[] in the order in which they were
 local Rounds = {}
@@ -144,9 +146,13 @@ function Rounds:advance(limits, share_done)
     if is_overtime and self.count >= limits.fewest then
       return
     end
-    local pause = progress:is_drawn() and now + SLICE or math.maxinteger
+    local pause = progress:is_drawn() and not self.lead_in and now + SLICE or math.maxinteger
     local most = is_overtime and math.min(limits.fewest, limits.most) or limits.most
     pause = is_overtime and pause or math.min(pause, limits.deadline)
+    if self.lead_in then
+      -- Nothing may be allocated between this and the rounds, or among them.
+      self.lead_in:run(provider.lead_in_rounds, math.maxinteger, self.running)
+    end
     self.count = self.rounds:run(most - self.count, pause, self.running)
     if not interrupt.caught() then
       progress:show(share_done())
@@ -219,6 +225,15 @@ function Rounds:lay_out(seed)
   return core.rounds(slots, passes, seed)
 end
 
+---Commands have their own heaps, and with no warm-up nothing runs unreported.
+---@package
+---@param allowed pcrun.Budget
+---@return boolean
+function Rounds:needs_lead_in(allowed)
+  local has_command = tables.column(self.cases, "is_command")[1]
+  return provider.lead_in_rounds > 0 and allowed.warmup_iterations ~= 0 and not has_command
+end
+
 ---Time is the same whoever does the work, and commands and teams have other threads of right.
 ---@package
 function Rounds:note_others()
@@ -286,8 +301,9 @@ function rounds.run(design, assignment)
   call:note(calibration.run(self.cases, allowed, began, design.cost_event.unit == "ns"))
 
   local laid_out <close> = self:lay_out(call.seed + (assignment.process - 1 << 32))
+  local lead_in <close> = self:needs_lead_in(allowed) and self:lay_out(~call.seed) or nil
   local _, others_before = core.time_of_others()
-  self.rounds = laid_out
+  self.rounds, self.lead_in = laid_out, lead_in
   self:spend(allowed, began)
   if self.count == 0 then
     return {}
