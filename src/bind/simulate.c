@@ -1,6 +1,7 @@
 /* Both sides of --simulate: the supervisor outside Valgrind, and the source of counts inside. */
 #include "bind/source.h"
 #include "core/simulate/callgrind.h"
+#include "core/simulate/free_lists.h"
 #include "core/simulate/relaunch.h"
 #include "core/simulate/supervisor.h"
 
@@ -59,6 +60,13 @@ static int l_callgrind_attach(lua_State *L)
     return 1;
 }
 
+static int l_empty_free_lists(lua_State *L)
+{
+    (void)L;
+    pc_empty_free_lists();
+    return 0;
+}
+
 static int l_callgrind_rest(lua_State *L)
 {
     (void)L;
@@ -82,6 +90,7 @@ void pc_bind_simulate(lua_State *L)
         {"relauncher", l_relauncher},
         {"callgrind_attach", l_callgrind_attach},
         {"callgrind_rest", l_callgrind_rest},
+        {"empty_free_lists", l_empty_free_lists},
         {"callgrind_source", l_callgrind_source},
         {NULL, NULL},
     };

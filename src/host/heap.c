@@ -1,5 +1,8 @@
 #include "host/heap.h"
 
+#include "core/simulate/callgrind.h"
+#include "host/pool.h"
+
 #include <lauxlib.h>
 #include <setjmp.h>
 #include <stdbool.h>
@@ -57,7 +60,9 @@ lua_State *pc_heap_new_state(void)
 {
     block = room + -(uintptr_t)room % STRIDE;
     lua_State *L = luaL_newstate();
-    if (L && uses_block)
+    if (L && pc_callgrind_is_running() && pc_pool_open())
+        lua_setallocf(L, pc_pool_allocate, NULL);
+    else if (L && uses_block)
         lua_setallocf(L, allocate, NULL);
     return L;
 }

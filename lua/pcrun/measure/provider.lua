@@ -25,6 +25,9 @@ function provider.adapt(_, options)
   return options
 end
 
+---Called before a workload's set-up.
+function provider.before_set_up() end
+
 ---Called with a verb's cases once it has measured them.
 ---@param _ table[]
 function provider.finish(_) end

@@ -113,12 +113,12 @@ function Workload:prepare(options)
   return workload.prepare(self, { seed = seed, is_by_hand = true })
 end
 
----Runs a set-up, which is never worth simulating.
+---Runs a set-up.
 ---@param chosen pcrun.Workload
 ---@param options table
 ---@return pcrun.Job
 function workload.prepare(chosen, options)
-  require("pcrun.core").callgrind_rest()
+  require("pcrun.measure.provider").before_set_up()
   return chosen.kind.prepare(chosen, options)
 end
 

@@ -189,9 +189,14 @@ static void start_afresh(void)
     name_dump();
 }
 
+bool pc_callgrind_is_running(void)
+{
+    return RUNNING_ON_VALGRIND != 0;
+}
+
 bool pc_callgrind_attach(const char *dumps)
 {
-    if (!RUNNING_ON_VALGRIND || strlen(dumps) >= sizeof dump_prefix)
+    if (!pc_callgrind_is_running() || strlen(dumps) >= sizeof dump_prefix)
         return false;
     memcpy(dump_prefix, dumps, strlen(dumps) + 1);
     name_dump();

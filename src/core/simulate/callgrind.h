@@ -19,4 +19,7 @@ void pc_callgrind_rest(void);
  * times. With `keep`, each dump is left under that path and a number. */
 struct pc_source *pc_callgrind_source(const char *keep);
 
+/* Whether this process is under Valgrind, attached or not. */
+bool pc_callgrind_is_running(void);
+
 #endif

@@ -66,6 +66,11 @@ function simulator.adapt(verb, options)
   return verb == "pc.bench" and without_clock(options) or options
 end
 
+function simulator.before_set_up()
+  core.callgrind_rest() -- a set-up is never worth simulating
+  core.empty_free_lists()
+end
+
 ---@param cases table[]
 function simulator.finish(cases)
   for _, case in ipairs(cases) do
