@@ -56,16 +56,26 @@ static bool send_on_errand(struct errand *errand)
     return pid > 0;
 }
 
-/* A child that inherits all of a thread's events may swap them for its copies, and the group then
- * takes no more members. One event that is not inherited prevents that. */
-static int open_uninherited(void)
+static int open_uninherited(uint32_t type, uint64_t config)
 {
-    const struct perf_event_attr dummy = {.type = PERF_TYPE_SOFTWARE,
-                                          .config = PERF_COUNT_SW_DUMMY,
-                                          .disabled = 1,
-                                          .exclude_kernel = 1,
-                                          .exclude_hv = 1};
-    return open_once(&dummy, (struct pc_target){.cpu = -1, .cgroup = -1}, -1);
+    const struct perf_event_attr attr = {
+        .type = type, .config = config, .disabled = 1, .exclude_kernel = 1, .exclude_hv = 1};
+    return open_once(&attr, (struct pc_target){.cpu = -1, .cgroup = -1}, -1);
+}
+
+/* A child that inherits all of a thread's events may swap them for its copies, and their groups
+ * then take no more members. One event that is not inherited prevents that: one of each kind, as
+ * kernels before 6.2 keep hardware and software apart. */
+static bool send_without_swapping(struct errand *errand)
+{
+    int software = open_uninherited(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+    int hardware = open_uninherited(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+    bool was_sent = send_on_errand(errand);
+    if (software >= 0)
+        close(software);
+    if (hardware >= 0)
+        close(hardware);
+    return was_sent;
 }
 
 static int open_for(const struct perf_event_attr *attr, struct pc_target target, int leader)
@@ -75,10 +85,7 @@ static int open_for(const struct perf_event_attr *attr, struct pc_target target,
         return open_once(attr, target, leader);
     struct errand errand = {.attr = attr, .target = target, .leader = leader, .fd = -ECHILD};
     errand.target.tid = target.tid == 0 ? gettid() : target.tid;
-    int uninherited = attr->inherit ? open_uninherited() : -1;
-    bool was_sent = send_on_errand(&errand);
-    if (uninherited >= 0)
-        close(uninherited);
+    bool was_sent = attr->inherit ? send_without_swapping(&errand) : send_on_errand(&errand);
     /* A process that is not dumpable may be counted by itself alone. */
     bool is_ours_to_try = !was_sent || (errand.fd == -EACCES && prctl(PR_GET_DUMPABLE) != 1);
     return is_ours_to_try ? open_once(attr, target, leader) : errand.fd;
