@@ -4,7 +4,11 @@ local pc = require "pcrun"
 
 local param = pc.param
 
-local LINES = { many = true, placeholder = "LINE" }
+---@param step string its name in pc.command
+---@return table
+local function lines_for(step)
+  return { many = true, placeholder = "LINE", sets = step }
+end
 
 local PARAMS = {
   param.string("cases", nil, "a quoted command, or a .c, .cpp or .so file of workloads", {
@@ -34,7 +38,7 @@ local PARAMS = {
     many = true,
     placeholder = "GATE",
   }),
-  param.string("sweep", nil, "as in n=1,5,9 or n=0..100+25 or bytes=4K..1Mx2", {
+  param.string("sweep", nil, "n=1,5,9 or n=0..100+25 or n=4K..1Mx8; n+=TEXT adds one", {
     short = "s",
     many = true,
     placeholder = "KEY=VALUES",
@@ -45,14 +49,15 @@ local PARAMS = {
   param.flag("isolate", "a case that fails does not end the others"),
 
   param.string("name", nil, "commands: a name for each", { short = "n", many = true }),
-  param.string("setup", nil, "commands: run before the first round", LINES),
+  param.string("setup", nil, "commands: run before the first round", lines_for "setup"),
   param.string("prepare", nil, "commands: run before each run", {
     short = "p",
     many = true,
     placeholder = "LINE",
+    sets = "before",
   }),
-  param.string("conclude", nil, "commands: run after each run", LINES),
-  param.string("cleanup", nil, "commands: run after the last round", LINES),
+  param.string("conclude", nil, "commands: run after each run", lines_for "after"),
+  param.string("cleanup", nil, "commands: run after the last round", lines_for "teardown"),
   param.string("input", nil, "commands: their standard input", { placeholder = "FILE" }),
   param.flag("shell", "commands: use /bin/sh even if none needs it"),
   param.flag("together", "commands: run at once on one CPU, and compare CPU time"),
@@ -117,19 +122,38 @@ local function typed(text)
   return number and tostring(number) == text and number or text
 end
 
+---The same for a sweep, where a command would get 3 for the number 3.0.
+---@param text string
+---@return string|number
+local function listed(text)
+  local value = typed(text)
+  return math.type(value) == "float" and math.tointeger(value) and text or value
+end
+
+---@param first string
+---@param rest string such as "100", "100+25" or "1Mx2"
+---@return number[]
+local function range_of(first, rest)
+  local limit, factor = rest:match "^([^+]+)x([%d.]+)$"
+  -- In 0x20, the x is no multiplier.
+  if limit and tonumber(limit) ~= 0 then
+    return pc.doubling(first, limit, tonumber(factor) or factor)
+  end
+  local last, step = rest:match "^(.-)%+(.+)$"
+  last = last or rest
+  return pc.range(tonumber(first) or first, tonumber(last) or last, step and tonumber(step) or step)
+end
+
 ---@param text string
 ---@return any[]
 local function values_of(text)
   local first, rest = text:match "^(%-?%d[%w.]-)%.%.(%-?%d[^,]*)$"
-  if first and rest:find "x2$" then
-    return pc.doubling(first, rest:sub(1, -3))
-  elseif first then
-    local last, step = rest:match "^(.-)%+(.+)$"
-    return pc.range(typed(first), typed(last or rest), step and typed(step))
+  if first then
+    return range_of(first, rest)
   end
   local values = {}
   for value in (text .. ","):gmatch "([^,]*)," do
-    values[#values + 1] = typed(value)
+    values[#values + 1] = listed(value)
   end
   return values
 end
@@ -139,20 +163,25 @@ end
 local function sweep_of(texts)
   local sweep = {}
   for _, text in ipairs(texts or {}) do
-    local key, values = text:match "^([%a_][%w_]*)=(.+)$"
-    if not key then
+    local key, adds, values = text:match "^([%a_][%w_]*)(%+?)=(.*)$"
+    if adds == "+" then
+      sweep[key] = sweep[key] or {}
+      table.insert(sweep[key], listed(values))
+    elseif not key or values == "" then
       refuse("--sweep takes KEY=VALUES, as in n=1,5,9 or bytes=4K..1Mx2, not '%s'", text)
     elseif sweep[key] then
-      refuse("--sweep gives '%s' twice", key)
+      refuse("--sweep gives '%s' twice; to add a value, write %s+=VALUE", key, key)
+    else
+      sweep[key] = values_of(values)
     end
-    sweep[key] = values_of(values)
   end
   return sweep
 end
 
 local PIECES = { "^'([^']*)'()", '^"([^"$`\\]*)"()', "^([%w_./:,=+@%%^{}\128-\255-]+)()" }
 
----The words of a line that needs no shell but for its quotes.
+---The words of a line that needs no shell but for its quotes. A quoted {key...} is left to
+---pc.shell, which refuses it.
 ---@param line string
 ---@return string[]?
 local function plain_words(line)
@@ -167,7 +196,7 @@ local function plain_words(line)
     end
     if gap then
       words[#words + 1], word, at = word, nil, gap
-    elseif piece then
+    elseif piece and not line:sub(at, after - 1):find "^['\"].*{[%w_]+%.%.%.}" then
       word, at = (word or "") .. piece, after
     else
       return nil
@@ -409,7 +438,7 @@ local function run(p)
   spec.sweep, spec.warmup = next(sweep) and sweep, p.warmup and typed(p.warmup)
   spec.baseline = p.baseline ~= "none" and p.baseline and typed(p.baseline)
   -- A lone command with one list of values is there to have them compared.
-  if not (is_native or p.compare or p.cases[2]) and #(p.sweep or {}) == 1 then
+  if not (is_native or p.compare or p.cases[2]) and not next(sweep, (next(sweep))) then
     spec.compare = next(sweep)
   end
   local result = pc.bench(spec)

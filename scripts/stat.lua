@@ -46,8 +46,18 @@ local PARAMS = {
     short = "r",
     min = 0,
   }),
-  param.string("pre", nil, "shell line to run before each run", { placeholder = "LINE" }),
-  param.string("post", nil, "shell line to run after each run", { placeholder = "LINE" }),
+  param.string(
+    "pre",
+    nil,
+    "shell line to run before each run",
+    { placeholder = "LINE", sets = "before" }
+  ),
+  param.string(
+    "post",
+    nil,
+    "shell line to run after each run",
+    { placeholder = "LINE", sets = "after" }
+  ),
   param.duration("timeout", nil, "stop after this long", { unit = "ms" }),
   param.duration(
     "interval-print",

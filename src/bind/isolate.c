@@ -20,13 +20,13 @@ static void call_first_argument(void *state)
         fprintf(stderr, "pcrun: %s\n", lua_tostring(L, -1));
 }
 
-/* isolated(function, timeout in nanoseconds) returns { exit or signal, timed_out }. */
+/* isolated(function, timeout in nanoseconds, is_patient) returns { exit or signal, timed_out }. */
 static int l_isolated(lua_State *L)
 {
     luaL_checktype(L, 1, LUA_TFUNCTION);
     uint64_t deadline = pc_now() + (uint64_t)luaL_optinteger(L, 2, LUA_MAXINTEGER);
     struct pc_isolated end = {0};
-    int error = pc_isolate(call_first_argument, L, deadline, &end);
+    int error = pc_isolate(call_first_argument, L, deadline, lua_toboolean(L, 3), &end);
     if (error)
         return pc_push_refusal(L, error);
     lua_newtable(L);

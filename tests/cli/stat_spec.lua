@@ -113,7 +113,7 @@ test("--pre and --post go round each of -r's runs", function()
   t.equal(run.out, "<x><x><x>")
   t.contains(run.err, "mean of 3 runs")
   run = stat.run({ status = 1 }, "--pre false echo ran")
-  t.equal({ run.out, run.err }, { "", "pcrun: the before step 'false' failed: exit status 1\n" })
+  t.equal({ run.out, run.err }, { "", "pcrun: the --pre step 'false' failed: exit status 1\n" })
   t.contains(stat.run({ status = 1 }, "--post false true").err, "page-faults", "'false' failed")
 end)
 

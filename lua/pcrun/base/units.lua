@@ -61,6 +61,17 @@ function units.parse_size(value)
   return bytes
 end
 
+---The number that a parameter stands for, however it is spelt: 3, "3.0", "0x10", "1e3" or "4K".
+---@param value any
+---@return number?
+function units.amount(value)
+  if type(value) == "string" then
+    -- tonumber would follow a locale in which "1,000" is one.
+    value = units.parse_size(value) or not value:find "," and tonumber(value)
+  end
+  return type(value) == "number" and value - value == 0 and value or nil
+end
+
 ---Nanoseconds from "250ms" or "1.5 s". A bare number is refused, because its unit would be a guess.
 ---@param value any
 ---@return integer? nanoseconds

@@ -40,7 +40,7 @@ local tables = require "pcrun.base.tables"
 ---@field package outcome pcrun.Outcome?
 ---@field package is_stopping boolean?
 ---@field on_end fun(outcome: pcrun.Outcome)? called before `wait` first gives the outcome
----@field after fun()? called once, on closing a command that has ended
+---@field after fun()? called once, on closing a command that has ended, or after Ctrl-C
 local Child = {}
 Child.__index = Child
 
@@ -117,11 +117,11 @@ function Child:hold()
   self.pid, self.descriptor = pid, self.launcher:descriptor()
 end
 
----Signals are caught for as long as the child is open.
 ---@param description pcrun.Description
+---@param section any in which signals are caught; it is closed with the child
 ---@return pcrun.Child
-function child.launch(description)
-  local self = setmetatable({ description = description, section = interrupt.catch() }, Child)
+local function new_child(description, section)
+  local self = setmetatable({ description = description, section = section }, Child)
   local is_held, problem = pcall(self.hold, self)
   if not is_held then
     self:close()
@@ -130,7 +130,23 @@ function child.launch(description)
   return self
 end
 
----Runs a program that is not measured, to its end.
+---Signals are caught for as long as the child is open.
+---@param description pcrun.Description
+---@return pcrun.Child
+function child.launch(description)
+  return new_child(description, interrupt.catch())
+end
+
+---Runs a program that tidies up. A first signal neither prevents nor stops it; a second ends pcrun.
+---@param description pcrun.Description
+---@return pcrun.Outcome
+function child.run_to_end(description)
+  local self <close> = new_child(description, assert(core.catch_signals()))
+  self.launcher:release()
+  return self:collect()
+end
+
+---Runs a program that is not measured, until it ends or Ctrl-C.
 ---@param description pcrun.Description
 ---@return pcrun.Outcome
 function child.run(description)
@@ -188,6 +204,12 @@ function Child:wait(deadline, descriptor)
   elseif woken_by ~= self.descriptor then
     return nil, woken_by
   end
+  return self:collect()
+end
+
+---@package
+---@return pcrun.Outcome
+function Child:collect()
   local report = self.launcher:collect()
   if not report then
     errors.raise("lost '%s': the process that launched it was killed", self.description.argv[1])
@@ -210,7 +232,7 @@ function Child:close()
     launcher:close()
   end
   self.section:close()
-  if launcher and self.outcome and self.after then
+  if launcher and self.after and (self.outcome or interrupt.caught()) then
     self.after()
   end
 end

@@ -15,6 +15,25 @@ local ACTIONS = {
   cwd = "run the command in",
 }
 
+local NEEDS_SHELL = "it is built into the shell, so use bench --shell, pc.shell or sh -c"
+
+---Words that only a shell understands, by the shell that has them.
+local BUILT_IN = {
+  sh = [=[ . : ! { alias bg break case cd chdir command continue echo eval exec exit export false fc
+    fg for getopts hash if jobs kill local printf pwd read readonly return set shift test times trap
+    true type ulimit umask unalias unset until wait while ]=],
+  bash = [=[ [[ bind builtin caller compgen complete compopt coproc declare dirs disown enable
+    function help history let logout mapfile popd pushd readarray select shopt source suspend time
+    typeset ]=],
+}
+
+---@param shell string
+---@param word string
+---@return boolean
+local function is_built_into(shell, word)
+  return BUILT_IN[shell]:gsub("%s+", " "):find(" " .. word .. " ", 1, true) ~= nil
+end
+
 ---@param description pcrun.Description
 ---@param path string
 ---@return string
@@ -42,6 +61,10 @@ local function explain_absence(description)
     return "command not found; give each argument as a word of its own, or run it with sh -c"
   elseif core.file_status(from_its_folder(description, program)) then
     return ("command not found; did you mean './%s'?"):format(program)
+  elseif is_built_into("sh", program) then
+    return "command not found; " .. NEEDS_SHELL
+  elseif is_built_into("bash", program) then
+    return "command not found; it is built into bash, so run it with bash -c '...'"
   end
   return "command not found"
 end
@@ -69,6 +92,8 @@ local function explain(description, report)
     return NOT_FOUND, path and explain_interpreter(path) or explain_absence(description)
   elseif report.code == "ENOEXEC" then
     return NOT_RUNNABLE, "not a program for this machine, nor a script that starts with #!"
+  elseif description.argv[1] == "." then
+    return NOT_RUNNABLE, NEEDS_SHELL
   elseif path and core.file_status(path).kind == "folder" then
     return NOT_RUNNABLE, "is a folder"
   end

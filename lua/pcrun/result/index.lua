@@ -17,14 +17,14 @@ local indexes = setmetatable({}, { __mode = "k" })
 
 local ABSENT = {}
 
----One value for every spelling of a size, and one that can be a table's key.
+---One value for every spelling of a number, and one that can be a table's key.
 ---@param value any
 ---@return any
 local function canonical(value)
   if value == nil or value ~= value then
     return ABSENT
   end
-  return type(value) == "string" and units.parse_size(value) or value
+  return units.amount(value) or value
 end
 
 ---@param case pcrun.Case

@@ -25,7 +25,7 @@ function labels.param(key, value)
   elseif type(value) == "table" then
     return text.plain(require("pcrun.base.json").encode(value))
   end
-  return value == nil and "" or text.plain(value)
+  return value == nil and "" or value == "" and "''" or text.plain(value)
 end
 
 ---The sorted names of the parameters that differ between cases, and of those that do not.
@@ -60,6 +60,14 @@ local function add(words, pattern, fact)
   end
 end
 
+---False for a key of the sweep that places the case, but that its workload never read.
+---@param case table
+---@param key string
+---@return boolean
+function labels.reads(case, key)
+  return not (case.unread and tables.positions(case.unread)[key])
+end
+
 ---A case by name and parameters, or a part by its CPU, thread or time.
 ---@param case table a case, a part, or anything with a name or params
 ---@param keys string[]? the parameters to name; by default all
@@ -73,11 +81,18 @@ function labels.case(case, keys)
   add(words, "tid %s", case.tid)
   add(words, "CPU %s", case.cpu)
   for _, key in ipairs(keys or tables.keys(params)) do
-    if params[key] ~= nil then
+    if params[key] ~= nil and labels.reads(case, key) then
       words[#words + 1] = text.plain(key) .. "=" .. labels.param(key, params[key])
     end
   end
   return table.concat(words, ", ")
+end
+
+---A case by name and by its whole point of the sweep, which is how it is chosen.
+---@param case table
+---@return string
+function labels.point(case)
+  return labels.case { name = case.name, params = case.params }
 end
 
 ---The value of a field that all cases agree on.

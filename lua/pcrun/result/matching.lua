@@ -21,6 +21,8 @@ local function keys_of(cases, with_names)
     local words = { with_names and case.name or "" }
     for _, key in ipairs(tables.keys(case.params or {})) do
       local value = case.params[key]
+      -- 0.1.0 saved a swept 3.0 as a number.
+      value = type(value) == "string" and value:find "^%-?%d+%.0$" and tonumber(value) or value
       value = math.type(value) == "float" and math.tointeger(value) or value
       words[#words + 1] = key .. "=" .. json.encode(value)
     end

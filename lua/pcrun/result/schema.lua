@@ -114,6 +114,7 @@ local PART = { values = VALUES, start = number, time = number }
 local CASE = object({}, {
   name = text,
   params = object {},
+  unread = list(text),
   iterations = number,
   items = number,
   bytes = number,

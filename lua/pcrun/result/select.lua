@@ -8,7 +8,7 @@ local units = require "pcrun.base.units"
 
 local MOST_CASES_LISTED = 6
 
----A size matches however it is spelt.
+---A number or size matches however it is spelt.
 ---@param a any
 ---@param b any
 ---@return boolean
@@ -16,8 +16,8 @@ local function same(a, b)
   if a == b or type(a) == type(b) and type(a) ~= "string" then
     return a == b
   end
-  local size = units.parse_size(a)
-  return size ~= nil and size == units.parse_size(b)
+  local amount = units.amount(a)
+  return amount ~= nil and amount == units.amount(b)
 end
 
 ---@param cases pcrun.Case[]
@@ -74,7 +74,7 @@ end
 local function refuse_ambiguity(cases)
   local names = {}
   for position = 1, math.min(#cases, MOST_CASES_LISTED) do
-    names[position] = labels.case(cases[position])
+    names[position] = labels.point(cases[position])
   end
   errors.raise(
     "this could be any of %d cases (%s%s); choose by index, by name, or by name and parameters",

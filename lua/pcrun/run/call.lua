@@ -242,6 +242,18 @@ end
 
 call.as_data = as_data
 
+---The swept keys that a case does not take, or never looked at.
+---@param subject pcrun.Subject
+---@param info pcrun.JobInfo?
+---@return string[]?
+local function unread_keys(subject, info)
+  local unread = tables.positions((info or NO_INFO).unread)
+  local keys = tables.filter(tables.keys(subject.point), function(key)
+    return key ~= "threads" and (subject.bound.params[key] == nil or unread[key])
+  end)
+  return keys[1] and keys
+end
+
 ---The fields of a case that come from the workload. Call it for each subject once it has run.
 ---@param subject pcrun.Subject
 ---@param info pcrun.JobInfo? absent if the case failed
@@ -269,6 +281,10 @@ function Call:conclude(subject, info)
   end
   case.params.threads = case.params.threads or self.options.threads
   self:note(info and info.notes)
+  case.unread = unread_keys(subject, made_info or info)
+  for _, key in ipairs(case.unread or {}) do
+    self:note(("%s does not read '%s', so it does the same at each value"):format(case.name, key))
+  end
   self:record_reads(subject.given, subject.bound, made_info or info, subject.point)
   if made_info then
     self:record_reads(subject.made, subject.made, info, {})
@@ -300,6 +316,19 @@ function Call:record_reads(owner, bound, info, point)
   record("sweep", point)
 end
 
+---Whether any is a command with a step that must run even after Ctrl-C.
+---@param subjects pcrun.Subject[]
+---@return boolean
+local function tidies_up(subjects)
+  for _, subject in ipairs(subjects) do
+    local chosen = (subject.made or subject.bound) --[[@as pcrun.Command]]
+    if chosen.kind.name == "command" and (chosen.steps.after or chosen.steps.teardown) then
+      return true
+    end
+  end
+  return false
+end
+
 ---Calls `body`: in a forked process, within the timeout, if the call is isolated.
 ---@param body fun(): table it must return plain data
 ---@param is_self_timed boolean? it keeps the timeout itself
@@ -311,7 +340,7 @@ function Call:isolated(body, is_self_timed)
   end
   local answer, failure = require("pcrun.run.isolate").call(function()
     return { value = body(), notes = self.notes }
-  end, not is_self_timed and self.timeout or nil)
+  end, not is_self_timed and self.timeout or nil, tidies_up(self.points[1]))
   self:note(answer and answer.notes)
   return answer and answer.value, failure
 end

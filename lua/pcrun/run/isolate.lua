@@ -56,15 +56,16 @@ end
 
 ---@param body fun(): table it must return plain data
 ---@param timeout integer? nanoseconds
+---@param is_patient boolean? after Ctrl-C, it may take as long as it needs to tidy up
 ---@return table? value
 ---@return pcrun.Ending?
-function isolate.call(body, timeout)
+function isolate.call(body, timeout, is_patient)
   local _ <close> = interrupt.catch() --[[@as any]]
   local file <close> = files.in_memory()
   local status, problem = core.isolated(function()
     copy_inherited_memory()
     isolate.send(file, body)
-  end, timeout)
+  end, timeout, is_patient)
   if not status then
     errors.raise("cannot fork to isolate a workload: %s", problem)
   end

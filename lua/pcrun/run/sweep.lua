@@ -15,21 +15,33 @@ local function check_size(count)
   end
 end
 
----`first`, twice that, and so on, up to `last`.
+---`first`, twice that, and so on, up to `last`. Another factor gives the nearest whole numbers.
 ---@param first integer|string
 ---@param last integer|string
+---@param factor number? by default 2
 ---@return integer[]
-function sweep.doubling(first, last)
+function sweep.doubling(first, last, factor)
   local value, limit = units.check_size("pc.doubling", first), units.check_size("pc.doubling", last)
+  factor = factor or 2
   if value < 1 or value > limit then
     errors.raise("pc.doubling goes up from 1 or more, so it cannot go from %s to %s", first, last)
+  elseif type(factor) ~= "number" or factor ~= factor or factor <= 1 then
+    errors.raise("a sweep's multiplier must be more than 1, not %s", errors.describe(factor))
   end
-  local values = { value }
-  while value <= limit // 2 do
-    value = value * 2
-    values[#values + 1] = value
+  check_size(math.log(limit / value, factor))
+  local values, whole = { value }, math.tointeger(factor)
+  if whole then
+    while values[#values] <= limit // whole do
+      table.insert(values, values[#values] * whole)
+    end
+    return values
   end
-  return values
+  local exact = value * factor
+  while exact + 0.5 < limit + 1 do
+    table.insert(values, math.floor(exact + 0.5))
+    exact = exact * factor
+  end
+  return tables.distinct(values)
 end
 
 ---@param value any

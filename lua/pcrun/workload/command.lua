@@ -2,6 +2,7 @@
 
 local errors = require "pcrun.base.errors"
 local escape = require "pcrun.base.escape"
+local placeholders = require "pcrun.workload.placeholders"
 local specification = require "pcrun.workload.specification"
 local tables = require "pcrun.base.tables"
 local units = require "pcrun.base.units"
@@ -34,56 +35,43 @@ local OPTIONS = {
 
 local PATHS = { "cwd", "stdin", "stdout", "stderr" }
 local STEPS = { "setup", "before", "after", "teardown" }
-local PLACEHOLDER = "(%$?){([%a_][%w_]*)}"
 
----@param what string
----@param value any
----@return string
-local function check_word(what, value)
-  local is_whole = math.type(value) == "float" and math.tointeger(value)
-  if type(value) ~= "string" and type(value) ~= "number" then
-    errors.raise("%s must be a string or a number, not %s", what, errors.describe(value))
-  elseif tostring(value):find "\0" then
-    errors.raise("%s holds a zero byte, which a program cannot be given", what)
-  end
-  return tostring(is_whole or value)
-end
+local check_word = placeholders.word
 
----A copy with `change` applied to each piece of text.
+---Each piece of text that may have placeholders.
 ---@param description pcrun.Description
----@param change fun(text: string, is_argument: boolean): string
----@return pcrun.Description
-local function map_text(description, change)
-  ---@type table<string, any>
-  local changed = { argv = {}, env = {}, timeout = description.timeout }
-  for index, word in ipairs(description.argv) do
-    changed.argv[index] = change(word, true)
-  end
-  for name, value in pairs(description.env) do
-    changed.env[name] = value and change(value, false)
+---@return string[]
+local function texts_of(description)
+  local texts = tables.append({}, description.argv)
+  for _, value in pairs(description.env) do
+    table.insert(texts, value or "")
   end
   for _, name in ipairs(PATHS) do
-    changed[name] = description[name] and change(description[name], false)
+    table.insert(texts, description[name] or "")
   end
-  return changed
+  return texts
 end
 
----Fills in the parameters. Other braces, as in `${HOME}` or `awk '{print}'`, stay as they are.
+---Fills in the parameters.
 ---@param self pcrun.Command
----@param params table<string, any> for those that it has not bound itself
+---@param given table<string, any> for those that it has not bound itself
 ---@return pcrun.Description
-local function describe(self, params)
-  return map_text(self.description, function(text, is_argument)
-    return (
-      text:gsub(PLACEHOLDER, function(dollar, key)
-        local given = self.params[key] or params[key]
-        if dollar == "" and given ~= nil then
-          local value = check_word(("parameter '%s'"):format(key), given)
-          return self.is_shell and is_argument and escape.shell { value } or value
-        end
-      end)
-    )
-  end)
+local function describe(self, given)
+  local params, typed = tables.merge({}, given, self.params), self.description
+  ---@type table<string, any>
+  local filled = { env = {}, timeout = typed.timeout }
+  if self.is_shell then
+    filled.argv = { typed.argv[1], typed.argv[2], placeholders.fill_line(typed.argv[3], params) }
+  else
+    filled.argv = placeholders.fill_words(typed.argv, params)
+  end
+  for name, value in pairs(typed.env) do
+    filled.env[name] = value and placeholders.fill(value, params)
+  end
+  for _, name in ipairs(PATHS) do
+    filled[name] = typed[name] and placeholders.fill(typed[name], params)
+  end
+  return filled
 end
 
 ---@type pcrun.WorkloadKind
@@ -92,16 +80,14 @@ local KIND = {
 
   ---@param self pcrun.Command
   accepts = function(self)
-    local keys = {}
-    local function gather(text)
-      for dollar, key in text:gmatch(PLACEHOLDER) do
-        keys[key] = keys[key] or dollar == "" or nil
-      end
-      return text
-    end
-    map_text(self.description, gather)
+    local keys, texts = {}, texts_of(self.description)
     for _, step in pairs(self.steps) do
-      map_text(step.description, gather)
+      tables.append(texts, texts_of(step.description))
+    end
+    for _, text in ipairs(texts) do
+      for _, placeholder in ipairs(placeholders.find(text)) do
+        keys[placeholder.key] = true
+      end
     end
     return tables.keys(keys)
   end,

@@ -61,7 +61,8 @@ static bool wait_until(pid_t child, int pipe_end, uint64_t deadline, bool interr
     return true;
 }
 
-int pc_isolate(void (*body)(void *), void *argument, uint64_t deadline, struct pc_isolated *end)
+int pc_isolate(void (*body)(void *), void *argument, uint64_t deadline, bool is_patient,
+               struct pc_isolated *end)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -79,7 +80,8 @@ int pc_isolate(void (*body)(void *), void *argument, uint64_t deadline, struct p
         end->timed_out = !ended && !pc_interrupted();
         if (!ended && pc_interrupted()) {
             kill(-child, pc_interrupted());
-            wait_until(child, ends[0], pc_now() + 1000 * millisecond, false);
+            wait_until(child, ends[0], is_patient ? UINT64_MAX : pc_now() + 1000 * millisecond,
+                       false);
         }
         kill(-child, SIGKILL);
         kill(child, SIGKILL);

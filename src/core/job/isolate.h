@@ -11,8 +11,9 @@ struct pc_isolated {
 };
 
 /* `body` runs in the child. Past `deadline` (on pc_now()'s clock) it is killed. A caught signal is
- * passed on first, so that it can report what it has. Whatever it started ends with it.
- * Returns 0 or an errno value. */
-int pc_isolate(void (*body)(void *), void *argument, uint64_t deadline, struct pc_isolated *end);
+ * passed on first, so that it can report what it has: within a second, unless `is_patient`.
+ * Whatever it started ends with it. Returns 0 or an errno value. */
+int pc_isolate(void (*body)(void *), void *argument, uint64_t deadline, bool is_patient,
+               struct pc_isolated *end);
 
 #endif

@@ -26,10 +26,31 @@ local FEWEST_POINTS = 3
 ---@return number?
 local function position(case, key)
   local value = (case.params or {})[key]
-  if type(value) == "string" and labels.unit_of(key) then
-    return (units.parse_size(value))
+  -- Unless the key says so, "5m" need not be a size.
+  if type(value) == "string" and value:find "%d%s*[bmt]$" and not labels.unit_of(key) then
+    return tonumber(value)
   end
-  return type(value) == "number" and value or nil
+  return units.amount(value)
+end
+
+---Whether the values are versions, as in 3.9 and then 3.10, though they could be read as numbers.
+---@param cases pcrun.Case[]
+---@param key string
+---@return boolean
+local function are_versions(cases, key)
+  for index = 2, #cases do
+    local before, value = position(cases[index - 1], key), (cases[index].params or {})[key]
+    local is_padded = type(value) == "string" and value:find "^%d+%.[1-9]%d*0$"
+    if
+      is_padded
+      and before
+      and before // 1 == tonumber(value) // 1
+      and before > tonumber(value)
+    then
+      return true
+    end
+  end
+  return false
 end
 
 ---How many values a parameter takes, or 0 unless it is a number in every case.
@@ -55,7 +76,7 @@ local function choose_x(cases, asked)
   local best, most = nil, FEWEST_POINTS - 1
   for _, key in ipairs(varying) do
     local count = spread(cases, key)
-    if count > most then
+    if count > most and not are_versions(cases, key) then
       best, most = key, count
     end
   end
@@ -110,7 +131,10 @@ local function label(group, results)
   end)
   local names, taken, clash = origins(tables.distinct(tables.column(group, "result"))), {}, false
   for _, seen in ipairs(group) do
-    local own = labels.case({ name = seen.owner.name, params = seen.owner.params }, keys)
+    -- A line needs its whole point, or it would be joined to another.
+    local unread = not group.x and seen.owner.unread or nil
+    local own =
+      labels.case({ name = seen.owner.name, params = seen.owner.params, unread = unread }, keys)
     local origin = names and names[seen.result] or ""
     seen.label = own .. (own ~= "" and origin ~= "" and ", " or "") .. origin
     local spot = seen.label .. "\0" .. (seen.x or "")

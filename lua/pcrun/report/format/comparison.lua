@@ -105,7 +105,7 @@ local function introduce(out, cases)
   local varying, fixed = format.parameters(cases)
   local names, number_of, name_of, seen, longest = {}, {}, {}, {}, 0
   for _, case in ipairs(cases) do
-    local label = format.label(case, varying)
+    local label = format.label({ name = case.name, params = case.params }, varying)
     seen[label] = (seen[label] or 0) + 1
     local name = (case.name or "") .. (seen[label] > 1 and (" #%d"):format(seen[label]) or "")
     if not number_of[name] then

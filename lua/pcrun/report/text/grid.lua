@@ -142,7 +142,7 @@ local function key_columns(cases, lines, title)
     local column = { title = key }
     for at, line in ipairs(lines) do
       local value = line.case and (line.case.params or {})[key]
-      column[at] = labels.param(key, value)
+      column[at] = labels.reads(line.case or {}, key) and labels.param(key, value) or "-"
       column.align = type(value) == "string" and "l" or column.align
     end
     table.insert(columns, column)

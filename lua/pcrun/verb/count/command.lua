@@ -3,6 +3,7 @@
 local ending = require "pcrun.run.ending"
 local errors = require "pcrun.base.errors"
 local interrupt = require "pcrun.base.interrupt"
+local labels = require "pcrun.result.labels"
 local reading = require "pcrun.run.reading"
 local runner = require "pcrun.run.runner"
 local session = require "pcrun.verb.count.session"
@@ -15,6 +16,7 @@ local values_of = require "pcrun.verb.count.values"
 ---@field time number
 ---@field count integer how many repeats the values cover
 ---@field iterations integer in each of those
+---@field failures integer how many runs of all those failed
 ---@field ending pcrun.Ending the first failure, or else the last success
 ---@field totals table[] one run's, for comparing passes
 ---@field package call pcrun.Call
@@ -58,6 +60,8 @@ function Runs:run_once()
   end
   local outcome = run:finish(self.session.attend)
   local read = self.session.total
+  local has_failed = outcome and not ending.is_success(outcome) and not interrupt.caught()
+  read.usage.runs, read.usage.failures = 1, has_failed and 1 or 0
   self.counters = run.instrument
   self.totals = self.totals or self.counters:totals()
   if outcome and self.counters.scope.kind == "command" then
@@ -145,6 +149,7 @@ function Runs:run_repeats(iterations)
   local divisor = self.count > 1 and self.count or nil
   self.counts = values_of(self.counters, total, per, divisor)
   self.time = divisor and total.usage.time / divisor or total.usage.time
+  self.failures = total.usage.failures
   self:check_coverage(total.usage)
   if spread then
     spread:mark(self.counts)
@@ -181,9 +186,14 @@ function command.case(counting, subject)
   local case = waiting:conclude(counting.join(plan, by_pass, subject.name), first.time)
   case.iterations, case.passes = first.iterations, plan.passes[2] and #plan.passes
   case.runs = waiting.timing.repeats > 1 and first.count or nil
-  local last = first.ending
+  local last, failures, all = first.ending, 0, 0
   for _, runs in ipairs(by_pass) do
+    failures, all = failures + runs.failures, all + runs.count * runs.iterations
     last = ending.is_success(last) and runs.ending or last
+  end
+  if failures > 0 and all > 1 then
+    case.failed_runs = failures
+    call:note(ending.failed_runs(labels.case(case), failures, all))
   end
   return tables.merge(case, last)
 end

@@ -91,6 +91,7 @@ end
 ---@param subject pcrun.Subject
 ---@return pcrun.SampledCase
 local function sample_command(sampling, subject)
+  local _ <close> = interrupt.catch() --[[@as any]]
   local job <close> = sampling.call:prepare(subject)
   warm_up(sampling.warmup, function(count)
     for _ = 1, count do
