@@ -129,6 +129,7 @@ int pc_bind_open(lua_State *L)
     pc_bind_job(L);
     pc_bind_library(L);
     pc_bind_meter(L);
+    pc_bind_object(L);
     pc_bind_rounds(L);
     pc_bind_sampler(L);
     pc_bind_simulate(L);
@@ -136,5 +137,6 @@ int pc_bind_open(lua_State *L)
     pc_bind_symbols(L);
     pc_bind_system(L);
     pc_bind_vendor(L);
+    pc_bind_worker(L);
     return 1;
 }

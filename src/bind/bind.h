@@ -14,6 +14,7 @@ void pc_bind_isolate(lua_State *L);
 void pc_bind_job(lua_State *L);
 void pc_bind_library(lua_State *L);
 void pc_bind_meter(lua_State *L);
+void pc_bind_object(lua_State *L);
 void pc_bind_rounds(lua_State *L);
 void pc_bind_sampler(lua_State *L);
 void pc_bind_simulate(lua_State *L);
@@ -21,6 +22,7 @@ void pc_bind_source(lua_State *L);
 void pc_bind_symbols(lua_State *L);
 void pc_bind_system(lua_State *L);
 void pc_bind_vendor(lua_State *L);
+void pc_bind_worker(lua_State *L);
 
 /* Returns nil, the text of `error`, and its name, such as "EACCES". */
 int pc_push_refusal(lua_State *L, int error);

@@ -116,6 +116,9 @@ struct pc_job *pc_push_job(lua_State *L, int index)
     job->parameter_count = count;
     job->context.seed = (uint64_t)pc_integer_field(L, index, "seed", 0);
     job->context.threads = 1;
+    job->has_float_mode = lua_getfield(L, index, "float_mode") != LUA_TNIL;
+    job->float_mode = (uint64_t)lua_tointeger(L, -1);
+    lua_pop(L, 1);
     job->items = (uint64_t)pc_integer_field(L, index, "items", 0);
     job->bytes = (uint64_t)pc_integer_field(L, index, "bytes", 0);
     job->returned_mask = (uint64_t)pc_integer_field(L, index, "returned_mask", 0);

@@ -1,67 +1,8 @@
-/* Shared libraries, and calls into them. A library is never unloaded: jobs, watchpoints and
- * profiles all keep addresses inside it. */
+/* Calls into shared libraries. */
 #include "bind/job.h"
 #include "core/job/call.h"
 #include "core/job/crash.h"
-#include "core/job/exports.h"
-
-#include <dlfcn.h>
-#include <stdlib.h>
-
-/* open_library(path, or nil for pcrun itself) returns a handle and the file that was loaded. */
-static int l_open_library(lua_State *L)
-{
-    void *handle = dlopen(luaL_optstring(L, 1, NULL), RTLD_NOW | RTLD_LOCAL);
-    if (!handle) {
-        luaL_pushfail(L);
-        lua_pushstring(L, dlerror());
-        return 2;
-    }
-    lua_pushlightuserdata(L, handle);
-    lua_pushstring(L, pc_export_file(handle));
-    return 2;
-}
-
-/* find_symbol(handle, name) returns its address, kind and size. */
-static int l_find_symbol(lua_State *L)
-{
-    static const char *const kinds[] = {[PC_EXPORT_FUNCTION] = "function",
-                                        [PC_EXPORT_VARIABLE] = "variable",
-                                        [PC_EXPORT_THREAD_LOCAL] = "thread-local variable"};
-    luaL_checktype(L, 1, LUA_TLIGHTUSERDATA);
-    const void *address = dlsym(lua_touserdata(L, 1), luaL_checkstring(L, 2));
-    if (!address)
-        return 0;
-    size_t size = 0;
-    lua_pushinteger(L, (lua_Integer)address);
-    lua_pushstring(L, kinds[pc_export_kind(address, &size)]);
-    lua_pushinteger(L, (lua_Integer)size);
-    return 3;
-}
-
-static int l_push_text(lua_State *L)
-{
-    lua_pushstring(L, lua_touserdata(L, 1));
-    return 1;
-}
-
-static int l_exported_names(lua_State *L)
-{
-    const char *path = luaL_checkstring(L, 1);
-    pc_need_elfutils(L);
-    lua_pushcfunction(L, l_push_text);
-    char *names = pc_export_names(path);
-    lua_pushlightuserdata(L, names);
-    int status = lua_pcall(L, 1, 1, 0);
-    free(names);
-    return status == LUA_OK ? 1 : lua_error(L);
-}
-
-static int l_text_at(lua_State *L)
-{
-    lua_pushstring(L, (const char *)luaL_checkinteger(L, 1));
-    return 1;
-}
+#include "core/job/float_mode.h"
 
 /* From { address, integers = {...}, floats = { { value, single = true }... } }. */
 static struct pc_call check_call(lua_State *L, int index)
@@ -87,13 +28,16 @@ static struct pc_call check_call(lua_State *L, int index)
     return call;
 }
 
-/* call(call, name) */
+/* call(call, name, floating-point mode or nil) */
 static int l_call(lua_State *L)
 {
     struct pc_call call = check_call(L, 1);
     pc_crash_watch();
     const char *outer = pc_crash_blame(luaL_checkstring(L, 2));
+    uint64_t usual =
+        pc_float_mode_enter((uint64_t)luaL_optinteger(L, 3, (lua_Integer)pc_float_mode()));
     int64_t result = pc_call_once(&call);
+    pc_float_mode_enter(usual);
     pc_crash_blame(outer);
     lua_pushinteger(L, result);
     return 1;
@@ -111,14 +55,17 @@ static int l_call_job(lua_State *L)
     return pc_begin_job(L);
 }
 
+static int l_is_measuring(lua_State *L)
+{
+    lua_pushboolean(L, pc_meter_any_started());
+    return 1;
+}
+
 void pc_bind_library(lua_State *L)
 {
     static const luaL_Reg functions[] = {
-        {"open_library", l_open_library},
-        {"find_symbol", l_find_symbol},
-        {"exported_names", l_exported_names},
-        {"text_at", l_text_at},
         {"call", l_call},
+        {"is_measuring", l_is_measuring},
         {"call_job", l_call_job},
         {NULL, NULL},
     };

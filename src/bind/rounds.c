@@ -5,6 +5,7 @@
 #include "bind/meter.h"
 #include "bind/running_case.h"
 #include "bind/sampler.h"
+#include "bind/worker.h"
 #include "core/bench/watch.h"
 
 #define ROUNDS "pcrun.rounds"
@@ -49,6 +50,15 @@ static void fill_slot(lua_State *L, struct pc_slot *slot, size_t index)
         slot->job = pc_check_job(L, top + 3);
         push_field(L, index, "iterations");
         slot->iterations = pc_check_iterations(L, top + 4);
+    } else if (push_field(L, index, "worker") != LUA_TNIL) {
+        slot->worker = pc_check_worker(L, top + 3);
+        lua_getiuservalue(L, 1, SLOTS);
+        lua_rawgeti(L, -1, (lua_Integer)index + 1);
+        slot->iterations = (uint64_t)pc_integer_field(L, top + 5, "iterations", 1);
+        slot->remote_slot = (uint64_t)pc_integer_field(L, top + 5, "slot", 0);
+        slot->word_count = (size_t)pc_integer_field(L, top + 5, "words", 0);
+        slot->remote_words = lua_newuserdatauv(L, slot->word_count * sizeof(uint64_t), 0);
+        lua_setfield(L, top + 5, "room");
     }
     lua_settop(L, top);
 }
@@ -98,6 +108,11 @@ static int l_rounds_run(lua_State *L)
     enum pc_rounds_end end = pc_rounds_run(rounds, &run);
     set_busy(L, rounds, false);
 
+    if (end == PC_ROUNDS_FAILED && rounds->slots[run.failed_slot].worker) {
+        push_field(L, run.failed_slot, "fail");
+        lua_call(L, 0, 0);
+        pc_raise(L, "a worker gave no answer");
+    }
     if (end == PC_ROUNDS_FAILED && !rounds->slots[run.failed_slot].meter)
         return lua_error(L);
     if (end == PC_ROUNDS_FAILED) {
@@ -163,8 +178,10 @@ static int l_rounds_totals(lua_State *L)
     return 2;
 }
 
-/* rounds(slots, passes, seed). A slot has its case's `number`, and either `meter` (or a sampler),
- * `job` and `iterations`, or a function `run`. The slots of a pass stand together. */
+/* rounds(slots, passes, seed). A slot has its case's `number`, and one of: a `meter` or sampler,
+ * `job` and `iterations`; a `worker`, its own number for the `slot`, its meter's `words`,
+ * `iterations` and a function `fail` that raises; or a function `run`. The slots of a pass stand
+ * together. */
 static int l_rounds_new(lua_State *L)
 {
     luaL_checktype(L, 1, LUA_TTABLE);

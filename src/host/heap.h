@@ -3,9 +3,11 @@
 #define PC_HOST_HEAP_H
 
 #include <lua.h>
+#include <stdbool.h>
 
 /* As luaL_newstate. */
-lua_State *pc_heap_new_state(void);
+/* A worker's Lua leaves its workload's malloc alone. */
+lua_State *pc_heap_new_state(bool is_worker);
 
 /* Puts the first collection off, and adds the module pcrun.heap, whose end_start_up() makes
  * allocation and collection those of stock Lua. It may raise. */

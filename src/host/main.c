@@ -2,6 +2,7 @@
 #include "bind/bind.h"
 #include "core/child/launcher.h"
 #include "core/child/origin.h"
+#include "core/child/worker.h"
 #include "core/interrupt.h"
 #include "core/simulate/relaunch.h"
 #include "host/embedded.h"
@@ -65,7 +66,7 @@ int main(int argc, char **argv)
     pc_relaunch_enter(argv);
     pc_origin_record();
 
-    lua_State *L = pc_heap_new_state();
+    lua_State *L = pc_heap_new_state(getenv(PC_WORKER_VARIABLE) != NULL);
     if (!L) {
         fputs("pcrun: not enough memory to start\n", stderr);
         return EXIT_FAILURE;

@@ -201,28 +201,16 @@ t.test("mistakes with libraries are named", function()
 end)
 
 t.test("workloads and events travel to a fresh process", function()
-  local worker = require "pcrun.run.worker"
   local fresh = pc.load(t.file("copy.so", t.read(native.library "known")))
-  local module = t.file(
-    "far.lua",
-    [[local pc, worker = require "pcrun", require "pcrun.run.worker"
-      return { run = function(data)
-        local r = pc.count { worker.restore_workload(data[1]), worker.restore_workload(data[2]),
-                             events = worker.restore_events(data[3]) }
-        return { r:get("double", "first"), r:get("hits", "digits") }
-      end }]]
-  )
   local bound = fresh:bind("digits", 1, pc.double(2), 3, pc.float(4), 5, 6, 7, 8, pc.double(9))
-  local data = {
-    worker.describe_workload(fresh.adds { step = 21, name = "first" }),
-    worker.describe_workload(bound),
-    worker.describe_events(pc.events { fresh:counter "hits", pc.metric { "double", "2 * hits" } }),
-  }
-  local env = { LUA_PATH_5_4 = module:gsub("far", "?") }
-  t.equal({ worker.call("far", "run", data, env) }, { { 42, 123456789 } })
+  local events = pc.events { fresh:counter "hits", pc.metric { "double", "2 * hits" } }
+  local spec = { fresh.adds { step = 21, name = "first" }, bound, events = events }
+  spec.processes, spec.rounds, spec.iterations = 2, 2, 1
+  local result = pc.bench(spec)
+  t.equal({ result:get("double", "first"), result:get("hits", "digits") }, { 42, 123456789 })
   fresh:call "called"
   t.raises(function()
-    worker.describe_workload(bound)
+    pc.bench(spec)
   end, "lib:call")
 end)
 

@@ -134,6 +134,13 @@ end
 ---@param argv string[]
 ---@return integer status
 local function run(argv)
+  if os.getenv "PCRUN_WORKER" then
+    if simulating_in then
+      start_simulation(argv)
+    end
+    require("pcrun.run.worker").serve()
+    return 0
+  end
   local leading, at = leading_options(argv)
   if not at then
     if not commit(leading) then

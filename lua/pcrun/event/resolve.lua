@@ -53,8 +53,7 @@ local resolve = {}
 ---@field period integer?
 ---@field frequency integer?
 ---@field tracepoint string?
----@field address integer? a variable's
----@field owner any keeps a variable's library loaded
+---@field locate (fun(library: pcrun.Loaded?): integer?, string?)? gives a variable's address
 
 local ATTR_KEYS = { "type", "config", "config1", "config2", "config3", "bp_type" }
 

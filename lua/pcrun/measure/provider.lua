@@ -28,6 +28,12 @@ end
 ---Called before a workload's set-up.
 function provider.before_set_up() end
 
+---What starts pcrun again, as a worker.
+---@return string[]
+function provider.own_command()
+  return { ("/proc/%d/exe"):format(require("pcrun.core").identity().pid) }
+end
+
 ---Called with a verb's cases once it has measured them.
 ---@param _ table[]
 function provider.finish(_) end

@@ -34,13 +34,15 @@ local NO_INFO = { asked = {}, unread = {} }
 ---@field point table<string, any>
 ---@field given pcrun.Workload as the script gave it
 ---@field bound pcrun.Workload with the keys of the point that it may take
----@field package made pcrun.Workload?
+---@field beside pcrun.Subject[] all at its point
+---@field made pcrun.Workload?
 ---@field package made_info pcrun.JobInfo?
 local Subject = {}
 Subject.__index = Subject
 
 ---One call of a verb.
 ---@class pcrun.Call
+---@field verb string such as "pc.count"
 ---@field options table as the script gave them
 ---@field seed integer
 ---@field timeout integer? nanoseconds
@@ -120,6 +122,7 @@ function call.read(owner, spec, ...)
     points[index] = {}
     for position, given in ipairs(workloads) do
       points[index][position] = subject_at(given, point)
+      points[index][position].beside = points[index]
     end
   end
   local timeout = spec.timeout
@@ -128,6 +131,7 @@ function call.read(owner, spec, ...)
     errors.raise("%s must be longer than nothing", errors.option "timeout")
   end
   return setmetatable({
+    verb = owner,
     options = spec,
     seed = errors.check_integer("seed", spec.seed or settings.get().seed, math.mininteger),
     timeout = timeout,
@@ -187,6 +191,13 @@ end
 ---@return boolean
 function Subject:is_command()
   return self:workload().kind.name == "command"
+end
+
+---Whether its code is that of a library which the script loaded.
+---@return boolean
+function Subject:is_of_a_file()
+  local loaded = self:workload().loaded
+  return loaded ~= nil and loaded.file ~= nil
 end
 
 ---How many threads are to run a case, if that was given.
@@ -261,6 +272,12 @@ end
 function Call:conclude(subject, info)
   local case = { name = subject.name, params = {}, items = info and info.items }
   local made_info = subject.made_info
+  local loaded = (subject.made or subject.bound).loaded
+  case.objects = loaded
+    and loaded.identities
+    and tables.map(loaded.identities, function(object)
+      return tables.merge({}, object)
+    end)
   case.bytes = info and info.bytes
   -- The items of Lua and native workloads alone give per-item figures, and no rate unasked.
   if case.bytes or rawget(subject.made or subject.bound, "items") then

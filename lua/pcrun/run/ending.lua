@@ -30,10 +30,10 @@ function ending.as_failure(outcome)
   return failure
 end
 
----A forked process that died without giving its result.
+---A fork or a worker that died without giving its result.
 ---@param status { exit: integer?, signal: integer? }
 ---@return pcrun.Ending
-function ending.of_fork(status)
+function ending.of_process(status)
   local signal = status.signal and core.signal_name(status.signal)
   return ending.as_failure {
     exit = status.exit,

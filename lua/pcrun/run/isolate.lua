@@ -75,7 +75,7 @@ function isolate.call(body, timeout, is_patient)
   elseif interrupt.caught() and not status.timed_out then
     return nil, { error = "interrupted by " .. interrupt.caught() }
   end
-  failure = ending.of_fork(status)
+  failure = ending.of_process(status)
   failure.error = timeout and status.timed_out and ending.timed_out(timeout) or failure.error
   return nil, failure
 end

@@ -4,6 +4,7 @@
 local core = require "pcrun.core"
 local interrupt = require "pcrun.base.interrupt"
 local scope = require "pcrun.run.scope"
+local tables = require "pcrun.base.tables"
 
 ---Counters or a sampler, open on one scope.
 ---@class pcrun.Instrument
@@ -16,7 +17,8 @@ local scope = require "pcrun.run.scope"
 ---@field open fun(where: pcrun.Scope, pass: integer): any gives an instrument
 ---@field passes integer? how many instruments each case has; one by default
 ---@field word "counted"|"sampled"|nil for notes; "counted" by default
----@field inherits_teams boolean? under `inherit`, a job's threads get no instruments of their own
+---@field is_team_whole boolean? under `inherit`, one instrument covers a team and its set-up
+---@field reads_variables boolean? then cases of different libraries cannot share an instrument
 
 ---Waits until the deadline, the descriptor is readable, or what is measured has ended.
 ---@alias pcrun.Wait fun(deadline: integer?, descriptor: integer?): any, any
@@ -28,8 +30,8 @@ local scope = require "pcrun.run.scope"
 ---@field scope pcrun.Scope that of the call's options
 ---@field package call pcrun.Call
 ---@field package measuring pcrun.Measuring
----@field package shared pcrun.Instrument[] by pass, those on that scope
----@field package opened pcrun.Instrument[]
+---@field package shared table<string, pcrun.Instrument> those on that scope
+---@field package opened any[] jobs and instruments, which it closes in reverse
 local Runner = {}
 Runner.__index = Runner
 
@@ -82,43 +84,45 @@ end
 ---All the cases on one scope are read by the same instrument, so that none has a cheaper reading.
 ---@package
 ---@param pass integer
+---@param library pcrun.Loaded?
 ---@return pcrun.Instrument
-function Runner:share(pass)
-  self.shared[pass] = self.shared[pass] or self:open(self.scope, pass)
-  return self.shared[pass]
+function Runner:share(pass, library)
+  local key = ("%d %p"):format(pass, self.measuring.reads_variables and library)
+  self.shared[key] = self.shared[key]
+    or self:open(tables.merge({ library = library }, self.scope), pass)
+  return self.shared[key]
+end
+
+---@package
+---@param library pcrun.Loaded?
+---@param threads { tid: integer }[]? a team's
+---@return pcrun.Instrument[] instruments for each pass
+function Runner:instruments(library, threads)
+  local team, instruments = threads and scope.of_team(threads, self.scope.inherit), {}
+  for pass = 1, self.measuring.passes or 1 do
+    instruments[pass] = team and self:open(tables.merge({ library = library }, team), pass)
+      or self:share(pass, library)
+  end
+  return instruments
 end
 
 ---Runs a case's set-up.
 ---@param subject pcrun.Subject
----@return any job for the caller to close
+---@return any job
 ---@return any[] instruments for each pass; a command gets its own as it is launched
 function Runner:set_up(subject)
-  local where, passes, instruments = self.scope, self.measuring.passes or 1, {}
+  local workload, is_own, instruments = subject:workload(), self.scope.kind == "own", nil
+  local is_team = is_own and workload.kind.threaded and self.call:threads(subject)
   if subject:is_command() then
-    return self.call:prepare(subject), instruments
-  end
-  local is_inherited = where.kind == "own" and where.inherit
-  if is_inherited and (self.measuring.inherits_teams or not self.call:threads(subject)) then
+    instruments = {}
+  elseif is_own and self.scope.inherit and (not is_team or self.measuring.is_team_whole) then
     -- Only threads younger than an event inherit it, and set-up may start some.
-    for pass = 1, passes do
-      instruments[pass] = self:share(pass)
-    end
-    return self.call:prepare(subject), instruments
+    instruments = self:instruments(workload.loaded)
   end
-
   local job = self.call:prepare(subject)
-  local is_open, problem = pcall(function()
-    local threads = where.kind == "own" and job:info().threads
-    for pass = 1, passes do
-      local team = threads and scope.of_team(threads, where.inherit)
-      instruments[pass] = team and self:open(team, pass) or self:share(pass)
-    end
-  end)
-  if not is_open then
-    local _ <close> = job
-    error(problem, 0)
-  end
-  return job, instruments
+  table.insert(self.opened, job)
+  return job,
+    instruments or self:instruments(workload.loaded, is_team and job:info().threads or nil)
 end
 
 ---Notes work that threads or processes did which an instrument on this thread could not see.
@@ -239,11 +243,20 @@ function Runner:watch(duration, attend)
   return instrument
 end
 
----@package
-function Runner:__close()
-  for _, instrument in ipairs(self.opened) do
-    instrument:close()
+---All are closed, even if one raises.
+---@param list any[]
+---@param from integer
+local function close_from(list, from)
+  local _ <close> = list[from]
+  if list[from + 1] then
+    close_from(list, from + 1)
   end
 end
+
+function Runner:close()
+  close_from(self.opened, 1)
+end
+
+Runner.__close = Runner.close
 
 return runner

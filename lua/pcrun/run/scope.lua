@@ -18,6 +18,7 @@ local tables = require "pcrun.base.tables"
 ---@field on_exec boolean?
 ---@field runs_no_workload boolean? none runs in this process while its counters are open
 ---@field cgroup string? its folder
+---@field library pcrun.Loaded? of the case that is measured, whose variables are read
 
 local scope = {}
 

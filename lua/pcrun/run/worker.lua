@@ -1,160 +1,154 @@
--- Runs a function of pcrun's in a freshly executed process, whose memory is laid out anew.
--- Native workloads and events travel there as plain descriptions.
+-- A worker is pcrun executed again, with its memory laid out anew. It calls pcrun's functions for
+-- its parent, with plain data both ways, and runs the epochs of a comparison.
 
-local arguments = require "pcrun.workload.arguments"
-local bound = require "pcrun.workload.bound"
-local child = require "pcrun.measure.child"
 local core = require "pcrun.core"
 local ending = require "pcrun.run.ending"
 local errors = require "pcrun.base.errors"
-local files = require "pcrun.base.files"
-local isolate = require "pcrun.run.isolate"
-local library = require "pcrun.workload.library"
+local provider = require "pcrun.measure.provider"
+local settings = require "pcrun.base.settings"
 local tables = require "pcrun.base.tables"
 
+---@class pcrun.Worker
+---@field process any the userdata
+---@field package users integer
+---@field package is_kept boolean? it waits for more once nobody is using it
+local Worker = {}
+Worker.__index = Worker
+
 local worker = {}
+
+---In a worker, what its parent may ask for an epoch of.
+---@type { meter: any, job: any }[]
+worker.slots = {}
 
 ---Lua source for a value that holds no cycle. Unlike JSON, it keeps bytes and kinds of number.
 ---@param value any
 ---@return string
 local function literal(value)
-  if type(value) ~= "table" then
-    return ("%q"):format(value)
+  local kind = type(value)
+  if kind ~= "table" then
+    return (kind == "function" or kind == "userdata") and "nil" or ("%q"):format(value)
   end
   local fields = {}
   for key, item in pairs(value) do
-    fields[#fields + 1] = ("[%q]=%s"):format(key, literal(item))
+    table.insert(fields, ("[%q]=%s"):format(key, literal(item)))
   end
   return "{" .. table.concat(fields, ",") .. "}"
 end
 
----@param loaded pcrun.Loaded
----@param process integer?
----@param seed integer?
----@return string? file
-local function file_of(loaded, process, seed)
-  if loaded.is_touched then
-    local text = "a fresh process would lack what lib:call or lib:address did with %s"
-    errors.raise(text .. "; do that in a PCRUN_FIXTURE's set-up", loaded.title)
-  end
-  return process and seed and loaded.placed and loaded.placed(process, seed) or loaded.file
-end
-
----@param file string?
+---@param text string
 ---@return table
-local function library_of(file)
-  return file and library.open(file, file) or library.kernels
+local function value_of(text)
+  return assert(load("return " .. text, "=a worker's message", "t", {}))()
 end
 
----A native or bound workload as plain data.
----@param workload any
----@param process integer?
----@param seed integer?
----@return table
-function worker.describe_workload(workload, process, seed)
-  if not workload.symbol then
-    errors.raise("%s cannot be run in a fresh process; only native workloads can", workload.name)
+---@param env table<string, string>? changes to its environment
+---@param is_kept boolean?
+---@return pcrun.Worker
+function worker.start(env, is_kept)
+  local before = {}
+  for name, value in pairs(env or {}) do
+    before[name] = os.getenv(name) or false
+    core.set_environment(name, value)
   end
-  local integers, first_use = workload.integers and {}, {}
-  for index, value in ipairs(workload.integers or {}) do
-    local is_buffer = arguments.is_buffer(value)
-    first_use[value] = first_use[value] or index
-    integers[index] = is_buffer and { first_use = first_use[value], bytes = value:read() } or value
+  local process, problem = core.worker(table.unpack(provider.own_command()))
+  for name, value in pairs(before) do
+    core.set_environment(name, value or nil)
   end
-  local fields = {}
-  for _, name in ipairs(bound.FIELDS) do
-    fields[name] = workload[name]
+  if not process then
+    errors.raise("cannot start a fresh process: %s", problem)
   end
-  return {
-    fields = fields,
-    file = file_of(workload.loaded, process, seed),
-    symbol = workload.symbol,
-    name = workload.name,
-    params = workload.params,
-    integers = integers,
-    floats = workload.floats,
-  }
+  -- Only the loader is meant to see this, and not the programs that a workload runs.
+  local run = { quiet = settings.get().quiet, seed = settings.get().seed }
+  process:send(literal { run = run, preload = before.LD_PRELOAD })
+  return setmetatable({ process = process, users = 1, is_kept = is_kept }, Worker)
 end
 
----@param description table
----@return pcrun.Workload
-function worker.restore_workload(description)
-  local lib = library_of(description.file)
-  if not description.integers then
-    return lib[description.symbol](description.params) { name = description.name }
+---Takes up a worker that was kept. Each use ends with `close`.
+---@return pcrun.Worker? self nothing if it has gone, or is another process's
+function Worker:use()
+  if self.process:reconnect() then
+    self.users = self.users + 1
+    return self
   end
-  local given = {}
-  for index, value in ipairs(description.integers) do
-    given[index] = type(value) ~= "table" and value
-      or given[value.first_use]
-      or arguments.buffer(#value.bytes):write(value.bytes)
-  end
-  for _, float in ipairs(description.floats) do
-    given[#given + 1] = arguments[float.single and "float" or "double"](float.value)
-  end
-  local restored = lib:bind(description.symbol, table.unpack(given)) { name = description.name }
-  return tables.merge(restored, description.fields)
 end
 
----What a script gave as `events`, as plain data.
----@param spec string|table
----@param process integer?
----@param seed integer?
----@return string|table
-function worker.describe_events(spec, process, seed)
-  if type(spec) == "string" then
-    if spec:find "%f[%w]mem:" then
-      errors.raise "a mem: event names an address here, which a fresh process would not share"
-    end
-    return spec
-  elseif spec.is_event_set then
-    return worker.describe_events(spec.spec, process, seed)
-  elseif spec.is_metric then
-    local metric = { spec.name, spec.formula.text, unit = spec.unit, better = spec.better }
-    return { metric = metric }
-  elseif spec.is_event then
-    return spec.owner and { counter = spec.name, file = file_of(spec.owner, process, seed) }
-      or worker.describe_events(spec.name, process, seed)
+function Worker:close()
+  self.users = self.users - 1
+  if self.users == 0 and self.is_kept then
+    self.process:disconnect()
+  elseif self.users == 0 then
+    self.process:close()
   end
-  return tables.map(spec, function(item)
-    return worker.describe_events(item, process, seed)
-  end)
 end
 
----@param description string|table
----@return string|table spec
-function worker.restore_events(description)
-  if type(description) == "string" then
-    return description
-  elseif description.metric then
-    return require("pcrun.event.metric").new(description.metric)
-  elseif description.counter then
-    return library_of(description.file):counter(description.counter)
-  end
-  return tables.map(description, worker.restore_events)
+Worker.__close = Worker.close
+
+---@return boolean
+function Worker:is_alive()
+  return self.process:reconnect() == true
 end
 
-local SCRIPT = [[
-local file <close> = assert(io.open(%q, "w"))
-require("pcrun.run.isolate").send(file, function() return require(%q)[%q](%s) end)
-]]
-
----Calls `require(module)[name](data)` there.
+---Calls `require(module)[name](...)` there.
 ---@param module string
 ---@param name string
----@param data table plain data, as is the result
----@param env table<string, string>? changes to its environment
----@return table? value
----@return pcrun.Ending?
-function worker.call(module, name, data, env)
-  local answer <close>, answer_path = files.in_memory()
-  local script <close>, script_path = files.in_memory()
-  assert(script:write(SCRIPT:format(answer_path, module, name, literal(data))))
-  assert(script:flush())
-  local argv = { ("/proc/%d/exe"):format(core.identity().pid), script_path }
-  local outcome = child.run { argv = argv, env = env }
-  local value, failure = isolate.receive(answer)
-  return value, failure or not value and ending.as_failure(outcome) or nil
+---@param ... any plain data, as is the result
+---@return any value
+---@return pcrun.Error? raised what it raised
+---@return pcrun.Ending? death how the worker ended, if it did
+function Worker:try(module, name, ...)
+  local request = { module = module, name = name, cpus = core.get_affinity(), table.pack(...) }
+  local text = self.process:send(literal(request)) and self.process:receive()
+  if not text then
+    return nil, nil, ending.of_process(self.process:close())
+  end
+  local reply = value_of(text)
+  return reply.value, reply.raised
+end
+
+---The same, but a failure is raised as it would have been had the workload run here.
+---@param workload string its name
+---@param module string
+---@param name string
+---@param ... any
+---@return any
+function Worker:call(workload, module, name, ...)
+  local value, raised, death = self:try(module, name, ...)
+  if raised then
+    raised.message = errors.locate("%s", raised.message)
+    errors.throw(raised)
+  elseif death then
+    local text = "the workload '%s' %s; with isolate = true only its own case would fail"
+    errors.throw {
+      status = death.signal_number and 128 + death.signal_number or math.max(1, death.exit),
+      message = text:format(workload, death.signal and death.error or "called exit"),
+      ending = death,
+    }
+  end
+  return value
+end
+
+---What a worker does, until its parent has no more to ask.
+function worker.serve()
+  local parent = core.parent() or errors.raise "this process was not started as a worker"
+  -- Ctrl-C is for the parent to act on, which may still need this process's answers.
+  local _ <close> = require("pcrun.base.interrupt").catch() --[[@as any]]
+  local greeting = value_of(parent:receive() or "{}")
+  tables.merge(settings.get(), greeting.run)
+  if greeting.preload ~= nil then
+    core.set_environment("LD_PRELOAD", greeting.preload or nil)
+  end
+  local text = parent:receive()
+  while text and text ~= "" do
+    local request = value_of(text)
+    core.set_affinity(request.cpus)
+    local is_done, value =
+      pcall(require(request.module)[request.name], table.unpack(request[1], 1, request[1].n))
+    local raised = not is_done
+      and (errors.value_of(value) or { status = 1, message = tostring(value) })
+    parent:send(literal { value = is_done and value or nil, raised = raised or nil })
+    text = parent:receive(worker.slots)
+  end
 end
 
 return worker

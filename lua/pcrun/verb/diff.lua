@@ -11,7 +11,7 @@ local matching = require "pcrun.result.matching"
 local numbers = require "pcrun.base.numbers"
 local policy = require "pcrun.verb.bench.policy"
 local result = require "pcrun.result"
-local share = require "pcrun.verb.bench.share"
+local share = require "pcrun.base.share"
 local student = require "pcrun.statistics.student"
 local tables = require "pcrun.base.tables"
 

@@ -51,7 +51,7 @@ local CALL = {
     return {}
   end,
   prepare = function(self, options)
-    local job = specification.new(self, options)
+    local address, job = self.loaded:address(self.symbol), specification.new(self, options)
     job.kept, job.bytes, job.items = {}, self.bytes, self.items
     job.returned_mask = self.is_checked and check.MASKS[self.returns or "long"]
     if self.check and options.is_by_hand then
@@ -63,17 +63,16 @@ local CALL = {
     for _, buffer in pairs(job.kept) do
       core.touch_buffer(buffer)
     end
-    return core.call_job(job, { address = self.address, integers = integers, floats = self.floats })
+    return core.call_job(job, { address = address, integers = integers, floats = self.floats })
   end,
 }
 
 ---@param loaded pcrun.Loaded
 ---@param name string
----@param address integer
 ---@param ... integer|string|pcrun.Buffer|pcrun.Float
 ---@return pcrun.Workload
-function bound.new(loaded, name, address, ...)
-  local fields = { name = name, symbol = name, loaded = loaded, address = address }
+function bound.new(loaded, name, ...)
+  local fields = { name = name, symbol = name, loaded = loaded }
   fields.integers, fields.floats = arguments.sort(name, table.pack(...))
   return workload.new(CALL, fields)
 end

@@ -77,6 +77,9 @@ end
 ---@type pcrun.WorkloadKind
 local KIND = {
   name = "command",
+  describe = function(self)
+    return describe(self, self.params)
+  end,
 
   ---@param self pcrun.Command
   accepts = function(self)

@@ -29,6 +29,7 @@ local tables = require "pcrun.base.tables"
 ---@field name string "lua", "made", "native", "call" or "command"
 ---@field prepare fun(workload: any, options: pcrun.PrepareOptions): any
 ---@field accepts fun(workload: any): string[]? its parameters, or nil if only a run can tell
+---@field describe (fun(workload: any): pcrun.Description)? a command, as it will be run
 ---@field options table<string, string>? what a call may set besides parameters
 ---@field set_option fun(workload: any, key: string, value: any)?
 ---@field repeatable boolean? whether it may be run again unasked
@@ -38,6 +39,7 @@ local tables = require "pcrun.base.tables"
 ---@field kind pcrun.WorkloadKind
 ---@field name string
 ---@field params table<string, any>
+---@field loaded pcrun.Loaded? the library of a native workload or a bound function
 ---@field is_named boolean? whether the user chose the name
 ---@overload fun(params: table<string, any>): pcrun.Workload
 local Workload = { __name = "pcrun.workload" }

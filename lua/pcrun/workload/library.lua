@@ -5,6 +5,7 @@ local bound = require "pcrun.workload.bound"
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
+local loaded_files = require "pcrun.workload.loaded"
 local specification = require "pcrun.workload.specification"
 local tables = require "pcrun.base.tables"
 local workload = require "pcrun.workload"
@@ -12,14 +13,6 @@ local workload = require "pcrun.workload"
 local library = {}
 
 local WORKLOAD_PREFIX, PARAMETERS_PREFIX = "pcrun_workload_", "pcrun_parameters_"
-
----@class pcrun.Loaded
----@field handle lightuserdata
----@field file string? absent for pcrun's own kernels
----@field title string what messages call it
----@field placed (fun(process: integer, seed: integer): string)? its file for a fresh process
----@field kept table memory that `call` has shown it
----@field is_touched boolean? whether the script has called into it or taken an address
 
 ---Any other field is one of the library's workloads.
 ---@class pcrun.Library
@@ -30,8 +23,8 @@ local Library = {}
 ---@type table<table, pcrun.Loaded>
 local loaded_of = setmetatable({}, { __mode = "k" })
 
----@type table<string, pcrun.Library>, table<string, string>
-local by_file, version_of = {}, {}
+---@type table<pcrun.Loaded, pcrun.Library>
+local library_of = {}
 
 ---@type pcrun.WorkloadKind
 local NATIVE = {
@@ -42,7 +35,8 @@ local NATIVE = {
     return self.declared
   end,
   prepare = function(self, options)
-    return core.native_job(specification.new(self, options, self.params), self.address)
+    local address = self.loaded:address(WORKLOAD_PREFIX .. self.symbol)
+    return core.native_job(specification.new(self, options, self.params), address)
   end,
 }
 
@@ -51,15 +45,13 @@ local NATIVE = {
 ---@return string[] others
 local function exports(loaded)
   local workloads, others = {}, {}
-  for name in core.exported_names(loaded.file or "/proc/self/exe"):gmatch "[^\n]+" do
+  for _, name in ipairs(loaded:names()) do
     if name:find "^pcrun_" then
       workloads[#workloads + 1] = name:match("^" .. WORKLOAD_PREFIX .. "(.+)")
     else
       table.insert(others, name)
     end
   end
-  table.sort(workloads)
-  table.sort(others)
   return workloads, others
 end
 
@@ -67,36 +59,34 @@ end
 ---@param name string
 ---@return pcrun.Workload?
 local function find_workload(loaded, name)
-  local address = core.find_symbol(loaded.handle, WORKLOAD_PREFIX .. name)
-  if not address then
+  if not loaded:symbol(WORKLOAD_PREFIX .. name) then
     return nil
   end
-  local list, declared = core.find_symbol(loaded.handle, PARAMETERS_PREFIX .. name), nil
-  if list then
-    declared = {}
-    for word in core.text_at(list):gmatch "[^%s,]+" do
-      declared[#declared + 1] = word
+  local fields = { name = name, symbol = name, loaded = loaded }
+  local is_declared, _, read = loaded:symbol(PARAMETERS_PREFIX .. name)
+  if is_declared then
+    fields.declared = {}
+    for word in read():gmatch "[^%s,]+" do
+      table.insert(fields.declared, word)
     end
   end
-  local fields = { name = name, symbol = name, loaded = loaded, address = address }
-  fields.declared = declared
   return workload.new(NATIVE, fields)
 end
 
 ---@param self any
 ---@param name any
 ---@param wanted string? "function" or "variable"
----@return integer address
+---@return pcrun.Loaded
 ---@return integer size
-local function find_symbol(self, name, wanted)
+local function check_symbol(self, name, wanted)
   local loaded = loaded_of[self]
   if not loaded or type(name) ~= "string" then
     errors.raise 'call a library\'s methods with a colon and a symbol, as in lib:bind("f", 1)'
   end
-  local address, kind, size = core.find_symbol(loaded.handle, name)
-  if not address and find_workload(loaded, name) then
+  local kind, size = loaded:symbol(name)
+  if not kind and find_workload(loaded, name) then
     errors.raise("'%s' is a workload of %s; use it as lib.%s", name, loaded.title, name)
-  elseif not address then
+  elseif not kind then
     local _, names = exports(loaded)
     local hint = errors.hint(name, names)
     if table.concat(names, " "):find("_Z" .. #name .. name, 1, true) then
@@ -106,7 +96,7 @@ local function find_symbol(self, name, wanted)
   elseif wanted and kind ~= wanted then
     errors.raise("'%s' is a %s; a plain %s is needed here", name, kind, wanted)
   end
-  return address, size
+  return loaded, size
 end
 
 ---A workload in which an iteration is one call of the function, made from C.
@@ -114,8 +104,7 @@ end
 ---@param ... integer|string|pcrun.Buffer|pcrun.Float
 ---@return pcrun.Workload
 function Library:bind(name, ...)
-  local address = find_symbol(self, name, "function")
-  return bound.new(loaded_of[self], name, address, ...)
+  return bound.new(check_symbol(self, name, "function"), name, ...)
 end
 
 ---Calls the function at once. Of an `int` result, only the low 32 bits mean anything.
@@ -123,38 +112,54 @@ end
 ---@param ... integer|string|pcrun.Buffer|pcrun.Float
 ---@return integer
 function Library:call(name, ...)
-  local address, loaded = find_symbol(self, name, "function"), loaded_of[self]
-  local integers, floats = arguments.sort(name, table.pack(...))
-  loaded.is_touched = true
-  integers = arguments.registers(integers, loaded.kept)
-  return core.call({ address = address, integers = integers, floats = floats }, name)
+  local loaded = check_symbol(self, name, "function")
+  return require("pcrun.workload.direct-call").call(
+    loaded,
+    name,
+    arguments.sort(name, table.pack(...))
+  )
 end
 
 ---@param name string
 ---@return integer
 function Library:address(name)
-  local address = find_symbol(self, name)
-  loaded_of[self].is_touched = true
-  return address
+  local loaded = check_symbol(self, name)
+  loaded.is_touched = true
+  return loaded:address(name) --[[@as integer]]
 end
 
----An event that reads an exported `uint64_t`.
+---An event that reads the `uint64_t` of that name in each case's own library.
 ---@param name string
+---@param owner pcrun.Loaded? whose it is where a case has no library, as a Lua workload has none
 ---@return pcrun.Event
-function Library:counter(name)
-  local address, size = find_symbol(self, name, "variable")
-  if size ~= 8 then
-    errors.raise("'%s' has %d bytes; a counter must be a uint64_t", name, size)
+function library.counter(name, owner)
+  local function locate(loaded)
+    loaded = loaded and loaded.file and loaded or owner or loaded_files.kernels
+    local kind, size = loaded:symbol(name)
+    if kind ~= "variable" or size ~= 8 then
+      return nil, ("%s exports no uint64_t of that name"):format(loaded.title)
+    end
+    return loaded:address(name)
   end
+  local key = ("variable:%s:%s"):format(owner and owner.file, name)
   return {
     is_event = true,
     source = "variable",
     name = name,
-    key = ("variable:%x"):format(address),
-    address = address,
-    owner = loaded_of[self],
+    key = key,
+    locate = locate,
     encodings = {},
   }
+end
+
+---@param name string
+---@return pcrun.Event
+function Library:counter(name)
+  local loaded, size = check_symbol(self, name, "variable")
+  if size ~= 8 then
+    errors.raise("'%s' has %d bytes; a counter must be a uint64_t", name, size)
+  end
+  return library.counter(name, loaded)
 end
 
 local methods = {}
@@ -177,7 +182,7 @@ local function index(self, name)
   local names = exports(loaded)
   if not loaded.file then
     errors.unknown("kernel", name, names)
-  elseif core.find_symbol(loaded.handle, name) then
+  elseif loaded:symbol(name) then
     errors.raise("'%s' is not a PCRUN_WORKLOAD; call it through lib:bind(\"%s\")", name, name)
   end
   tables.append(names, tables.keys(methods))
@@ -206,36 +211,21 @@ local function wrap(loaded)
 end
 
 ---@type table<string, pcrun.Workload>
-library.kernels = wrap { handle = core.open_library(), title = "pcrun", kept = {} }
+library.kernels = wrap(loaded_files.kernels)
 
 ---@param file string a full path, or a name for the dynamic loader to find
 ---@param title string
 ---@param placed (fun(process: integer, seed: integer): string)?
 ---@return pcrun.Library
 function library.open(file, title, placed)
-  local handle, found = core.open_library(file)
-  if not handle then
-    errors.raise(
-      "cannot load %s: %s",
-      title,
-      (found:gsub("^" .. file:gsub("%p", "%%%0") .. ": ", ""))
-    )
-  end
-  -- The loader would hand back the old code, and the numbers would be that code's.
-  local status = core.file_status(found)
-  local version = status and ("%d %d"):format(status.inode, status.modified) or ""
-  if (version_of[found] or version) ~= version then
-    errors.raise("%s has changed since it was loaded; give the new build another name", title)
-  end
+  local loaded = loaded_files.open(file, title)
   for _, name in ipairs(tables.keys(methods)) do
-    if core.find_symbol(handle, WORKLOAD_PREFIX .. name) then
+    if loaded:symbol(WORKLOAD_PREFIX .. name) then
       errors.raise("%s has a workload named '%s', like a library's method; rename it", title, name)
     end
   end
-  version_of[found] = version
-  by_file[found] = by_file[found]
-    or wrap { handle = handle, file = found, title = title, kept = {}, placed = placed }
-  return by_file[found]
+  loaded.placed, library_of[loaded] = placed, library_of[loaded] or wrap(loaded)
+  return library_of[loaded]
 end
 
 ---Loads a library beside the script, from the current folder, or from the system's.

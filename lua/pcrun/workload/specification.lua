@@ -75,6 +75,10 @@ end
 ---@param params table<string, any>? those that C may read
 ---@return table
 function specification.new(workload, options, params)
+  if options.cpus and workload.loaded and workload.loaded.conflict then
+    local text = "%s cannot both share memory with the script and run on 'threads': %s"
+    errors.raise(text, workload.loaded.title, workload.loaded.conflict)
+  end
   local parameters = {}
   for index, name in ipairs(tables.keys(params or {})) do
     parameters[index] = parameter(workload.name, name, workload.params[name])
@@ -93,6 +97,7 @@ function specification.new(workload, options, params)
   return {
     name = workload.name,
     seed = options.seed,
+    float_mode = workload.loaded and workload.loaded.float_mode,
     parameters = parameters,
     evict = options.cold and bytes_to_evict() or nil,
     cpus = options.cpus,

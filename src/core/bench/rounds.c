@@ -4,7 +4,6 @@
 #include "core/bench/watch.h"
 #include "core/clock.h"
 #include "core/interrupt.h"
-#include "core/job/run.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,40 +30,46 @@ void pc_rounds_close(struct pc_rounds *rounds)
 }
 
 static enum pc_rounds_end run_epoch(struct pc_rounds *rounds, size_t index,
-                                    const struct pc_rounds_run *run, struct pc_watch *watch)
+                                    const struct pc_rounds_run *run, struct pc_watch *watch,
+                                    struct pc_waiting *waiting)
 {
     struct pc_slot *slot = &rounds->slots[index];
-    uint64_t words[PC_EPOCH_WORDS];
+    uint64_t words[PC_EPOCH_WORDS] = {0}, seed = pc_derive_seed(rounds->seed, rounds->finished);
     bool succeeded;
     if (run->running_case)
-        pc_running_case_show(run->running_case, slot->number, slot->meter != NULL);
-    if (slot->meter) {
-        slot->job->context.seed = pc_derive_seed(rounds->seed, rounds->finished);
-        pc_meter_reset(slot->meter);
-        pc_watch_begin(watch);
-        pc_measure(slot->meter, slot->job, slot->iterations);
-        pc_watch_end(watch, words);
+        pc_running_case_show(run->running_case, slot->number, slot->meter || slot->worker);
+    if (!slot->worker && waiting->is_waiting) {
+        pc_waiting_end(waiting);
+        pc_watch_reset(watch);
+    }
+    if (slot->worker) {
+        struct pc_request request = {slot->remote_slot, slot->iterations, seed, waiting->cpu};
+        pc_waiting_begin(waiting, waiting->cpu);
+        succeeded =
+            pc_epoch_ask(slot->worker, &request, words, slot->remote_words, slot->word_count);
+    } else if (slot->meter) {
+        pc_epoch_run(slot->meter, slot->job, slot->iterations, seed, watch, words);
         succeeded = !slot->job->failed;
     } else {
+        /* This thread only waits for the work, so what happens to it says nothing. */
         pc_watch_begin(watch);
         succeeded = run->run_elsewhere(run->argument, index);
         pc_watch_end(watch, words);
+        words[PC_EPOCH_LOST] = words[PC_EPOCH_FLAGS] = 0;
     }
     /* The workload may have failed because of the signal, so that is looked at first. */
     if (pc_interrupted())
         return PC_ROUNDS_INTERRUPTED;
     if (!succeeded)
         return PC_ROUNDS_FAILED;
-    /* This thread only waited for the work, so what happened to it says nothing. */
-    if (!slot->meter || slot->job->team)
-        words[PC_EPOCH_LOST] = words[PC_EPOCH_FLAGS] = 0;
+    const uint64_t *counted = slot->meter ? slot->meter->words : slot->remote_words;
     bool logged = pc_log_append(&slot->log, words, PC_EPOCH_WORDS) &&
-                  (!slot->meter || pc_log_append(&slot->log, slot->meter->words, slot->word_count));
+                  pc_log_append(&slot->log, counted, slot->word_count);
     return logged ? PC_ROUNDS_DONE : PC_ROUNDS_OUT_OF_MEMORY;
 }
 
 static enum pc_rounds_end run_round(struct pc_rounds *rounds, struct pc_rounds_run *run,
-                                    struct pc_watch *watch)
+                                    struct pc_watch *watch, struct pc_waiting *waiting)
 {
     size_t cases = rounds->cases;
     for (size_t pass = 0; pass < rounds->passes; pass++) {
@@ -72,7 +77,7 @@ static enum pc_rounds_end run_round(struct pc_rounds *rounds, struct pc_rounds_r
                        rounds->order);
         for (size_t place = 0; place < cases; place++) {
             run->failed_slot = pass * cases + rounds->order[place];
-            enum pc_rounds_end end = run_epoch(rounds, run->failed_slot, run, watch);
+            enum pc_rounds_end end = run_epoch(rounds, run->failed_slot, run, watch, waiting);
             if (end != PC_ROUNDS_DONE)
                 return end;
         }
@@ -80,7 +85,8 @@ static enum pc_rounds_end run_round(struct pc_rounds *rounds, struct pc_rounds_r
     return PC_ROUNDS_DONE;
 }
 
-enum pc_rounds_end pc_rounds_run(struct pc_rounds *rounds, struct pc_rounds_run *run)
+static enum pc_rounds_end run_rounds(struct pc_rounds *rounds, struct pc_rounds_run *run,
+                                     struct pc_waiting *waiting)
 {
     struct pc_watch watch;
     pc_watch_reset(&watch);
@@ -88,7 +94,7 @@ enum pc_rounds_end pc_rounds_run(struct pc_rounds *rounds, struct pc_rounds_run 
         if (added > 0 && pc_now() >= run->deadline)
             break;
         enum pc_rounds_end end =
-            pc_interrupted() ? PC_ROUNDS_INTERRUPTED : run_round(rounds, run, &watch);
+            pc_interrupted() ? PC_ROUNDS_INTERRUPTED : run_round(rounds, run, &watch, waiting);
         for (size_t i = 0; i < rounds->cases * rounds->passes; i++) {
             struct pc_slot *slot = &rounds->slots[i];
             if (end == PC_ROUNDS_DONE)
@@ -101,6 +107,15 @@ enum pc_rounds_end pc_rounds_run(struct pc_rounds *rounds, struct pc_rounds_run 
         rounds->finished++;
     }
     return PC_ROUNDS_DONE;
+}
+
+enum pc_rounds_end pc_rounds_run(struct pc_rounds *rounds, struct pc_rounds_run *run)
+{
+    struct pc_waiting waiting;
+    pc_waiting_init(&waiting);
+    enum pc_rounds_end end = run_rounds(rounds, run, &waiting);
+    pc_waiting_end(&waiting);
+    return end;
 }
 
 struct pc_disturbances pc_slot_totals(const struct pc_slot *slot, uint64_t *sums)

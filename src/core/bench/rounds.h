@@ -5,13 +5,15 @@
 
 #include "core/bench/log.h"
 #include "core/bench/running_case.h"
-#include "core/job/job.h"
+#include "core/bench/turns.h"
 
 /* One case under one set of counters. Its log has, for each epoch, PC_EPOCH_WORDS (see watch.h)
  * and then the meter's words. */
 struct pc_slot {
     struct pc_meter *meter; /* null for a case that is measured elsewhere, such as a command */
     struct pc_job *job;
+    const struct pc_worker *worker; /* in place of those two, with its number for this slot */
+    uint64_t remote_slot, *remote_words;
     uint64_t iterations;
     uint64_t number;   /* its case's, to show as running_case */
     size_t word_count; /* the meter's, so that the log outlives it */

@@ -2,6 +2,7 @@
 
 #include "core/job/crash.h"
 #include "core/job/evictor.h"
+#include "core/job/float_mode.h"
 #include "core/job/prefault.h"
 #include "core/regions.h"
 
@@ -18,12 +19,32 @@ static void run_cold(pcrun_context *context, uint64_t n)
     }
 }
 
+/* What holds while the workload's own code runs. */
+struct outside {
+    const char *blamed;
+    uint64_t float_mode;
+};
+
+static struct outside enter(const struct pc_job *job)
+{
+    return (struct outside){.blamed = pc_crash_blame(job->name),
+                            .float_mode =
+                                job->has_float_mode ? pc_float_mode_enter(job->float_mode) : 0};
+}
+
+static void leave(const struct pc_job *job, struct outside outside)
+{
+    if (job->has_float_mode)
+        pc_float_mode_enter(outside.float_mode);
+    pc_crash_blame(outside.blamed);
+}
+
 static void call_step(struct pc_job *job, void (*step)(pcrun_context *))
 {
-    const char *outer = pc_crash_blame(job->name);
+    struct outside outside = enter(job);
     if (step)
         step(&job->context);
-    pc_crash_blame(outer);
+    leave(job, outside);
 }
 
 void pc_job_setup(struct pc_job *job)
@@ -46,19 +67,19 @@ void pc_job_teardown(struct pc_job *job)
 
 void pc_job_run_alone(struct pc_job *job, uint64_t n)
 {
-    const char *outer = pc_crash_blame(job->name);
+    struct outside outside = enter(job);
     job->run(&job->context, n);
-    pc_crash_blame(outer);
+    leave(job, outside);
 }
 
 void pc_measure_alone(struct pc_meter *meter, struct pc_job *job, uint64_t n)
 {
     meter->words[PC_METER_MEASURES]++;
-    const char *outer = pc_crash_blame(job->name);
+    struct outside outside = enter(job);
     pc_meter_start(meter);
     job->run(&job->context, n);
     pc_meter_stop(meter);
-    pc_crash_blame(outer);
+    leave(job, outside);
     meter->words[PC_METER_BYTES] += n * job->bytes;
     meter->words[PC_METER_ITEMS] += n * job->items;
 }

@@ -32,6 +32,8 @@ struct pc_job {
     size_t parameter_count;
     const struct pc_evictor *evictor; /* for cold runs */
     struct pc_team *team;             /* for a job of several threads; see team.h */
+    bool has_float_mode;              /* its library chose one; see float_mode.h */
+    uint64_t float_mode;
 
     /* What the workload has said. Nothing is allocated, as it may speak while it is measured. */
     bool failed, has_answer;

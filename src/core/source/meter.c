@@ -212,6 +212,11 @@ void pc_resume(void)
     }
 }
 
+bool pc_meter_any_started(void)
+{
+    return newest_started != NULL;
+}
+
 bool pc_meter_is_inherited(const struct pc_meter *meter)
 {
     return meter->forks != forks;

@@ -51,6 +51,8 @@ void pc_meter_copy(const struct pc_meter *meter, uint64_t *words);
 void pc_suspend(void);
 void pc_resume(void);
 
+bool pc_meter_any_started(void);
+
 /* For the child of a fork, which must leave its parent's counters alone. */
 void pc_meter_forget_started(void);
 

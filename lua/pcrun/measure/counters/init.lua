@@ -42,7 +42,8 @@ function Counters:calibrate()
     cost.calibrate(self.meter, self.list)
   elseif self.scope.kind == "team" then
     -- A team's threads can run only their job, so the same counters are tried on this one.
-    local here <close> = counters.open(self.pass, counters.OWN)
+    local here <close> =
+      counters.open(self.pass, tables.merge({ library = self.scope.library }, counters.OWN))
     for index, each in ipairs(self.list) do
       each.cost = here.list[index].cost
     end

@@ -46,7 +46,15 @@ end
 ---@param event pcrun.Event
 ---@return pcrun.OpenCounter
 function plain.variable(builder, event)
-  local source = assert(core.variable_source(event.address))
+  local address, problem = event.locate(builder.scope.library)
+  if not address then
+    return {
+      event = event,
+      parts = {},
+      refusal = { status = "unsupported", reason = problem, code = "ENOENT" },
+    }
+  end
+  local source = assert(core.variable_source(address))
   return { event = event, parts = { builder:place({}, builder:add(source), 0) } }
 end
 
@@ -100,7 +108,7 @@ function plain.rusage(builder, event)
     open_peak(builder, counter)
   else
     counter.parts = parts_of(builder, "usage", function()
-      return core.usage_source(builder.scope.inherit)
+      return core.usage_source(kind == "own" and builder.scope.inherit)
     end, USAGE_WORDS[name])
   end
   return counter

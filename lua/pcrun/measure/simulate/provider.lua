@@ -2,6 +2,7 @@
 
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
+local share = require "pcrun.base.share"
 local tables = require "pcrun.base.tables"
 local units = require "pcrun.base.units"
 
@@ -49,6 +50,8 @@ local function without_clock(given)
     errors.raise "'together' cannot be used with --simulate, whose counts are exact without it"
   end
   local options = tables.merge({}, given)
+  units.check_duration("duration", given.duration or "1s")
+  share.check("precision", given.precision or 0)
   options.rounds, options.duration, options.precision = given.rounds or ROUNDS, nil, nil
   options.warmup = counted_warmup(given.warmup or 1)
   return options

@@ -30,6 +30,24 @@ local function caches_of(choices)
   return require("pcrun.measure.simulate.geometry").choose(choices or {}, machine.caches)
 end
 
+---What runs pcrun under Callgrind.
+---@param valgrind string
+---@param caches pcrun.Geometry
+---@param folder string
+---@param argv string[]
+---@return string[]
+local function command_of(valgrind, caches, folder, argv)
+  return tables.append(callgrind.arguments(valgrind, caches, folder), {
+    "--instr-atstart=no",
+    "--collect-atstart=no",
+    "--separate-threads=yes",
+    "--max-threads=1100",
+    assert(core.real_path "/proc/self/exe"),
+    "--simulating-in",
+    folder,
+  }, argv)
+end
+
 ---Runs the whole command line under Callgrind, and ends as it did.
 ---@param argv string[]
 ---@param choices string[]? those of --simulate-cache
@@ -42,15 +60,7 @@ function start.outside(argv, choices)
     errors.exit(1, ("--simulate cannot make a scratch folder in %s: %s"):format(parent, folder))
   end
 
-  local arguments = tables.append(callgrind.arguments(valgrind, caches, folder), {
-    "--instr-atstart=no",
-    "--collect-atstart=no",
-    "--separate-threads=yes",
-    "--max-threads=1100",
-    assert(core.real_path "/proc/self/exe"),
-    "--simulating-in",
-    folder,
-  }, argv)
+  local arguments = command_of(valgrind, caches, folder, argv)
   local status, problem = supervisor:run(table.unpack(arguments))
   if not status then
     errors.exit(1, "cannot start Valgrind: " .. problem)
@@ -71,9 +81,13 @@ function start.inside(folder, choices)
   elseif not core.callgrind_attach(folder .. "/" .. callgrind.DUMP) then
     errors.exit(1, "the `valgrind` on the PATH did not run pcrun under Valgrind")
   end
-  settings.get().simulate =
-    { valgrind = find_valgrind(), folder = folder, caches = caches_of(choices) }
-  tables.merge(require "pcrun.measure.provider", require "pcrun.measure.simulate.provider")
+  local valgrind, caches = find_valgrind(), caches_of(choices)
+  settings.get().simulate = { valgrind = valgrind, folder = folder, caches = caches }
+  local provider = require "pcrun.measure.provider"
+  tables.merge(provider, require "pcrun.measure.simulate.provider")
+  function provider.own_command()
+    return command_of(valgrind, caches, folder, choices or {})
+  end
 end
 
 return start

@@ -2,7 +2,7 @@
 
 local errors = require "pcrun.base.errors"
 local policy = require "pcrun.verb.bench.policy"
-local share = require "pcrun.verb.bench.share"
+local share = require "pcrun.base.share"
 local units = require "pcrun.base.units"
 
 local budget = {}

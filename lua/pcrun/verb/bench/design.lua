@@ -2,12 +2,11 @@
 
 local budget = require "pcrun.verb.bench.budget"
 local calls = require "pcrun.run.call"
+local counting = require "pcrun.verb.bench.counting"
 local errors = require "pcrun.base.errors"
-local event_set = require "pcrun.event.set"
-local planner = require "pcrun.measure.counters.planner"
 local policy = require "pcrun.verb.bench.policy"
 local provider = require "pcrun.measure.provider"
-local share = require "pcrun.verb.bench.share"
+local share = require "pcrun.base.share"
 local stopping = require "pcrun.statistics.stopping"
 local tables = require "pcrun.base.tables"
 
@@ -34,14 +33,10 @@ local OPTIONS = {
 ---@field added table<pcrun.Subject, true>? under `has`, those that the baseline lacks
 ---@field removed pcrun.Subject[]? those that only it has, which are not run
 
----@class pcrun.Design
+---@class pcrun.Design: pcrun.BenchCounting
 ---@field call pcrun.Call
 ---@field effort pcrun.Effort
 ---@field events string|table as given, or the default
----@field plan pcrun.Plan
----@field cost_event pcrun.Event it sizes the epochs
----@field cost_place integer? among the set's items
----@field reported (pcrun.Event|pcrun.Metric)[] the first of those items, which were asked for
 ---@field comparisons pcrun.Comparison[]
 ---@field threshold number
 ---@field alpha number for a value's interval
@@ -125,24 +120,6 @@ local function default_events(subjects)
   return provider.bench_events
 end
 
----@param self pcrun.Design
-local function plan_events(self)
-  local set = event_set.new(self.events)
-  if not set.items[1] then
-    errors.raise("'events' is empty; leave it out to compare %s", provider.bench_events)
-  end
-  local count = #set.items
-  local key = event_set.new(provider.cost_event).events[1].key
-  if not tables.positions(tables.column(set.events, "key"))[key] then
-    set = event_set.new { self.events, provider.cost_event }
-  end
-  self.cost_event = set.events[tables.positions(tables.column(set.events, "key"))[key]]
-  self.cost_place = tables.positions(set.items)[self.cost_event]
-  self.reported = table.move(set.items, 1, count, 1, {})
-  -- An epoch is far too short to be multiplexed, and the work is being repeated anyway.
-  self.plan = planner.plan(set, { passes = true })
-end
-
 ---@param spec any pc.bench's table
 ---@return pcrun.Design
 function design.read(spec)
@@ -166,7 +143,7 @@ function design.read(spec)
   if options.together then
     self.events = require("pcrun.verb.bench.together-options").events(options.events)
   end
-  plan_events(self)
+  tables.merge(self, counting.plan(self.events))
   call:note(self.plan.notes)
   return self
 end

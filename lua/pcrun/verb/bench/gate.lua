@@ -6,7 +6,7 @@ local notes = require "pcrun.result.notes"
 local numbers = require "pcrun.base.numbers"
 local rates = require "pcrun.verb.rates"
 local results = require "pcrun.result"
-local share = require "pcrun.verb.bench.share"
+local share = require "pcrun.base.share"
 local tables = require "pcrun.base.tables"
 local units = require "pcrun.base.units"
 

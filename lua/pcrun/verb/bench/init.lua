@@ -5,6 +5,7 @@ local ending = require "pcrun.run.ending"
 local interrupt = require "pcrun.base.interrupt"
 local judge = require "pcrun.verb.bench.judge"
 local labels = require "pcrun.result.labels"
+local objects = require "pcrun.verb.bench.objects"
 local placement_note = require "pcrun.verb.bench.placement-note"
 local policy = require "pcrun.verb.bench.policy"
 local processes = require "pcrun.verb.bench.processes"
@@ -130,6 +131,7 @@ local function run_comparison(design, index, line, all)
   if comparison.baseline and call.options.answers ~= false then
     call:note(warnings.answers(cases, answers))
   end
+  call:note(objects.complete(comparison.subjects, cases))
   call:note(placement_note(comparison, cases, count))
   if comparison.removed then
     require("pcrun.verb.bench.suites").complete(design, comparison, cases, #all)

@@ -40,18 +40,17 @@ end
 ---@param data table
 ---@return { measured: pcrun.Measured[], notes: string[] }
 function processes.work(data)
-  local worker = require "pcrun.run.worker"
+  local description = require "pcrun.run.description"
   local spec, assignment = data.options, data.assignment
   assignment.padding = padding(assignment.process)
-  tables.append(spec, tables.map(data.workloads, worker.restore_workload))
-  spec.events = worker.restore_events(data.events)
+  tables.append(spec, tables.map(data.workloads, description.workload))
+  spec.events = description.events(data.events)
   local design = design_of.read(spec)
   assignment.subjects, assignment.progress =
     design.call.points[1], progress.adopt(assignment.progress)
   for place, subject in ipairs(assignment.subjects) do
     subject.point = { threads = data.threads[place] }
   end
-  local _ <close> = interrupt.catch() --[[@as any]]
   return { measured = rounds.run(design, assignment), notes = design.call.notes }
 end
 
@@ -60,7 +59,7 @@ end
 ---@return pcrun.Measured[]?
 ---@return pcrun.Ending? failure
 local function in_fresh_process(design, assignment)
-  local worker, call = require "pcrun.run.worker", design.call
+  local description, call = require "pcrun.run.description", design.call
   local data =
     { options = {}, workloads = {}, threads = {}, assignment = tables.merge({}, assignment) }
   for _, name in ipairs(PASSED_ON) do
@@ -68,15 +67,17 @@ local function in_fresh_process(design, assignment)
   end
   for place, subject in ipairs(assignment.subjects) do
     data.workloads[place] =
-      worker.describe_workload(subject:workload(), assignment.process, call.seed)
+      description.of_workload(subject:workload(), assignment.process, call.seed)
     data.threads[place] = subject.point.threads
   end
-  data.events = worker.describe_events(design.events, assignment.process, call.seed)
+  data.events = description.of_events(design.events)
   data.assignment.subjects = nil
-  local env = { PCRUN_PADDING = padding(assignment.process) }
-  local answer, failure = worker.call("pcrun.verb.bench.processes", "work", data, env)
+  local fresh <close> =
+    require("pcrun.run.worker").start { PCRUN_PADDING = padding(assignment.process) }
+  local answer, raised, death = fresh:try("pcrun.verb.bench.processes", "work", data)
   call:note(answer and answer.notes)
-  return answer and answer.measured, failure
+  return answer and answer.measured,
+    raised and (raised.ending or { error = raised.message }) or death
 end
 
 ---@param design pcrun.Design

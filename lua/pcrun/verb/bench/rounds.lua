@@ -1,10 +1,10 @@
 -- One comparison in one process: set-up, calibration, the rounds, and what they come to.
 
 local budget = require "pcrun.verb.bench.budget"
+local builds = require "pcrun.run.builds"
 local calibration = require "pcrun.verb.bench.calibration"
 local check = require "pcrun.workload.check"
 local core = require "pcrun.core"
-local counters = require "pcrun.measure.counters"
 local errors = require "pcrun.base.errors"
 local interrupt = require "pcrun.base.interrupt"
 local judge = require "pcrun.verb.bench.judge"
@@ -38,6 +38,8 @@ local tables = require "pcrun.base.tables"
 ---@field package runner pcrun.Runner
 ---@field package running any?
 ---@field package lead_in any? rounds that are run just before those that count
+---@field package in_worker table<pcrun.Workload, boolean>
+---@field package has_peaks boolean
 ---@field package together pcrun.Together?
 ---@field package set_up pcrun.BenchCase[] in the order in which they were
 local Rounds = {}
@@ -48,6 +50,12 @@ local rounds = {}
 local SLICE = 100000000
 -- A run that aims at a precision lasts at least this long, so that rare costs get their turn.
 local SHORTEST_PRECISE_RUN = 250000000
+
+local SHARED_PEAK = {
+  status = "not-counted",
+  reason = "cases that share the script's process have no peaks of their own; use pc.count",
+  code = "EOPNOTSUPP",
+}
 
 ---Says who is at fault if the process now dies.
 ---@package
@@ -67,6 +75,10 @@ function Rounds:new_case(subject, number)
   self:blame(number)
   local case =
     { name = subject.name, number = number, iterations = 1, slots = {}, running = self.running }
+  case.cost_event, case.seed = self.design.cost_event, call.seed
+  if self.in_worker[subject:workload()] then
+    return require("pcrun.verb.bench.worker-case").new(case, self.design, subject, self.has_peaks)
+  end
   case.job, case.counters = self.runner:set_up(subject)
   if subject:is_command() then
     case.runner, case.ignores_failure = self.runner, call.options.ignore_failure
@@ -75,14 +87,27 @@ function Rounds:new_case(subject, number)
     end
     return require("pcrun.verb.bench.command-case").new(case)
   end
-  case.cost_event, case.seed = self.design.cost_event, call.seed
+  if self.has_peaks then
+    for _, opened in ipairs(case.counters) do
+      opened:counter(self.design.peak).refusal = SHARED_PEAK
+    end
+  end
   return require("pcrun.verb.bench.job-case").new(case)
 end
 
 ---@package
 ---@param assignment pcrun.Assignment
 function Rounds:set_up_cases(assignment)
-  local subjects = assignment.subjects
+  local subjects, jobs = assignment.subjects, {}
+  for _, subject in ipairs(subjects) do
+    if not subject:is_command() then
+      table.insert(jobs, subject:workload())
+    end
+  end
+  -- A peak is a whole process's, so each case then needs one to itself.
+  self.has_peaks = self.design.peak ~= nil and #jobs > 1
+  local wanted = { builds = true, cases = self.has_peaks }
+  self.in_worker = builds.choose(jobs, self.design.call.options, wanted)
   for turn = 1, #subjects do
     -- Who is set up first gets different memory, so processes take turns.
     local place = (turn + assignment.process - 2) % #subjects + 1
@@ -234,6 +259,17 @@ function Rounds:needs_lead_in(allowed)
   return provider.lead_in_rounds > 0 and allowed.warmup_iterations ~= 0 and not has_command
 end
 
+---@package
+---@param bound "least"|"most"
+---@return integer nanoseconds used by threads and processes that the cases started
+function Rounds:time_of_others(bound)
+  local time = select(bound == "least" and 1 or 2, core.time_of_others())
+  for _, case in ipairs(self.cases) do
+    time = time + (case.time_of_others and case:time_of_others(bound) or 0)
+  end
+  return time
+end
+
 ---Time is the same whoever does the work, and commands and teams have other threads of right.
 ---@package
 function Rounds:note_others()
@@ -277,10 +313,7 @@ end
 ---@return pcrun.Measured[] measured for each subject; none if a signal came before a whole round
 function rounds.run(design, assignment)
   local call, passes = design.call, design.plan.passes
-  local function open(where, pass)
-    return counters.open(passes[pass], where)
-  end
-  local running <close> = runner.new(call, { open = open, passes = #passes })
+  local running <close> = runner.new(call, design.measuring)
   local self <close> = setmetatable({ design = design, cases = {}, set_up = {}, count = 0 }, Rounds)
   self.runner, self.baseline, self.progress = running, assignment.baseline, assignment.progress
   if assignment.running_file then
@@ -302,12 +335,12 @@ function rounds.run(design, assignment)
 
   local laid_out <close> = self:lay_out(call.seed + (assignment.process - 1 << 32))
   local lead_in <close> = self:needs_lead_in(allowed) and self:lay_out(~call.seed) or nil
-  local _, others_before = core.time_of_others()
+  local others_before = self:time_of_others "most"
   self.rounds, self.lead_in = laid_out, lead_in
   self:spend(allowed, began)
   if self.count == 0 then
     return {}
-  elseif core.time_of_others() > others_before then
+  elseif self:time_of_others "least" > others_before then
     self:note_others()
   end
   return self:conclude(answers or self:answers())

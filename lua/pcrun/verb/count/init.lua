@@ -74,7 +74,7 @@ local function new_count(call)
     local function open(where)
       return counters.open(pass, where)
     end
-    return { open = open, inherits_teams = true }
+    return { open = open, is_team_whole = true }
   end
 
   function self.join(plan, by_pass, name)
@@ -96,7 +96,7 @@ local function count_subject(counting, subject)
     tables.keys(options.KINDS),
     "'%s' is for a command, or for a scope with no workload"
   )
-  return require("pcrun.verb.count.job").case(counting, subject)
+  return require("pcrun.verb.count.job").case(counting, subject, "pcrun.verb.count")
 end
 
 ---Counts processes, threads or CPUs for a while, with no workload.
@@ -117,6 +117,14 @@ local function count_scope(counting)
     running:watch(timing.duration and timing.duration + (timing.delay or 0), waiting.attend)
   local counts = require "pcrun.verb.count.values"(opened, waiting.total, timing.per)
   return waiting:conclude(counts, waiting.total.usage.time)
+end
+
+---In a worker: measures the one case that it is given.
+---@param call pcrun.Call
+---@param subject pcrun.Subject
+---@return table
+function count.work(call, subject)
+  return require("pcrun.verb.count.job").measure(new_count(call), subject)
 end
 
 ---@param spec table|function a workload, or workloads and options by name

@@ -14,7 +14,7 @@ local job_count = {}
 ---@return { counts: pcrun.Counts, totals: table[], info: pcrun.JobInfo }
 local function run_pass(counting, subject, pass)
   local running <close> = runner.new(counting.call, counting.measuring(pass))
-  local job <close>, instruments = running:set_up(subject)
+  local job, instruments = running:set_up(subject)
   local counters, _, others_before = instruments[1], core.time_of_others()
   counters.meter:measure(job, counting.iterations)
   if core.time_of_others() > others_before then
@@ -23,9 +23,6 @@ local function run_pass(counting, subject, pass)
   counting.call:note(counters.notes)
 
   local counts, info = { values = counters:values() }, job:info()
-  if info.returned then
-    require("pcrun.workload.check").enforce(subject:workload(), info.returned)
-  end
   if counters.scope.kind == "team" then
     counts.parts = {}
     for index, target in ipairs(counters.scope.targets) do
@@ -39,18 +36,37 @@ end
 
 ---@param counting pcrun.Count
 ---@param subject pcrun.Subject
+---@return { counts: pcrun.Counts, info: pcrun.JobInfo }
+function job_count.measure(counting, subject)
+  local plan = counting.plan(subject:workload().kind.repeatable)
+  local by_pass = tables.map(plan.passes, function(pass)
+    return run_pass(counting, subject, pass)
+  end)
+  local info = by_pass[1].info
+  for index = 2, #by_pass do
+    info.returned = info.returned and tables.append(info.returned, by_pass[index].info.returned)
+  end
+  return { counts = counting.join(plan, by_pass, subject.name), info = info }
+end
+
+---@param counting pcrun.Count
+---@param subject pcrun.Subject
+---@param module string whose `work` measures a case in a worker
 ---@return table case
-function job_count.case(counting, subject)
+function job_count.case(counting, subject, module)
   local call = counting.call
   if call.options.duration then
     errors.raise "pc.count runs a workload for 'iterations'; 'duration' is for a scope without one"
   end
   local plan = counting.plan(subject:workload().kind.repeatable)
   local found, failure = call:isolated(function()
-    local by_pass = tables.map(plan.passes, function(pass)
-      return run_pass(counting, subject, pass)
-    end)
-    return { counts = counting.join(plan, by_pass, subject.name), info = by_pass[1].info }
+    local found = subject:is_of_a_file()
+        and require("pcrun.run.builds").measure(call, subject, module, { builds = true })
+      or job_count.measure(counting, subject)
+    if found.info.returned then
+      require("pcrun.workload.check").enforce(subject:workload(), found.info.returned)
+    end
+    return found
   end)
 
   local case =

@@ -50,7 +50,7 @@ end
 ---@return pcrun.SampledCase
 local function sample_job(sampling, subject)
   local running <close> = runner.new(sampling.call, sampling)
-  local job <close>, instruments = running:set_up(subject)
+  local job, instruments = running:set_up(subject)
   local session, iterations = instruments[1], sampling.iterations
   warm_up(sampling.warmup, function(count)
     job:run(count)
@@ -66,11 +66,7 @@ local function sample_job(sampling, subject)
   if core.time_of_others() - session:own_time() - others_before > LEAST_WORK_OF_OTHERS then
     running:note_others(session, subject.name)
   end
-  local run, info = session:take(), job:info()
-  if info.returned then
-    require("pcrun.workload.check").enforce(subject:workload(), info.returned)
-  end
-  return { runs = { run }, info = info, fields = { iterations = iterations } }
+  return { runs = { session:take() }, info = job:info(), fields = { iterations = iterations } }
 end
 
 ---A run of the warm-up. It leaves pcrun's input and output to the runs that are sampled.
@@ -113,21 +109,36 @@ local function sample_command(sampling, subject)
   end
 end
 
+---The same for a process other than the script's, to which raw samples cannot be sent.
 ---@param sampling pcrun.Sampling
 ---@param subject pcrun.Subject
 ---@return pcrun.SampledCase
-function case.sample(sampling, subject)
+function case.sample_apart(sampling, subject)
+  local found = sample_job(sampling, subject)
+  local run = found.runs[1]
+  run.raw, run.dropped = nil, 0
+  for _, stack in ipairs(run.stacks) do
+    run.dropped = run.dropped + stack.samples
+  end
+  return found
+end
+
+---@param sampling pcrun.Sampling
+---@param subject pcrun.Subject
+---@param module string whose `work` samples a case in a worker
+---@return pcrun.SampledCase
+function case.sample(sampling, subject, module)
+  local call = sampling.call
   if subject:is_command() then
     return sample_command(sampling, subject)
   end
-  local sampled, failure = sampling.call:isolated(function()
-    local found = sample_job(sampling, subject)
-    local run = found.runs[1]
-    if sampling.call.isolate then
-      run.raw, run.dropped = nil, 0
-      for _, stack in ipairs(run.stacks) do
-        run.dropped = run.dropped + stack.samples
-      end
+  local sampled, failure = call:isolated(function()
+    -- For the sake of its raw samples, a build stays here unless it would not run its own code.
+    local found = subject:is_of_a_file()
+        and require("pcrun.run.builds").measure(call, subject, module, {})
+      or (call.isolate and case.sample_apart or sample_job)(sampling, subject)
+    if found.info.returned then
+      require("pcrun.workload.check").enforce(subject:workload(), found.info.returned)
     end
     return found
   end)

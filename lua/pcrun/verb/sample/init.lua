@@ -90,7 +90,7 @@ local function sample_workloads(sampling)
     local _ <close> = stopped.guard({ subject }, cases, function()
       return conclude(sampling, cases, runs)
     end)
-    local sampled = require("pcrun.verb.sample.case").sample(sampling, subject)
+    local sampled = require("pcrun.verb.sample.case").sample(sampling, subject, "pcrun.verb.sample")
     table.insert(cases, tables.merge(call:conclude(subject, sampled.info), sampled.fields))
     for _, run in ipairs(sampled.runs) do
       run.case = #cases
@@ -103,6 +103,14 @@ local function sample_workloads(sampling)
   local watched = scope.name(call.options)
   call:note(watched and ("the samples are of %s, for as long as the workload ran"):format(watched))
   return cases, runs
+end
+
+---In a worker: samples the one case that it is given.
+---@param call pcrun.Call
+---@param subject pcrun.Subject
+---@return pcrun.SampledCase
+function sample.work(call, subject)
+  return require("pcrun.verb.sample.case").sample_apart(new_sampling(call), subject)
 end
 
 ---@param spec table|function a workload, or workloads and options by name

@@ -174,7 +174,7 @@ function notes.add(profile, request, runs)
     counted(profile.dropped, "raw sample"),
     runs[1].raw
         and ("past the %s that 'memory' allows"):format(numbers.quantity(request.memory, "B"))
-      or "with the isolated process"
+      or "with the process that ran the case"
   )
   local case = profile.cases[runs[1].case]
   say(

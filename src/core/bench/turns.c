@@ -1,0 +1,79 @@
+#include "core/bench/turns.h"
+
+#include "core/job/run.h"
+
+#include <string.h>
+
+enum { HAS_FAILED = PC_EPOCH_WORDS, METER_WORDS };
+
+void pc_waiting_init(struct pc_waiting *waiting)
+{
+    waiting->is_waiting = false;
+    waiting->cpu = sched_getcpu();
+    waiting->was_normal = sched_getscheduler(0) == SCHED_OTHER;
+    sched_getaffinity(0, sizeof waiting->allowed, waiting->allowed);
+}
+
+void pc_waiting_begin(struct pc_waiting *waiting, int cpu)
+{
+    if (waiting->is_waiting && waiting->cpu == cpu)
+        return;
+    cpu_set_t one[sizeof waiting->allowed / sizeof(cpu_set_t)];
+    CPU_ZERO_S(sizeof one, one);
+    CPU_SET_S((size_t)cpu, sizeof one, one);
+    sched_setaffinity(0, sizeof one, one);
+    if (waiting->was_normal)
+        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+    waiting->is_waiting = true;
+    waiting->cpu = cpu;
+}
+
+void pc_waiting_end(struct pc_waiting *waiting)
+{
+    if (!waiting->is_waiting)
+        return;
+    if (waiting->was_normal)
+        sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
+    sched_setaffinity(0, sizeof waiting->allowed, waiting->allowed);
+    waiting->is_waiting = false;
+}
+
+void pc_epoch_run(struct pc_meter *meter, struct pc_job *job, uint64_t iterations, uint64_t seed,
+                  struct pc_watch *watch, uint64_t words[PC_EPOCH_WORDS])
+{
+    job->context.seed = seed;
+    pc_meter_reset(meter);
+    pc_watch_begin(watch);
+    pc_measure(meter, job, iterations);
+    pc_watch_end(watch, words);
+    /* This thread only waited for the work, so what happened to it says nothing. */
+    if (job->team)
+        words[PC_EPOCH_LOST] = words[PC_EPOCH_FLAGS] = 0;
+}
+
+bool pc_epoch_ask(const struct pc_worker *worker, const struct pc_request *request,
+                  uint64_t words[PC_EPOCH_WORDS], uint64_t *meter_words, size_t word_count)
+{
+    uint64_t head[METER_WORDS];
+    if (!pc_worker_write(worker, request, sizeof *request) ||
+        !pc_worker_read(worker, head, sizeof head) ||
+        !pc_worker_read(worker, meter_words, word_count * sizeof *meter_words))
+        return false;
+    memcpy(words, head, PC_EPOCH_WORDS * sizeof *words);
+    return !head[HAS_FAILED];
+}
+
+bool pc_epoch_serve(const struct pc_worker *parent, const struct pc_request *request,
+                    struct pc_meter *meter, struct pc_job *job, struct pc_waiting *waiting)
+{
+    uint64_t head[METER_WORDS];
+    struct pc_watch watch;
+    pc_waiting_begin(waiting, (int)request->cpu);
+    pc_waiting_end(waiting);
+    pc_watch_reset(&watch);
+    pc_epoch_run(meter, job, request->size, request->seed, &watch, head);
+    head[HAS_FAILED] = job->failed;
+    pc_waiting_begin(waiting, (int)request->cpu);
+    return pc_worker_write(parent, head, sizeof head) &&
+           pc_worker_write(parent, meter->words, meter->word_count * sizeof *meter->words);
+}
