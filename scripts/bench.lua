@@ -30,6 +30,7 @@ local PARAMS = {
   param.string("warmup", nil, "runs, or a time", { short = "w", placeholder = "N|TIME" }),
 
   param.string("baseline", nil, "a case's name or number, or none", { placeholder = "CASE" }),
+  param.flag("latency", "time single calls, for time.median, time.p99 and so on"),
   param.flag("control", "run the baseline twice, to see the noise"),
   param.string("threshold", "0.1%", "smaller changes count as the same", {
     placeholder = "PERCENT",
@@ -91,6 +92,7 @@ local PASSED_ON = {
   "rounds",
   "precision",
   "iterations",
+  "latency",
   "control",
   "threshold",
   "compare",

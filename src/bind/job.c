@@ -14,6 +14,7 @@ enum { SPECIFICATION = PC_JOB_STATE + 1, USER_VALUES = SPECIFICATION };
 
 struct box {
     struct pc_job job;
+    struct pc_latency latency;
     bool is_open, busy;
     struct pc_parameter parameters[];
 };
@@ -114,6 +115,7 @@ struct pc_job *pc_push_job(lua_State *L, int index)
     struct pc_job *job = &box->job;
     job->parameters = box->parameters;
     job->parameter_count = count;
+    job->latency = &box->latency;
     job->context.seed = (uint64_t)pc_integer_field(L, index, "seed", 0);
     job->context.threads = 1;
     job->has_float_mode = lua_getfield(L, index, "float_mode") != LUA_TNIL;
@@ -141,6 +143,7 @@ static void tear_down(struct box *box)
         pc_team_teardown(&box->job);
     else if (box->job.context.host)
         pc_job_teardown(&box->job);
+    pc_latency_close(&box->latency);
 }
 
 static int set_up_team(lua_State *L, struct pc_job *job)
@@ -273,6 +276,54 @@ static int l_job_info(lua_State *L)
     return 1;
 }
 
+/* job:time_calls(iterations) has each later epoch time that many calls besides. */
+static int l_job_time_calls(lua_State *L)
+{
+    struct pc_job *job = pc_check_job(L, 1);
+    uint64_t iterations = pc_check_iterations(L, 2);
+    pc_latency_close(job->latency);
+    if (!pc_latency_open(job->latency, job->team ? pc_team_size(job->team) : 1, iterations))
+        pc_raise(L, "%s: no memory for the times of its calls", job->name);
+    return 0;
+}
+
+static void push_histogram(lua_State *L, const struct pc_histogram *histogram)
+{
+    lua_newtable(L);
+    pc_set_integer(L, "least", (lua_Integer)histogram->least);
+    pc_set_integer(L, "most", (lua_Integer)histogram->most);
+    lua_newtable(L);
+    lua_newtable(L);
+    lua_Integer used = 0;
+    for (size_t i = 0; i <= pc_histogram_bucket(histogram->most); i++) {
+        if (histogram->buckets[i] == 0)
+            continue;
+        lua_pushinteger(L, (lua_Integer)pc_histogram_middle(i));
+        lua_rawseti(L, -3, ++used);
+        lua_pushinteger(L, (lua_Integer)histogram->buckets[i]);
+        lua_rawseti(L, -2, used);
+    }
+    lua_setfield(L, -3, "counts");
+    lua_setfield(L, -2, "durations");
+}
+
+/* job:timed_calls() gives a pcrun.TimedCalls. */
+static int l_job_timed_calls(lua_State *L)
+{
+    const struct pc_latency *latency = &check_open(L, 1)->latency;
+    struct pc_clock_traits clock = pc_latency_try_clock();
+    lua_newtable(L);
+    pc_set_integer(L, "clock_cost", (lua_Integer)clock.cost);
+    pc_set_integer(L, "clock_step", (lua_Integer)clock.step);
+    lua_newtable(L);
+    for (size_t i = 0; i < pc_latency_batches(latency); i++) {
+        push_histogram(L, &latency->batches[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_setfield(L, -2, "batches");
+    return 1;
+}
+
 /* native_job(specification, address of a pcrun_workload) */
 static int l_native_job(lua_State *L)
 {
@@ -286,7 +337,13 @@ static int l_native_job(lua_State *L)
 
 void pc_bind_job(lua_State *L)
 {
-    static const luaL_Reg methods[] = {{"run", l_job_run}, {"info", l_job_info}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {
+        {"run", l_job_run},
+        {"info", l_job_info},
+        {"time_calls", l_job_time_calls},
+        {"timed_calls", l_job_timed_calls},
+        {NULL, NULL},
+    };
     pc_define_type(L, JOB, methods, l_job_close);
     lua_pushcfunction(L, l_native_job);
     lua_setfield(L, -2, "native_job");

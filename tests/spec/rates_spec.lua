@@ -76,6 +76,18 @@ t.test("one failing call among many is found by every verb, and by hand", functi
   t.equal(count(failing(), 299).cases[1].iterations, 299)
 end)
 
+t.test("a build in its own process is checked, and states its bytes", function()
+  local good = library():bind "fine" { check = positive, bytes = 10 }
+  local other = pc.compile { source = SOURCE, flags = "-O1" }
+  local spec = { good, other.copy, events = "bytes", rounds = 10, iterations = 100, warmup = 1 }
+  local b = pc.bench(spec)
+  t.equal({ b:get("bytes", 1), b:get("bytes", 2) }, { 10, 200 })
+  spec[2] = other:bind("fails_once", pc.buffer(8), 300) { check = positive }
+  t.raises(function()
+    pc.bench(spec)
+  end, "it returned -5")
+end)
+
 t.test("an error code is found among more distinct results than are kept", function()
   local lib = library()
   t.raises(function()

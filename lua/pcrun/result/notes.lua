@@ -103,6 +103,18 @@ local function describe_model(simulation)
   )
 end
 
+---@param cases pcrun.Case[]
+---@return string? the clock's part in the times of single calls
+local function describe_clock(cases)
+  local costs = tables.column(tables.column(cases, "latency"), "clock_cost")
+  if costs[1] then
+    table.sort(costs)
+    local text = "time.median to time.max are of single calls, and include about %.0f ns for "
+      .. "reading the clock; the other values do not"
+    return text:format(costs[(#costs + 1) // 2])
+  end
+end
+
 ---Exit statuses and passes that the title cannot give, because the cases differ in them.
 ---@param cases pcrun.Case[]
 ---@param lines string[]
@@ -171,7 +183,7 @@ function notes.all(result)
   local lines = tables.append(failed_gates(result), notes.gaps(result))
   write_circumstances(result.cases, lines)
   write(caveats, lines, ", ")
-  tables.append(lines, result.notes)
+  tables.append(lines, { describe_clock(result.cases) }, result.notes)
   if is_simulated then
     lines[#lines + 1] = describe_model(rawget(result, "simulation"))
   elseif (table.concat(lines, "\n") .. "\n"):find "no hardware PMU\n" then

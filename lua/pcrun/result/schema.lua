@@ -118,6 +118,10 @@ local CASE = object({}, {
   iterations = number,
   items = number,
   bytes = number,
+  latency = object(
+    { curve = list(object { one_in = number, time = number }) },
+    { clock_cost = number }
+  ),
   passes = number,
   start = number,
   time = number,

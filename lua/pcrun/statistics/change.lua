@@ -17,7 +17,7 @@ local change = {}
 ---@param high number?
 ---@param threshold number a share, such as 0.001
 ---@return pcrun.Change
-local function of_ratio(ratio, low, high, threshold)
+function change.of_ratio(ratio, low, high, threshold)
   local verdict = "unclear"
   if low and low > 1 + threshold then
     verdict = "higher"
@@ -72,7 +72,7 @@ function change.paired(pairing, alpha, threshold)
       high = high and plain_high and math.max(high, plain_high)
     end
   end
-  return of_ratio(series.mean(pairing.own) / level, low, high, threshold)
+  return change.of_ratio(series.mean(pairing.own) / level, low, high, threshold)
 end
 
 ---The change in a rate, from that in the time.
@@ -88,7 +88,7 @@ function change.inverse(of_time, factor, threshold)
   if not (ratio and (of_time.low or of_time.high)) then
     return { ratio = ratio, verdict = "unclear", reason = of_time.reason }
   end
-  return of_ratio(ratio, inverse(of_time.high), inverse(of_time.low), threshold)
+  return change.of_ratio(ratio, inverse(of_time.high), inverse(of_time.low), threshold)
 end
 
 ---@class pcrun.Estimate
@@ -121,7 +121,7 @@ function change.unpaired(base, own, threshold)
     local root = math.sqrt(b * b * a_below + b_above * (a * a - a_below))
     high = math.max(b / a, (a * b + root) / (a * a - a_below))
   end
-  return of_ratio(b / a, low, high, threshold)
+  return change.of_ratio(b / a, low, high, threshold)
 end
 
 return change

@@ -3,6 +3,7 @@
 #include "core/job/crash.h"
 #include "core/job/evictor.h"
 #include "core/job/float_mode.h"
+#include "core/job/latency.h"
 #include "core/job/prefault.h"
 #include "core/regions.h"
 
@@ -68,7 +69,10 @@ void pc_job_teardown(struct pc_job *job)
 void pc_job_run_alone(struct pc_job *job, uint64_t n)
 {
     struct outside outside = enter(job);
-    job->run(&job->context, n);
+    if (pc_is_timing_calls(job))
+        pc_latency_time_calls(job->latency, job, n);
+    else
+        job->run(&job->context, n);
     leave(job, outside);
 }
 

@@ -21,6 +21,7 @@ struct pc_parameter {
 };
 
 struct pc_team;
+struct pc_latency;
 struct pc_evictor;
 
 struct pc_job {
@@ -32,6 +33,7 @@ struct pc_job {
     size_t parameter_count;
     const struct pc_evictor *evictor; /* for cold runs */
     struct pc_team *team;             /* for a job of several threads; see team.h */
+    struct pc_latency *latency;       /* optional, and shared by a team; see latency.h */
     bool has_float_mode;              /* its library chose one; see float_mode.h */
     uint64_t float_mode;
 

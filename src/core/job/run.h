@@ -2,6 +2,7 @@
 #ifndef PC_CORE_JOB_RUN_H
 #define PC_CORE_JOB_RUN_H
 
+#include "core/job/latency.h"
 #include "core/job/team.h"
 
 static inline void pc_job_run(struct pc_job *job, uint64_t n)
@@ -12,13 +13,28 @@ static inline void pc_job_run(struct pc_job *job, uint64_t n)
         pc_job_run_alone(job, n);
 }
 
-/* The same between a start and a stop, adding to the meter's words. */
+static inline void pc_time_epoch(struct pc_job *job)
+{
+    pc_job_run(job, job->latency->room);
+    pc_latency_end_epoch(job->latency);
+}
+
+/* The same between a start and a stop, adding to the meter's words. A job that is timing
+ * its calls also does an epoch of those, outside the two. */
 static inline void pc_measure(struct pc_meter *meter, struct pc_job *job, uint64_t n)
 {
+    bool is_timing = pc_is_timing_calls(job);
+    bool times_first = is_timing && pc_latency_goes_first(job->latency, job->context.seed);
+    if (times_first)
+        pc_time_epoch(job);
+    if (job->failed)
+        return;
     if (job->team)
         pc_team_run(job, meter, n);
     else
         pc_measure_alone(meter, job, n);
+    if (is_timing && !times_first)
+        pc_time_epoch(job);
 }
 
 #endif

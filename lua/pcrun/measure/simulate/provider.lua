@@ -48,6 +48,8 @@ local function without_clock(given)
     errors.raise "'processes' cannot be used with --simulate, which lays every process out alike"
   elseif given.together then
     errors.raise "'together' cannot be used with --simulate, whose counts are exact without it"
+  elseif given.latency then
+    errors.raise "'latency' cannot be used with --simulate, under which time means nothing"
   end
   local options = tables.merge({}, given)
   units.check_duration("duration", given.duration or "1s")

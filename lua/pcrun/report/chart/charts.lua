@@ -3,6 +3,7 @@
 local errors = require "pcrun.base.errors"
 local grid = require "pcrun.report.text.grid"
 local labels = require "pcrun.result.labels"
+local latency_chart = require "pcrun.report.chart.latency"
 local numbers = require "pcrun.base.numbers"
 local observations = require "pcrun.report.chart.observations"
 local result = require "pcrun.result"
@@ -197,11 +198,16 @@ function charts.of(results, options)
   results = result.is(results) and { results } or results
   for _, group in ipairs(observations.of(results, options.x)) do
     local values = grid.values(tables.column(group, "case"))
+    local of_calls = not (group.x or options.value) and latency_chart(group)
+    if of_calls then
+      table.insert(list, of_calls)
+    end
     for _, value in ipairs(values) do
       known[value.name] = true
-      -- A timeline has time along the bottom already.
-      local is_of_interest = not (group.is_timeline and value.name == "time" and values[2])
-      if value.name == options.value or value.measured and is_of_interest and not options.value then
+      -- A timeline has time along the bottom already, and the chart of calls has every quantile.
+      local is_shown = group.is_timeline and value.name == "time" and values[2]
+        or of_calls and value.first.quantile
+      if value.name == options.value or value.measured and not (is_shown or options.value) then
         table.insert(list, chart_of(group, value, options))
       end
     end

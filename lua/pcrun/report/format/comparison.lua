@@ -36,14 +36,16 @@ end
 
 ---@param field string
 ---@param need integer
+---@param of_many boolean whether an epoch has many iterations, which even out each other's extremes
 ---@return pcrun.GridColumn
-local function statistic(field, need)
+local function statistic(field, need, of_many)
   local function cell(entry)
-    -- Where every epoch read the same, these would only repeat the value.
-    local value = entry.min ~= entry.max and entry[field]
+    -- Where every epoch read the same, these would only repeat the value. Those of calls have rows.
+    local is_telling = entry.min ~= entry.max and entry.quantiles_of ~= "calls"
+    local value = is_telling and not (of_many and field == "p99") and entry[field]
     return type(value) == "number" and { format.quantity(value, entry.unit), style = "dim" }
   end
-  return { title = field, need = need, cell = cell }
+  return { title = of_many and "epoch " .. field or field, need = need, cell = cell }
 end
 
 ---The columns after the keys. Those with the least `need` go first when room is short.
@@ -76,8 +78,9 @@ local function columns(result, out)
     end
   end
   local confidence = format.percent(tonumber(result.confidence) or 0.99, 0)
-  local heading = "value"
+  local heading, of_many = "value", false
   for _, case in ipairs(result.cases) do
+    of_many = of_many or (tonumber(case.epoch) or 1) > 1
     for _, entry in ipairs(case.values) do
       heading = not entry.metric and "per iteration" or heading
     end
@@ -86,10 +89,10 @@ local function columns(result, out)
     { title = heading, short = "value", need = 5 },
     { title = "", need = 6, align = "r", cell = margin },
     { title = "per item", need = 7, cell = per_item },
-    statistic("min", 3),
-    statistic("median", 4),
-    statistic("p99", 2),
-    statistic("max", 1),
+    statistic("min", 3, of_many),
+    statistic("median", 4, of_many),
+    statistic("p99", 2, of_many),
+    statistic("max", 1, of_many),
     { title = "change", align = "r", cell = change },
     { title = confidence .. " interval", need = 8, align = "r", cell = interval },
     { title = "", align = "l", cell = verdict },

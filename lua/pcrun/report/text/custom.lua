@@ -61,9 +61,12 @@ function custom.table(options)
     errors.raise "pc.format.table needs columns, as in { columns = { 'name', 'time' } }"
   end
   return function(result, out)
-    local rows, align = { {} }, {}
+    local rows, align, caveats = { {} }, {}, {}
     for index, column in ipairs(chosen) do
       local read = reader_of(result, column.source)
+      if type(column.source) == "string" then
+        tables.append(caveats, { fields.caveat(result, column.source) })
+      end
       rows[1][index], align[index] = column.title, column.align or "n"
       for at, case in ipairs(fields.rows(result)) do
         local value, shown = read(case)
@@ -76,7 +79,7 @@ function custom.table(options)
     columns.paragraph(out, options.title or "", { style = "bold" })
     columns.write(out, rows, { align = table.concat(align), header = true, keys = 1 })
     if options.notes ~= false then
-      for index, note in ipairs(notes.all(result)) do
+      for index, note in ipairs(tables.append(caveats, notes.all(result))) do
         columns.paragraph(out:write(index == 1 and "\n" or ""), note, { style = "dim" })
       end
     end
@@ -121,6 +124,10 @@ function custom.template(template)
     for index, piece in ipairs(pieces) do
       if type(piece) == "table" then
         readers[index] = fields.reader(result, piece.name)
+        local caveat = fields.caveat(result, piece.name)
+        if caveat then
+          out:warn(caveat)
+        end
       end
     end
     for _, case in ipairs(fields.rows(result)) do

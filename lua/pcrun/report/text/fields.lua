@@ -147,6 +147,29 @@ function fields.reader(result, name)
   return errors.unknown("field", stem, tables.keys(tables.merge(values, params, own))) --[[@as any]]
 end
 
+---A warning for a field such as "time.p99", where that is of epochs and could pass for calls.
+---@param result pcrun.Result
+---@param name string
+---@return string?
+function fields.caveat(result, name)
+  local stem = name:match "^(.+)%.p%d+$" or name:match "^(.+)%.median$" or name:match "^(.+)%.max$"
+  for _, case in ipairs(stem and result.cases or {}) do
+    for _, entry in ipairs(case.values) do
+      if
+        entry.name == stem
+        and (tonumber(case.epoch) or 1) > 1
+        and entry.quantiles_of ~= "calls"
+      then
+        local advice = stem == "time" and "see latency" or "see iterations = 1"
+        return ("%s is of epochs, which even out their iterations; for single calls, %s"):format(
+          name,
+          advice
+        )
+      end
+    end
+  end
+end
+
 ---Checks a printf pattern such as "%.2f", and gives the function that applies it.
 ---@param pattern string
 ---@return fun(value: any, shown: string): string

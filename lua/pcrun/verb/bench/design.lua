@@ -22,6 +22,7 @@ local OPTIONS = {
   answers = "boolean",
   ignore_failure = "boolean",
   inherit = "boolean",
+  latency = "boolean",
   together = "boolean",
 }
 

@@ -2,6 +2,7 @@
 
 local errors = require "pcrun.base.errors"
 local labels = require "pcrun.result.labels"
+local latency = require "pcrun.verb.bench.latency"
 local notes = require "pcrun.result.notes"
 local numbers = require "pcrun.base.numbers"
 local rates = require "pcrun.verb.rates"
@@ -125,8 +126,19 @@ local function gated_entry(self, case)
     errors.raise(advice, self.text, self.name:match "^%a+")
   elseif is_absent and case.error then
     return { name = self.name, status = "not-counted" }
+  elseif latency.is_value(self.name) and not tables.column(case.values, "quantile")[1] then
+    local advice = "the gate '%s' is about single calls, so it needs latency = true, or --latency"
+    errors.raise(advice, self.text)
   end
-  return case:entry(self.name)
+  local entry = case:entry(self.name)
+  if entry.quantile ~= 1 then
+    return entry
+  elseif self.ratio then
+    local advice = "the gate '%s' would compare two single calls; give a time, or use time.p99.9"
+    errors.raise(advice, self.text)
+  end
+  -- The longest call did take that long.
+  return tables.merge({ low = entry.value, high = entry.value }, entry)
 end
 
 ---@param self pcrun.Gate

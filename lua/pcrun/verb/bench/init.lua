@@ -5,6 +5,7 @@ local ending = require "pcrun.run.ending"
 local interrupt = require "pcrun.base.interrupt"
 local judge = require "pcrun.verb.bench.judge"
 local labels = require "pcrun.result.labels"
+local latency = require "pcrun.verb.bench.latency"
 local objects = require "pcrun.verb.bench.objects"
 local placement_note = require "pcrun.verb.bench.placement-note"
 local policy = require "pcrun.verb.bench.policy"
@@ -136,6 +137,9 @@ local function run_comparison(design, index, line, all)
   if comparison.removed then
     require("pcrun.verb.bench.suites").complete(design, comparison, cases, #all)
   end
+  if call.options.latency then
+    latency.add(design, cases, comparison.baseline, measured)
+  end
   tables.append(all, cases)
 end
 
@@ -192,13 +196,18 @@ end
 function bench.bench(spec)
   local design = design_of.read(spec)
   local call = design.call
+  if call.options.latency then
+    latency.check(design)
+  end
   local gate = call.options.fail_if and require "pcrun.verb.bench.gate"
   local gates = gate and gate.parse(call.options.fail_if)
   if gate then
     if call.options.together then
       require("pcrun.verb.bench.together-options").check_gates(gates)
     end
-    gate.check(gates, design.reported, tables.filter(design.comparisons, has_pair)[1] ~= nil)
+    local values =
+      tables.append({}, design.reported, call.options.latency and latency.values() or nil)
+    gate.check(gates, values, tables.filter(design.comparisons, has_pair)[1] ~= nil)
   end
 
   local has_rate_gate = tables.filter(tables.column(gates or {}, "name"), rates.is_one)[1] ~= nil

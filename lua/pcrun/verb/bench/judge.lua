@@ -43,6 +43,7 @@ function judge.entry(design, entry, base, rounds)
     return
   end
   tables.merge(entry, reduced and reduced.spread)
+  entry.quantiles_of = entry.median and "epochs"
   local is_enough = rounds >= policy.FEWEST_ROUNDS
   local has_interval = is_enough and reduced and reduced.level[2] ~= nil
   if has_interval then

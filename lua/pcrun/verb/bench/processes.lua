@@ -24,6 +24,7 @@ local PASSED_ON = {
   "rounds",
   "iterations",
   "warmup",
+  "latency",
   "processes",
 }
 

@@ -8,6 +8,7 @@ local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
 local interrupt = require "pcrun.base.interrupt"
 local judge = require "pcrun.verb.bench.judge"
+local latency = require "pcrun.verb.bench.latency"
 local provider = require "pcrun.measure.provider"
 local reduce = require "pcrun.verb.bench.reduce"
 local runner = require "pcrun.run.runner"
@@ -31,6 +32,7 @@ local tables = require "pcrun.base.tables"
 ---@field rounds integer
 ---@field epoch integer iterations in one
 ---@field values pcrun.Entry[]
+---@field timed_calls pcrun.TimedCalls? with `latency`
 
 ---@class pcrun.Rounds: pcrun.Record
 ---@field package design pcrun.Design
@@ -304,6 +306,9 @@ function Rounds:conclude(answers)
       epoch = case.iterations,
       values = values,
     }
+    if call.options.latency then
+      measured[place].timed_calls = latency.collect(case, self, self.design.cost_event)
+    end
   end
   return measured
 end
@@ -332,6 +337,9 @@ function rounds.run(design, assignment)
   local answers = calibration.first_iteration(self.cases, allowed) and self:answers()
   self:check_first_results(assignment.subjects)
   call:note(calibration.run(self.cases, allowed, began, design.cost_event.unit == "ns"))
+  if call.options.latency then
+    latency.begin(self.cases)
+  end
 
   local laid_out <close> = self:lay_out(call.seed + (assignment.process - 1 << 32))
   local lead_in <close> = self:needs_lead_in(allowed) and self:lay_out(~call.seed) or nil
