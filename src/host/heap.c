@@ -56,24 +56,10 @@ static void *allocate(void *unused, void *old, size_t old_size, size_t size)
     return fresh && is_cut ? memcpy(fresh, old, old_size) : fresh;
 }
 
-/* glibc's own allocator, whichever a preloaded library has put in its place. */
-void *glibc_realloc(void *old, size_t size) __asm__("__libc_realloc");
-void glibc_free(void *old) __asm__("__libc_free");
-
-static void *allocate_apart(void *unused, void *old, size_t old_size, size_t size)
-{
-    (void)unused;
-    (void)old_size;
-    if (size > 0)
-        return glibc_realloc(old, size);
-    glibc_free(old);
-    return NULL;
-}
-
 lua_State *pc_heap_new_state(bool is_worker)
 {
-    if (is_worker && uses_block)
-        return lua_newstate(allocate_apart, NULL);
+    if (is_worker && uses_block && pc_pool_open())
+        return lua_newstate(pc_pool_allocate, NULL);
     block = room + -(uintptr_t)room % STRIDE;
     lua_State *L = luaL_newstate();
     if (L && pc_callgrind_is_running() && pc_pool_open())

@@ -44,7 +44,7 @@ static void *take(size_t size)
 void *pc_pool_allocate(void *unused, void *old, size_t old_size, size_t size)
 {
     (void)unused;
-    bool is_pooled = (uintptr_t)old - (uintptr_t)pool < POOL;
+    bool is_pooled = old && (uintptr_t)old - (uintptr_t)pool < POOL;
     if (is_pooled && size > 0 && power_for(size) == power_for(old_size))
         return old;
     void *fresh = size > 0 ? take(size) : NULL;

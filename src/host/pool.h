@@ -1,5 +1,6 @@
 /* Memory for Lua that is kept apart from malloc's. What a workload's malloc costs depends on what
- * was freed before, so under the simulator Lua's garbage would be in the counts. */
+ * was freed before, so under the simulator Lua's garbage would be in the counts. In a worker,
+ * malloc may be the workload's own. */
 #ifndef PC_HOST_POOL_H
 #define PC_HOST_POOL_H
 

@@ -21,12 +21,9 @@ end
 
 local function script(folder, text, status, ...)
   local prelude = 'local pc = require "pcrun" '
-  local run = t.run {
-    cwd = folder,
-    stdin = prelude .. text,
-    status = status,
-    table.unpack(table.move({ "-" }, 1, 1, select("#", ...) + 1, { ... })),
-  }
+  local spec = { cwd = folder, stdin = prelude .. text, status = status, ... }
+  table.insert(spec, "-")
+  local run = t.run(spec)
   return (run.out:gsub("%s+", " "):gsub(" $", "")), run.err
 end
 
@@ -118,7 +115,8 @@ t.test("two builds that are one file, or copies of it, are pointed out", functio
     "-c",
     "cp old.so copy.so; ln -s old.so link.so; cp /bin/true a; cp a b",
   }
-  for _, pair in ipairs { { "old.so", "copy.so" }, { "old.so", "link.so" }, { "./a x", "./b x" } } do
+  local twins = { { "old.so", "copy.so" }, { "old.so", "link.so" }, { "./a x", "./b x" } }
+  for _, pair in ipairs(twins) do
     local run =
       t.run { cwd = folder, env = { COLUMNS = "400" }, "bench", "--rounds", "5", pair[1], pair[2] }
     t.contains(run.out, "run the same code")
@@ -130,15 +128,17 @@ t.test("a library's own functions win over pcrun's and the C library's", functio
   need_own_loader()
   for _, name in ipairs { "rand", "crc32", "match", "cbrt", "lua_gettop" } do
     local folder = t.folder()
-    local source = ("#include <pcrun/workload.h>\nuint64_t work; long %s(void) { return 42; }"):format(
-      name
-    ) .. (" long ask(void) { return %s(); }"):format(name) .. " PCRUN_WORKLOAD(w, ctx, n) { while (n--) work += ask(); }"
-    build(folder, "own.so", source, "-w", "-fno-builtin")
+    local source = [[
+      #include <pcrun/workload.h>
+      uint64_t work;
+      long NAME(void) { return 42; }
+      long ask(void) { return NAME(); }
+      PCRUN_WORKLOAD(w, ctx, n) { while (n--) work += ask(); }]]
+    build(folder, "own.so", source, "-w", "-fno-builtin", "-DNAME=" .. name)
     local load = 'local lib = pc.load "./own.so" local work = lib:counter "work" '
     local verbs = [[
-      print(pc.count { lib.w, events = work }:get "work")
-      print(("%g"):format(pc.bench { lib.w, events = work, rounds = 5 }:get "work"))]]
-    verbs = verbs:gsub("(pc%.%a+ %b{}):get", "(%1):get")
+      print(pc.count({ lib.w, events = work }):get "work")
+      print(("%g"):format(pc.bench({ lib.w, events = work, rounds = 5 }):get "work"))]]
     t.equal(script(folder, load .. verbs), "42 42", name)
     t.equal(
       script(folder, load .. 'print(lib:call "ask")' .. verbs),
@@ -159,12 +159,18 @@ t.test("a library's own malloc serves it and the C library, but not pcrun's Lua"
     #include <string.h>
     static _Alignas(16) char arena[1 << 19];
     static size_t used;
-    void *malloc(size_t size) { work++; used += (size + 15) & ~15UL; return used > sizeof arena ? NULL : arena + used - ((size + 15) & ~15UL); }
+    void *malloc(size_t size) {
+      work++, size = (size + 15) & ~15UL, used += size;
+      return used > sizeof arena ? NULL : arena + used - size;
+    }
     void *calloc(size_t count, size_t size) { return malloc(count * size); }
-    void *realloc(void *old, size_t size) { void *new = malloc(size); return old && new ? memmove(new, old, size) : new; }
+    void *realloc(void *old, size_t size) {
+      void *new = malloc(size);
+      return old && new ? memmove(new, old, size) : new;
+    }
     void free(void *old) { (void)old; }
     PCRUN_WORKLOAD(w, ctx, n) { while (n--) { PCRUN_KEEP(malloc(8)); PCRUN_KEEP(strdup("x")); } }
-    PCRUN_WORKLOAD(child, ctx, n) { PCRUN_KEEP(system("echo preload=$LD_PRELOAD$PCRUN_WORKER")); }]],
+    PCRUN_WORKLOAD(child, ctx, n) { system("echo preload=$LD_PRELOAD$PCRUN_WORKER"); }]],
     "-fno-builtin"
   )
   local out = script(
@@ -201,7 +207,7 @@ t.test("C++ builds share neither the statics of inline functions nor an operator
       #if N
       void *operator new(size_t size) { work++; return malloc(size); }
       #endif
-      PCRUN_WORKLOAD(w, ctx, n) { while (n--) PCRUN_KEEP(std::runtime_error("made in libstdc++").what()); }]],
+      PCRUN_WORKLOAD(w, ctx, n) { while (n--) PCRUN_KEEP(std::runtime_error("a").what()); }]],
       "-DN=" .. amount
     )
   end
@@ -257,7 +263,8 @@ local function identical_builds()
         PCRUN_WORKLOAD(w, ctx, n) {
           cpu_set_t set;
           sched_getaffinity(0, sizeof set, &set);
-          pid = getpid(), cpus = sched_getscheduler(0) == SCHED_OTHER ? CPU_COUNT(&set) : 0, work += n;
+          pid = getpid(), work += n;
+          cpus = sched_getscheduler(0) == SCHED_OTHER ? CPU_COUNT(&set) : 0;
         }
         PCRUN_WORKLOAD(through, ctx, n) { fill((char *)pcrun_integer(ctx, "at", 0)); }
         PCRUN_WORKLOAD(speaks, ctx, n) { printf("spoke\n"); }
@@ -335,7 +342,8 @@ t.test("each case of a comparison has its own peak memory, or none", function()
     [[
     local function touch(bytes) return pc.kernel.touch_pages { bytes = bytes, name = bytes } end
     local r = pc.bench { touch "400K", touch "40M", function() end, events = "max-rss", rounds = 5 }
-    print((r:get("max-rss", "40M") - r:get("max-rss", "400K")) / 2 ^ 20, r:entry("max-rss", 3).status)]]
+    print((r:get("max-rss", "40M") - r:get("max-rss", "400K")) / 2 ^ 20)
+    print(r:entry("max-rss", 3).status)]]
   )
   t.between(tonumber(out:match "%S+"), 37, t.sanitized and 60 or 42)
   t.contains(out, "not-counted")

@@ -100,9 +100,8 @@ function tables.distinct(list)
 end
 
 ---Where each item first stands, which also serves as a set of them.
----@generic T
----@param list T[]
----@return table<T, integer>
+---@param list any[]
+---@return table<any, integer>
 function tables.positions(list)
   local positions = {}
   for index = #list, 1, -1 do

@@ -49,7 +49,7 @@ function ending.timed_out(timeout)
   return ("timed out after %g s"):format(timeout / 1e9)
 end
 
----@param self pcrun.Ending
+---@param self pcrun.Ending|pcrun.Outcome
 ---@return boolean
 function ending.is_success(self)
   return not self.error and (self.exit or 0) == 0

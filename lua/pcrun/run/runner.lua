@@ -126,7 +126,7 @@ function Runner:set_up(subject)
 end
 
 ---Notes work that threads or processes did which an instrument on this thread could not see.
----@param instrument pcrun.Instrument
+---@param instrument { scope: pcrun.Scope }
 ---@param name string? the case's
 function Runner:note_others(instrument, name)
   if instrument.scope.kind == "own" and not instrument.scope.inherit then

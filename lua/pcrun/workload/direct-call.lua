@@ -9,7 +9,7 @@ local direct = {}
 
 ---@param loaded pcrun.Loaded
 ---@param name string
----@param integers (integer|string|pcrun.Buffer)[]
+---@param integers any[] also strings and buffers
 ---@param floats pcrun.Float[]
 ---@return integer
 local function call_here(loaded, name, integers, floats)
@@ -28,7 +28,7 @@ local copies = {}
 ---The worker's side of a call. Buffers are copied to it, and back.
 ---@param file string
 ---@param name string
----@param integers (integer|string|{ address: integer, bytes: string })[]
+---@param integers any[] with a table of address and bytes for each buffer
 ---@param floats pcrun.Float[]
 ---@return { value: integer, [integer]: string }
 function direct.call_for_parent(file, name, integers, floats)
@@ -49,7 +49,7 @@ end
 
 ---@param loaded pcrun.Loaded
 ---@param name string
----@param integers (integer|string|pcrun.Buffer)[]
+---@param integers any[] also strings and buffers
 ---@param floats pcrun.Float[]
 ---@return integer
 function direct.call(loaded, name, integers, floats)

@@ -64,7 +64,8 @@ function Session:read_dumps()
   for index, target in ipairs(self.scope.targets) do
     for _, file in ipairs(callgrind.files(self.folder.path, index .. ".")) do
       local tid = target.tid > 0 and target.tid or pid
-      found[#found + 1] = { pid = pid, tid = tid, name = "pcrun", text = files.read(file.path) }
+      found[#found + 1] =
+        { pid = pid, tid = tid, name = "pcrun", text = files.read(file.path) or "" }
     end
   end
   return found

@@ -23,6 +23,7 @@ local stalls = require "pcrun.statistics.stalls"
 ---@field time_of_others (fun(self, bound: string): integer)? in its own process, if it has one
 ---@field slot fun(self, pass: integer): table for core.rounds
 ---@field probe fun(self, n: integer, most: integer, deadline: number): number[], number[]
+---@field reading_cost (fun(self): number)? of a case that is not a command
 ---@field total fun(self, record: pcrun.Record, input: pcrun.Input): pcrun.Entry
 ---@field column fun(self, record: pcrun.Record, input: pcrun.Input): (number|false)[]
 ---@field facts fun(self, record: pcrun.Record): table fields of the result's case

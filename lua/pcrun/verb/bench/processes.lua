@@ -122,7 +122,7 @@ local function assignment_without(comparison, failures)
     end
   end
   local baseline = tables.positions(numbers)[comparison.baseline]
-  return { subjects = subjects, numbers = numbers, baseline = baseline } --[[@as pcrun.Assignment]]
+  return { subjects = subjects, numbers = numbers, baseline = baseline } --[[@as any]]
 end
 
 ---The first case whose calls fail its `check`.

@@ -140,7 +140,8 @@ function notes.add(profile, request, runs)
   local function say(condition, format, ...)
     local text = condition and format:format(...)
     if text and not said[text] then
-      profile.notes[#profile.notes + 1], said[text] = text, true
+      table.insert(profile.notes, text)
+      said[text] = #profile.notes
     end
   end
 
