@@ -142,7 +142,7 @@ static void tear_down(struct box *box)
     if (box->job.team)
         pc_team_teardown(&box->job);
     else if (box->job.context.host)
-        pc_job_teardown(&box->job);
+        pc_guard_teardown(&box->job);
     pc_latency_close(&box->latency);
 }
 
@@ -166,7 +166,7 @@ int pc_begin_job(lua_State *L)
     if (lua_getfield(L, -1, "cpus") == LUA_TTABLE)
         error = set_up_team(L, &box->job);
     else
-        pc_job_setup(&box->job);
+        pc_guard_setup(&box->job);
     box->is_open = true;
     if (error || box->job.failed)
         tear_down(box);

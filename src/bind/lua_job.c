@@ -1,6 +1,9 @@
 /* A Lua function as a workload. It runs on a Lua thread of its own, under lua_pcall, so that the
  * measured loop needs no lua_State and no error can jump over a stop. */
 #include "bind/job.h"
+#include "core/job/guard.h"
+
+#define GUARD "pcrun.guard"
 
 /* What that thread's stack holds between runs. */
 enum { HANDLER = 1, RUN, BEFORE, STATE, KEPT = STATE };
@@ -43,8 +46,56 @@ static void run_lua(pcrun_context *context, uint64_t n)
     bool has_before = !lua_isnil(L, BEFORE), succeeded = true;
     while (n-- && succeeded)
         succeeded = (!has_before || call_uncounted(L, BEFORE)) && call(L, RUN);
-    if (!succeeded)
+    if (!succeeded && !((struct pc_job *)context)->is_cut_short)
         pcrun_fail(context, "a Lua error");
+}
+
+static void raise_interruption(lua_State *L, lua_Debug *place)
+{
+    (void)place;
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+    lua_getfield(L, -1, "pcrun.base.interrupt");
+    lua_getfield(L, -1, "check");
+    lua_call(L, 0, 0);
+}
+
+/* A hook is the one thing that a signal handler may do to Lua. */
+static void ask_lua_to_return(struct pc_job *job)
+{
+    lua_sethook(job->context.state, raise_interruption, LUA_MASKCOUNT, 1);
+}
+
+struct guarded {
+    struct pc_job job;
+    struct pc_guard guard;
+    bool is_entered;
+};
+
+static int l_guard_close(lua_State *L)
+{
+    struct guarded *guarded = luaL_checkudata(L, 1, GUARD);
+    if (guarded->is_entered) {
+        pc_guard_leave(&guarded->guard);
+        if (guarded->job.is_cut_short)
+            lua_sethook(guarded->job.context.state, NULL, 0, 0);
+    }
+    guarded->is_entered = false;
+    return 0;
+}
+
+/* guard(name): until it is closed, the caller's code raises if it is overdue after a signal. */
+static int l_guard(lua_State *L)
+{
+    const char *name = luaL_checkstring(L, 1);
+    struct guarded *guarded = pc_new_object(L, GUARD, sizeof *guarded, 1);
+    lua_pushvalue(L, 1);
+    lua_setiuservalue(L, -2, 1);
+    guarded->job.name = name;
+    guarded->job.context.state = L;
+    guarded->job.ask_to_return = ask_lua_to_return;
+    guarded->is_entered = true;
+    pc_guard_enter(&guarded->guard, &guarded->job);
+    return 1;
 }
 
 static int l_nothing(lua_State *L)
@@ -76,11 +127,16 @@ static int l_lua_job(lua_State *L)
     grow(thread);
     job->workload = &workload;
     job->context.state = thread;
+    job->ask_to_return = ask_lua_to_return;
     return pc_begin_job(L);
 }
 
 void pc_bind_lua_job(lua_State *L)
 {
+    static const luaL_Reg no_methods[] = {{NULL, NULL}};
+    pc_define_type(L, GUARD, no_methods, l_guard_close);
+    lua_pushcfunction(L, l_guard);
+    lua_setfield(L, -2, "guard");
     lua_pushcfunction(L, l_lua_job);
     lua_setfield(L, -2, "lua_job");
 }

@@ -141,6 +141,8 @@ static int l_meter_measure(lua_State *L)
     pc_measure(meter, job, n);
     pc_set_job_busy(job, false);
     pc_set_meter_busy(meter, false);
+    if (job->is_cut_short)
+        pc_raise(L, "%s was interrupted, and did not return", job->name);
     pc_raise_if_failed(L, 2);
     return 0;
 }

@@ -19,6 +19,7 @@ static atomic_bool from_terminal;
 static _Atomic uint64_t caught_at;
 static struct sigaction outside[SIGNAL_COUNT];
 static int depth;
+static void (*_Atomic notified)(void);
 
 static void die_by(int number)
 {
@@ -34,6 +35,8 @@ static void on_signal(int number, siginfo_t *info, void *context)
         caught_at = pc_now();
         from_terminal = number == SIGINT && info->si_code == SI_KERNEL;
         pc_interrupt_signal = number;
+        if (notified)
+            notified();
         /* The main thread may be waiting. */
         if (gettid() != getpid())
             tgkill(getpid(), getpid(), number);
@@ -46,6 +49,11 @@ static void on_signal(int number, siginfo_t *info, void *context)
 bool pc_interrupted_by_terminal(void)
 {
     return from_terminal;
+}
+
+void pc_interrupt_notify(void (*function)(void))
+{
+    notified = function;
 }
 
 void pc_interrupt_catch(void)

@@ -1,6 +1,7 @@
 /* Ctrl-C, SIGTERM and SIGHUP end pcrun at once, except inside a catching section. There they set
  * a flag, so that a verb can stop early and report what it has. The flag is never cleared, and
- * main() ends by that signal. A signal repeated after a pause ends pcrun even inside a section. */
+ * main() ends by that signal. A signal repeated after a pause ends pcrun even inside a section.
+ * For a workload that does not return, see core/job/guard.h. */
 #ifndef PC_CORE_INTERRUPT_H
 #define PC_CORE_INTERRUPT_H
 
@@ -19,6 +20,9 @@ static inline int pc_interrupted(void)
 
 /* Whether it came from the terminal, which sends it to commands as well. */
 bool pc_interrupted_by_terminal(void);
+
+/* Has the handler call this function when it catches the signal. */
+void pc_interrupt_notify(void (*function)(void));
 
 /* Sections nest, and belong to the main thread. */
 void pc_interrupt_catch(void);

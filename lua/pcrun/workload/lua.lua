@@ -2,6 +2,7 @@
 
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
+local interrupt = require "pcrun.base.interrupt"
 local specification = require "pcrun.workload.specification"
 local tables = require "pcrun.base.tables"
 local workload = require "pcrun.workload"
@@ -79,6 +80,26 @@ local function accepts(self)
   return not (self.steps.setup or self.steps.make) and {} or nil
 end
 
+---Calls a step other than `run`. One that outlasts a signal raises.
+---@param name string the workload's
+---@param step function
+---@return any
+local function call_step(name, step, ...)
+  local _ <close> = core.guard(name)
+  return (step(...))
+end
+
+---After a signal, a teardown that fails or is cut short must not lose the report.
+---@param name string
+---@param teardown function
+---@param state any
+local function tear_down(name, teardown, state)
+  local has_finished, problem = pcall(call_step, name, teardown, state)
+  if not (has_finished or interrupt.caught()) then
+    error(problem, 0)
+  end
+end
+
 ---@type pcrun.WorkloadKind
 local STEPPED = {
   name = "lua",
@@ -88,7 +109,7 @@ local STEPPED = {
     math.randomseed(options.seed)
     local state = params
     if steps.setup then
-      state = steps.setup(params, options.seed)
+      state = call_step(self.name, steps.setup, params, options.seed)
     end
 
     local job = specification.new(self, options)
@@ -103,7 +124,7 @@ local STEPPED = {
       return info
     end
     function job.teardown()
-      return steps.teardown and steps.teardown(state)
+      return steps.teardown and tear_down(self.name, steps.teardown, state)
     end
     return core.lua_job(job, steps.run, steps.before, state)
   end,
@@ -128,7 +149,7 @@ function lua.resolve(self)
     return self
   end
   local params, report = watch_params(self)
-  local made = self.steps.make(params)
+  local made = call_step(self.name, self.steps.make, params)
   if not workload.is(made) and type(made) ~= "function" then
     errors.raise("%s: 'make' must return a workload, not %s", self.name, errors.describe(made))
   end

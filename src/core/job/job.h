@@ -37,6 +37,11 @@ struct pc_job {
     bool has_float_mode;              /* its library chose one; see float_mode.h */
     uint64_t float_mode;
 
+    /* See guard.h. The function is called from a signal handler. A job that has been cut short is
+     * not run again, and the counts of its last run mean nothing. */
+    void (*ask_to_return)(struct pc_job *job);
+    volatile bool is_cut_short;
+
     /* What the workload has said. Nothing is allocated, as it may speak while it is measured. */
     bool failed, has_answer;
     uint64_t items, bytes, answer;

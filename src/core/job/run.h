@@ -2,15 +2,25 @@
 #ifndef PC_CORE_JOB_RUN_H
 #define PC_CORE_JOB_RUN_H
 
+#include "core/job/guard.h"
 #include "core/job/latency.h"
 #include "core/job/team.h"
 
-static inline void pc_job_run(struct pc_job *job, uint64_t n)
+static inline void pc_run_step(struct pc_job *job, struct pc_meter *meter, uint64_t n)
 {
+    if (job->is_cut_short)
+        return;
     if (job->team)
-        pc_team_run(job, NULL, n);
+        pc_team_run(job, meter, n);
+    else if (meter)
+        pc_measure_alone(meter, job, n);
     else
         pc_job_run_alone(job, n);
+}
+
+static inline void pc_job_run(struct pc_job *job, uint64_t n)
+{
+    pc_guard(pc_run_step, job, NULL, n);
 }
 
 static inline void pc_time_epoch(struct pc_job *job)
@@ -29,10 +39,7 @@ static inline void pc_measure(struct pc_meter *meter, struct pc_job *job, uint64
         pc_time_epoch(job);
     if (job->failed)
         return;
-    if (job->team)
-        pc_team_run(job, meter, n);
-    else
-        pc_measure_alone(meter, job, n);
+    pc_guard(pc_run_step, job, meter, n);
     if (is_timing && !times_first)
         pc_time_epoch(job);
 }

@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/job/crash.h"
 #include "core/job/evictor.h"
+#include "core/job/guard.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -74,21 +75,21 @@ static uint64_t time_counted(const struct pc_meter *meter)
     return 0;
 }
 
-static void run_member(struct member *member)
+static void run_member(struct pc_job *job, struct pc_meter *meter, uint64_t n)
 {
+    struct member *member = (struct member *)job;
     struct pc_team *team = member->team;
     if (team->evictor)
         pc_evict(team->evictor);
-    if (!team->thread_meters) {
+    if (!meter) {
         wait_for_the_others(team);
-        pc_job_run_alone(&member->job, team->n);
+        pc_job_run_alone(job, n);
         return;
     }
-    struct pc_meter *meter = &team->thread_meters[member - team->members];
     uint64_t time = time_counted(meter), suspensions = meter->words[PC_METER_SUSPENSIONS];
     wait_for_the_others(team);
     member->stint.began = pc_now();
-    pc_measure_alone(meter, &member->job, team->n);
+    pc_measure_alone(meter, job, n);
     member->stint.lasted = time_counted(meter) - time;
     member->stint.suspensions = meter->words[PC_METER_SUSPENSIONS] - suspensions;
 }
@@ -101,23 +102,37 @@ static void *serve(void *argument)
     member->tid = gettid();
     for (enum order order = SET_UP; order != TEAR_DOWN;) {
         take(&member->has_order);
-        order = member->team->order;
+        const struct pc_team *team = member->team;
+        struct pc_meter *meters = team->thread_meters;
+        order = team->order;
         if (order == SET_UP)
-            pc_job_setup(&member->job);
+            pc_guard_setup(&member->job);
         else if (order == RUN)
-            run_member(member);
+            pc_guard(run_member, &member->job, meters ? &meters[member - team->members] : NULL,
+                     team->n);
         else
-            pc_job_teardown(&member->job);
+            pc_guard_teardown(&member->job);
         sem_post(&member->team->done);
     }
     return NULL;
 }
 
-static void order_one(struct member *member, enum order order)
+static void alert_members(struct pc_job *job)
 {
-    member->team->order = order;
-    sem_post(&member->has_order);
-    take(&member->team->done);
+    for (size_t i = 0; i < job->team->count; i++)
+        pc_guard_alert(job->team->members[i].tid);
+}
+
+/* Orders the newest thread. */
+static void order_last(struct pc_job *job, enum order order)
+{
+    struct pc_team *team = job->team;
+    struct pc_guard guard;
+    pc_guard_enter(&guard, job);
+    team->order = order;
+    sem_post(&team->members[team->count - 1].has_order);
+    take(&team->done);
+    pc_guard_leave(&guard);
 }
 
 static void collect_failure(struct pc_job *job, const struct pc_job *copy)
@@ -172,9 +187,10 @@ int pc_team_setup(struct pc_job *job, const int *cpus, size_t count)
     team->shares_cpus = has_repeats(cpus, count);
     team->evictor = job->evictor;
 
+    job->ask_to_return = alert_members;
     model.evictor = NULL;
     model.context.threads = (uint32_t)count;
-    while (team->count < count && !job->failed) {
+    while (team->count < count && !job->failed && !job->is_cut_short) {
         struct member *member = &team->members[team->count];
         model.context.thread = (uint32_t)team->count;
         *member = (struct member){.job = model, .team = team};
@@ -183,7 +199,7 @@ int pc_team_setup(struct pc_job *job, const int *cpus, size_t count)
         if (error)
             return error;
         team->count++;
-        order_one(member, SET_UP);
+        order_last(job, SET_UP);
         collect_failure(job, &member->job);
     }
     return 0;
@@ -196,8 +212,8 @@ void pc_team_teardown(struct pc_job *job)
     if (!team)
         return;
     while (team->count > 0) {
+        order_last(job, TEAR_DOWN);
         struct member *member = &team->members[--team->count];
-        order_one(member, TEAR_DOWN);
         pthread_join(member->thread, NULL);
         collect_failure(job, &member->job);
     }
@@ -284,6 +300,6 @@ void pc_team_run(struct pc_job *job, struct pc_meter *meter, uint64_t n)
         run_together(job, meter, n);
         return;
     }
-    while (n-- && !job->failed)
+    while (n-- && !job->failed && !job->is_cut_short)
         run_together(job, meter, 1);
 }

@@ -217,6 +217,20 @@ bool pc_meter_any_started(void)
     return newest_started != NULL;
 }
 
+struct pc_meter_mark pc_meter_mark(void)
+{
+    struct pc_meter *newest = newest_started;
+    return (struct pc_meter_mark){newest, newest ? newest->suspension_depth : 0};
+}
+
+void pc_meter_unwind(struct pc_meter_mark mark)
+{
+    while (newest_started && newest_started != mark.newest)
+        pc_meter_stop(newest_started);
+    while (newest_started && newest_started->suspension_depth > mark.suspension_depth)
+        pc_resume();
+}
+
 bool pc_meter_is_inherited(const struct pc_meter *meter)
 {
     return meter->forks != forks;

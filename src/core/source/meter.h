@@ -53,6 +53,15 @@ void pc_resume(void);
 
 bool pc_meter_any_started(void);
 
+/* What is started on this thread at one moment. Unwinding stops the meters and ends the
+ * suspensions that began since, for code that will not get to. */
+struct pc_meter_mark {
+    struct pc_meter *newest;
+    unsigned suspension_depth;
+};
+struct pc_meter_mark pc_meter_mark(void);
+void pc_meter_unwind(struct pc_meter_mark mark);
+
 /* For the child of a fork, which must leave its parent's counters alone. */
 void pc_meter_forget_started(void);
 
