@@ -19,8 +19,9 @@ Case.__index = Case
 
 local worker_case = {}
 
--- What an epoch may lose by starting in another process than the last, in nanoseconds.
-local CHANGE_OF_PROCESS = 750
+-- An epoch loses up to this many nanoseconds by starting in another process than the last. Making
+-- epochs longer than that calls for costs resolution, since more of them meet an interrupt.
+local CHANGE_OF_PROCESS = 150
 
 ---In the worker: the cases that are set up, by the number of their first slot.
 ---@type table<integer, pcrun.JobCase|{ runner: pcrun.Runner }>
