@@ -55,6 +55,14 @@ t.test("CPU time comes first, and wall time has no value", function()
   t.equal(bench({ pc.command "true", control = true }).cases[2].values[1].name, "task-clock")
 end)
 
+t.test("a diff warns if only one side ran together", function()
+  local one = pc.command "true"
+  local apart = pc.bench { one, one, events = "max-rss", rounds = 2, warmup = 0 }
+  local shared = bench { one, one }
+  t.contains(notes_of(pc.diff(apart, shared)), "only one ran its commands together")
+  t.lacks(notes_of(pc.diff(shared, shared)), "only one")
+end)
+
 t.test("where counters are denied, CPU time is user plus system", function()
   local saved, denying = t.folder() .. "/r.json", native.program "no_perf_events"
   local line = "'%s' '%s' bench --together -r 2 -w 0 true true --save '%s'"
@@ -63,6 +71,20 @@ t.test("where counters are denied, CPU time is user plus system", function()
   local sum = result:get("user_time", 2) + result:get("system_time", 2)
   t.between(result:get("task-clock", 2), sum - 1, sum + 1)
   t.contains(notes_of(result), "user plus system")
+end)
+
+t.test("time that the hypervisor took is left out, and no more than that", function()
+  local steal, root = require "pcrun.measure.steal", t.folder()
+  assert(require("pcrun.core").make_folder(root .. "/proc"))
+  t.file(
+    root .. "/proc/stat",
+    "cpu  1 2 3 4 5 6 7 9 0\ncpu1 1 2 3 4 5 6 7 0 0\ncpu10 1 2 3 4 5 6 7 9 0\n"
+  )
+  t.equal({ steal.so_far(1, root), steal.so_far(10, root) }, { 0, 90e6 })
+  t.equal({ steal.most_between(0, 0), steal.most_between(70e6, 90e6) }, { 0, 30e6 })
+  t.equal(steal.discount(125, 100, 30), 100)
+  t.equal(steal.discount(200, 100, 30), 170)
+  t.equal(steal.discount(98, 100, 30), 98)
 end)
 
 t.test("a shorter command keeps a longer one company, and its figures are for one run", function()

@@ -8,8 +8,17 @@ local reading = {}
 ---how many `runs` they are of, and how many of those were `failures`
 ---@field was_on boolean whether counting was ever on
 
-local SUMMED =
-  { "time", "user_time", "system_time", "context_switches", "runs", "failures", "bytes", "items" }
+local SUMMED = {
+  "time",
+  "user_time",
+  "system_time",
+  "context_switches",
+  "runs",
+  "failures",
+  "most_stolen",
+  "bytes",
+  "items",
+}
 
 ---@param a pcrun.Reading?
 ---@param b pcrun.Reading

@@ -264,6 +264,9 @@ local function diff_cases(old, new, threshold)
   local notes, shared, failed = { UNPAIRED, note }, 0, false
   notes[#notes + 1] = compare_machines(old[1], new[1])
   notes[#notes + 1] = compare_simulations(old[1], new[1])
+  if rawget(old[1], "together") ~= rawget(new[1], "together") then
+    table.insert(notes, "warning: only one ran its commands together, which makes each cost more")
+  end
   local simulation = rawget(new[1], "simulation")
   for _, match in ipairs(matches) do
     if match.old and match.new then

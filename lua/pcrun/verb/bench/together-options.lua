@@ -38,19 +38,20 @@ end
 ---@param subjects pcrun.Subject[] one comparison's
 ---@param given table pc.bench's
 function options.check(subjects, given)
+  local option = errors.option "together"
   for _, subject in ipairs(subjects) do
     if not subject:is_command() then
-      local text = "'together' is for commands, and %s is not one; other workloads take turns "
+      local text = "%s is for commands, and %s is not one; other workloads take turns "
         .. "finely enough without it"
-      errors.raise(text, subject.name)
+      errors.raise(text, option, subject.name)
     end
   end
   if #subjects == 1 then
-    errors.raise "'together' needs two commands or more; add one, or use 'control' or 'compare'"
+    errors.raise("%s needs two commands or more; add one, or a control, or compare a key", option)
   elseif #subjects > MOST_COMMANDS then
     errors.raise("at most %d commands can run together, and here are %d", MOST_COMMANDS, #subjects)
   elseif #tables.listed(given.pin) > 1 then
-    errors.raise "'together' runs the commands on one CPU, so give 'pin' only one"
+    errors.raise("%s uses one CPU, so give %s only one", option, errors.option "pin")
   end
 end
 

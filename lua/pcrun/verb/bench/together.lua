@@ -1,5 +1,5 @@
 -- `together`: a round's commands run at the same time on one CPU. The scheduler changes between
--- them every few milliseconds, so whatever slows the machine slows them all.
+-- them many times in a run, so whatever slows the machine slows them all.
 --
 -- A command that ran alone would have the caches to itself. So a shorter one is started again
 -- while a longer one runs. None is cut short, which could leave its files half written.
@@ -10,6 +10,7 @@ local demand = require "pcrun.run.demand"
 local interrupt = require "pcrun.base.interrupt"
 local placement = require "pcrun.run.placement"
 local reading = require "pcrun.run.reading"
+local steal = require "pcrun.measure.steal"
 local tables = require "pcrun.base.tables"
 local together_notes = require "pcrun.verb.bench.together-notes"
 
@@ -31,6 +32,7 @@ local together_notes = require "pcrun.verb.bench.together-notes"
 ---@field package due pcrun.TogetherMember[] those whose turn in this round has come, in that order
 ---@field package began integer? when the first round did
 ---@field package looked_at integer
+---@field package overlaps integer how many runs each `cost` is the sum of
 local Together = {}
 Together.__index = Together
 
@@ -39,6 +41,9 @@ local together = {}
 -- A command this near the longest is not started again: the little that the other runs alone is
 -- a like share of their difference. If the other outlasts it by the second share, it is after all.
 local ALIKE, PATIENCE = 0.03, 0.1
+-- Left alone, the scheduler changes commands at its tick, which is coarse for a short run. It also
+-- chooses anew whenever pcrun wakes on that CPU, so pcrun divides a run into this many turns.
+local SHORTEST_TURN, TURNS = 500000, 200
 -- Looks at what the commands are doing start this far apart, and get rarer.
 local FIRST_LOOKS, LOOKS_SLOW_BY = 3000000, 40
 
@@ -66,6 +71,12 @@ function Together:__close()
       member.run, member.is_running = nil, false
     end
   end
+end
+
+---@package
+---@return number the greatest of their costs
+function Together:longest()
+  return math.max(table.unpack(tables.column(self.members, "cost")))
 end
 
 ---Takes all their `before` steps, and then lets them go in order.
@@ -104,7 +115,8 @@ end
 ---@package
 ---@return pcrun.TogetherMember[] ended all that have, so that quick ones cannot hide the others
 function Together:wait()
-  local deadline, descriptors = self:look(), {}
+  local turn = math.max(SHORTEST_TURN, self:longest() / math.max(1, self.overlaps) // TURNS)
+  local deadline, descriptors = math.min(self:look(), core.now() + math.floor(turn)), {}
   for _, member in ipairs(self.members) do
     deadline = math.min(deadline, member.repeat_at or deadline)
     if member.is_running then
@@ -124,7 +136,7 @@ end
 ---@param took integer its wall time
 ---@return integer?
 function Together:time_to_repeat(member, took)
-  local longest = math.max(table.unpack(tables.column(self.members, "cost")))
+  local longest = self:longest()
   local is_shorter = member.cost < (1 - ALIKE) * longest
   if not member.may_repeat then
     return nil
@@ -188,18 +200,21 @@ function Together:run_round(order, pass, round)
   local _ <close> = placement.pin(self.cpu)
   local _ <close> = self
   self.began = self.began or core.now()
-  local epochs = {}
+  local epochs, stolen_before = {}, steal.so_far(self.cpu)
   for _ = 1, order[1].case.iterations do
     if not self:overlap(order, pass) then
       return
     end
+    self.overlaps = self.overlaps + 1
     for _, member in ipairs(order) do
       local usage = member.sum.usage
       member.cost = member.cost + (usage.user_time + usage.system_time) / usage.runs
       epochs[member] = reading.add(epochs[member], member.sum)
     end
   end
+  local most_stolen = steal.most_between(stolen_before, steal.so_far(self.cpu))
   for _, member in ipairs(order) do
+    epochs[member].usage.most_stolen = most_stolen
     member.case.epochs[pass][round] = epochs[member]
   end
 end
@@ -209,8 +224,7 @@ end
 ---@param member pcrun.TogetherMember
 ---@return boolean
 function Together:left_early(member)
-  local longest = math.max(table.unpack(tables.column(self.members, "cost")))
-  return not member.may_repeat and member.cost < (1 - PATIENCE) * longest
+  return not member.may_repeat and member.cost < (1 - PATIENCE) * self:longest()
 end
 
 ---The case of one of the commands.
@@ -243,14 +257,15 @@ end
 ---@return pcrun.Entry
 function Case:entry(input, read)
   local entry, event = command_case.Case.entry(self, input, read), input.event
-  local name, unit = event.name, event.unit
+  local name, unit, used = event.name, event.unit, read.usage.user_time + read.usage.system_time
   if event.source == "clock" then
     local reason = name .. ": " .. together_notes.NO_WALL_TIME
     return { name = name, unit = unit, status = "not-counted", reason = reason }
   elseif event.generic == "task-clock" and not entry.value then
     self.together.call:note(together_notes.FROM_USAGE)
-    local value = read.usage.user_time + read.usage.system_time
-    return { name = name, unit = unit, status = "exact", value = value }
+    return { name = name, unit = unit, status = "exact", value = used }
+  elseif event.generic == "task-clock" then
+    entry.value = steal.discount(entry.value, used, read.usage.most_stolen)
   end
   return entry
 end
@@ -286,6 +301,7 @@ end
 ---@return pcrun.Together
 function together.new(call)
   local self = { call = call, cpu = placement.current_cpu(), members = {}, due = {}, looked_at = 0 }
+  self.overlaps = 0
   return setmetatable(self, Together)
 end
 
