@@ -66,7 +66,7 @@ static bool serve_epoch(lua_State *L, const struct pc_request *request, struct p
  * comes, a worker runs the epochs that are asked of its `slots`. */
 static int l_worker_receive(lua_State *L)
 {
-    const struct pc_worker *worker = pc_check_worker(L, 1);
+    struct pc_worker *worker = pc_check_worker(L, 1);
     struct pc_request request;
     struct pc_waiting waiting;
     pc_waiting_init(&waiting);

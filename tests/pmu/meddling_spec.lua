@@ -99,6 +99,17 @@ t.test("nor does it lose an isolated case, or a command beside it", function()
   t.equal(beside, "3\t0\n")
 end)
 
+t.test("nor a build that runs in a worker", function()
+  local other = t.file("other.so", t.read(native.library "meddling") .. "\0")
+  local code = [[
+    local works = { lib.closes_some, pc.load(%q).behaves }
+    works.events, works.rounds, works.iterations = "page-faults", 3, 1
+    print(pc.bench(works):get("page-faults", 1), lib:call "spoilt" > 0)]]
+  local value, ran_elsewhere = in_a_process(code:format(other)):match "(%S+)\t(%S+)"
+  about_pages(tonumber(value))
+  t.equal(ran_elsewhere, "true")
+end)
+
 local function has_no_value(way, event, options)
   local out = in_a_process(
     ([[

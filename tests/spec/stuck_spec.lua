@@ -62,6 +62,14 @@ t.test("a team and an isolated case report their rounds too", function()
   has_rounds(run("compare(lib.spins { after = 200, pid = pid }, { isolate = true })", "spins"))
 end)
 
+t.test("a build that runs in a worker hears of the signal", function()
+  local other = t.file("other.so", t.read(native.library "stuck") .. "\0")
+  local code = [[
+    local other = pc.load(%q)
+    compare(lib.spins { after = 200, pid = pid }, { [2] = other.is_slow { after = 2000 } })]]
+  has_rounds(run(code:format(other), "spins"))
+end)
+
 t.test("a Lua workload is stopped, whatever it catches, and torn down", function()
   local code = [[
     local calls = 0

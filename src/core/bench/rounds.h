@@ -12,7 +12,7 @@
 struct pc_slot {
     struct pc_meter *meter; /* null for a case that is measured elsewhere, such as a command */
     struct pc_job *job;
-    const struct pc_worker *worker; /* in place of those two, with its number for this slot */
+    struct pc_worker *worker; /* in place of those two, with its number for this slot */
     uint64_t remote_slot, *remote_words;
     uint64_t iterations;
     uint64_t number;   /* its case's, to show as running_case */

@@ -51,12 +51,14 @@ void pc_epoch_run(struct pc_meter *meter, struct pc_job *job, uint64_t iteration
         words[PC_EPOCH_LOST] = words[PC_EPOCH_FLAGS] = 0;
 }
 
-bool pc_epoch_ask(const struct pc_worker *worker, const struct pc_request *request,
+bool pc_epoch_ask(struct pc_worker *worker, const struct pc_request *request,
                   uint64_t words[PC_EPOCH_WORDS], uint64_t *meter_words, size_t word_count)
 {
     uint64_t head[METER_WORDS];
-    if (!pc_worker_write(worker, request, sizeof *request) ||
-        !pc_worker_read(worker, head, sizeof head) ||
+    if (!pc_worker_write(worker, request, sizeof *request))
+        return false;
+    pc_worker_await(worker);
+    if (!pc_worker_read(worker, head, sizeof head) ||
         !pc_worker_read(worker, meter_words, word_count * sizeof *meter_words))
         return false;
     memcpy(words, head, PC_EPOCH_WORDS * sizeof *words);
@@ -72,7 +74,7 @@ bool pc_epoch_serve(const struct pc_worker *parent, const struct pc_request *req
     pc_waiting_end(waiting);
     pc_watch_reset(&watch);
     pc_epoch_run(meter, job, request->size, request->seed, &watch, head);
-    head[HAS_FAILED] = job->failed;
+    head[HAS_FAILED] = job->failed || job->is_cut_short;
     pc_waiting_begin(waiting, (int)request->cpu);
     return pc_worker_write(parent, head, sizeof head) &&
            pc_worker_write(parent, meter->words, meter->word_count * sizeof *meter->words);

@@ -34,7 +34,7 @@ void pc_epoch_run(struct pc_meter *meter, struct pc_job *job, uint64_t iteration
                   struct pc_watch *watch, uint64_t words[PC_EPOCH_WORDS]);
 
 /* Has a worker run one, and gives its meter's words. False if the job failed or the worker died. */
-bool pc_epoch_ask(const struct pc_worker *worker, const struct pc_request *request,
+bool pc_epoch_ask(struct pc_worker *worker, const struct pc_request *request,
                   uint64_t words[PC_EPOCH_WORDS], uint64_t *meter_words, size_t word_count);
 
 /* The worker's side of that. */

@@ -1,6 +1,7 @@
 #include "core/child/worker.h"
 
 #include "core/clock.h"
+#include "core/descriptor.h"
 #include "core/interrupt.h"
 
 #include <errno.h>
@@ -12,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -37,19 +39,36 @@ static int spawn(pid_t *pid, char *const argv[], const int ends[ENDS])
     return error;
 }
 
-int pc_worker_reconnect(struct pc_worker *worker)
+static struct pc_pipe_end end_at(int fd)
+{
+    struct stat status = {0};
+    fstat(fd, &status);
+    return (struct pc_pipe_end){.number = fd, .inode = status.st_ino};
+}
+
+/* A workload may have given the number to a file of its own. */
+static int reopen(pid_t pid, struct pc_pipe_end end, int mode)
 {
     char path[64];
+    struct stat status;
+    (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)pid, end.number);
+    if (stat(path, &status) == 0 && (!S_ISFIFO(status.st_mode) || status.st_ino != end.inode)) {
+        errno = EBADF;
+        return -1;
+    }
+    return pc_descriptor_set_aside(open(path, mode | O_CLOEXEC));
+}
+
+int pc_worker_reconnect(struct pc_worker *worker)
+{
     if (worker->is_connected)
         return 0;
     if (worker->owner != getpid())
         return ECHILD;
     /* As a reader too, so that writing to a dead worker raises no SIGPIPE. */
-    (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)worker->pid, worker->requests);
-    if ((worker->out = open(path, O_RDWR | O_CLOEXEC)) < 0)
+    if ((worker->out = reopen(worker->pid, worker->requests, O_RDWR)) < 0)
         return errno;
-    (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)worker->pid, worker->replies);
-    if ((worker->in = open(path, O_RDONLY | O_CLOEXEC)) < 0) {
+    if ((worker->in = reopen(worker->pid, worker->replies, O_RDONLY)) < 0) {
         int error = errno;
         close(worker->out);
         return error;
@@ -69,11 +88,11 @@ int pc_worker_start(struct pc_worker *worker, char *const argv[])
         *worker = (struct pc_worker){.pid = pid,
                                      .owner = getpid(),
                                      .is_connected = true,
-                                     .in = replies[READ_END],
-                                     .out = requests[WRITE_END],
-                                     .spare = requests[READ_END],
-                                     .requests = requests[READ_END],
-                                     .replies = replies[WRITE_END]};
+                                     .requests = end_at(requests[READ_END]),
+                                     .replies = end_at(replies[WRITE_END])};
+        worker->in = pc_descriptor_set_aside(replies[READ_END]);
+        worker->out = pc_descriptor_set_aside(requests[WRITE_END]);
+        worker->spare = pc_descriptor_set_aside(requests[READ_END]);
         close(replies[WRITE_END]);
     }
     for (int i = 0; error && i < ENDS && ends[i] >= 0; i++)
@@ -107,8 +126,10 @@ bool pc_worker_enter(struct pc_worker *parent)
     if (getppid() != strtol(numbers, NULL, 10))
         return false;
     unsetenv(PC_WORKER_VARIABLE);
-    *parent = (struct pc_worker){
-        .is_connected = true, .in = ends[READ_END], .out = ends[2 + WRITE_END], .spare = -1};
+    /* Copies, as the parent reconnects by the first numbers. */
+    *parent = (struct pc_worker){.is_connected = true, .spare = -1};
+    parent->in = pc_descriptor_set_aside(fcntl(ends[READ_END], F_DUPFD_CLOEXEC, 0));
+    parent->out = pc_descriptor_set_aside(fcntl(ends[2 + WRITE_END], F_DUPFD_CLOEXEC, 0));
     return true;
 }
 
@@ -144,11 +165,14 @@ bool pc_worker_read(const struct pc_worker *worker, void *bytes, size_t size)
     return true;
 }
 
-void pc_worker_await(const struct pc_worker *worker)
+void pc_worker_await(struct pc_worker *worker)
 {
-    if (!pc_interrupted() && pc_wait_readable(&worker->in, 1, INT64_MAX, true) < 0 &&
-        !pc_interrupted_by_terminal())
+    if (pc_wait_readable(&worker->in, 1, INT64_MAX, true) >= 0)
+        return;
+    /* A second signal would end it at once. */
+    if (!worker->has_signal && !pc_interrupted_by_terminal())
         kill(worker->pid, pc_interrupted());
+    worker->has_signal = true;
 }
 
 int pc_worker_reap(struct pc_worker *worker)

@@ -10,13 +10,18 @@
 /* Set in a worker's environment until it has read it. */
 #define PC_WORKER_VARIABLE "PCRUN_WORKER"
 
+struct pc_pipe_end {
+    int number;
+    ino_t inode;
+};
+
 /* One side's view of the other. Zeroed, it is closed. */
 struct pc_worker {
     pid_t pid;   /* the worker's, on its parent's side */
     pid_t owner; /* a fork of the parent must leave the worker alone */
-    bool is_connected;
+    bool is_connected, has_signal;
     int in, out, spare;
-    int requests, replies; /* the worker's own numbers for the pipes */
+    struct pc_pipe_end requests, replies; /* those in the worker */
 };
 
 /* These return 0 or an errno value. `argv` ends with a null. */
@@ -31,8 +36,8 @@ bool pc_worker_enter(struct pc_worker *parent);
 bool pc_worker_write(const struct pc_worker *worker, const void *bytes, size_t size);
 bool pc_worker_read(const struct pc_worker *worker, void *bytes, size_t size);
 
-/* Waits for something to read. A signal that is caught meanwhile is passed on to the worker. */
-void pc_worker_await(const struct pc_worker *worker);
+/* Waits for something to read. A signal that is or was caught is passed on to the worker, once. */
+void pc_worker_await(struct pc_worker *worker);
 
 /* Waits for the worker to end, and kills it if it does not. Returns its wait status. */
 int pc_worker_reap(struct pc_worker *worker);
