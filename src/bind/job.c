@@ -1,6 +1,7 @@
 #include "bind/job.h"
 
 #include "core/job/evictor.h"
+#include "core/job/latency.h"
 #include "core/job/run.h"
 #include "core/job/team.h"
 #include "core/simulate/callgrind.h"
@@ -315,8 +316,10 @@ static int l_job_timed_calls(lua_State *L)
     lua_newtable(L);
     pc_set_integer(L, "clock_cost", (lua_Integer)clock.cost);
     pc_set_integer(L, "clock_step", (lua_Integer)clock.step);
+    pc_set_integer(L, "preempted", (lua_Integer)latency->preempted);
     lua_newtable(L);
-    for (size_t i = 0; i < pc_latency_batches(latency); i++) {
+    /* The last is empty if a signal cut its first call short. */
+    for (size_t i = 0; i < pc_latency_batches(latency) && latency->batches[i].count > 0; i++) {
         push_histogram(L, &latency->batches[i]);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }

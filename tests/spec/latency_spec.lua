@@ -102,6 +102,17 @@ t.test("work outside a workload's loop is warned of", function()
   t.lacks(tostring(comparison()), "a lone iteration")
 end)
 
+t.test("a warning names the first quantile that preempted calls can move", function()
+  local warn = require("pcrun.verb.bench.latency").warn_of_preemption
+  t.equal(warn("w", { { preempted = 4 } }, 10000), nil)
+  t.contains(
+    warn("w", { { preempted = 2 }, { preempted = 3 } }, 10000),
+    "in 2,000",
+    "time.p99.9 up"
+  )
+  t.contains(warn("w", { { preempted = 100 } }, 10000), "1 call in 100, so from time.p99 up")
+end)
+
 t.test("saved quantiles are gated, diffed and drawn", function()
   local folder = t.folder()
   for name, index in pairs { old = 1, new = 2 } do

@@ -1,5 +1,6 @@
 #include "core/bench/turns.h"
 
+#include "core/job/latency.h"
 #include "core/job/run.h"
 
 #include <string.h>
@@ -38,14 +39,33 @@ void pc_waiting_end(struct pc_waiting *waiting)
     waiting->is_waiting = false;
 }
 
+/* Watched apart, so that time lost here is not taken for the measured iterations'. */
+static void time_calls(struct pc_job *job, struct pc_watch *watch)
+{
+    uint64_t words[PC_EPOCH_WORDS];
+    pc_watch_begin(watch);
+    pc_job_run(job, job->latency->room);
+    pc_latency_end_epoch(job->latency);
+    pc_watch_end(watch, words);
+    if (!job->team && words[PC_EPOCH_LOST] > 0 && words[PC_EPOCH_FLAGS] & PC_SWITCHED)
+        job->latency->preempted++;
+}
+
 void pc_epoch_run(struct pc_meter *meter, struct pc_job *job, uint64_t iterations, uint64_t seed,
                   struct pc_watch *watch, uint64_t words[PC_EPOCH_WORDS])
 {
     job->context.seed = seed;
+    bool is_timing = pc_is_timing_calls(job);
+    bool times_first = is_timing && pc_latency_goes_first(job->latency, seed);
+    if (times_first)
+        time_calls(job, watch);
     pc_meter_reset(meter);
     pc_watch_begin(watch);
-    pc_measure(meter, job, iterations);
+    if (!job->failed)
+        pc_measure(meter, job, iterations);
     pc_watch_end(watch, words);
+    if (is_timing && !times_first && !job->failed)
+        time_calls(job, watch);
     /* This thread only waited for the work, so what happened to it says nothing. */
     if (job->team)
         words[PC_EPOCH_LOST] = words[PC_EPOCH_FLAGS] = 0;

@@ -13,6 +13,7 @@ struct pc_latency {
     /* Each holds a stretch of epochs. When all are full they are joined in pairs. */
     struct pc_histogram *batches;
     uint64_t epochs, epochs_in_batch;
+    uint64_t preempted; /* epochs whose timed calls lost the CPU to other work */
     /* Each thread notes its durations in a row of its own; they are counted once all have ended. */
     uint64_t *rows;
     size_t threads, room, mapped;

@@ -3,7 +3,6 @@
 #define PC_CORE_JOB_RUN_H
 
 #include "core/job/guard.h"
-#include "core/job/latency.h"
 #include "core/job/team.h"
 
 static inline void pc_run_step(struct pc_job *job, struct pc_meter *meter, uint64_t n)
@@ -23,25 +22,10 @@ static inline void pc_job_run(struct pc_job *job, uint64_t n)
     pc_guard(pc_run_step, job, NULL, n);
 }
 
-static inline void pc_time_epoch(struct pc_job *job)
-{
-    pc_job_run(job, job->latency->room);
-    pc_latency_end_epoch(job->latency);
-}
-
-/* The same between a start and a stop, adding to the meter's words. A job that is timing
- * its calls also does an epoch of those, outside the two. */
+/* The same between a start and a stop, adding to the meter's words. */
 static inline void pc_measure(struct pc_meter *meter, struct pc_job *job, uint64_t n)
 {
-    bool is_timing = pc_is_timing_calls(job);
-    bool times_first = is_timing && pc_latency_goes_first(job->latency, job->context.seed);
-    if (times_first)
-        pc_time_epoch(job);
-    if (job->failed)
-        return;
     pc_guard(pc_run_step, job, meter, n);
-    if (is_timing && !times_first)
-        pc_time_epoch(job);
 }
 
 #endif

@@ -16,6 +16,7 @@ local latency = {}
 ---@field batches pcrun.Histogram[]
 ---@field clock_cost integer?
 ---@field clock_step integer
+---@field preempted integer? at least this many calls lost the CPU to other work
 
 ---Each with the share of calls that take longer.
 local QUANTILES = {
@@ -209,6 +210,25 @@ local function warn_of_overhead(case, mean, median)
   end
 end
 
+---@param name string
+---@param timed pcrun.TimedCalls[]
+---@param calls integer
+---@return string?
+function latency.warn_of_preemption(name, timed, calls)
+  local preempted = 0
+  for _, each in ipairs(timed) do
+    preempted = preempted + (each.preempted or 0)
+  end
+  for _, quantile in ipairs(QUANTILES) do
+    -- Half of the calls beyond a quantile are enough to move it.
+    if quantile.beyond > 0 and preempted >= math.max(2, calls * quantile.beyond / 2) then
+      local text = "warning: %s: other work took the CPU during 1 call in %s, so from time.%s up "
+        .. "the times are largely the scheduler's; use an idle CPU"
+      return text:format(name, numbers.number(calls // preempted), quantile.name)
+    end
+  end
+end
+
 ---@param design pcrun.Design
 ---@param cases table[] a comparison's, once judged
 ---@param baseline integer? a place among them
@@ -222,6 +242,7 @@ function latency.add(design, cases, baseline, measured)
       pooled[number] = pool(timed)
       case.latency = { calls = pooled[number].count, curve = curve_of(pooled[number]) }
       case.latency.clock_cost = costs[1] and math.ceil(series.median(costs))
+      design.call:note(latency.warn_of_preemption(case.name, timed, case.latency.calls))
     end
   end
   for number, case in ipairs(cases) do
