@@ -38,9 +38,9 @@ Together.__index = Together
 
 local together = {}
 
--- A command this near the longest is not started again: the little that the other runs alone is
--- a like share of their difference. If the other outlasts it by the second share, it is after all.
-local ALIKE, PATIENCE = 0.03, 0.1
+-- A command within ALIKE of the longest is not started again, which would cost a third of the
+-- rounds, unless the other outlasts it by the share PATIENCE.
+local ALIKE, PATIENCE = 0.015, 0.1
 -- Left alone, the scheduler changes commands at its tick, which is coarse for a short run. It also
 -- chooses anew whenever pcrun wakes on that CPU, so pcrun divides a run into this many turns.
 local SHORTEST_TURN, TURNS = 500000, 200
