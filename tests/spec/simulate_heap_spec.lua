@@ -16,14 +16,10 @@ static void churn(int count, int least, int stride)
     for (int i = 0; i < count; i++)
         free(blocks[i * stride % count]);
 }
-PCRUN_WORKLOAD(orderly, ctx, n)
-{
-    while (n--) {
-        churn(8, 1500, 1);
-        __asm__ volatile(".rept " EXTRA "\nnop\n.endr");
-    }
-}
-PCRUN_WORKLOAD(scattered, ctx, n) { while (n--) churn(256, 10, 11); }
+void touch(void) {}
+#define NOPS __asm__ volatile(".rept " EXTRA "\nnop\n.endr")
+PCRUN_WORKLOAD(orderly, ctx, n) { while (n--) { churn(8, 1500, 1); NOPS; } }
+PCRUN_WORKLOAD(scattered, ctx, n) { while (n--) { churn(256, 10, 11); NOPS; } }
 ]]
 
 local function run(script, ...)
@@ -37,15 +33,26 @@ local function run(script, ...)
   return t.run({ "--simulate", t.file("main.lua", prelude .. script), ... }).out
 end
 
-simulated.test("a few more instructions beside malloc are found exactly", function()
-  local out = run(
-    [[local b = pc.bench { build(0).orderly, build(6).orderly }
-    local change = b:entry("instructions", 2).change
-    local more = b:get("instructions", 2) - b:get("instructions", 1)
-    print(("%.3f %s %s"):format(more, change.verdict, change.high - change.low < 1e-9))]],
-    t.file("w.c", SOURCE)
-  )
-  t.equal(out, "6.000 higher true\n")
+simulated.test("0.3% more beside malloc fails a gate of 0.1%, and a control is the same", function()
+  local script = [[
+    local b = pc.bench { build(0).scattered, build(200).scattered, control = true }
+    for case = 2, 3 do
+      local more = b:get("instructions", case) - b:get("instructions", 1)
+      print(("%.3f %s"):format(more, b:entry("instructions", case).change.verdict))
+    end
+    print((pcall(b.fail_if, b, "instructions > 0.1%")))]]
+  t.contains(run(script, t.file("w.c", SOURCE)), "200.000 higher\n0.000 same\nfalse\n")
+end)
+
+simulated.test("cases that must share the script's process are exact from the first round", function()
+  local script = [[
+    local old, new = build(0), build(6)
+    old:call "touch"
+    new:call "touch"
+    local b = pc.bench { old.orderly, new.orderly }
+    print(b:entry("instructions", 2).max - b:entry("instructions", 1).min)
+    print(b:entry("instructions", 2).min - b:entry("instructions", 1).max)]]
+  t.equal(run(script, t.file("w.c", SOURCE)), "6.0\n6.0\n")
 end)
 
 simulated.test("a count does not depend on the script's garbage, or on paths", function()

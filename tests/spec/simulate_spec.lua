@@ -53,7 +53,7 @@ local lib = pc.compile {
     uint64_t laps;
     static volatile char lines[4096][64] __attribute__((aligned(64)));
     void unused_loads(void) { for (int i = 0; i < 4096; i++) (void)lines[i][0]; laps++; }
-    void stores(void) { for (int i = 0; i < 4096; i++) lines[i][0] = 1; }
+    __attribute__((noinline)) void stores(void) { for (int i = 0; i < 4096; i++) lines[i][0] = 1; }
 
     static unsigned char data[200000];
     void fill(int sorted) {

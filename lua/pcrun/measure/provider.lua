@@ -15,6 +15,8 @@ local provider = {
   -- A comparison's first epochs pay for what pcrun left in malloc's free lists. Where rounds are
   -- few, this many unreported ones take that cost.
   lead_in_rounds = 0,
+  -- Whether counts are so exact that one case's frees would show in another's malloc.
+  separates_heaps = false,
 }
 
 ---A verb's options as they can be obeyed. Raises for those that cannot.

@@ -17,6 +17,7 @@ local simulator = {
   cost_event = "instructions",
   counts_faults = false,
   lead_in_rounds = 1,
+  separates_heaps = true,
 }
 
 ---The options of pc.count that act while a command runs, and stat's names for them.

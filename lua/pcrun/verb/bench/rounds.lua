@@ -42,6 +42,7 @@ local tables = require "pcrun.base.tables"
 ---@field package lead_in any? rounds that are run just before those that count
 ---@field package in_worker table<pcrun.Workload, boolean>
 ---@field package has_peaks boolean
+---@field package are_alone boolean whether each case that can is to have a process to itself
 ---@field package together pcrun.Together?
 ---@field package set_up pcrun.BenchCase[] in the order in which they were
 local Rounds = {}
@@ -58,6 +59,14 @@ local SHARED_PEAK = {
   reason = "cases that share the script's process have no peaks of their own; use pc.count",
   code = "EOPNOTSUPP",
 }
+
+---A library that has run may hold variables that a new process would lack.
+---@param workload any
+---@return boolean?
+local function is_of_unused_build(workload)
+  local loaded = workload.loaded
+  return loaded and loaded.file and not (loaded.has_run_here or loaded.worker)
+end
 
 ---Says who is at fault if the process now dies.
 ---@package
@@ -79,7 +88,7 @@ function Rounds:new_case(subject, number)
     { name = subject.name, number = number, iterations = 1, slots = {}, running = self.running }
   case.cost_event, case.seed = self.design.cost_event, call.seed
   if self.in_worker[subject:workload()] then
-    return require("pcrun.verb.bench.worker-case").new(case, self.design, subject, self.has_peaks)
+    return require("pcrun.verb.bench.worker-case").new(case, self.design, subject, self.are_alone)
   end
   case.job, case.counters = self.runner:set_up(subject)
   if subject:is_command() then
@@ -108,7 +117,9 @@ function Rounds:set_up_cases(assignment)
   end
   -- A peak is a whole process's, so each case then needs one to itself.
   self.has_peaks = self.design.peak ~= nil and #jobs > 1
-  local wanted = { builds = true, cases = self.has_peaks }
+  self.are_alone = self.has_peaks
+    or provider.separates_heaps and #jobs > 1 and #tables.filter(jobs, is_of_unused_build) == #jobs
+  local wanted = { builds = true, cases = self.are_alone }
   self.in_worker = builds.choose(jobs, self.design.call.options, wanted)
   for turn = 1, #subjects do
     -- Who is set up first gets different memory, so processes take turns.

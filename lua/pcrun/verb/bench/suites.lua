@@ -7,7 +7,7 @@ local tables = require "pcrun.base.tables"
 
 local suites = {}
 
-local REMOVED = "removed: the baseline has it, and this does not"
+local REMOVED = "removed since the baseline"
 
 ---The comparison of those subjects that exist.
 ---@param subjects pcrun.Subject[]
