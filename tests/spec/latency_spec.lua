@@ -17,11 +17,11 @@ static void spin(uint64_t span)
 {
     for (uint64_t end = now() + span; now() < end;) {}
 }
-PCRUN_WORKLOAD(steady, ctx, n) { while (n--) { turns++; spin(10000); } }
+PCRUN_WORKLOAD(steady, ctx, n) { while (n--) { turns++; spin(2000); } }
 PCRUN_WORKLOAD(spiky, ctx, n)
 {
     static __thread unsigned calls;
-    while (n--) spin(++calls % 50 ? 10000 : 200000);
+    while (n--) spin(++calls % 50 ? 2000 : 40000);
 }
 PCRUN_WORKLOAD(pausing, ctx, n) { while (n--) { PCRUN_SUSPEND(ctx) { spin(200000); } spin(10000); } }
 PCRUN_WORKLOAD(slow_start, ctx, n) { spin(100000); while (n--) PCRUN_KEEP(n); }
@@ -40,8 +40,8 @@ local function bench(spec)
 end
 
 local function is_spiky(b, case)
-  t.between(b:get("time.median", case), 9900, 30000)
-  t.between(b:get("time.p99", case), 199000, math.huge)
+  t.between(b:get("time.median", case), 1990, 20000)
+  t.between(b:get("time.p99", case), 39900, math.huge)
 end
 
 local compared
@@ -84,7 +84,7 @@ t.test("suspended blocks are left out of a call, in C and in Lua", function()
   t.equal(b:entry("time.p99").status, "not-counted")
   local job <close> = library().steady:prepare()
   local function before()
-    job:run(20)
+    job:run(100)
   end
   b = bench { pc.workload { before = before, run = function() end }, rounds = 5, iterations = 10 }
   t.between(b:get "time.median", 0, 100000)
@@ -127,9 +127,9 @@ t.test("saved quantiles are gated, diffed and drawn", function()
     words.cwd, words.status = folder, status
     return t.run(words)
   end
-  t.contains(diff("time.p99 > 50us", 3).err, "gate 'time.p99 > 50us' failed")
+  t.contains(diff("time.p99 > 20us", 3).err, "gate 'time.p99 > 20us' failed")
   diff("time.median > 150us", 0)
-  diff("time.max > 150us", 3)
+  diff("time.max > 30us", 3)
   t.contains(diff("time.max > 10%", 1).err, "would compare two single calls")
   local changed = pc.diff(folder .. "/old.json", folder .. "/new.json"):entry("time.p99", 2).change
   t.equal(changed.ratio, comparison():entry("time.p99", 2).change.ratio)
