@@ -41,6 +41,9 @@ static void record_exit(struct server *server, int status, const struct rusage *
     outcome->usage.user_time = total.user_time - outcome->usage.user_time;
     outcome->usage.system_time = total.system_time - outcome->usage.system_time;
     outcome->usage.context_switches = total.context_switches - outcome->usage.context_switches;
+    /* A process leaves its CPU once more after it has ended, which no counter sees. */
+    if (outcome->usage.context_switches > 0)
+        outcome->usage.context_switches--;
     server->child = 0;
 }
 

@@ -27,7 +27,8 @@ local function or_from_usage(builder, counter)
   if not (is_denied and has_usage) then
     return counter
   end
-  builder:note(event.name .. " comes from getrusage, as its counter was refused")
+  local of_children = builder.scope.inherit and "; there, each child process's exit adds one" or ""
+  builder:note(event.name .. " comes from getrusage, as its counter was refused" .. of_children)
   return plain.rusage(builder, event)
 end
 
