@@ -49,6 +49,16 @@ end
 
 local CACHE_OPTIONS = { l1d = "--D1", l1i = "--I1", llc = "--LL" }
 
+---Each place in Valgrind's table of threads slows the start of every process.
+local USUAL_MOST_THREADS = 1100
+
+---The one setting that is taken from $VALGRIND_OPTS, since it changes no count.
+---@return integer
+local function most_threads()
+  local given = (" " .. (os.getenv "VALGRIND_OPTS" or "")):match ".*%s%-%-max%-threads=(%d+)"
+  return math.tointeger(tonumber(given or "")) or USUAL_MOST_THREADS
+end
+
 ---The start of a command line, which takes further options.
 ---@param valgrind string the program's path
 ---@param caches pcrun.Geometry
@@ -63,6 +73,7 @@ function callgrind.arguments(valgrind, caches, folder)
     "--quiet",
     "--sigill-diagnostics=yes",
     "--vgdb=no",
+    "--max-threads=" .. most_threads(),
     "--cache-sim=yes",
     "--branch-sim=yes",
     -- Otherwise loads whose value is unused are dropped.
@@ -111,6 +122,10 @@ local function explain(log)
     local place = log:match "Unrecognised instruction[^\n]*\n[^\n]* at 0x%x+: ([^\n]*)"
     return ("the simulator cannot run an instruction%s"):format(place and " in " .. place or "")
       .. "; it lacks recent extensions such as AVX-512, which -march=native may turn on"
+  elseif log:find "Max number of threads is too low" then
+    local text = "the simulator reached its limit of %d threads at once; raise it, as with"
+      .. " VALGRIND_OPTS=--max-threads=%d"
+    return text:format(most_threads(), 2 * most_threads())
   elseif log:find "out of memory" then
     return "the simulator ran out of memory"
   elseif log:find "debuginfo reader" then

@@ -41,7 +41,6 @@ local function command_of(valgrind, caches, folder, argv)
     "--instr-atstart=no",
     "--collect-atstart=no",
     "--separate-threads=yes",
-    "--max-threads=1100",
     assert(core.real_path "/proc/self/exe"),
     "--simulating-in",
     folder,
