@@ -31,6 +31,7 @@ local tables = require "pcrun.base.tables"
 ---@field package call pcrun.Call
 ---@field package measuring pcrun.Measuring
 ---@field package shared table<string, pcrun.Instrument> those on that scope
+---@field package has_job boolean? a workload runs in this process
 ---@field package opened any[] jobs and instruments, which it closes in reverse
 local Runner = {}
 Runner.__index = Runner
@@ -88,8 +89,8 @@ end
 ---@return pcrun.Instrument
 function Runner:share(pass, library)
   local key = ("%d %p"):format(pass, self.measuring.reads_variables and library)
-  self.shared[key] = self.shared[key]
-    or self:open(tables.merge({ library = library }, self.scope), pass)
+  local where = tables.merge({ library = library, runs_no_workload = not self.has_job }, self.scope)
+  self.shared[key] = self.shared[key] or self:open(where, pass)
   return self.shared[key]
 end
 
@@ -98,6 +99,7 @@ end
 ---@param threads { tid: integer }[]? a team's
 ---@return pcrun.Instrument[] instruments for each pass
 function Runner:instruments(library, threads)
+  self.has_job = true
   local team, instruments = threads and scope.of_team(threads, self.scope.inherit), {}
   for pass = 1, self.measuring.passes or 1 do
     instruments[pass] = team and self:open(tables.merge({ library = library }, team), pass)
