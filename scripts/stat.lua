@@ -268,13 +268,17 @@ end
 ---What went wrong, for the reports that have no place for it.
 ---@param result pcrun.Result
 ---@param program string?
-local function warn(result, program)
+---@param on_events string[] notes
+local function warn(result, program, on_events)
   local case, said = result.cases[1], {}
   local function say(text)
     if text and not said[text] then
       io.stderr:write("pcrun: ", pc.format.text(text), "\n")
       said[text] = true
     end
+  end
+  for _, note in ipairs(on_events) do
+    say(note)
   end
   say(case.error and case.name .. ": " .. case.error)
   for _, entry in ipairs(case.values) do
@@ -300,8 +304,8 @@ local function run(p)
   -- A prepared command's launcher starts up while the events are being read.
   local _ <close> = options[1] and options[1]:prepare()
   check_permission(options)
-  local notes
-  options.events, notes = events_of(p)
+  local events, notes = events_of(p)
+  options.events = pc.events(events)
   if p.interval_print then
     function options.on_interval(result)
       pc.report(result, { format = write, append = p.append })
@@ -315,7 +319,7 @@ local function run(p)
 
   local is_reported = p.summary or not p.interval_print
   if layout ~= "stat" or not is_reported then
-    warn(result, p.command and p.command[1])
+    warn(result, p.command and p.command[1], options.events.notes)
   end
   if is_reported and p.append then
     pc.report(result, { format = write, append = true })

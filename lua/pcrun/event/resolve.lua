@@ -37,6 +37,8 @@ local resolve = {}
 ---@field source "perf"|"clock"|"rusage"|"variable"|"amount"
 ---@field encodings pcrun.Encoding[] one for each PMU, whose counts are added; may be empty
 ---@field generic string? the usual name of an event that every machine names alike
+---@field synonym_of "instructions"|"branches"|nil for another spelling of one of those
+---@field warning string? why it may not be what was meant
 ---@field unsupported { status: string, reason: string }? known without opening it
 ---@field optional boolean? it came from a built-in set
 ---@field unit string?
@@ -158,7 +160,9 @@ local function from_machine(pmus, node, word, given)
   if fields then
     return fields, true
   elseif word:find "^[rR]%x+$" then
-    return from_numbers(pmus, "4", "0x" .. word:sub(2), word)
+    fields = from_numbers(pmus, "4", "0x" .. word:sub(2), word)
+    fields.warning = require("pcrun.event.warnings").of_raw_code(word)
+    return fields
   end
   fields = require("pcrun.event.topdown").absent_event(pmus, word) or from_vendor(pmus, word, node)
   if not fields and given[1] then
@@ -277,7 +281,10 @@ function resolve.events(pmus, node, inherited)
     if fields.source and (letters ~= "" or settings.period or settings.frequency) then
       errors.raise("%s: %s is not a counter, and takes no modifiers or period", node.text, words[1])
     end
-    finish(fields, node, letters .. (inherited or ""), settings)
+    local event = finish(fields, node, letters .. (inherited or ""), settings)
+    if not event.generic and event.encodings[1] and event.encodings[1].class == "core" then
+      event.synonym_of = require("pcrun.event.synonyms").find(pmus, event.encodings)
+    end
   end
   return events
 end

@@ -22,6 +22,7 @@ local set = {}
 ---@field items (pcrun.Event|pcrun.Metric)[] each thing to report
 ---@field metrics pcrun.Metric[]
 ---@field groups pcrun.EventGroup[]
+---@field notes string[]? on what may not mean what was intended
 ---@field implied table<pcrun.Event|pcrun.Metric, true> the items that were not asked for by name
 
 ---@param scope pcrun.Names
@@ -195,6 +196,7 @@ function set.new(spec, options)
   end
   place(built, listed)
   add_demanded_groups(built, scope)
+  built.notes = require("pcrun.event.warnings").of(built.events, built.metrics)
   return built
 end
 

@@ -219,6 +219,7 @@ function terms.encode(pmus, pmu, given, owner)
   if base_role == "raw" then
     local value = base:gsub("^r0x", "r"):gsub("^r", "0x")
     fill(encoding.attr, pmu, { key = "config", value = value }, owner)
+    traits.warning = require("pcrun.event.warnings").of_raw_code(base)
   elseif base_role == "alias" then
     traits = fill_alias(encoding.attr, pmu, base, fields, owner)
   elseif base_role == "vendor" then

@@ -14,8 +14,9 @@ local SUSPENSIONS_WORD = 3
 ---@return boolean
 local function applies(event)
   local subsystem = (event.tracepoint or ""):match "^[^:]*"
-  return event.generic == "instructions"
-    or event.generic == "branches"
+  local name = event.generic or event.synonym_of
+  return name == "instructions"
+    or name == "branches"
     or subsystem == "syscalls"
     or subsystem == "raw_syscalls"
 end

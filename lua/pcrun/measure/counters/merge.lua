@@ -43,7 +43,8 @@ local function tolerance(event)
   if event.unit == "ns" or UNSTEADY[event.generic] or class == "uncore" or class == "other" then
     return math.huge
   end
-  local is_of_the_program = event.generic == "instructions" or event.generic == "branches"
+  local name = event.generic or event.synonym_of
+  local is_of_the_program = name == "instructions" or name == "branches"
   return class == "core" and not is_of_the_program and 0.1 or 0.01
 end
 

@@ -232,7 +232,8 @@ end
 function planner.plan(set, options)
   options = options or {}
   local unlimited, limited = by_need(set)
-  local plan, refusals, arranged = { set = set, passes = {}, notes = {} }, {}, { {} }
+  local plan = { set = set, passes = {}, notes = tables.append({}, set.notes or {}) }
+  local refusals, arranged = {}, { {} }
   if limited[1] then
     local probe = options.probe or provider.probe or require "pcrun.measure.counters.probe"
     local usable = {}

@@ -5,6 +5,7 @@ local errors = require "pcrun.base.errors"
 local event_set = require "pcrun.event.set"
 local tables = require "pcrun.base.tables"
 local units = require "pcrun.base.units"
+local warnings = require "pcrun.event.warnings"
 
 local request = {}
 
@@ -34,6 +35,7 @@ request.OPTIONS = {
 ---@field fallback_is_implied boolean the script named no trigger at all
 ---@field events pcrun.Event[] read with each sample
 ---@field metrics pcrun.Metric[]
+---@field notes string[] on the events
 ---@field call_graph "fp"|"dwarf"|nil
 ---@field stack_bytes integer?
 ---@field addresses boolean
@@ -140,6 +142,7 @@ function request.read(options)
     fallback_is_implied = not options.on,
     events = events,
     metrics = set.metrics,
+    notes = warnings.of(tables.append({}, triggers, fallbacks, events), set.metrics),
     call_graph = call_graph,
     stack_bytes = stack_bytes,
     addresses = options.addresses or data ~= nil,

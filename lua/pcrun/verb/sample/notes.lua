@@ -145,6 +145,9 @@ function notes.add(profile, request, runs)
     end
   end
 
+  for _, text in ipairs(request.notes) do
+    say(true, "%s", text)
+  end
   local faults = {}
   for _, run in ipairs(runs) do
     for _, text in ipairs(run.notes) do
