@@ -110,6 +110,27 @@ t.test("a case is not labelled with a swept key that it never reads", function()
     local case = result:case { name, n = 72 }
     t.equal({ case.unread, case.params, pc.format.label(case) }, { { "n" }, { n = 72 }, name })
     t.equal(select(2, shown:gsub("\n +" .. name .. " +%- ", "")), 2, shown)
-    t.contains(shown, name .. " does not read 'n'")
   end
+  t.contains(shown, "no value shown for 'n' never read it")
+end)
+
+t.test("a key that `make` passes on need be read by only one workload", function()
+  local function passing(setup)
+    local inner = pc.workload { setup = setup, run = function() end }
+    return pc.workload {
+      make = function(p)
+        return inner { n = p.n }
+      end,
+    }
+  end
+  local lazy = passing(function() end)
+  local reading = passing(function(p)
+    return p.n
+  end)
+  local cases = pc.count({ lazy, reading, sweep = { n = { 1 } }, events = "time" }).cases
+  t.equal({ cases[1].unread, cases[2].unread }, { { "n" } })
+  local problem = t.raises(function()
+    pc.count { lazy, sweep = { n = { 1 } }, events = "time" }
+  end, "no workload takes a parameter 'n'")
+  t.lacks(problem, "did you mean")
 end)

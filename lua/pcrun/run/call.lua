@@ -253,6 +253,31 @@ end
 
 call.as_data = as_data
 
+---A swept key that `make` only passes on is read if the workload that it made reads it.
+---@param subject pcrun.Subject
+---@param info pcrun.JobInfo?
+---@return pcrun.JobInfo? outer what the workload as given read
+---@return pcrun.JobInfo? inner what the one that it made read of its other parameters
+local function reads_of(subject, info)
+  local made_info = subject.made_info
+  if not (made_info and info) then
+    return made_info or info, info
+  end
+  local outer = { asked = made_info.asked, unread = tables.append({}, made_info.unread) }
+  local inner = { asked = info.asked, unread = {} }
+  for _, key in ipairs(info.unread) do
+    if subject.made.params[key] == subject.point[key] then
+      table.insert(outer.unread, key)
+      outer.asked = tables.filter(outer.asked, function(asked)
+        return asked ~= key
+      end)
+    else
+      table.insert(inner.unread, key)
+    end
+  end
+  return outer, inner
+end
+
 ---The swept keys that a case does not take, or never looked at.
 ---@param subject pcrun.Subject
 ---@param info pcrun.JobInfo?
@@ -298,13 +323,14 @@ function Call:conclude(subject, info)
   end
   case.params.threads = case.params.threads or self.options.threads
   self:note(info and info.notes)
-  case.unread = unread_keys(subject, made_info or info)
+  local outer, inner = reads_of(subject, info)
+  case.unread = unread_keys(subject, outer)
   for _, key in ipairs(case.unread or {}) do
-    self:note(("%s does not read '%s', so it does the same at each value"):format(case.name, key))
+    self:note(("cases with no value shown for '%s' never read it"):format(key))
   end
-  self:record_reads(subject.given, subject.bound, made_info or info, subject.point)
+  self:record_reads(subject.given, subject.bound, outer, subject.point)
   if made_info then
-    self:record_reads(subject.made, subject.made, info, {})
+    self:record_reads(subject.made, subject.made, inner, {})
   end
   return case
 end
