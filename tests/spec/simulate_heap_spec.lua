@@ -44,16 +44,19 @@ simulated.test("0.3% more beside malloc fails a gate of 0.1%, and a control is t
   t.contains(run(script, t.file("w.c", SOURCE)), "200.000 higher\n0.000 same\nfalse\n")
 end)
 
-simulated.test("cases that must share the script's process are exact from the first round", function()
-  local script = [[
+simulated.test(
+  "cases that must share the script's process are exact from the first round",
+  function()
+    local script = [[
     local old, new = build(0), build(6)
     old:call "touch"
     new:call "touch"
     local b = pc.bench { old.orderly, new.orderly }
     print(b:entry("instructions", 2).max - b:entry("instructions", 1).min)
     print(b:entry("instructions", 2).min - b:entry("instructions", 1).max)]]
-  t.equal(run(script, t.file("w.c", SOURCE)), "6.0\n6.0\n")
-end)
+    t.equal(run(script, t.file("w.c", SOURCE)), "6.0\n6.0\n")
+  end
+)
 
 simulated.test("a count does not depend on the script's garbage, or on paths", function()
   local script = [[

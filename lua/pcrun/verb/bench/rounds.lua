@@ -118,7 +118,9 @@ function Rounds:set_up_cases(assignment)
   -- A peak is a whole process's, so each case then needs one to itself.
   self.has_peaks = self.design.peak ~= nil and #jobs > 1
   self.are_alone = self.has_peaks
-    or provider.separates_heaps and #jobs > 1 and #tables.filter(jobs, is_of_unused_build) == #jobs
+    or provider.separates_heaps
+      and #jobs > 1
+      and #tables.filter(jobs, is_of_unused_build) == #jobs
   local wanted = { builds = true, cases = self.are_alone }
   self.in_worker = builds.choose(jobs, self.design.call.options, wanted)
   for turn = 1, #subjects do
