@@ -85,3 +85,24 @@ t.test("instructions and branches are known however they are spelt", function()
     end
   end
 end)
+
+t.test("and by a vendor's name", function()
+  t.need_machine(pc.machine().arch == "x86_64", "an x86-64 CPU, for libpfm4's x86 tables")
+  local root = sysfs.machine("skylake", {
+    ["sys/bus/event_source/devices/cpu/events"] = {
+      instructions = "event=0xc0",
+      ["branch-instructions"] = "event=0xc4",
+    },
+  })
+  local run = t.run {
+    "-",
+    root,
+    env = { LIBPFM_FORCE_PMU = "skl" },
+    stdin = [[
+      local names = "inst_retired.any, br_inst_retired.all_branches, br_inst_retired.near_call"
+      for _, event in ipairs(require("pcrun").events(names, { root = ... }).events) do
+        print(event.synonym_of)
+      end]],
+  }
+  t.equal(run.out, "instructions\nbranches\nnil\n")
+end)

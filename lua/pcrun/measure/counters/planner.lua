@@ -241,10 +241,12 @@ function planner.plan(set, options)
       refusals[event] = probe.refusal(event)
       usable[event] = not refusals[event]
     end
-    local fits = options.whole and function()
-      return true
-    end or remembering(probe)
-    arranged = arrange(set, units_of(set, usable, fits, plan.notes), fits, options.passes)
+    if only(limited, usable)[1] then
+      local fits = options.whole and function()
+        return true
+      end or remembering(probe)
+      arranged = arrange(set, units_of(set, usable, fits, plan.notes), fits, options.passes)
+    end
   end
 
   for index, bins in ipairs(arranged) do
