@@ -287,6 +287,29 @@ local function sort_files(p)
   return paths, companions
 end
 
+---Of companions with one name, as in old/table.c and new/table.c, a source takes the one beside it.
+---@param path string
+---@param paths string[] all the builds
+---@param companions string[]
+---@return string[]
+local function companions_of(path, paths, companions)
+  local folder, is_given, has_build, own = path:match "^(.-)[^/]*$", {}, {}, {}
+  for _, each in ipairs(paths) do
+    has_build[each:match "^(.-)[^/]*$"] = true
+  end
+  for _, companion in ipairs(companions) do
+    is_given[companion] = true
+  end
+  for _, companion in ipairs(companions) do
+    local place, name = companion:match "^(.-)([^/]*)$"
+    local is_anothers = place ~= folder and has_build[place] and is_given[folder .. name]
+    if not is_anothers then
+      table.insert(own, companion)
+    end
+  end
+  return own
+end
+
 ---Each file, built with each set of flags.
 ---@param p table
 ---@param paths string[]
@@ -299,7 +322,7 @@ local function builds_of(p, paths, companions)
       refuse("--flags is for source files, and %s is built already", path)
     end
     for _, flags in ipairs(p.flags or { "" }) do
-      local spec = { path, flags = flags, table.unpack(companions) }
+      local spec = { path, flags = flags, table.unpack(companions_of(path, paths, companions)) }
       local library = is_source(path) and pc.compile(spec) or pc.load(path)
       local label, names, has = { paths[2] and path }, {}, {}
       if p.flags and p.flags[2] then

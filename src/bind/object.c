@@ -5,8 +5,10 @@
 #include "core/job/float_mode.h"
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define EXPORTS "pcrun.exports"
 
@@ -24,24 +26,29 @@ static void flush_namespace(int status, void *handle)
         flush(NULL);
 }
 
-/* open_library(path, or nil for pcrun itself, where) returns a handle, the file that was loaded,
- * and the floating-point mode that its constructors chose, if any. They may not keep it. */
+/* open_library(path, or nil for pcrun itself, how, handle of one whose namespace to join) returns a
+ * handle, the file that was loaded, and the floating-point mode that its constructors chose, if
+ * any. They may not keep it. */
 static int l_open_library(lua_State *L)
 {
-    enum { PRIVATE, NAMESPACE, GLOBAL, IF_LOADED };
-    static const char *const places[] = {"private", "namespace", "global", "if loaded", NULL};
+    static const char *const ways[] = {"private", "namespace", "own names first",
+                                       "global",  "if loaded", NULL};
+    static const int flags_of[] = {0, 0, RTLD_DEEPBIND, RTLD_GLOBAL, RTLD_NOLOAD};
     const char *path = luaL_optstring(L, 1, NULL);
-    int place = luaL_checkoption(L, 2, "private", places);
-    int flags = RTLD_NOW | (place == GLOBAL ? RTLD_GLOBAL : place == IF_LOADED ? RTLD_NOLOAD : 0);
+    int way = luaL_checkoption(L, 2, "private", ways), flags = RTLD_NOW | flags_of[way];
+    bool is_apart = strcmp(ways[way], "namespace") == 0;
+    Lmid_t space = LM_ID_NEWLM;
+    if (lua_islightuserdata(L, 3))
+        dlinfo(lua_touserdata(L, 3), RTLD_DI_LMID, &space);
     uint64_t usual = pc_float_mode();
-    void *handle = place == NAMESPACE ? dlmopen(LM_ID_NEWLM, path, flags) : dlopen(path, flags);
+    void *handle = is_apart ? dlmopen(space, path, flags) : dlopen(path, flags);
     uint64_t chosen = pc_float_mode_enter(usual);
     if (!handle) {
         luaL_pushfail(L);
         lua_pushstring(L, dlerror());
         return 2;
     }
-    if (place == NAMESPACE)
+    if (is_apart)
         on_exit(flush_namespace, handle);
     lua_pushlightuserdata(L, handle);
     lua_pushstring(L, pc_export_file(handle));
@@ -118,6 +125,18 @@ static int l_build_id(lua_State *L)
     return 1;
 }
 
+/* dynamic_names(path) returns its soname and its own search path, either of which may be nil. */
+static int l_dynamic_names(lua_State *L)
+{
+    const struct pc_exports *exports = push_exports(L);
+    if (!exports)
+        return 0;
+    const char *search_path = pc_exports_text(exports, DT_RUNPATH);
+    lua_pushstring(L, pc_exports_text(exports, DT_SONAME));
+    lua_pushstring(L, search_path ? search_path : pc_exports_text(exports, DT_RPATH));
+    return 2;
+}
+
 static int l_text_at(lua_State *L)
 {
     lua_pushstring(L, (const char *)luaL_checkinteger(L, 1));
@@ -136,6 +155,7 @@ void pc_bind_object(lua_State *L)
         {"open_library", l_open_library},
         {"find_symbol", l_find_symbol},
         {"dynamic_symbols", l_dynamic_symbols},
+        {"dynamic_names", l_dynamic_names},
         {"build_id", l_build_id},
         {"text_at", l_text_at},
         {"loader_file", l_loader_file},

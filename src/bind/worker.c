@@ -20,9 +20,10 @@ struct pc_worker *pc_check_worker(lua_State *L, int index)
 }
 
 /* What either side has printed comes out before the other goes on. */
-static bool send_text(const struct pc_worker *worker, const char *text, size_t size)
+static bool send_text(struct pc_worker *worker, const char *text, size_t size)
 {
     (void)fflush(NULL);
+    pc_worker_resume(worker);
     return pc_worker_write(worker, &(struct pc_request){.size = size}, sizeof(struct pc_request)) &&
            pc_worker_write(worker, text, size);
 }

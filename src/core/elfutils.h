@@ -43,6 +43,7 @@
     X(elf_rawdata)                                                                                 \
     X(elf_strptr)                                                                                  \
     X(elf_version)                                                                                 \
+    X(gelf_getdyn)                                                                                 \
     X(gelf_getehdr)                                                                                \
     X(gelf_getphdr)                                                                                \
     X(gelf_getrela)                                                                                \

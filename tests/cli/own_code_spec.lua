@@ -1,37 +1,10 @@
--- A case runs its own code, and has its own numbers. Each script is a run of its own, since what a
--- process has loaded stays.
+-- A case runs its own code, and has its own numbers.
 
+local libraries = require "harness.libraries"
 local t = require "harness"
 
-local HEAD =
-  "#include <pcrun/workload.h>\n#include <stdlib.h>\n#include <unistd.h>\nuint64_t work;\n"
-
--- Builds folder/name as a user would, with no help from pc.compile.
-local function build(folder, name, source, ...)
-  local is_cplusplus = source:find "std::" or source:find "template"
-  t.need_program(is_cplusplus and "c++" or "cc")
-  t.exec { "mkdir", "-p", folder }
-  local path = t.file(folder .. (is_cplusplus and "/source.cc" or "/source.c"), source)
-  local include = "-I" .. t.root .. "/src/include"
-  local compiler = is_cplusplus and "c++" or "cc"
-  local run =
-    t.exec { cwd = folder, compiler, "-O2", "-fPIC", "-shared", include, path, "-o", name, ... }
-  t.equal(run.status, 0, run.err)
-end
-
-local function script(folder, text, status, ...)
-  local prelude = 'local pc = require "pcrun" '
-  local spec = { cwd = folder, stdin = prelude .. text, status = status, ... }
-  table.insert(spec, "-")
-  local run = t.run(spec)
-  return (run.out:gsub("%s+", " "):gsub(" $", "")), run.err
-end
-
-local function need_own_loader()
-  if t.sanitized then
-    t.skip "the sanitizer must come first in every process, and cannot have a second C library"
-  end
-end
+local HEAD, LOAD, SHOW = libraries.HEAD, libraries.LOAD, libraries.SHOW
+local build, script, need_own_loader = libraries.build, libraries.script, libraries.need_own_loader
 
 -- old/ and new/ each hold bench.so and the libmine.so that it calls; they add 1 and 10 to `work`.
 local function same_names(folder)
@@ -54,10 +27,6 @@ local function two_builds()
   shared_names = shared_names or same_names(t.folder())
   return shared_names
 end
-
-local LOAD = 'local a, b = pc.load "old/bench.so", pc.load "new/bench.so" '
-  .. 'local old, new, work = a.w { name = "old" }, b.w { name = "new" }, a:counter "work" '
-local SHOW = ' print(("%g %g"):format(r:get("work", "old"), r:get("work", "new")))'
 
 for _, call in ipairs {
   "pc.count { old, new, events = work }",
@@ -352,7 +321,7 @@ end)
 t.test("what cannot be kept apart is refused by name", function()
   need_own_loader()
   local _, err = script(two_builds(), LOAD .. 'b:call "ask" pc.count { new, threads = 2 }', 1)
-  t.contains(err, "new/bench.so cannot both share memory with the script", "new/libmine.so")
+  t.contains(err, "new/bench.so cannot run on 'threads'", "new/libmine.so")
   _, err = script(
     two_builds(),
     [[

@@ -5,58 +5,55 @@ local arguments = require "pcrun.workload.arguments"
 local calls = require "pcrun.run.call"
 local core = require "pcrun.core"
 local description = require "pcrun.run.description"
-local files = require "pcrun.base.files"
-local linking = require "pcrun.workload.linking"
+local loaded_files = require "pcrun.workload.loaded"
 local tables = require "pcrun.base.tables"
 local worker = require "pcrun.run.worker"
 
 local builds = {}
 
-local LOWEST_ADDRESS = 1 << 16
+---What the call needs of the processes that run its cases.
+---@class pcrun.Separation
+---@field builds boolean? different builds are to run apart
+---@field cases boolean? even those of one build are
 
----Whether a value is a buffer, or a number that may point into this process's memory.
----@param value any
+---@param workload any
 ---@return boolean
-local function is_memory(value)
-  local number = type(value) ~= "userdata" and math.tointeger(tonumber(value)) or 0
-  if number < LOWEST_ADDRESS then
-    return arguments.is_buffer(value)
-  end
-  for first, last in (files.read "/proc/self/maps" or ""):gmatch "%f[^%z\n](%x+)%-(%x+)" do
-    if number >= tonumber(first, 16) and number < tonumber(last, 16) then
-      return true
+local function is_given_memory(workload)
+  for _, values in ipairs { workload.params, workload.integers } do
+    for _, value in pairs(values) do
+      if arguments.is_buffer(value) or arguments.is_address(value) then
+        return true
+      end
     end
   end
   return false
 end
 
----@param workload any
----@param options table the call's
+---Whether a worker would have all that the script has done with the library.
+---@param loaded pcrun.Loaded
+---@param wanted pcrun.Separation
 ---@return boolean
-local function can_travel(workload, options)
-  local loaded = workload.loaded ---@type pcrun.Loaded?
-  if
-    not loaded
-    or loaded:shares_memory()
-    or options.regions
-    or loaded.file and not loaded.objects
-  then
-    return false
+local function has_state_there(loaded, wanted)
+  if not loaded.worker_calls then
+    return not loaded:shares_memory()
   end
-  for _, values in ipairs { workload.params, workload.integers } do
-    for _, value in pairs(values) do
-      if is_memory(value) then
-        return false
-      end
-    end
-  end
-  return (loaded:is_unchanged() or not loaded.handle) and pcall(description.of_options, options)
+  local is_usable = wanted.builds and not (wanted.cases or loaded.worker_calls.has_buffers)
+  local there <close> = is_usable and not loaded:shares_memory() and loaded.worker:use() or nil
+  return there ~= nil
 end
 
----What the call needs of the processes that run its cases.
----@class pcrun.Separation
----@field builds boolean? different builds are to run apart
----@field cases boolean? even those of one build are
+---@param workload any
+---@param options table the call's
+---@param wanted pcrun.Separation
+---@return boolean
+local function can_travel(workload, options, wanted)
+  local loaded = workload.loaded ---@type pcrun.Loaded?
+  return loaded ~= nil
+    and (loaded.objects ~= nil or not loaded.file)
+    and (loaded:is_unchanged() or not loaded.handle)
+    and has_state_there(loaded, wanted)
+    and not (is_given_memory(workload) or options.regions or description.watches_memory(options))
+end
 
 ---Which of these cases are to run in workers.
 ---@param workloads any[]
@@ -64,28 +61,24 @@ end
 ---@param wanted pcrun.Separation
 ---@return table<pcrun.Workload, boolean>
 function builds.choose(workloads, options, wanted)
-  local libraries = tables.filter(
-    tables.distinct(tables.column(workloads, "loaded")),
-    function(loaded)
-      return loaded.file
-    end
-  )
-  local travels, are_apart, chosen = {}, wanted.builds and #libraries > 1, {}
+  local travellers, libraries, must_one_stay, chosen = {}, {}, false, {}
   for _, workload in ipairs(workloads) do
-    local loaded = workload.loaded
-    travels[workload] = can_travel(workload, options)
-    -- If one build must stay, all that can do so, since a worker's epochs start a little colder.
-    if loaded and loaded.file and (loaded.has_run_here or not travels[workload]) then
-      are_apart = false
+    local travels, loaded = can_travel(workload, options, wanted), workload.loaded
+    if travels then
+      table.insert(travellers, workload)
+    end
+    if loaded and loaded.file then
+      table.insert(libraries, loaded)
+      must_one_stay = must_one_stay or loaded.has_run_here or not travels
     end
   end
-  for _, workload in ipairs(workloads) do
+  -- If one build must stay, all that can do so, since a worker's epochs start a little colder.
+  local are_apart = wanted.builds and #tables.distinct(libraries) > 1 and not must_one_stay
+  for _, workload in ipairs(travellers) do
     local loaded = workload.loaded
-    if travels[workload] then
-      local is_there = wanted.builds and loaded.worker and not loaded.has_run_here
-      chosen[workload] = wanted.cases
-        or loaded.file and (are_apart or is_there or not loaded.handle)
-    end
+    local is_there_already = wanted.builds and loaded.worker and not loaded.has_run_here
+    local belongs_there = loaded.file and (are_apart or is_there_already or not loaded.handle)
+    chosen[workload] = wanted.cases or belongs_there
   end
   return chosen
 end
@@ -100,30 +93,20 @@ local function start(loaded, name, is_kept)
     return worker.start()
   end
   loaded:check_unchanged()
-  local env, conflict = nil, nil
-  if linking.displaced(loaded.objects) then
+  local env, fields = nil, {}
+  if loaded.loading == "preloaded" then
     local loader = core.real_path(core.loader_file()) -- which cannot be loaded twice
     local paths = tables.filter(tables.column(loaded.objects, "path"), function(path)
       return path ~= loader
     end)
-    -- Nothing comes before the names that pcrun exports, and the list has no way to quote.
-    if linking.displaced(loaded.objects, "^lua") or table.concat(paths):find "[%s:]" then
-      conflict = loaded.conflict
-    else
-      env = { LD_PRELOAD = table.concat(paths, " ") }
-    end
+    env = { LD_PRELOAD = table.concat(paths, " ") }
   end
-  local started = worker.start(env, is_kept)
-  local is_loaded, problem = pcall(
-    started.call,
-    started,
-    name,
-    "pcrun.workload.loaded",
-    "adopt",
-    loaded.file,
-    loaded.title,
-    conflict
-  )
+  for _, key in ipairs { "file", "title", "conflict", "loading", "borrowed" } do
+    fields[key] = loaded[key]
+  end
+  local started, cpus = worker.start(env, is_kept), loaded_files.first_cpus
+  local is_loaded, problem =
+    pcall(started.call, started, name, "pcrun.workload.loaded", "adopt", fields, cpus)
   if not is_loaded then
     started.process:close()
     error(problem, 0)

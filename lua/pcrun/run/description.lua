@@ -13,7 +13,7 @@ local description = {}
 ---@param seed integer?
 ---@return string? file
 local function file_of(loaded, process, seed)
-  if loaded.is_touched then
+  if loaded.is_touched or process and loaded.worker_calls then
     local text = "a fresh process would lack what lib:call or lib:address did with %s"
     errors.raise(text .. "; do that in a PCRUN_FIXTURE's set-up", loaded.title)
   end
@@ -104,6 +104,13 @@ function description.events(given)
 end
 
 local EVENT_OPTIONS = { "events", "on", "fallback" }
+
+---Whether an event of these options names an address in this process.
+---@param options table
+---@return boolean
+function description.watches_memory(options)
+  return not pcall(description.of_options, options)
+end
 
 ---The options of a call that runs one case, where that is all that a process is asked to do.
 ---@param options table

@@ -56,7 +56,8 @@ function worker.start(env, is_kept)
     core.set_environment(name, value or nil)
   end
   if not process then
-    errors.raise("cannot start a fresh process: %s", problem)
+    local remedy = problem:find "open files" and "; raise the limit with ulimit -n" or ""
+    errors.raise("cannot start a fresh process: %s%s", problem, remedy)
   end
   -- Only the loader is meant to see this, and not the programs that a workload runs.
   local run = { quiet = settings.get().quiet, seed = settings.get().seed }

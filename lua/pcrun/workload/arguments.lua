@@ -8,6 +8,7 @@ local units = require "pcrun.base.units"
 local arguments = {}
 
 local MOST_INTEGERS, MOST_FLOATS = 6, 8
+local LOWEST_ADDRESS = 1 << 16
 
 ---@class pcrun.Buffer
 ---@field address fun(self: pcrun.Buffer): integer
@@ -61,6 +62,20 @@ arguments.float = floating("pc.float", true)
 ---@return boolean
 function arguments.is_buffer(value)
   return type(value) == "userdata" and (getmetatable(value) or {}).__name == "pcrun.buffer"
+end
+
+---Whether a value is a number that may point into this process's memory.
+---@param value any
+---@return boolean
+function arguments.is_address(value)
+  local number = type(value) ~= "userdata" and math.tointeger(tonumber(value)) or 0
+  local maps = number >= LOWEST_ADDRESS and files.read "/proc/self/maps" or ""
+  for first, last in maps:gmatch "%f[^%z\n](%x+)%-(%x+)" do
+    if number >= tonumber(first, 16) and number < tonumber(last, 16) then
+      return true
+    end
+  end
+  return false
 end
 
 ---@param owner string

@@ -59,7 +59,7 @@ local CALL = {
         check.enforce(self, opened:info().returned)
       end
     end
-    local integers = arguments.registers(self.integers, job.kept)
+    local integers = arguments.registers(self.loaded:own_addresses(self.integers), job.kept)
     for _, buffer in pairs(job.kept) do
       core.touch_buffer(buffer)
     end

@@ -78,13 +78,13 @@ function check.problem(workload, returned)
   if not workload.check then
     return nil
   end
-  -- A check may ask the library about a result, which leaves nothing that a fresh process lacks.
-  local was_touched, problem = workload.loaded.is_touched, nil
-  for _, value in ipairs(returned or {}) do
-    problem = problem
-      or problem_with(workload, workload.returns == "int" and as_int(value) or value)
-  end
-  workload.loaded.is_touched = was_touched
+  local problem
+  require("pcrun.workload.direct-call").asking(workload.loaded, function()
+    for _, value in ipairs(returned or {}) do
+      problem = problem
+        or problem_with(workload, workload.returns == "int" and as_int(value) or value)
+    end
+  end)
   return problem
 end
 

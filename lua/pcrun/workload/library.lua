@@ -36,7 +36,8 @@ local NATIVE = {
   end,
   prepare = function(self, options)
     local address = self.loaded:address(WORKLOAD_PREFIX .. self.symbol)
-    return core.native_job(specification.new(self, options, self.params), address)
+    local params = self.loaded:own_addresses(self.params)
+    return core.native_job(specification.new(self, options, params), address)
   end,
 }
 

@@ -75,13 +75,13 @@ end
 ---@param params table<string, any>? those that C may read
 ---@return table
 function specification.new(workload, options, params)
-  if options.cpus and workload.loaded and workload.loaded.conflict then
-    local text = "%s cannot both share memory with the script and run on 'threads': %s"
+  if options.cpus and workload.loaded and workload.loaded.is_in_namespace then
+    local text = "%s cannot run on 'threads' in the link namespace that it needs here: %s"
     errors.raise(text, workload.loaded.title, workload.loaded.conflict)
   end
   local parameters = {}
   for index, name in ipairs(tables.keys(params or {})) do
-    parameters[index] = parameter(workload.name, name, workload.params[name])
+    parameters[index] = parameter(workload.name, name, (params or {})[name])
   end
 
   local function describe(statements, read_as)

@@ -4,8 +4,9 @@
 #include "core/job/run.h"
 
 #include <string.h>
+#include <sys/single_threaded.h>
 
-enum { HAS_FAILED = PC_EPOCH_WORDS, METER_WORDS };
+enum { HAS_FAILED = PC_EPOCH_WORDS, HAS_THREADS, METER_WORDS };
 
 void pc_waiting_init(struct pc_waiting *waiting)
 {
@@ -75,6 +76,7 @@ bool pc_epoch_ask(struct pc_worker *worker, const struct pc_request *request,
                   uint64_t words[PC_EPOCH_WORDS], uint64_t *meter_words, size_t word_count)
 {
     uint64_t head[METER_WORDS];
+    pc_worker_resume(worker);
     if (!pc_worker_write(worker, request, sizeof *request))
         return false;
     pc_worker_await(worker);
@@ -82,6 +84,9 @@ bool pc_epoch_ask(struct pc_worker *worker, const struct pc_request *request,
         !pc_worker_read(worker, meter_words, word_count * sizeof *meter_words))
         return false;
     memcpy(words, head, PC_EPOCH_WORDS * sizeof *words);
+    /* A pool of threads may spin while it waits, as OpenMP's does, and slow the next case. */
+    if (head[HAS_THREADS])
+        pc_worker_pause(worker);
     return !head[HAS_FAILED];
 }
 
@@ -95,6 +100,7 @@ bool pc_epoch_serve(const struct pc_worker *parent, const struct pc_request *req
     pc_watch_reset(&watch);
     pc_epoch_run(meter, job, request->size, request->seed, &watch, head);
     head[HAS_FAILED] = job->failed || job->is_cut_short;
+    head[HAS_THREADS] = !__libc_single_threaded && !job->team;
     pc_waiting_begin(waiting, (int)request->cpu);
     return pc_worker_write(parent, head, sizeof head) &&
            pc_worker_write(parent, meter->words, meter->word_count * sizeof *meter->words);

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -47,12 +48,17 @@ static struct pc_pipe_end end_at(int fd)
 }
 
 /* A workload may have given the number to a file of its own. */
+static bool is_still(struct pc_pipe_end end, const struct stat *status)
+{
+    return S_ISFIFO(status->st_mode) && status->st_ino == end.inode;
+}
+
 static int reopen(pid_t pid, struct pc_pipe_end end, int mode)
 {
     char path[64];
     struct stat status;
     (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)pid, end.number);
-    if (stat(path, &status) == 0 && (!S_ISFIFO(status.st_mode) || status.st_ino != end.inode)) {
+    if (stat(path, &status) == 0 && !is_still(end, &status)) {
         errno = EBADF;
         return -1;
     }
@@ -112,6 +118,17 @@ void pc_worker_disconnect(struct pc_worker *worker)
     worker->is_connected = false;
 }
 
+static struct pc_pipe_end reply_ends[2];
+
+/* The parent learns of a worker's death when the last of these is closed. */
+static void close_replies_in_fork(void)
+{
+    struct stat status;
+    for (size_t i = 0; i < sizeof reply_ends / sizeof *reply_ends; i++)
+        if (fstat(reply_ends[i].number, &status) == 0 && is_still(reply_ends[i], &status))
+            close(reply_ends[i].number);
+}
+
 bool pc_worker_enter(struct pc_worker *parent)
 {
     char *numbers = getenv(PC_WORKER_VARIABLE);
@@ -130,7 +147,24 @@ bool pc_worker_enter(struct pc_worker *parent)
     *parent = (struct pc_worker){.is_connected = true, .spare = -1};
     parent->in = pc_descriptor_set_aside(fcntl(ends[READ_END], F_DUPFD_CLOEXEC, 0));
     parent->out = pc_descriptor_set_aside(fcntl(ends[2 + WRITE_END], F_DUPFD_CLOEXEC, 0));
-    return true;
+    reply_ends[0] = end_at(ends[2 + WRITE_END]);
+    reply_ends[1] = end_at(parent->out);
+    return pthread_atfork(NULL, NULL, close_replies_in_fork) == 0;
+}
+
+void pc_worker_pause(struct pc_worker *worker)
+{
+    siginfo_t info;
+    worker->is_paused = kill(worker->pid, SIGSTOP) == 0;
+    if (worker->is_paused)
+        TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)worker->pid, &info, WSTOPPED | WEXITED | WNOWAIT));
+}
+
+void pc_worker_resume(struct pc_worker *worker)
+{
+    if (worker->is_paused)
+        kill(worker->pid, SIGCONT);
+    worker->is_paused = false;
 }
 
 /* Both sides hold a reading end, so only the other pipe's hanging up shows that the reader died. */

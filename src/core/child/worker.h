@@ -19,7 +19,7 @@ struct pc_pipe_end {
 struct pc_worker {
     pid_t pid;   /* the worker's, on its parent's side */
     pid_t owner; /* a fork of the parent must leave the worker alone */
-    bool is_connected, has_signal;
+    bool is_connected, is_paused, has_signal;
     int in, out, spare;
     struct pc_pipe_end requests, replies; /* those in the worker */
 };
@@ -31,6 +31,10 @@ void pc_worker_disconnect(struct pc_worker *worker);
 
 /* In the worker: connects to the parent. False if this process is no worker. */
 bool pc_worker_enter(struct pc_worker *parent);
+
+/* Stops all its threads. It must be resumed before it is asked anything. */
+void pc_worker_pause(struct pc_worker *worker);
+void pc_worker_resume(struct pc_worker *worker);
 
 /* False if the other side has gone. */
 bool pc_worker_write(const struct pc_worker *worker, const void *bytes, size_t size);

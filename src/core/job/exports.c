@@ -35,6 +35,15 @@ const char *pc_loader_file(void)
     return dladdr((const void *)getauxval(AT_BASE), &place) ? place.dli_fname : NULL;
 }
 
+static Elf_Scn *find_section(Elf *elf, uint32_t type, GElf_Shdr *header)
+{
+    Elf_Scn *section = NULL;
+    do
+        section = pc_elfutils.elf_nextscn(elf, section);
+    while (pc_elfutils.gelf_getshdr(section, header) && header->sh_type != type);
+    return section;
+}
+
 bool pc_exports_open(struct pc_exports *exports, const char *path)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -46,9 +55,7 @@ bool pc_exports_open(struct pc_exports *exports, const char *path)
     close(fd);
 
     GElf_Shdr header;
-    do
-        exports->section = pc_elfutils.elf_nextscn(exports->elf, exports->section);
-    while (pc_elfutils.gelf_getshdr(exports->section, &header) && header.sh_type != SHT_DYNSYM);
+    exports->section = find_section(exports->elf, SHT_DYNSYM, &header);
     return pc_elfutils.elf_kind(exports->elf) == ELF_K_ELF;
 }
 
@@ -90,6 +97,18 @@ bool pc_exports_next(struct pc_exports *exports, struct pc_export *symbol)
         return true;
     }
     return false;
+}
+
+const char *pc_exports_text(const struct pc_exports *exports, int64_t tag)
+{
+    GElf_Shdr header = {0};
+    GElf_Dyn entry;
+    Elf_Data *entries =
+        pc_elfutils.elf_getdata(find_section(exports->elf, SHT_DYNAMIC, &header), NULL);
+    for (int i = 0; pc_elfutils.gelf_getdyn(entries, i, &entry); i++)
+        if (entry.d_tag == tag)
+            return pc_elfutils.elf_strptr(exports->elf, header.sh_link, entry.d_un.d_val);
+    return NULL;
 }
 
 size_t pc_exports_build_id(const struct pc_exports *exports, const void **bytes)

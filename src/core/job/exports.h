@@ -38,6 +38,9 @@ void pc_exports_close(struct pc_exports *exports);
 /* Gives each dynamic symbol in turn, and then false. */
 bool pc_exports_next(struct pc_exports *exports, struct pc_export *symbol);
 
+/* The text of a dynamic entry such as DT_SONAME, or null. */
+const char *pc_exports_text(const struct pc_exports *exports, int64_t tag);
+
 /* Returns its size, which is 0 if there is none. */
 size_t pc_exports_build_id(const struct pc_exports *exports, const void **bytes);
 
