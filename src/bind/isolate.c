@@ -49,7 +49,9 @@ static int l_prefault_inherited(lua_State *L)
 static int l_memory_file_close(lua_State *L)
 {
     const luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
-    return luaL_fileresult(L, fclose(stream->f) == 0, NULL);
+    int results = luaL_fileresult(L, fclose(stream->f) == 0, NULL);
+    pc_descriptor_give_back();
+    return results;
 }
 
 /* Returns a Lua file, and a path by which this user's other processes can open it. */
@@ -61,7 +63,7 @@ static int l_memory_file(lua_State *L)
     if (!stream->f) {
         int error = errno;
         if (fd >= 0)
-            close(fd);
+            pc_descriptor_close(fd);
         return pc_push_refusal(L, error);
     }
     stream->closef = l_memory_file_close;

@@ -7,7 +7,8 @@
 /* The kernel's table, which every fork copies, is as long as its highest number. */
 enum { HIGHEST_LIMIT = 32000, LOWEST_LIMIT = 256 };
 
-static bool has_lowered_limit;
+/* How many numbers the soft limit has given up. */
+static rlim_t borrowed;
 
 static bool set_soft_limit(struct rlimit limit, rlim_t soft)
 {
@@ -25,7 +26,7 @@ static int copy_past_limit(int fd, struct rlimit limit)
         copy = fcntl(fd, F_DUPFD_CLOEXEC, (int)limit.rlim_cur - 1);
         if (copy >= 0) {
             limit.rlim_cur--;
-            has_lowered_limit = true;
+            borrowed++;
         }
     }
     set_soft_limit(limit, limit.rlim_cur);
@@ -45,9 +46,30 @@ int pc_descriptor_set_aside(int fd)
     return copy;
 }
 
+void pc_descriptor_give_back(void)
+{
+    struct rlimit limit;
+    if (borrowed == 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    rlim_t soft = limit.rlim_cur;
+    for (; borrowed > 0 && soft < limit.rlim_max && fcntl((int)soft, F_GETFD) < 0; borrowed--)
+        soft++;
+    /* A workload may have raised the limit itself. */
+    if (soft == limit.rlim_max)
+        borrowed = 0;
+    if (soft > limit.rlim_cur)
+        set_soft_limit(limit, soft);
+}
+
+void pc_descriptor_close(int fd)
+{
+    close(fd);
+    pc_descriptor_give_back();
+}
+
 bool pc_descriptor_raise_limit(void)
 {
     struct rlimit limit;
-    return !has_lowered_limit && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+    return borrowed == 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
            limit.rlim_cur < limit.rlim_max && set_soft_limit(limit, limit.rlim_max);
 }

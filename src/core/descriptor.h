@@ -9,6 +9,13 @@
  * `fd` itself, if that is negative or there is no room. */
 int pc_descriptor_set_aside(int fd);
 
+/* Where the hard limit left no room, setting aside lowered the soft one. This raises it again, up
+ * to the first descriptor that is still open. */
+void pc_descriptor_give_back(void);
+
+/* Closes one that may have been set aside, and gives back its number. */
+void pc_descriptor_close(int fd);
+
 /* Raises the soft limit to the hard one. False if that gives no more room. */
 bool pc_descriptor_raise_limit(void);
 

@@ -120,7 +120,7 @@ bool pc_perf_is_event(int fd, uint64_t id)
 void pc_perf_close(int fd, uint64_t id)
 {
     if (pc_perf_is_event(fd, id))
-        close(fd);
+        pc_descriptor_close(fd);
 }
 
 uint64_t pc_perf_scale(uint64_t count, uint64_t enabled, uint64_t running)

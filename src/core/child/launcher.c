@@ -127,6 +127,6 @@ void pc_launcher_close(struct pc_launcher *launcher)
         shutdown(launcher->socket, SHUT_WR);
         TEMP_FAILURE_RETRY(waitpid(launcher->pid, NULL, 0));
     }
-    close(launcher->socket);
+    pc_descriptor_close(launcher->socket);
     launcher->pid = 0;
 }

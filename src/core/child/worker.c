@@ -76,7 +76,7 @@ int pc_worker_reconnect(struct pc_worker *worker)
         return errno;
     if ((worker->in = reopen(worker->pid, worker->replies, O_RDONLY)) < 0) {
         int error = errno;
-        close(worker->out);
+        pc_descriptor_close(worker->out);
         return error;
     }
     worker->is_connected = true;
@@ -110,10 +110,10 @@ void pc_worker_disconnect(struct pc_worker *worker)
 {
     if (!worker->is_connected)
         return;
-    close(worker->in);
-    close(worker->out);
+    pc_descriptor_close(worker->in);
+    pc_descriptor_close(worker->out);
     if (worker->spare >= 0)
-        close(worker->spare);
+        pc_descriptor_close(worker->spare);
     worker->spare = -1;
     worker->is_connected = false;
 }

@@ -280,7 +280,7 @@ void pc_drain_free(struct pc_drain *drain)
     }
     pc_order_free(&drain->order);
     if (drain->bell >= 0)
-        close(drain->bell);
+        pc_descriptor_close(drain->bell);
     free(drain->polled);
     free(drain);
 }

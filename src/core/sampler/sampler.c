@@ -1,5 +1,7 @@
 #include "core/sampler/sampler.h"
 
+#include "core/descriptor.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -99,7 +101,7 @@ int pc_sampler_open(struct pc_sampler *sampler, struct perf_event_attr attr,
     };
     if (ioctl(fd, PERF_EVENT_IOC_ID, &descriptor.stream.id) != 0) {
         int error = errno;
-        close(fd);
+        pc_descriptor_close(fd);
         return error;
     }
     sampler->descriptors[sampler->descriptor_count++] = descriptor;

@@ -45,9 +45,9 @@ static void close_peak(struct pc_source *source)
 {
     struct peak *peak = (struct peak *)source;
     if (peak->status >= 0)
-        close(peak->status);
+        pc_descriptor_close(peak->status);
     if (peak->clear_refs >= 0)
-        close(peak->clear_refs);
+        pc_descriptor_close(peak->clear_refs);
     free(peak);
 }
 

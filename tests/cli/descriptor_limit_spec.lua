@@ -1,0 +1,46 @@
+-- With no room past the soft limit on descriptors, pcrun borrows from it, and must give back.
+local t = require "harness"
+
+local function limits_in(code)
+  t.need_program "prlimit"
+  local head = [[
+    local pc = require "pcrun"
+    local function show()
+      local file <close> = assert(io.open "/proc/self/limits")
+      io.write(file:read("a"):match "open files +(%d+)", " ")
+    end
+  ]]
+  local ran = t.exec { "prlimit", "--nofile=600:600", t.pcrun, "-", stdin = head .. code }
+  t.equal(ran.status, 0, ran.err)
+  return ran.out
+end
+
+t.test("closing groups restores the limit, in either order", function()
+  local out = limits_in [[
+    for _, order in ipairs { { 1, 100, 1 }, { 100, 1, -1 } } do
+      local groups = {}
+      for index = 1, 100 do
+        groups[index] = assert(pc.group "page-faults")
+      end
+      show()
+      for index = order[1], order[2], order[3] do
+        groups[index]:close()
+      end
+      show()
+    end]]
+  t.equal(out, "500 600 500 600 ")
+end)
+
+t.test("so does the end of each verb", function()
+  local out = limits_in [[
+    local work = pc.kernel.spin { n = 5 }
+    pc.count { work, events = "page-faults,max-rss" }
+    show()
+    pc.count { work, events = "page-faults", isolate = true }
+    show()
+    pc.sample { work, on = "cpu-clock" }
+    show()
+    pc.bench { work, events = "page-faults", rounds = 2, iterations = 1, warmup = 0 }
+    show()]]
+  t.equal(out, "600 600 600 600 ")
+end)
