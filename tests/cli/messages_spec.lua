@@ -31,6 +31,17 @@ t.test("a result that the format cannot show is still saved, and shown as a tabl
   t.contains(t.run({ "-", stdin = script, status = 1 }).err, "'folded' is for a profile")
 end)
 
+t.test("pc.format.render warns of a result that the format cannot show", function()
+  local script = [[
+    local counted = require("harness.results").single()
+    counted.cases[1].name = "<script>"
+    io.write(require("pcrun").format.render(counted, "flamegraph"))]]
+  local run = t.run { "-", stdin = script }
+  t.contains(run.err, "the format 'flamegraph' is for a profile, not counts")
+  t.contains(run.out, "<pre>", "&lt;script&gt;")
+  t.lacks(run.out, "<script>")
+end)
+
 t.test("beside a profile, other results stay out of its format", function()
   local mixed = t.run { "report", results.saved(results.single()), PROFILE, "--format=folded" }
   t.equal(mixed.out, t.run({ "report", PROFILE, "--format=folded" }).out)

@@ -81,7 +81,9 @@ end
 function format.render(value, name)
   local result = require("pcrun.result").of(value)
     or errors.raise("pc.format.render takes a result or a case, not %s", errors.describe(value))
-  local text = require("pcrun.report.out").render(format.named(name or "table"), { result }, {})
+  local chosen = format.named(name or "table")
+  require("pcrun.report.suitable").warn(chosen, name or "table", result.kind)
+  local text = require("pcrun.report.out").render(chosen, { result }, {})
   return text --[[@as string]]
 end
 

@@ -2,6 +2,7 @@
 
 local errors = require "pcrun.base.errors"
 local result = require "pcrun.result"
+local settings = require "pcrun.base.settings"
 
 local suitable = {}
 
@@ -38,6 +39,21 @@ function suitable.problem(format, name, kind)
     result.KINDS[kind] and result.KINDS[kind].noun or errors.describe(kind),
     wanted.made_by
   )
+end
+
+---@type table<pcrun.Format, boolean>
+local has_warned = setmetatable({}, { __mode = "k" })
+
+---Says so once, without refusing: scripts written for 0.1.0 render any result in any format.
+---@param format pcrun.Format
+---@param name string|pcrun.Format
+---@param kind string
+function suitable.warn(format, name, kind)
+  local problem = suitable.problem(format, name, kind)
+  if problem and not has_warned[format] and not settings.get().quiet then
+    has_warned[format] = true
+    io.stderr:write("pcrun: ", errors.locate("%s", problem), "\n")
+  end
 end
 
 return suitable

@@ -53,7 +53,7 @@ local function write(_, out)
   end
   if #graphs == 0 then
     for _, result in ipairs(results) do
-      format.named "table"(result, out)
+      out:write("<pre>" .. format.escape.html(format.render(result)) .. "</pre>\n")
     end
     return
   end
