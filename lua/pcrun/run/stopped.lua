@@ -2,6 +2,7 @@
 -- ends the run, the cases that finished are reported, and the user is told which one did not.
 
 local folder = require "pcrun.base.folder"
+local interrupt = require "pcrun.base.interrupt"
 local labels = require "pcrun.result.labels"
 local numbers = require "pcrun.base.numbers"
 local result = require "pcrun.result"
@@ -31,6 +32,15 @@ local function place_of(subjects)
     end
   end
   return labels.case { name = not subjects[2] and subjects[1].name or nil, params = point }
+end
+
+---With several cases, catches signals until the value is closed, so that Ctrl-C in one case does
+---not lose those before it.
+---@param points pcrun.Subject[][]
+---@return any
+function stopped.catch_signals(points)
+  local has_several = points[2] or points[1][2]
+  return has_several and interrupt.catch()
 end
 
 ---Looks after one step of a verb, until the value is closed: an error is noted, and a workload

@@ -145,6 +145,7 @@ function count.count(spec)
   if not call.points[1][1] then
     cases[1] = count_scope(counting)
   end
+  local _ <close> = stopped.catch_signals(call.points)
   for subject in call:subjects() do
     local _ <close> = stopped.guard({ subject }, cases, conclude)
     table.insert(cases, count_subject(counting, subject))

@@ -3,6 +3,7 @@
 local core = require "pcrun.core"
 local ending = require "pcrun.run.ending"
 local errors = require "pcrun.base.errors"
+local interrupt = require "pcrun.base.interrupt"
 local runner = require "pcrun.run.runner"
 local tables = require "pcrun.base.tables"
 
@@ -63,6 +64,8 @@ function job_count.case(counting, subject, module)
     local found = subject:is_of_a_file()
         and require("pcrun.run.builds").measure(call, subject, module, { builds = true })
       or job_count.measure(counting, subject)
+    -- A signal ends a sleep or a wait early, so the counts are not those of whole iterations.
+    interrupt.check()
     if found.info.returned then
       require("pcrun.workload.check").enforce(subject:workload(), found.info.returned)
     end

@@ -62,6 +62,8 @@ local function sample_job(sampling, subject)
     end)
   else
     session.meter:measure(job, iterations)
+    -- A signal ends a sleep or a wait early, so these would not be whole iterations.
+    interrupt.check()
   end
   if core.time_of_others() - session:own_time() - others_before > LEAST_WORK_OF_OTHERS then
     running:note_others(session, subject.name)

@@ -86,6 +86,7 @@ end
 ---@return pcrun.SampledRun[]
 local function sample_workloads(sampling)
   local call, cases, runs = sampling.call, {}, {}
+  local _ <close> = stopped.catch_signals(call.points)
   for subject in call:subjects() do
     local _ <close> = stopped.guard({ subject }, cases, function()
       return conclude(sampling, cases, runs)
