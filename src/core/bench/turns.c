@@ -46,9 +46,11 @@ static void time_calls(struct pc_job *job, struct pc_watch *watch)
     uint64_t words[PC_EPOCH_WORDS];
     pc_watch_begin(watch);
     pc_job_run(job, job->latency->room);
-    pc_latency_end_epoch(job->latency);
+    uint64_t longest = pc_latency_end_epoch(job->latency);
     pc_watch_end(watch, words);
-    if (!job->team && words[PC_EPOCH_LOST] > 0 && words[PC_EPOCH_FLAGS] & PC_SWITCHED)
+    /* A loss far longer than any call fell between them: in a suspended block, or an eviction. */
+    bool is_in_a_call = words[PC_EPOCH_LOST] > 0 && longest >= words[PC_EPOCH_LOST] / 4;
+    if (!job->team && is_in_a_call && words[PC_EPOCH_FLAGS] & PC_SWITCHED)
         job->latency->preempted++;
 }
 

@@ -82,7 +82,7 @@ bool pc_latency_goes_first(struct pc_latency *latency, uint64_t seed)
     return latency->random >> 63;
 }
 
-void pc_latency_end_epoch(struct pc_latency *latency)
+uint64_t pc_latency_end_epoch(struct pc_latency *latency)
 {
     struct pc_histogram *batches = latency->batches;
     if (latency->epochs == PC_LATENCY_BATCHES * latency->epochs_in_batch) {
@@ -91,9 +91,15 @@ void pc_latency_end_epoch(struct pc_latency *latency)
         latency->epochs_in_batch *= 2;
     }
     struct pc_histogram *batch = &batches[latency->epochs++ / latency->epochs_in_batch];
-    for (size_t thread = 0; thread < latency->threads; thread++)
-        for (uint64_t *row = row_of(latency, thread); row[0] > 0; row[0]--)
-            pc_histogram_add(batch, row[row[0]]);
+    uint64_t longest = 0;
+    for (size_t thread = 0; thread < latency->threads; thread++) {
+        for (uint64_t *row = row_of(latency, thread); row[0] > 0; row[0]--) {
+            uint64_t duration = row[row[0]];
+            pc_histogram_add(batch, duration);
+            longest = duration > longest ? duration : longest;
+        }
+    }
+    return longest;
 }
 
 size_t pc_latency_batches(const struct pc_latency *latency)

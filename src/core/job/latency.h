@@ -37,8 +37,8 @@ void pc_latency_time_calls(struct pc_latency *latency, struct pc_job *job, uint6
  * comes at a fixed period could fall to the same side every time. */
 bool pc_latency_goes_first(struct pc_latency *latency, uint64_t seed);
 
-/* Counts the rows' durations, and empties the rows. */
-void pc_latency_end_epoch(struct pc_latency *latency);
+/* Counts the rows' durations, and empties the rows. Returns the longest. */
+uint64_t pc_latency_end_epoch(struct pc_latency *latency);
 
 /* How many batches there are. The last may be shorter than the rest. */
 size_t pc_latency_batches(const struct pc_latency *latency);
