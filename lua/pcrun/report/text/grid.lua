@@ -80,13 +80,25 @@ local function change_cell(entry)
   return { table.concat(words, " "), style = style }
 end
 
+---A value, its interval and its change.
+---@param title string
+---@param value pcrun.Value? by default each line's own entry
+---@return pcrun.GridColumn[]
+function grid.judged_columns(title, value)
+  return {
+    { title = title, value = value },
+    { title = "interval", value = value, cell = interval_cell },
+    { title = "change", value = value, cell = change_cell },
+  }
+end
+
 ---A column for each value. What no case measured is left to the notes, unless that is all.
 ---@param result pcrun.Result
 ---@param cases pcrun.Case[]
----@param per "iteration"|"item"?
+---@param options pcrun.GridOptions
 ---@return pcrun.GridColumn[]
-local function value_columns(result, cases, per)
-  local columns, values = {}, grid.values(cases)
+local function value_columns(result, cases, options)
+  local columns, values, per = {}, options.values or grid.values(cases), options.per
   local is_any_measured = tables.positions(tables.column(values, "measured"))[true]
   for _, value in ipairs(values) do
     -- Zeros per item only repeat the totals.
@@ -96,9 +108,7 @@ local function value_columns(result, cases, per)
     if tables.filter(cases, is_telling)[1] then
       table.insert(columns, { title = value.name, value = value, per = per })
     elseif not per and (value.measured or not is_any_measured) then
-      table.insert(columns, { title = value.name, value = value })
-      table.insert(columns, { title = "interval", value = value, cell = interval_cell })
-      table.insert(columns, { title = "change", value = value, cell = change_cell })
+      tables.append(columns, grid.judged_columns(value.name, value))
     end
   end
   return columns
@@ -193,6 +203,7 @@ end
 
 ---@class pcrun.GridOptions
 ---@field cases pcrun.Case[]?
+---@field values pcrun.Value[]? those that get columns; by default all
 ---@field per "iteration"|"item"?
 ---@field lines pcrun.GridLine[]? by default one for each case
 ---@field columns pcrun.GridColumn[]? by default each value, with its interval and change
@@ -216,7 +227,7 @@ function grid.build(result, options)
     table.remove(columns, 1)
   end
   local keys = #columns
-  for _, given in ipairs(options.columns or value_columns(result, cases, options.per)) do
+  for _, given in ipairs(options.columns or value_columns(result, cases, options)) do
     local column, is_empty = tables.merge({}, given), given.cell ~= nil
     for at, line in ipairs(lines) do
       local cell = cell_of(result, column, line)

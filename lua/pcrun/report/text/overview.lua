@@ -1,5 +1,6 @@
 -- The title and the tables of any result, as cells for a format to lay out.
 
+local grid = require "pcrun.report.text.grid"
 local labels = require "pcrun.result.labels"
 local numbers = require "pcrun.base.numbers"
 local tables = require "pcrun.base.tables"
@@ -110,7 +111,7 @@ end
 local function of_functions(result)
   local all = result.functions
   local shown = { table.unpack(all, 1, math.min(#all, MOST_FUNCTIONS)) }
-  local values, rows = require("pcrun.report.text.grid").build(result, { cases = shown }), {}
+  local values, rows = grid.build(result, { cases = shown }), {}
   for at, cells in ipairs(values) do
     local row, own = shown[at - 1], { "function", "object", "share", "samples" }
     if row then
@@ -146,21 +147,44 @@ local function title_of_values(result)
   end
 end
 
+---As columns, the quantiles of `latency` would push the tail off the page.
+---@param result pcrun.Result
+---@param quantiles pcrun.Value[]
+---@return pcrun.Table
+local function of_calls(result, quantiles)
+  local lines, is_named = {}, not labels.shared(result.cases, "name")
+  for _, value in ipairs(quantiles) do
+    for _, case in ipairs(result.cases) do
+      local name = is_named and value.name .. " of " .. labels.case(case, {}) or value.name
+      table.insert(lines, { name = name, case = case, entry = value[case] })
+    end
+  end
+  local rows, layout = grid.build(result, { lines = lines, columns = grid.judged_columns "value" })
+  return tables.merge(layout, { title = "single calls", rows = rows })
+end
+
 ---The values, the same per iteration and per item, the parts, and a profile's functions.
 ---@param result pcrun.Result
 ---@return pcrun.Table[]
 function overview.of(result)
   local cases, list = result.cases, {}
   local function add_grid(title, options)
-    local rows, layout = require("pcrun.report.text.grid").build(result, options)
+    local rows, layout = grid.build(result, options)
     if not title or #rows[1] > layout.keys then
       table.insert(list, tables.merge(layout, { title = title, rows = rows }))
     end
   end
   if #cases > 1 or #cases == 1 and result.kind == "bench" then
-    add_grid(title_of_values(result))
+    local values, quantiles = {}, {}
+    for _, value in ipairs(grid.values(cases)) do
+      table.insert(value.first.quantile and quantiles or values, value)
+    end
+    add_grid(title_of_values(result), { values = values })
+    if quantiles[1] then
+      table.insert(list, of_calls(result, quantiles))
+    end
     for _, per in ipairs(divisors(result)) do
-      add_grid("per " .. per, { per = per })
+      add_grid("per " .. per, { values = values, per = per })
     end
   elseif #cases == 1 and #cases[1].values > 0 then
     list[1] = of_one_case(result)
