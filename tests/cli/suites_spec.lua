@@ -127,3 +127,17 @@ t.test("a change of speed between two builds says whether placement was varied",
   t.exec { "cc", "-Isrc/include", "-DWAITS=0", "-fPIC", "-shared", file, "-o", built }
   t.contains(notes { slow.w, pc.load(built).w }, "compare their sources with --processes 16")
 end)
+
+t.test("--latency takes a suite whose first workload is missing from a build", function()
+  local old, new = suite("old.c", { emit = 1, parse = 2 }), suite("new.c", { parse = 2 })
+  local _, run = bench(3, old, new, "--latency", "--fail-if", "time.max > 100s")
+  t.contains(run.err, "workload=emit: not measured: removed")
+  t.equal(bench(0, new, old, "--latency")[1], "old.c emit added")
+end)
+
+t.test("Google Benchmark's readers are told to pass over a removed workload", function()
+  local _, _, result = bench(0, suite("old.c", { x = 1, y = 1 }), suite("new.c", { y = 1 }))
+  local text = pc.format.render(result, "google-benchmark")
+  t.contains(text, '"error_message":"removed since the baseline"')
+  t.equal(select(2, text:gsub('"error_occurred":true', "")), 1)
+end)

@@ -113,6 +113,51 @@ t.test("a warning names the first quantile that preempted calls can move", funct
   t.contains(warn("w", { { preempted = 100 } }, 10000), "1 call in 100, so from time.p99 up")
 end)
 
+t.test("losing the CPU in a suspended block is not losing it in a call", function()
+  t.need_program "cc"
+  local yielding = pc.compile {
+    source = [[
+#include <pcrun/workload.h>
+#include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
+static void give_way(void)
+{
+    pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    while (waitpid(child, NULL, WNOHANG) == 0)
+        sched_yield();
+}
+PCRUN_WORKLOAD(inside, ctx, n) { while (n--) give_way(); }
+PCRUN_WORKLOAD(outside, ctx, n) { while (n--) PCRUN_SUSPEND(ctx) { give_way(); } }
+]],
+  }
+  local cpu = require("pcrun.run.placement").current_cpu()
+  local b = bench { yielding.inside, yielding.outside, rounds = 40, iterations = 1, pin = cpu }
+  local notes = table.concat(b.notes, "\n")
+  t.contains(notes, "inside: other work took the CPU")
+  t.equal(notes:match "outside: other work[^\n]*time%.median", nil)
+end)
+
+t.test("in a diff, a case whose quantiles are gone fails their gate", function()
+  local old, without = comparison(), { name = "steady", values = { comparison():entry("time", 1) } }
+  for _, kept in ipairs { old.cases[1], without } do
+    local new = require("pcrun.result").new { kind = "bench", cases = { kept } }
+    t.raises(function()
+      pc.diff(old, new, { fail_if = "time.p99 > 10%" })
+    end, "failed for spiky, run=new: not measured")
+  end
+  require("pcrun.result").owed = {}
+end)
+
+t.test("in a page, quantiles are rows of a table of their own", function()
+  local text = pc.format.render(comparison(), "markdown")
+  local means, calls = text:match "^(.-)%*%*single calls%*%*(.*)$"
+  t.lacks(means, "time.p99")
+  t.contains(calls:match "| time%.p99 of spiky[^\n]*", "higher")
+end)
+
 t.test("saved quantiles are gated, diffed and drawn", function()
   local folder = t.folder()
   for name, index in pairs { old = 1, new = 2 } do

@@ -192,6 +192,19 @@ t.test("gates take rates, in decimal or binary units", function()
   require("pcrun.result").owed = {}
 end)
 
+t.test("a gate that is applied later, or to a diff, gets its rate from the items", function()
+  local function measured()
+    return pc.bench { pc.kernel.spin { n = 800 }, rounds = 5, iterations = 1 }
+  end
+  local b = measured()
+  pcall(b.fail_if, b, "items-per-second < 1/s")
+  near(b:get "items-per-second", 800e9 / b:get "time")
+  t.raises(function()
+    pc.diff(measured(), measured(), { fail_if = "items-per-second < 1000000G/s" })
+  end, "failed for")
+  require("pcrun.result").owed = {}
+end)
+
 t.test("a parameter or a formula named bytes keeps its meaning", function()
   local r = pc.count { pc.kernel.reads { bytes = "4K" }, events = "time" }
   t.equal({ #r.cases[1].values, r.cases[1].params.bytes, r.cases[1].bytes }, { 1, 4096 })

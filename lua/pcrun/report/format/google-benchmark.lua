@@ -55,6 +55,7 @@ local function benchmark(result, case)
   local time = values.time or values.duration_time
   local split = values.user_time and values.system_time and values.user_time + values.system_time
   local cpu_time = values["task-clock"] or values["cpu-clock"] or split
+  local problem = case.error or case.removed and case.values[1].reason
   local fields = {
     name = name_of(case),
     run_name = name_of(case),
@@ -70,8 +71,8 @@ local function benchmark(result, case)
     time_unit = "ns",
     items_per_second = case.items and time and time > 0 and case.items / time * 1e9 or nil,
     bytes_per_second = case.bytes and time and time > 0 and case.bytes / time * 1e9 or nil,
-    error_occurred = case.error and true,
-    error_message = case.error,
+    error_occurred = problem and true,
+    error_message = problem,
   }
   values.time = nil
   for name, value in pairs(values) do

@@ -5,6 +5,7 @@ local labels = require "pcrun.result.labels"
 local latency = require "pcrun.verb.bench.latency"
 local notes = require "pcrun.result.notes"
 local numbers = require "pcrun.base.numbers"
+local policy = require "pcrun.verb.bench.policy"
 local rates = require "pcrun.verb.rates"
 local results = require "pcrun.result"
 local share = require "pcrun.base.share"
@@ -121,12 +122,13 @@ end
 ---@return pcrun.Entry
 local function gated_entry(self, case)
   local is_absent = not tables.positions(tables.column(case.values, "name"))[self.name]
+  local is_timed = tables.column(case.values, "quantile")[1] ~= nil
   if is_absent and not case.error and rates.is_one(self.name) then
     local advice = "the gate '%s' needs the event 'time', and a workload that states its %s"
     errors.raise(advice, self.text, self.name:match "^%a+")
   elseif is_absent and case.error then
     return { name = self.name, status = "not-counted" }
-  elseif latency.is_value(self.name) and not tables.column(case.values, "quantile")[1] then
+  elseif is_absent and latency.is_value(self.name) and not is_timed then
     local advice = "the gate '%s' is about single calls, so it needs latency = true, or --latency"
     errors.raise(advice, self.text)
   end
@@ -228,6 +230,9 @@ end
 ---@param result pcrun.Result
 function gate.enforce(gates, result)
   table.insert(results.owed, result)
+  if tables.filter(tables.column(gates, "name"), rates.is_one)[1] then
+    rates.add(result.cases, tonumber(result.threshold) or policy.THRESHOLD)
+  end
   local cases, compared = subjects(result)
   local names, lines = labels_of(result.cases), {}
   for _, each in ipairs(gates) do

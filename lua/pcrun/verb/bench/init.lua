@@ -133,23 +133,22 @@ local function run_comparison(design, index, line, all)
     call:note(warnings.answers(cases, answers))
   end
   call:note(objects.complete(comparison.subjects, cases))
-  call:note(placement_note(comparison, cases, count))
   if comparison.removed then
     require("pcrun.verb.bench.suites").complete(design, comparison, cases, #all)
   end
   if call.options.latency then
     latency.add(design, cases, comparison.baseline, measured)
   end
+  call:note(placement_note(comparison, cases, count))
   tables.append(all, cases)
 end
 
 ---@param design pcrun.Design
 ---@param cases table[]
----@param has_rate_gate boolean?
 ---@return pcrun.Result
-local function conclude(design, cases, has_rate_gate)
+local function conclude(design, cases)
   local call = design.call
-  if call.wants_rates or has_rate_gate then
+  if call.wants_rates then
     rates.add(cases, design.threshold)
   end
   provider.finish(cases)
@@ -203,14 +202,13 @@ function bench.bench(spec)
   local gates = gate and gate.parse(call.options.fail_if)
   if gate then
     if call.options.together then
-      require("pcrun.verb.bench.together-options").check_gates(gates)
+      require("pcrun.verb.bench.together-options").check_gates(gates, design.reported)
     end
     local values =
       tables.append({}, design.reported, call.options.latency and latency.values() or nil)
     gate.check(gates, values, tables.filter(design.comparisons, has_pair)[1] ~= nil)
   end
 
-  local has_rate_gate = tables.filter(tables.column(gates or {}, "name"), rates.is_one)[1] ~= nil
   local cases = run_comparisons(design)
   if not cases[1] then
     interrupt.check()
@@ -219,7 +217,7 @@ function bench.bench(spec)
   else
     call:check_parameters()
   end
-  local compared = conclude(design, cases, has_rate_gate)
+  local compared = conclude(design, cases)
   if gate and not interrupt.caught() then
     gate.enforce(gates, compared)
   end

@@ -55,7 +55,7 @@ function latency.check(design)
   if design.call.options.together then
     errors.raise "'latency' cannot be used with 'together', where each command waits for the others"
   end
-  for _, subject in ipairs(design.call.points[1]) do
+  for _, subject in ipairs(design.comparisons[1].subjects) do
     if subject:is_command() and (design.effort.iterations or 1) > 1 then
       errors.raise "'latency' takes each run of a command by itself; leave out 'iterations'"
     end

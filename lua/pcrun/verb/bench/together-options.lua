@@ -3,6 +3,7 @@
 local errors = require "pcrun.base.errors"
 local event_set = require "pcrun.event.set"
 local notes = require "pcrun.verb.bench.together-notes"
+local rates = require "pcrun.verb.rates"
 local tables = require "pcrun.base.tables"
 
 local options = {}
@@ -26,9 +27,11 @@ function options.events(given)
 end
 
 ---@param gates pcrun.Gate[]
-function options.check_gates(gates)
+---@param reported (pcrun.Event|pcrun.Metric)[] among which a formula may have a rate's name
+function options.check_gates(gates, reported)
+  local is_reported = tables.positions(tables.column(reported, "name"))
   for _, gate in ipairs(gates) do
-    if gate.name:lower() == "time" then
+    if gate.name:lower() == "time" or rates.is_one(gate.name) and not is_reported[gate.name] then
       errors.raise("in the gate '%s': %s", gate.text, notes.NO_WALL_TIME)
     end
   end
