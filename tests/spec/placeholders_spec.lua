@@ -18,6 +18,7 @@ t.test("a value is one piece of text in any quotes", function()
     [[printf '[%s]' "$(printf %s {v})" "$(printf %s '{v}')" "`printf %s {v}`"]],
     [[: \' "'" '"' $((1 << (2))); (printf '[%s]' \{v}); printf '[%s]' "$none{v}" $none{v}]],
     "# it's {v}\ncat <<E\n[{v}]\nE\nprintf '[%s]' {v} '{v}'",
+    [[printf '[%s]' "$(: $((2 * (3))); printf %s {v})" {v} '{v}']],
   }
   for _, v in ipairs(VALUES) do
     local one = "[" .. v .. "]"

@@ -69,6 +69,10 @@ local function step(line, at, open, announced)
     return 1
   elseif character == "\\" then
     return 2
+  elseif character == "(" and quoting == "double" and closer ~= '"' then
+    -- Within arithmetic, so that its end is not seen too early.
+    table.insert(open, { quoting = "double", closer = ")" })
+    return 1
   end
   for _, opener in ipairs(OPENERS) do
     if has_at(line, at, opener[1]) and (quoting == "none" or not opener.is_unquoted_only) then
@@ -84,7 +88,10 @@ local function step(line, at, open, announced)
     table.insert(open, table.remove(announced, 1))
     return 0
   end
-  announced[#announced + 1] = document_at(line, at)
+  local document = document_at(line, at)
+  if document then
+    table.insert(announced, document)
+  end
   return 1
 end
 
