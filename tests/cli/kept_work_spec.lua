@@ -70,6 +70,13 @@ t.test("a sweep of commands names the point that they share, and keeps its statu
   t.equal({ failed.out, #pc.read(saved)[1].cases }, { "", 4 })
 end)
 
+t.test("a lone command's failure names the value, though its values run side by side", function()
+  for _, how in ipairs { "-w0", "--together" } do
+    local failed = t.run { "bench", "-r3", how, "test {n} != 2", "-s", "n=1,2,3", status = 1 }
+    t.contains(failed.err, "stopped at n=2\n")
+  end
+end)
+
 t.test("an error that is caught and raised again still has the finished points", function()
   local again = "local _, problem = pcall(pc.count, spec) pc.fail('sorry: ' .. problem, 9)"
   local failed = run(FAILING_SWEEP:format "events = 'time'" .. again, { status = 9 })

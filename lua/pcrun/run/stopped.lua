@@ -19,19 +19,28 @@ local stopped = {}
 ---@type pcrun.Stop?
 local latest = nil
 
+---@type pcrun.Subject?
+local blamed = nil
+
 ---@param subjects pcrun.Subject[] that run together
 ---@return string
 local function place_of(subjects)
   local point = {}
-  for key, value in pairs(subjects[1].point) do
+  for key, value in pairs((blamed or subjects[1]).point) do
     local function differs(subject)
       return subject.point[key] ~= value
     end
-    if not tables.filter(subjects, differs)[1] then
+    if blamed or not tables.filter(subjects, differs)[1] then
       point[key] = require("pcrun.run.call").as_data(value)
     end
   end
   return labels.case { name = not subjects[2] and subjects[1].name or nil, params = point }
+end
+
+---Says which of the subjects that run together is about to raise, so that its values are named.
+---@param subject pcrun.Subject
+function stopped.blame(subject)
+  blamed = subject
 end
 
 ---With several cases, catches signals until the value is closed, so that Ctrl-C in one case does
@@ -51,6 +60,7 @@ end
 ---@return any
 function stopped.guard(subjects, cases, conclude)
   local before = folder.current()
+  blamed = nil
   local function close(_, raised)
     local _ <close> = before
     if raised ~= nil and (cases[1] or next(subjects[1].point)) then
@@ -79,7 +89,7 @@ function stopped.rescue(final)
   local place = latest.place ~= "" and "stopped at " .. latest.place or "stopped"
   local count = latest.finished
   if count == 0 then
-    return place
+    return latest.place ~= "" and place or nil
   end
   local partial, cause = latest.conclude(), tostring(final):match "^[^\n]*"
   table.insert(partial.notes, 1, ("incomplete: %s: %s"):format(place, cause))

@@ -7,12 +7,14 @@ local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
 local interrupt = require "pcrun.base.interrupt"
 local reading = require "pcrun.run.reading"
+local stopped = require "pcrun.run.stopped"
 local tables = require "pcrun.base.tables"
 local text = require "pcrun.base.text"
 
 ---Its `counters` are each pass's latest, which can read any of its runs.
 ---@class pcrun.CommandCase: pcrun.BenchCase
 ---@field runner pcrun.Runner
+---@field subject pcrun.Subject
 ---@field ignores_failure boolean?
 ---@field most_cpus number? the most CPU time for its wall time, in a run of its own
 ---@field epochs pcrun.Reading[][] for each pass and round
@@ -74,6 +76,7 @@ function Case:read(pass, run, outcome)
     local failure = ending.as_failure(outcome)
     failure.error = failure.error .. last_words(run.messages)
     local message = errors.locate("%s: %s", self.name, failure.error)
+    stopped.blame(self.subject)
     errors.throw { status = 1, message = message, ending = failure }
   end
   self.exit = (self.exit or 0) == 0 and outcome.exit or self.exit

@@ -92,7 +92,8 @@ function Rounds:new_case(subject, number)
   end
   case.job, case.counters = self.runner:set_up(subject)
   if subject:is_command() then
-    case.runner, case.ignores_failure = self.runner, call.options.ignore_failure
+    case.runner, case.subject = self.runner, subject
+    case.ignores_failure = call.options.ignore_failure
     if self.together then
       return self.together:new_case(case)
     end
