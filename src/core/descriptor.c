@@ -4,8 +4,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* The kernel's table, which every fork copies, is as long as its highest number. */
-enum { HIGHEST_LIMIT = 32000, LOWEST_LIMIT = 256 };
+/* Each process that a workload starts copies the kernel's table up to its highest number, and that
+ * is counted as the workload's. */
+enum { HIGHEST_LIMIT = 1024, LOWEST_LIMIT = 256 };
 
 /* How many numbers the soft limit has given up. */
 static rlim_t borrowed;
@@ -14,6 +15,22 @@ static bool set_soft_limit(struct rlimit limit, rlim_t soft)
 {
     limit.rlim_cur = soft;
     return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
+
+bool pc_descriptor_leaves_too_few(int fd)
+{
+    enum { KEPT_FOR_FILES = 8 };
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd + KEPT_FOR_FILES >= limit.rlim_cur;
+}
+
+static int copy_past_highest_limit(int fd)
+{
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, HIGHEST_LIMIT);
+    if (copy < 0 || !pc_descriptor_leaves_too_few(copy))
+        return copy;
+    close(copy);
+    return -1;
 }
 
 static int copy_past_limit(int fd, struct rlimit limit)
@@ -38,8 +55,8 @@ int pc_descriptor_set_aside(int fd)
     struct rlimit limit;
     if (fd < 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return fd;
-    int copy = limit.rlim_cur > HIGHEST_LIMIT ? fcntl(fd, F_DUPFD_CLOEXEC, HIGHEST_LIMIT)
-                                              : copy_past_limit(fd, limit);
+    int copy =
+        limit.rlim_cur > HIGHEST_LIMIT ? copy_past_highest_limit(fd) : copy_past_limit(fd, limit);
     if (copy < 0)
         return fd;
     close(fd);

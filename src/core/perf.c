@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -91,20 +90,13 @@ static int open_for(const struct perf_event_attr *attr, struct pc_target target,
     return is_ours_to_try ? open_once(attr, target, leader) : errand.fd;
 }
 
-static bool leaves_too_few(int fd)
-{
-    enum { KEPT_FOR_FILES = 8 };
-    struct rlimit limit;
-    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd + KEPT_FOR_FILES >= limit.rlim_cur;
-}
-
 int pc_perf_open(const struct perf_event_attr *attr, struct pc_target target, int leader)
 {
     int fd = open_for(attr, target, leader);
     if (fd == -EMFILE && pc_descriptor_raise_limit())
         fd = open_for(attr, target, leader);
     /* The workload and the report need descriptors too. */
-    if (fd >= 0 && leaves_too_few(fd) && !pc_descriptor_raise_limit()) {
+    if (fd >= 0 && pc_descriptor_leaves_too_few(fd) && !pc_descriptor_raise_limit()) {
         close(fd);
         return -EMFILE;
     }

@@ -1,7 +1,7 @@
--- With no room past the soft limit on descriptors, pcrun borrows from it, and must give back.
+-- Setting descriptors aside leaves the limit as it was, and the kernel's table short.
 local t = require "harness"
 
-local function limits_in(code)
+local function limits_in(code, limit)
   t.need_program "prlimit"
   local head = [[
     local pc = require "pcrun"
@@ -10,7 +10,8 @@ local function limits_in(code)
       io.write(file:read("a"):match "open files +(%d+)", " ")
     end
   ]]
-  local ran = t.exec { "prlimit", "--nofile=600:600", t.pcrun, "-", stdin = head .. code }
+  local ran =
+    t.exec { "prlimit", "--nofile=" .. (limit or 600), t.pcrun, "-", stdin = head .. code }
   t.equal(ran.status, 0, ran.err)
   return ran.out
 end
@@ -43,4 +44,26 @@ t.test("so does the end of each verb", function()
     pc.bench { work, events = "page-faults", rounds = 2, iterations = 1, warmup = 0 }
     show()]]
   t.equal(out, "600 600 600 600 ")
+end)
+
+t.test("a high limit does not lengthen the table that a workload's children copy", function()
+  local code = [[
+    pc.count { pc.kernel.spin { n = 5 }, events = "page-faults,max-rss" }
+    io.write(io.open("/proc/self/status"):read("a"):match "FDSize:%s*(%d+)")]]
+  t.between(tonumber(limits_in(code, 4096)), 1, 2048)
+end)
+
+t.test("counters that use up a high limit leave room for files", function()
+  local code = [[
+    local groups = {}
+    repeat
+      local group = pc.group "page-faults"
+      groups[#groups + 1] = group
+    until not group or #groups > 1100
+    local files = {}
+    for index = 1, 6 do
+      files[index] = assert(io.open "/dev/null")
+    end
+    io.write(#groups)]]
+  t.between(tonumber(limits_in(code, 1100)), 1050, 1092)
 end)
