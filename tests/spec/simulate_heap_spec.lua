@@ -75,3 +75,17 @@ simulated.test("a profile's warm-up is one iteration in place of a time", functi
     print(calls)]]
   t.equal(run(script), "2\n")
 end)
+
+simulated.test("cases on either side of a step in the size of an epoch share one size", function()
+  local source = [[
+#include <pcrun/workload.h>
+PCRUN_WORKLOAD(w, ctx, n)
+{
+    __asm__ volatile(".rept 90000\nnop\n.endr");
+    while (n--) __asm__ volatile(".rept " EXTRA "\nnop\n.endr");
+}]]
+  local script = [[
+    local b = pc.bench { build(550).w, build(700).w }
+    print(("%.3f"):format(b:get("instructions", 2) - b:get("instructions", 1)))]]
+  t.equal(run(script, t.file("w.c", source)), "150.000\n")
+end)

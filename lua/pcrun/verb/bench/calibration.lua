@@ -177,24 +177,27 @@ local function can_coexist(cases, paces, turn)
 end
 
 -- Where cost is a count, which repeats exactly, the size of an epoch must too.
-local ENOUGH_COUNTED, MOST_EXACT_ITERATIONS = 100000, 1 << 16
+local ENOUGH_COUNTED, MOST_EXACT_ITERATIONS, EXACT_STEP = 100000, 1 << 16, 4
 
----Cases of like cost share a count, so that what is done once a call weighs alike on each.
+---Cases of like cost share a count, so that what is done once a call weighs alike on each. For the
+---same reason, their costs are compared in epochs of one size.
 ---@param case pcrun.BenchCase
----@param sized { cost: number, iterations: integer }[] the cases before it, which it may join
+---@param sized { costs: table<integer, number>, iterations: integer }[] earlier cases, to join
 local function size_by_counts(case, sized)
-  local n, counted = 1, case:probe(1, 1, 0)[1] or math.huge
-  while n < MOST_EXACT_ITERATIONS and counted < ENOUGH_COUNTED do
-    n = n * 4
-    counted = case:probe(n, 1, 0)[1] or math.huge
+  local n, costs = 1, { case:probe(1, 1, 0)[1] or math.huge }
+  while n < MOST_EXACT_ITERATIONS and costs[n] < ENOUGH_COUNTED do
+    n = n * EXACT_STEP
+    costs[n] = case:probe(n, 1, 0)[1] or math.huge
   end
   for _, other in ipairs(sized) do
-    if are_alike(other.cost, counted / n) then
+    local fewer, more = math.min(n, other.iterations), math.max(n, other.iterations)
+    if more <= EXACT_STEP * fewer and are_alike(other.costs[fewer], costs[fewer]) then
       case.iterations = other.iterations
       return
     end
   end
-  case.iterations, sized[#sized + 1] = n, { cost = counted / n, iterations = n }
+  case.iterations = n
+  table.insert(sized, { costs = costs, iterations = n })
 end
 
 ---Runs each case once, unless it needs no calibration and no warm-up is wanted.
