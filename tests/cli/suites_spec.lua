@@ -126,6 +126,10 @@ t.test("a change of speed between two builds says whether placement was varied",
   local built = t.folder() .. "/w.so"
   t.exec { "cc", "-Isrc/include", "-DWAITS=0", "-fPIC", "-shared", file, "-o", built }
   t.contains(notes { slow.w, pc.load(built).w }, "compare their sources with --processes 16")
+  local fussy = t.file("cc", '#!/bin/sh\ncase "$*" in *-Map=*) exit 1;; esac\nexec cc "$@"\n')
+  t.exec { "chmod", "+x", fussy }
+  local fixed = pc.compile { file, flags = "-DWAITS=0", compiler = fussy }
+  t.contains(notes { slow.w, fixed.w, processes = 4 }, "could not be linked again")
 end)
 
 t.test("--latency takes a suite whose first workload is missing from a build", function()

@@ -125,10 +125,11 @@ end
 ---A build that cannot be linked again keeps its one placement, with a warning.
 ---@param build pcrun.Build
 ---@param stem string
----@return fun(process: integer, seed: integer): string path of the library for that process
+---@return fun(process: integer, seed: integer): string? path of the library for that process
 function placement.of(build, stem)
-  local path, problem
+  local problem
   return function(process, seed)
+    local path
     if not problem then
       path, problem = link_placed(build, stem, process, seed)
       if problem then
@@ -136,7 +137,7 @@ function placement.of(build, stem)
         io.stderr:write(text:format(build.title, problem))
       end
     end
-    return path or stem .. ".so"
+    return path
   end
 end
 

@@ -216,7 +216,7 @@ library.kernels = wrap(loaded_files.kernels)
 
 ---@param file string a full path, or a name for the dynamic loader to find
 ---@param title string
----@param placed (fun(process: integer, seed: integer): string)?
+---@param placed (fun(process: integer, seed: integer): string?)?
 ---@return pcrun.Library
 function library.open(file, title, placed)
   local loaded = loaded_files.open(file, title)

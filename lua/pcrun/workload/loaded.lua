@@ -23,7 +23,7 @@ local tables = require "pcrun.base.tables"
 ---@field worker pcrun.Worker? where it has run, and its variables are
 ---@field worker_calls pcrun.WorkerCalls? those that the script has made there
 ---@field replaced table<any, integer> for each address that they returned, the one that is here
----@field placed (fun(process: integer, seed: integer): string)? gives its file for a fresh process
+---@field placed (fun(process: integer, seed: integer): string?)? its file for a fresh process
 ---@field package version string
 local Loaded = {}
 Loaded.__index = Loaded

@@ -139,7 +139,7 @@ local function run_comparison(design, index, line, all)
   if call.options.latency then
     latency.add(design, cases, comparison.baseline, measured)
   end
-  call:note(placement_note(comparison, cases, count))
+  call:note(placement_note(comparison, cases, count, call.seed))
   tables.append(all, cases)
 end
 

@@ -26,8 +26,9 @@ end
 ---@param comparison pcrun.Comparison
 ---@param cases table[] the comparison's, once judged
 ---@param processes integer
+---@param seed integer
 ---@return string?
-return function(comparison, cases, processes)
+return function(comparison, cases, processes, seed)
   local base = comparison.baseline and build_of(comparison.subjects[comparison.baseline])
   for number, subject in ipairs(comparison.subjects) do
     local own = build_of(subject)
@@ -36,6 +37,8 @@ return function(comparison, cases, processes)
         return CAUSE .. "compare their sources with --processes 16"
       elseif processes == 1 then
         return CAUSE .. "confirm with --processes 16"
+      elseif not (base.placed(1, seed) and own.placed(1, seed)) then
+        return CAUSE .. "one could not be linked again for each process"
       end
     end
   end
