@@ -31,7 +31,20 @@ local function is_constant(tree)
   if type(tree) ~= "table" then
     return type(tree) == "number"
   end
-  return #tables.filter(tree, is_constant) == #tree
+  -- From the right, since a long formula is deep on its left.
+  for index = #tree, 1, -1 do
+    if not is_constant(tree[index]) then
+      return false
+    end
+  end
+  return true
+end
+
+---@param operand pcrun.Tree
+---@return boolean
+local function is_no_truth_value(operand)
+  local is_number = operand ~= 0 and operand ~= 1 and computes_with_number(operand)
+  return is_number or type(operand) == "table" and is_constant(operand)
 end
 
 ---Exclusive or is for truth values. Since it binds loosely, "a / 2^20" gives it "a / 2" and 20.
@@ -42,9 +55,7 @@ local function looks_like_a_power(tree)
     return false
   end
   for _, operand in ipairs(tree) do
-    local is_number = operand ~= 0 and operand ~= 1 and computes_with_number(operand)
-    local is_all_numbers = type(operand) == "table" and is_constant(operand)
-    if tree.operator == "^" and (is_number or is_all_numbers) or looks_like_a_power(operand) then
+    if tree.operator == "^" and is_no_truth_value(operand) or looks_like_a_power(operand) then
       return true
     end
   end
