@@ -126,3 +126,28 @@ t.test("of companions with one name, each source is built with the one beside it
     t.run { cwd = folder, "bench", "--rounds", "5", "--iterations", "1", table.unpack(sources) }
   t.contains(run.out, "is 1.", "is 10.")
 end)
+
+t.test(
+  "what the user preloads comes first for every build, even one with names of its own",
+  function()
+    need_own_loader()
+    local folder = t.folder()
+    local allocator = "void *__libc_malloc(long); void *malloc(long n) { return __libc_malloc(n); }"
+    build(folder, "given.so", allocator .. " long mine(void) { return 7; }", "-w", "-fno-builtin")
+    for version, more in pairs { old = "", new = "int rand(void) { return 0; }" } do
+      build(
+        folder .. "/" .. version,
+        "bench.so",
+        CALLER .. " long mine(void) { return 1; } " .. more
+      )
+    end
+    local env = { LD_PRELOAD = folder .. "/given.so" }
+    local run = t.run {
+      cwd = folder,
+      env = env,
+      stdin = 'local pc = require "pcrun" ' .. LOAD .. COMPARE,
+      "-",
+    }
+    t.equal(run.out, "7 7\n")
+  end
+)

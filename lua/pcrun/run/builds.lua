@@ -99,7 +99,7 @@ local function start(loaded, name, is_kept)
     local paths = tables.filter(tables.column(loaded.objects, "path"), function(path)
       return path ~= loader
     end)
-    env = { LD_PRELOAD = table.concat(paths, " ") }
+    env = { LD_PRELOAD = (os.getenv "LD_PRELOAD" or "") .. " " .. table.concat(paths, " ") }
   end
   for _, key in ipairs { "file", "title", "conflict", "loading", "borrowed" } do
     fields[key] = loaded[key]

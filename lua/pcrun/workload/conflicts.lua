@@ -58,6 +58,25 @@ local function given_to(library, needed)
   end)
 end
 
+---@type pcrun.Object[]?
+local started_with
+
+---Whether the user has put a library that defines it before all others, as with LD_PRELOAD.
+---@param name string
+---@return boolean
+local function is_preloaded(name)
+  started_with = started_with or linking.objects(core.real_path "/proc/self/exe") or {}
+  for index, object in ipairs(started_with) do
+    local symbol = index > 1
+      and not linking.is_c_library(object)
+      and linking.symbols(object.path)[name]
+    if symbol and symbol.kind ~= "import" then
+      return true
+    end
+  end
+  return false
+end
+
 ---A symbol of these files that pcrun's own process defines too, and would win.
 ---@param objects pcrun.Object[]
 ---@param among (fun(name: string): any)?
@@ -72,7 +91,8 @@ local function displaced(objects, among)
       local found = first_defined(object, function(name)
         local address = (not among or among(name)) and core.find_symbol(global, name)
         local is_same = handle and address == core.find_symbol(handle, name)
-        return address and not is_same and not (libc and core.find_symbol(libc, name))
+        return address
+          and not (is_same or libc and core.find_symbol(libc, name) or is_preloaded(name))
       end)
       if found then
         return found
