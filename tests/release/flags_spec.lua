@@ -134,7 +134,7 @@ local function check(line, expected, search_path)
   local run = release.run(line, { cwd = cwd, env = env })
   local text = run.out .. run.err
   local what = ("pcrun %s printed:\n%s"):format(line, text)
-  t.lacks(text, "traceback")
+  t.lacks(text, "stack traceback") -- a profile of all CPUs may show Lua's luaL_traceback
   if expected.privileged and text:find "perf_event_paranoid" then
     t.between(run.status, 0, 1, what)
   else

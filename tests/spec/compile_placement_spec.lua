@@ -34,7 +34,11 @@ local function address(path, name)
 end
 
 local function instructions(path)
-  local listing = t.exec({ "objdump", "--disassemble=pcrun_run_w", "--no-show-raw-insn", path }).out
+  -- By address, since objdump takes the padding at the start of a section for the first function.
+  local start, size = t.exec({ "nm", "-S", path }).out:match "(%x+) (%x+) [tT] pcrun_run_w\n"
+  local stop = "--stop-address=" .. tonumber(start, 16) + tonumber(size, 16)
+  local listing =
+    t.exec({ "objdump", "-d", "--start-address=0x" .. start, stop, "--no-show-raw-insn", path }).out
   local found = {}
   for name in listing:gmatch "\n +%x+:%s+(%S+)" do
     table.insert(found, name)

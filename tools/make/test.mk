@@ -4,6 +4,10 @@
 product_tests := $(sort $(wildcard tests/unit/*_test.c tests/spec/*_spec.lua tests/cli/*_spec.lua \
 	tests/pmu/*_spec.lua tests/release/*_spec.lua))
 tests := $(or $(TESTS),$(product_tests))
+# These spend their time in compilers, Valgrind or Lua, so a second run would mostly repeat the first.
+slow_tests := $(wildcard tests/spec/compile_*_spec.lua tests/spec/simulate_*_spec.lua) \
+	tests/cli/suites_spec.lua tests/spec/grammars_spec.lua tests/release/examples_spec.lua \
+	tests/release/formats_spec.lua
 unit_programs = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(filter tests/unit/%.c,$(1)))
 
 sanitizers := address,undefined
@@ -11,10 +15,11 @@ sanitized_cflags := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
 
 .PHONY: test test-sanitized test-tools fuzz run-fuzzers bench
 test: $(BUILD)/pcrun $(call unit_programs,$(tests))
-	@tests/run $(BUILD) $(tests)
+	@ONCE='$(if $(TESTS),,$(slow_tests))' tests/run $(BUILD) $(tests)
 
 test-sanitized: | $(requested_deps)
-	@$(MAKE) test BUILD=$(BUILD)/sanitized CFLAGS='$(sanitized_cflags) -fsanitize=$(sanitizers)'
+	@$(MAKE) test BUILD=$(BUILD)/sanitized CFLAGS='$(sanitized_cflags) -fsanitize=$(sanitizers)' \
+		TESTS='$(or $(TESTS),$(filter-out $(slow_tests),$(product_tests)))'
 
 test-tools: $(BUILD)/pcrun
 	@LUALS=$(LUALS) RUN_AS=self tests/run $(BUILD) $(or $(TESTS),$(wildcard tests/tools/*_spec.lua))
