@@ -19,7 +19,7 @@ struct job {
     const struct pcrun_workload *workload;
     char parameters[128];
     char failure[256], note[256];
-    uint64_t items, answer;
+    uint64_t items, bytes, answer;
     struct region regions[4];
     int region_count, depth;
     void (*on_resume)(struct job *job);
@@ -80,6 +80,11 @@ static inline void host_items(pcrun_context *ctx, uint64_t per_iteration)
     job_of(ctx)->items = per_iteration;
 }
 
+static inline void host_bytes(pcrun_context *ctx, uint64_t per_iteration)
+{
+    job_of(ctx)->bytes = per_iteration;
+}
+
 static inline void host_answer(pcrun_context *ctx, uint64_t checksum)
 {
     job_of(ctx)->answer = checksum;
@@ -93,8 +98,8 @@ static inline void host_region(pcrun_context *ctx, const char *name, const void 
 }
 
 static const struct pcrun_host STAND_IN_HOST = {
-    host_suspend, host_resume, host_integer, host_number, host_string,
-    host_fail,    host_items,  host_answer,  host_region, host_note,
+    host_suspend, host_resume, host_integer, host_number, host_string, host_fail,
+    host_items,   host_answer, host_region,  host_note,   host_bytes,
 };
 
 /* `parameters` is like "n=10 order=few". */
