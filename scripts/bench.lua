@@ -449,10 +449,11 @@ end
 ---@return pcrun.Result
 local function run(p)
   local sweep, is_native = sweep_of(p.sweep), are_files(p)
-  local spec, paths, companions
+  local spec, paths, companions, builds
   if is_native then
     paths, companions = sort_files(p)
-    spec = workloads_of(builds_of(p, paths, companions), p.filter, sweep)
+    builds = builds_of(p, paths, companions)
+    spec = workloads_of(builds, p.filter, sweep)
   else
     companions = {}
     spec = commands_of(p) --[[@as table]]
@@ -467,6 +468,11 @@ local function run(p)
     spec.compare = next(sweep)
   end
   local result = pc.bench(spec)
+  if builds and builds[2] and builds[1].names[2] and not share_a_name(builds) then
+    local text =
+      "warning: the files have no workload name in common, so none is paired with another"
+    table.insert(result.notes, text)
+  end
   if companions[1] then
     local text = "built in, having no workload of their own: "
     table.insert(result.notes, text .. table.concat(companions, ", "))

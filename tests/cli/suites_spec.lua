@@ -82,6 +82,8 @@ t.test("files with no name in common are all compared with the first workload", 
     bench(0, suite("a.c", { x = 1 }), suite("b.c", { y = 2 })),
     { "a.c x - -", "b.c y - 2.0" }
   )
+  local _, _, result = bench(0, suite("a.c", { w = 1, x = 1 }), suite("b.c", { y = 2 }))
+  t.contains(table.concat(result.notes), "warning: the files have no workload name in common")
 end)
 
 t.test("a file with no workload is built into each that has one", function()
