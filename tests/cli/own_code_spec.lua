@@ -318,6 +318,23 @@ t.test("each case of a comparison has its own peak memory, or none", function()
   t.contains(out, "not-counted")
 end)
 
+t.test("peaks that differ by a few pages are no change, in a formula too", function()
+  if t.sanitized then
+    t.skip "the sanitizer's own memory counts too"
+  end
+  local out = script(
+    t.folder(),
+    [[
+    local function touch(bytes) return pc.kernel.touch_pages { bytes = bytes, name = bytes } end
+    local r = pc.bench { touch "4000K", touch "4032K", touch "8M", rounds = 5,
+      events = { "max-rss", "mib = 'max-rss' / 1048576" } }
+    for _, name in ipairs { "max-rss", "mib" } do
+      print(r:entry(name, 2).change.verdict, r:entry(name, 3).change.verdict)
+    end]]
+  )
+  t.equal(out, "unclear higher unclear higher")
+end)
+
 t.test("what cannot be kept apart is refused by name", function()
   need_own_loader()
   local _, err = script(two_builds(), LOAD .. 'b:call "ask" pc.count { new, threads = 2 }', 1)

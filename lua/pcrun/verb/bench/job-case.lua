@@ -20,6 +20,7 @@ local stalls = require "pcrun.statistics.stalls"
 ---@field slots integer[] its place in the rounds, for each pass
 ---@field running any? says which case is running, if the process is watched
 ---@field is_command boolean?
+---@field allowances table<pcrun.Event, number>? how far a value may differ in another process
 ---@field time_of_others (fun(self, bound: string): integer)? in its own process, if it has one
 ---@field slot fun(self, pass: integer): table for core.rounds
 ---@field probe fun(self, n: integer, most: integer, deadline: number): number[], number[]

@@ -26,6 +26,7 @@ function judge.across_processes(entries)
   end
   if entries[2] then
     chosen.value, chosen.raw = series.mean(values), raws[1] and series.mean(raws)
+    chosen.allowance = nil
     chosen.reduced = #parts == #entries and summary.across_processes(parts) or nil
   end
   return chosen
@@ -37,8 +38,8 @@ end
 ---@param base pcrun.Entry? the baseline's, unless this is it
 ---@param rounds integer
 function judge.entry(design, entry, base, rounds)
-  local reduced = entry.reduced
-  entry.reduced = nil
+  local reduced, allowance = entry.reduced, entry.allowance
+  entry.reduced, entry.allowance = nil, nil
   if not entry.value then
     return
   end
@@ -50,9 +51,14 @@ function judge.entry(design, entry, base, rounds)
     local low, high = batches.interval(reduced.level, design.alpha)
     entry.low = math.min(entry.value, entry.metric and low or math.max(low, 0))
     entry.high, entry.drift = math.max(entry.value, high), reduced.drift
+    entry.low, entry.high = entry.low - (allowance or 0), entry.high + (allowance or 0)
   end
   if not (base and base.value) then
     return
+  elseif has_interval and allowance then
+    local of_base =
+      { value = base.value, low = base.value - allowance, high = base.value + allowance }
+    entry.change = change.unpaired(of_base, entry --[[@as pcrun.Estimate]], design.threshold)
   elseif has_interval and reduced.pairing then
     local found = change.paired(reduced.pairing, design.change_alpha, design.threshold)
     found.low = found.low and not entry.metric and math.max(found.low, 0) or found.low

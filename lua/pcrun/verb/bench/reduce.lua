@@ -54,6 +54,7 @@ local function of_event(record, input, noisy)
     local iterations = entry.snapshot and 1 or case.iterations
     entry.value = entry.value / (iterations * record.count)
     entry.raw = entry.raw and entry.raw / (iterations * record.count)
+    entry.allowance = case.allowances and case.allowances[input.event]
     local costs = case:column(record, input)
     for round = 1, #costs do
       if not costs[round] then
@@ -84,6 +85,10 @@ local function of_metric(metric, inputs)
     reduced[event] = input.reduced
   end
   entry.reduced = summary.of_metric(metric, reduced)
+  local shifted = metric:compute(function(event)
+    return inputs[event].value + (inputs[event].allowance or 0)
+  end)
+  entry.allowance = shifted and shifted ~= entry.value and math.abs(shifted - entry.value) or nil
   return entry
 end
 

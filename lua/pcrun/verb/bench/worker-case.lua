@@ -23,6 +23,9 @@ local worker_case = {}
 -- epochs longer than that calls for costs resolution, since more of them meet an interrupt.
 local CHANGE_OF_PROCESS = 150
 
+-- Identical processes differ in their peaks, as the kernel maps a file's pages 64 KiB at a time.
+local PEAK_ALLOWANCE = 128 << 10
+
 ---In the worker: the cases that are set up, by the number of their first slot.
 ---@type table<integer, pcrun.JobCase|{ runner: pcrun.Runner }>
 local cases = {}
@@ -167,6 +170,7 @@ function worker_case.new(fields, design, subject, is_alone)
     return there:call(subject.name, MODULE, name, remote[1].slot, ...)
   end
   fields.worker, fields.remote, fields.ask, fields.counters = there, remote, ask, {}
+  fields.allowances = design.peak and { [design.peak] = PEAK_ALLOWANCE }
   for pass, each in ipairs(remote) do
     fields.counters[pass] = counters_of(ask, design.plan.set, pass, each)
   end
