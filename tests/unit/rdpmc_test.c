@@ -84,7 +84,7 @@ static inline void spin(uint64_t turns)
 
 static struct pc_source *add_group(struct pc_meter *meter)
 {
-    struct pc_group_options options = {.target = {0, -1, -1},
+    struct pc_group_options options = {.target = {.cpu = -1, .cgroup = -1},
                                        .layer = PC_LAYER_HARDWARE_IN_USER_SPACE};
     struct pc_source *group = pc_group_new(options, 2);
     struct perf_event_attr attr = {.config = PERF_COUNT_HW_INSTRUCTIONS};
