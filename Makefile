@@ -18,8 +18,8 @@ host_cflags = $(LUA_CFLAGS) -DPCRUN_VERSION='"$(VERSION)"'
 # so that they are found as any library's workloads are. Any other name could displace a workload's.
 own_ldflags := -pthread -Wl,-z,now $(foreach names,'lua_*' 'luaL_*' 'luaopen_*' 'pcrun_*', \
 	-Wl,--export-dynamic-symbol=$(names))
-# libsupc++ gives the C++ demangler without the cost of loading libstdc++.
-system_libs := -l:libsupc++.a -lm -ldl
+# libiberty demangles C++ and Rust.
+system_libs := -liberty -lm -ldl
 
 objects_in = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
 core_objects := $(call objects_in,src/core)

@@ -1,11 +1,12 @@
-/* libdw, with the libelf and zlib that it needs. They are loaded on first use and kept private:
- * linked, they would slow every start, and stand in for a workload's own functions. */
+/* libdw, with the libelf, zlib and liblzma that it needs. They are loaded on first use and kept
+ * private: linked, they would slow every start, and stand in for a workload's own functions. */
 #ifndef PC_CORE_ELFUTILS_H
 #define PC_CORE_ELFUTILS_H
 
 #include <elfutils/libdw.h>
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
+#include <lzma.h>
 #include <zlib.h>
 
 #define PC_ELFUTILS_FUNCTIONS(X)                                                                   \
@@ -49,7 +50,8 @@
     X(gelf_getrela)                                                                                \
     X(gelf_getshdr)                                                                                \
     X(gelf_getsym)                                                                                 \
-    X(gelf_update_shdr)
+    X(gelf_update_shdr)                                                                            \
+    X(lzma_stream_buffer_decode)
 
 struct pc_elfutils {
 #define DECLARE(name) __typeof__(name) *(name);

@@ -147,6 +147,7 @@ struct pc_node pc_stacks_add(struct pc_stacks *stacks, const struct pc_space *sp
     if (with_callers)
         add_chain(&walk, sample);
     bool is_cut = with_callers && stacks->unwind && add_unwound(&walk, sample);
+    stacks->has_32_bit_code |= stacks->unwind && sample->register_abi == PERF_SAMPLE_REGS_ABI_32;
     if (sample->chain && walk.depth >= stacks->most_frames)
         stacks->too_deep++;
     else

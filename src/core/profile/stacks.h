@@ -18,10 +18,11 @@ struct pc_node {
 struct pc_stacks {
     struct pc_table places, nodes;
     struct pc_object *kernel;
-    bool unwind;        /* by DWARF, from the registers and the copy of the stack */
-    size_t most_frames; /* the most that a walk can find */
-    uint64_t truncated; /* stacks that were deeper than that copy */
-    uint64_t too_deep;  /* stacks that reached `most_frames` */
+    bool unwind;          /* by DWARF, from the registers and the copy of the stack */
+    size_t most_frames;   /* the most that a walk can find */
+    uint64_t truncated;   /* stacks that were deeper than that copy */
+    bool has_32_bit_code; /* which is not unwound */
+    uint64_t too_deep;    /* stacks that reached `most_frames` */
 };
 
 /* `longest_chain` is the kernel's limit on a call chain, or 0 if that is not known. */

@@ -68,7 +68,9 @@ static bool name_places(struct pc_summary *summary, const struct pc_profile *pro
         if (note && !pc_texts_intern(&summary->notes, note))
             return false;
     }
-    return true;
+    return !profile->stacks.has_32_bit_code ||
+           pc_texts_intern(&summary->notes, "DWARF stacks of 32-bit code have no callers; build it "
+                                            "with frame pointers and use --call-graph fp");
 }
 
 static struct pc_node renumbered(const struct pc_summary *summary, const uint32_t *joined,

@@ -109,6 +109,35 @@ bool pc_debug_file_open(struct pc_elf_file *file, struct pc_object *object, Elf 
     return !object->download_failed;
 }
 
+bool pc_mini_debug_open(struct pc_elf_file *file, struct pc_object *object, Elf *stripped)
+{
+    enum { LEAST_BYTES = 1 << 16, MOST_BYTES = 1 << 28 };
+    GElf_Shdr header;
+    const Elf_Data *packed =
+        pc_elfutils.elf_getdata(pc_elf_section(stripped, ".gnu_debugdata", &header), NULL);
+    *file = (struct pc_elf_file){.fd = -1};
+    lzma_ret outcome = LZMA_BUF_ERROR;
+    for (size_t room = LEAST_BYTES; packed && room <= MOST_BYTES && outcome == LZMA_BUF_ERROR;
+         room *= 4) {
+        uint64_t memory = MOST_BYTES;
+        size_t read = 0, size = 0;
+        free(file->image);
+        if (!(file->image = malloc(room)))
+            break;
+        outcome = pc_elfutils.lzma_stream_buffer_decode(&memory, 0, NULL, packed->d_buf, &read,
+                                                        packed->d_size, file->image, &size, room);
+        if (outcome == LZMA_OK)
+            file->elf = pc_elfutils.elf_memory(file->image, size);
+    }
+    if (file->elf && pc_elfutils.elf_kind(file->elf) == ELF_K_ELF)
+        return true;
+    if (packed)
+        pc_object_set_note(object, "cannot unpack the names in the .gnu_debugdata of %s",
+                           object->path);
+    pc_elf_close(file);
+    return false;
+}
+
 /* "line" for .debug_line and for its older, compressed form; NULL for other sections. */
 static const char *debug_name(const char *section)
 {
@@ -147,6 +176,31 @@ static bool ends_its_strings(Elf *elf, const char *name)
     return !data || !data->d_size || ((const char *)data->d_buf)[data->d_size - 1] == '\0';
 }
 
+/* libdw inflates what it can, and passes over the rest without a word. */
+static bool has_compressed_section(Elf *elf)
+{
+    for (Elf_Scn *section = NULL; (section = pc_elfutils.elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (debug_name(pc_elf_section_name(elf, section, &header)) &&
+            header.sh_type != SHT_NOBITS && header.sh_flags & SHF_COMPRESSED)
+            return true;
+    }
+    return false;
+}
+
+/* Returns NULL, or why the sections are of no use. */
+static const char *read_sections(struct pc_dwarf *debug)
+{
+    Elf *elf = debug->file.elf;
+    debug->dwarf = pc_elfutils.dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    if (has_compressed_section(elf))
+        return "this elfutils cannot unpack them; if that is zstd, "
+               "use objcopy --compress-debug-sections=zlib";
+    bool is_sound = debug->dwarf && ends_its_strings(elf, ".debug_str") &&
+                    ends_its_strings(elf, ".debug_line_str");
+    return is_sound ? NULL : "they are damaged";
+}
+
 bool pc_dwarf_open(struct pc_dwarf *debug, struct pc_object *object, const char *const *names,
                    bool may_download)
 {
@@ -159,11 +213,11 @@ bool pc_dwarf_open(struct pc_dwarf *debug, struct pc_object *object, const char 
                   keep_only(debug->file.elf, names);
         pc_elf_close(&stripped);
     }
-    if (present && pc_object_has_room(object))
-        debug->dwarf = pc_elfutils.dwarf_begin_elf(debug->file.elf, DWARF_C_READ, NULL);
-    bool is_sound = debug->dwarf && ends_its_strings(debug->file.elf, ".debug_str") &&
-                    ends_its_strings(debug->file.elf, ".debug_line_str");
-    if (!pc_elf_finish(&debug->file) || !is_sound)
+    const char *problem = present && pc_object_has_room(object) ? read_sections(debug) : NULL;
+    if (problem)
+        pc_object_set_note(object, "cannot read the debugging sections of %s: %s", object->path,
+                           problem);
+    if (!pc_elf_finish(&debug->file) || problem || !debug->dwarf)
         pc_dwarf_close(debug);
     return debug->dwarf != NULL;
 }

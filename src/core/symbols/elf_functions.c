@@ -83,14 +83,16 @@ void pc_load_elf_functions(struct pc_object *object)
         return;
 
     struct symbol_table table;
-    bool found = open_table(&table, file.elf, ".symtab");
+    bool found = open_table(&table, file.elf, ".symtab"), is_mini = false;
     if (!found || !has_local_functions(&table)) {
-        pc_debug_file_open(&debug, object, file.elf, true);
+        if (!pc_debug_file_open(&debug, object, file.elf, true))
+            is_mini = pc_mini_debug_open(&debug, object, file.elf);
         found = open_table(&table, debug.elf, ".symtab") || open_table(&table, file.elf, ".symtab");
     }
     if (found)
         add_functions(object, &table);
-    if ((!found || !has_local_functions(&table)) && open_table(&table, file.elf, ".dynsym"))
+    if ((!found || is_mini || !has_local_functions(&table)) &&
+        open_table(&table, file.elf, ".dynsym"))
         add_functions(object, &table);
     pc_ranges_sort(&object->functions);
     pc_load_stubs(object, file.elf);

@@ -1,13 +1,10 @@
 /* The function at an offset, in any kind of object. */
 #include "core/symbols/object.h"
 
+#define HAVE_DECL_BASENAME 1 /* or libiberty declares another */
 #include <inttypes.h>
+#include <libiberty/demangle.h>
 #include <stdlib.h>
-#include <string.h>
-
-/* The C++ ABI's demangler, whose header is not C. */
-char *cxa_demangle(const char *name, char *buffer, size_t *size,
-                   int *status) __asm__("__cxa_demangle");
 
 static bool is_elf(const struct pc_object *object)
 {
@@ -34,11 +31,19 @@ static void load_functions(struct pc_object *object)
         pc_load_elf_functions(object);
 }
 
+/* Rust first: its older names are valid C++, which would keep their escapes and their hash. */
+static char *demangled(const char *symbol)
+{
+    if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R'))
+        return NULL;
+    char *plain = rust_demangle(symbol, DMGL_NO_OPTS);
+    return plain ? plain : cplus_demangle_v3(symbol, DMGL_PARAMS);
+}
+
 static struct pc_function named(struct pc_object *object, const char *symbol, const char *suffix,
                                 uint64_t start)
 {
-    int status;
-    char *plain = strncmp(symbol, "_Z", 2) == 0 ? cxa_demangle(symbol, NULL, NULL, &status) : NULL;
+    char *plain = demangled(symbol);
     const char *name = pc_symbols_answer(object->symbols, "%s%s", plain ? plain : symbol, suffix);
     free(plain);
     return (struct pc_function){.name = name ? name : symbol, .start = start, .named = true};

@@ -31,7 +31,7 @@ struct pc_build_id {
 struct pc_elf_file {
     Elf *elf;
     int fd;
-    void *image; /* in place of a descriptor, for the vDSO */
+    void *image; /* in place of a descriptor, for the vDSO or MiniDebugInfo */
     struct stat status;
 };
 
@@ -105,6 +105,9 @@ bool pc_object_address(const struct pc_object *object, uint64_t offset, uint64_t
 /* debug_file.c */
 bool pc_debug_file_open(struct pc_elf_file *file, struct pc_object *object, Elf *stripped,
                         bool may_download);
+/* MiniDebugInfo: a compressed file inside the object, with the functions that it does not export.
+ */
+bool pc_mini_debug_open(struct pc_elf_file *file, struct pc_object *object, Elf *stripped);
 /* Reads the sections named like ".debug_NAME", from the file that has the first of them. */
 bool pc_dwarf_open(struct pc_dwarf *debug, struct pc_object *object, const char *const *names,
                    bool may_download);
