@@ -12,7 +12,8 @@ LUA_LIBS ?= -l:liblua5.4-lpeg.a -l:liblua5.4.a
 VALGRIND_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags valgrind 2>/dev/null)
 
 # -fPIC: pcrun takes no copy of `environ`, so a library that looks in libc first finds the real one.
-own_cflags := -std=c11 -D_GNU_SOURCE -Wall -Wextra -pthread -fPIC -fvisibility=hidden -Isrc/include
+own_cflags := -std=c11 -D_GNU_SOURCE -Wall -Wextra -pthread -fPIC -ftls-model=local-exec \
+	-fvisibility=hidden -Isrc/include
 host_cflags = $(LUA_CFLAGS) -DPCRUN_VERSION='"$(VERSION)"'
 # -z now: no lazy binding inside a measurement. Lua's API is exported for C modules, and the kernels
 # so that they are found as any library's workloads are. Any other name could displace a workload's.

@@ -28,6 +28,8 @@ local function stays_flat(times, once)
 end
 
 t.test("a group opens, measures and closes 100,000 times, and nothing grows", function()
+  -- Otherwise the kernel patches its own code at each first open and last close, which is slow.
+  local _ <close> = assert(pc.group "task-clock,page-faults")
   stays_flat(100000, function()
     local group <close> = assert(pc.group "task-clock,page-faults")
     local job <close> = pc.kernel.touch_pages({ n = 1 }):prepare()

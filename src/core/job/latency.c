@@ -115,6 +115,12 @@ static int ascending(const void *left, const void *right)
     return (*a > *b) - (*a < *b);
 }
 
+static void run_nothing(pcrun_context *context, uint64_t n)
+{
+    (void)context;
+    PCRUN_KEEP(n);
+}
+
 /* Each call takes a little longer than the last, so that a fine clock reads every duration. */
 static void run_ramp(pcrun_context *context, uint64_t n)
 {
@@ -135,7 +141,7 @@ static void try_calls(void (*run)(pcrun_context *, uint64_t), uint64_t *row)
 struct pc_clock_traits pc_latency_try_clock(void)
 {
     uint64_t row[1 + TRIES] = {0};
-    try_calls(pc_empty_workload.run, row);
+    try_calls(run_nothing, row);
     struct pc_clock_traits traits = {.cost = row[TRIES / 2], .step = 1};
 
     /* Steps that are not whole nanoseconds also give gaps of 1, so it takes a run of three
