@@ -5,8 +5,9 @@ product_tests := $(sort $(wildcard tests/unit/*_test.c tests/spec/*_spec.lua tes
 	tests/pmu/*_spec.lua tests/release/*_spec.lua))
 tests := $(or $(TESTS),$(product_tests))
 # These spend their time in compilers, Valgrind or Lua, so a second run would mostly repeat the first.
-slow_tests := $(wildcard tests/spec/compile_*_spec.lua tests/spec/simulate_*_spec.lua) \
-	tests/cli/suites_spec.lua tests/spec/grammars_spec.lua tests/release/examples_spec.lua \
+slow_tests := $(wildcard tests/spec/compile_*_spec.lua tests/*/simulate*_spec.lua \
+	tests/*/examples_spec.lua tests/cli/own_*_spec.lua) tests/cli/suites_spec.lua \
+	tests/spec/docs_spec.lua tests/spec/grammars_spec.lua tests/release/flags_spec.lua \
 	tests/release/formats_spec.lua
 unit_programs = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(filter tests/unit/%.c,$(1)))
 
