@@ -37,6 +37,33 @@ static int l_symbols_close(lua_State *L)
     return 0;
 }
 
+static void set_frame(lua_State *L, const struct pc_source_frame *frame)
+{
+    pc_set_string(L, "name", frame->name);
+    pc_set_string(L, "defined_in", frame->defined_in);
+    pc_set_string(L, "file", frame->file);
+    if (frame->file)
+        pc_set_integer(L, "line", frame->line);
+}
+
+/* The innermost line with the outermost function, and then all the frames. */
+static void push_code(lua_State *L, struct pc_code code)
+{
+    struct pc_source_frame whole = code.frames[code.count - 1];
+    whole.file = code.frames->file;
+    whole.line = code.frames->line;
+    lua_newtable(L);
+    set_frame(L, &whole);
+    pc_set_integer(L, "start", (lua_Integer)code.function_start);
+    lua_newtable(L);
+    for (size_t i = 0; i < code.count; i++) {
+        lua_newtable(L);
+        set_frame(L, &code.frames[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_setfield(L, -2, "frames");
+}
+
 /* symbols:find(identity, offset). An identity with no path is the kernel's. */
 static int l_symbols_find(lua_State *L)
 {
@@ -56,18 +83,12 @@ static int l_symbols_find(lua_State *L)
     luaL_argcheck(L, handle->symbols, 1, "closed");
     struct pc_object *object = identity.path ? pc_symbols_object(handle->symbols, &identity)
                                              : pc_symbols_kernel(handle->symbols);
-    if (!object)
+    struct pc_code code = object ? pc_object_code(object, offset) : (struct pc_code){0};
+    if (code.count == 0)
         return pc_push_refusal(L, ENOMEM);
 
-    lua_newtable(L);
-    struct pc_function function = pc_object_function(object, offset);
-    pc_set_string(L, "name", function.name);
-    pc_set_integer(L, "start", (lua_Integer)function.start);
-    struct pc_line line;
-    if (pc_object_line(object, offset, &line)) {
-        pc_set_string(L, "file", line.file);
-        pc_set_integer(L, "line", line.number);
-    }
+    push_code(L, code);
+    pc_set_string(L, "build_id", pc_object_build_id(object));
     pc_set_string(L, "object", pc_object_name(object));
     pc_set_string(L, "note", pc_object_note(object));
     return 1;

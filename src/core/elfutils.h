@@ -12,12 +12,18 @@
 #define PC_ELFUTILS_FUNCTIONS(X)                                                                   \
     X(crc32)                                                                                       \
     X(dwarf_attr)                                                                                  \
+    X(dwarf_attr_integrate)                                                                        \
     X(dwarf_begin_elf)                                                                             \
     X(dwarf_cfi_addrframe)                                                                         \
     X(dwarf_cfi_end)                                                                               \
+    X(dwarf_child)                                                                                 \
+    X(dwarf_cu_info)                                                                               \
     X(dwarf_dieoffset)                                                                             \
     X(dwarf_end)                                                                                   \
+    X(dwarf_filesrc)                                                                               \
+    X(dwarf_formref_die)                                                                           \
     X(dwarf_formstring)                                                                            \
+    X(dwarf_formudata)                                                                             \
     X(dwarf_frame_cfa)                                                                             \
     X(dwarf_frame_info)                                                                            \
     X(dwarf_frame_register)                                                                        \
@@ -25,10 +31,14 @@
     X(dwarf_getcfi)                                                                                \
     X(dwarf_getcfi_elf)                                                                            \
     X(dwarf_getsrc_die)                                                                            \
+    X(dwarf_getsrcfiles)                                                                           \
     X(dwarf_lineno)                                                                                \
     X(dwarf_linesrc)                                                                               \
     X(dwarf_offdie)                                                                                \
     X(dwarf_ranges)                                                                                \
+    X(dwarf_setalt)                                                                                \
+    X(dwarf_siblingof)                                                                             \
+    X(dwarf_tag)                                                                                   \
     X(dwelf_elf_gnu_build_id)                                                                      \
     X(dwelf_elf_gnu_debuglink)                                                                     \
     X(elf_begin)                                                                                   \

@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +30,8 @@ static bool open_matching(struct pc_elf_file *file, const char *path, const stru
     /* A link may bear the stripped file's own name, and so lead back to it. */
     GElf_Shdr header;
     bool is_useful = pc_elf_section(file->elf, ".symtab", &header) ||
-                     pc_elf_section(file->elf, ".debug_line", &header);
+                     pc_elf_section(file->elf, ".debug_line", &header) ||
+                     pc_elf_section(file->elf, ".debug_str", &header);
     struct pc_build_id found = pc_elf_build_id(file->elf);
     if (is_useful && (id->size ? pc_build_id_equal(id, &found) : has_checksum(file->fd, checksum)))
         return true;
@@ -40,9 +42,8 @@ static bool open_matching(struct pc_elf_file *file, const char *path, const stru
 static bool open_by_build_id(struct pc_elf_file *file, const struct pc_object *object,
                              const struct pc_build_id *id)
 {
-    char hex[2 * PC_BUILD_ID_MOST + 1] = "", path[PATH_MAX];
-    for (size_t i = 0; i < id->size; i++)
-        snprintf(hex + 2 * i, 3, "%02x", id->bytes[i]);
+    char hex[PC_BUILD_ID_TEXT] = "", path[PATH_MAX];
+    pc_build_id_text(id, hex);
     snprintf(path, sizeof path, "%s%s/.build-id/%.2s/%s.debug", object->symbols->root, DEBUG_FOLDER,
              hex, hex + 2);
     return id->size && open_matching(file, path, id, 0);
@@ -94,6 +95,17 @@ static char *download(struct pc_object *object, const struct pc_build_id *id)
     return path;
 }
 
+static bool open_download(struct pc_elf_file *file, struct pc_object *object,
+                          const struct pc_build_id *id)
+{
+    if (!object->symbols->debuginfod || !id->size || object->download_failed)
+        return false;
+    char *path = download(object, id);
+    object->download_failed = !path || !open_matching(file, path, id, 0);
+    free(path);
+    return !object->download_failed;
+}
+
 bool pc_debug_file_open(struct pc_elf_file *file, struct pc_object *object, Elf *stripped,
                         bool may_download)
 {
@@ -101,12 +113,28 @@ bool pc_debug_file_open(struct pc_elf_file *file, struct pc_object *object, Elf 
     struct pc_build_id id = pc_elf_build_id(stripped);
     if (open_by_build_id(file, object, &id) || open_by_link(file, object, stripped, &id))
         return true;
-    if (!may_download || !object->symbols->debuginfod || !id.size || object->download_failed)
+    return may_download && open_download(file, object, &id);
+}
+
+/* The section holds a path, which may start from the referrer's folder, and then a build id. */
+bool pc_shared_debug_open(struct pc_elf_file *file, struct pc_object *object,
+                          const struct pc_elf_file *referrer, const Elf_Data *link)
+{
+    const char *name = link->d_buf;
+    size_t name_size = link->d_size ? strnlen(name, link->d_size) + 1 : 0;
+    if (name_size >= link->d_size || link->d_size - name_size > PC_BUILD_ID_MOST)
         return false;
-    char *path = download(object, &id);
-    object->download_failed = !path || !open_matching(file, path, &id, 0);
-    free(path);
-    return !object->download_failed;
+    struct pc_build_id id = {.size = link->d_size - name_size};
+    memcpy(id.bytes, name + name_size, id.size);
+
+    char folder[PATH_MAX] = "", path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", referrer->fd);
+    if (name[0] == '/')
+        snprintf(path, sizeof path, "%s%s", object->symbols->root, name);
+    else if (readlink(path, folder, sizeof folder - 1) > 0)
+        snprintf(path, sizeof path, "%s/%s", dirname(folder), name);
+    return open_by_build_id(file, object, &id) || open_matching(file, path, &id, 0) ||
+           open_download(file, object, &id);
 }
 
 bool pc_mini_debug_open(struct pc_elf_file *file, struct pc_object *object, Elf *stripped)
@@ -136,95 +164,4 @@ bool pc_mini_debug_open(struct pc_elf_file *file, struct pc_object *object, Elf 
                            object->path);
     pc_elf_close(file);
     return false;
-}
-
-/* "line" for .debug_line and for its older, compressed form; NULL for other sections. */
-static const char *debug_name(const char *section)
-{
-    if (strncmp(section, ".debug_", 7) == 0)
-        return section + 7;
-    return strncmp(section, ".zdebug_", 8) == 0 ? section + 8 : NULL;
-}
-
-/* libdw reads and inflates every section it knows, unless that is marked as empty.
- * Returns whether the first name is present. */
-static bool keep_only(Elf *elf, const char *const *names)
-{
-    bool present = false;
-    for (Elf_Scn *section = NULL; (section = pc_elfutils.elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        const char *name = debug_name(pc_elf_section_name(elf, section, &header));
-        if (!name || header.sh_type == SHT_NOBITS)
-            continue;
-        size_t i = 0;
-        while (names[i] && strcmp(names[i], name) != 0)
-            i++;
-        present |= i == 0;
-        if (!names[i]) {
-            header.sh_type = SHT_NOBITS;
-            pc_elfutils.gelf_update_shdr(section, &header);
-        }
-    }
-    return present;
-}
-
-/* libdw 0.188 reads on past a table of strings whose last one is not ended. */
-static bool ends_its_strings(Elf *elf, const char *name)
-{
-    GElf_Shdr header;
-    const Elf_Data *data = pc_elfutils.elf_getdata(pc_elf_section(elf, name, &header), NULL);
-    return !data || !data->d_size || ((const char *)data->d_buf)[data->d_size - 1] == '\0';
-}
-
-/* libdw inflates what it can, and passes over the rest without a word. */
-static bool has_compressed_section(Elf *elf)
-{
-    for (Elf_Scn *section = NULL; (section = pc_elfutils.elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        if (debug_name(pc_elf_section_name(elf, section, &header)) &&
-            header.sh_type != SHT_NOBITS && header.sh_flags & SHF_COMPRESSED)
-            return true;
-    }
-    return false;
-}
-
-/* Returns NULL, or why the sections are of no use. */
-static const char *read_sections(struct pc_dwarf *debug)
-{
-    Elf *elf = debug->file.elf;
-    debug->dwarf = pc_elfutils.dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-    if (has_compressed_section(elf))
-        return "this elfutils cannot unpack them; if that is zstd, "
-               "use objcopy --compress-debug-sections=zlib";
-    bool is_sound = debug->dwarf && ends_its_strings(elf, ".debug_str") &&
-                    ends_its_strings(elf, ".debug_line_str");
-    return is_sound ? NULL : "they are damaged";
-}
-
-bool pc_dwarf_open(struct pc_dwarf *debug, struct pc_object *object, const char *const *names,
-                   bool may_download)
-{
-    if (!pc_elf_open_object(&debug->file, object))
-        return false;
-    bool present = keep_only(debug->file.elf, names);
-    if (!present) {
-        struct pc_elf_file stripped = debug->file;
-        present = pc_debug_file_open(&debug->file, object, stripped.elf, may_download) &&
-                  keep_only(debug->file.elf, names);
-        pc_elf_close(&stripped);
-    }
-    const char *problem = present && pc_object_has_room(object) ? read_sections(debug) : NULL;
-    if (problem)
-        pc_object_set_note(object, "cannot read the debugging sections of %s: %s", object->path,
-                           problem);
-    if (!pc_elf_finish(&debug->file) || problem || !debug->dwarf)
-        pc_dwarf_close(debug);
-    return debug->dwarf != NULL;
-}
-
-void pc_dwarf_close(struct pc_dwarf *debug)
-{
-    pc_elfutils.dwarf_end(debug->dwarf);
-    debug->dwarf = NULL;
-    pc_elf_close(&debug->file);
 }

@@ -82,6 +82,13 @@ bool pc_build_id_equal(const struct pc_build_id *a, const struct pc_build_id *b)
     return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
 }
 
+void pc_build_id_text(const struct pc_build_id *id, char text[PC_BUILD_ID_TEXT])
+{
+    text[0] = '\0';
+    for (size_t i = 0; i < id->size; i++)
+        snprintf(text + 2 * i, 3, "%02x", id->bytes[i]);
+}
+
 const char *pc_elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 {
     size_t names;
@@ -193,8 +200,10 @@ bool pc_elf_open_object(struct pc_elf_file *file, struct pc_object *object)
     *file = (struct pc_elf_file){0};
     bool opened = (object->kind == PC_OBJECT_VDSO && open_vdso(file)) ||
                   (object->kind == PC_OBJECT_FILE && open_mapped_file(file, object));
-    if (opened && !object->segments)
+    if (opened && !object->segments) {
         read_segments(object, file->elf);
+        object->file_build_id = pc_elf_build_id(file->elf);
+    }
     return opened;
 }
 

@@ -50,13 +50,30 @@ static uint64_t rank_of(const GElf_Sym *symbol, const char *name, size_t length)
            pc_alias_rank(name, length, GELF_ST_BIND(symbol->st_info) != STB_LOCAL);
 }
 
+/* Local symbols come first, each file's after its name. */
+static void end_file(struct pc_object *object, const char *file, struct pc_range *names)
+{
+    names->end = object->functions.names_size;
+    if (file)
+        pc_ranges_add(&object->files, *names, file, strlen(file));
+    names->start = names->end;
+}
+
 static void add_functions(struct pc_object *object, const struct symbol_table *table)
 {
     /* Where local symbols are gone, the next symbol does not show where a function ends. */
     bool trust_unsized = has_local_functions(table);
+    const char *file = "";
+    struct pc_range names = {.start = object->functions.names_size};
     GElf_Sym symbol;
     for (int i = 0; pc_elfutils.gelf_getsym(table->data, i, &symbol); i++) {
         int type = GELF_ST_TYPE(symbol.st_info);
+        if (type == STT_FILE || GELF_ST_BIND(symbol.st_info) != STB_LOCAL) {
+            end_file(object, file, &names);
+            file = type == STT_FILE
+                       ? pc_elfutils.elf_strptr(table->elf, table->names, symbol.st_name)
+                       : NULL;
+        }
         if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
             symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS)
             continue;
@@ -74,6 +91,7 @@ static void add_functions(struct pc_object *object, const struct symbol_table *t
         if (symbol.st_size || (trust_unsized && extend_unsized(table, &symbol, &range)))
             pc_ranges_add(&object->functions, range, name, length);
     }
+    end_file(object, file, &names);
 }
 
 void pc_load_elf_functions(struct pc_object *object)
@@ -95,6 +113,7 @@ void pc_load_elf_functions(struct pc_object *object)
         open_table(&table, file.elf, ".dynsym"))
         add_functions(object, &table);
     pc_ranges_sort(&object->functions);
+    pc_ranges_sort(&object->files);
     pc_load_stubs(object, file.elf);
 
     if (!pc_elf_finish(&file) || !pc_elf_finish(&debug)) {

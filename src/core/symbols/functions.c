@@ -1,9 +1,7 @@
 /* The function at an offset, in any kind of object. */
 #include "core/symbols/object.h"
 
-#define HAVE_DECL_BASENAME 1 /* or libiberty declares another */
 #include <inttypes.h>
-#include <libiberty/demangle.h>
 #include <stdlib.h>
 
 static bool is_elf(const struct pc_object *object)
@@ -31,19 +29,10 @@ static void load_functions(struct pc_object *object)
         pc_load_elf_functions(object);
 }
 
-/* Rust first: its older names are valid C++, which would keep their escapes and their hash. */
-static char *demangled(const char *symbol)
-{
-    if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R'))
-        return NULL;
-    char *plain = rust_demangle(symbol, DMGL_NO_OPTS);
-    return plain ? plain : cplus_demangle_v3(symbol, DMGL_PARAMS);
-}
-
 static struct pc_function named(struct pc_object *object, const char *symbol, const char *suffix,
                                 uint64_t start)
 {
-    char *plain = demangled(symbol);
+    char *plain = pc_demangled(symbol);
     const char *name = pc_symbols_answer(object->symbols, "%s%s", plain ? plain : symbol, suffix);
     free(plain);
     return (struct pc_function){.name = name ? name : symbol, .start = start, .named = true};

@@ -30,6 +30,16 @@ static void replace_text(char **text, const char *format, va_list arguments)
         *text = NULL;
 }
 
+char *pc_formatted(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    replace_text(&text, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
 void pc_object_set_note(struct pc_object *object, const char *format, ...)
 {
     va_list arguments;

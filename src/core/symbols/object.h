@@ -9,7 +9,11 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-enum { PC_OBJECT_BUCKETS = 1024, PC_BUILD_ID_MOST = 64 };
+enum {
+    PC_OBJECT_BUCKETS = 1024,
+    PC_BUILD_ID_MOST = 64,
+    PC_BUILD_ID_TEXT = 2 * PC_BUILD_ID_MOST + 1
+};
 
 enum pc_object_kind { PC_OBJECT_FILE, PC_OBJECT_VDSO, PC_OBJECT_KERNEL, PC_OBJECT_JIT };
 
@@ -19,7 +23,9 @@ struct pc_symbols {
     int64_t created; /* CLOCK_REALTIME, as are all the times here */
     struct pc_object *buckets[PC_OBJECT_BUCKETS];
     struct pc_object *kernel;
-    char *answer; /* the text that the last look-up returned */
+    char *answer;                   /* the text that the last look-up returned */
+    struct pc_source_frame *frames; /* and its frames */
+    size_t frame_capacity;
     struct pc_frame_rule *rules;
 };
 
@@ -39,6 +45,16 @@ struct pc_elf_file {
 struct pc_dwarf {
     struct pc_elf_file file;
     Dwarf *dwarf;
+    struct pc_elf_file shared_file; /* what dwz moved out, for several objects to share */
+    Dwarf *shared;
+    bool lacks_shared;
+};
+
+struct pc_source_code {
+    struct pc_dwarf debug;
+    struct pc_ranges unit_ranges;  /* a unit's rank is its offset in .debug_info */
+    void *units, *origins, *paths; /* trees, for pc_memo */
+    bool is_loaded;
 };
 
 struct pc_frames {
@@ -65,13 +81,15 @@ struct pc_object {
     uint64_t inode;
     int64_t mapped_at; /* for generated code, when its process began */
 
+    struct pc_build_id file_build_id;
     GElf_Phdr *segments; /* the executable ones */
     size_t segment_count;
     struct pc_ranges functions, stubs;
-    struct pc_ranges units; /* a unit's rank is its offset in .debug_info */
-    struct pc_dwarf lines;
+    /* Of local functions, by where their names lie in `functions`. */
+    struct pc_ranges files, namesakes;
+    struct pc_source_code source;
     struct pc_frames frames;
-    bool functions_loaded, lines_loaded, download_failed;
+    bool functions_loaded, namesakes_found, download_failed;
 };
 
 static inline int64_t pc_nanoseconds(struct timespec time)
@@ -85,6 +103,8 @@ __attribute__((format(printf, 2, 3))) void pc_object_set_note(struct pc_object *
 /* libdw crashes where an allocation fails, so it is not called near a limit on memory. False
  * leaves a note. */
 bool pc_object_has_room(struct pc_object *object);
+/* To be freed. NULL if memory runs out. */
+__attribute__((format(printf, 1, 2))) char *pc_formatted(const char *format, ...);
 /* Formats the text that a look-up returns. NULL if memory runs out. */
 __attribute__((format(printf, 2, 3))) const char *pc_symbols_answer(struct pc_symbols *symbols,
                                                                     const char *format, ...);
@@ -98,6 +118,7 @@ bool pc_elf_finish(struct pc_elf_file *file);
 void pc_elf_close(struct pc_elf_file *file);
 struct pc_build_id pc_elf_build_id(Elf *elf);
 bool pc_build_id_equal(const struct pc_build_id *a, const struct pc_build_id *b);
+void pc_build_id_text(const struct pc_build_id *id, char text[PC_BUILD_ID_TEXT]);
 const char *pc_elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header); /* or "" */
 Elf_Scn *pc_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 bool pc_object_address(const struct pc_object *object, uint64_t offset, uint64_t *address);
@@ -105,12 +126,18 @@ bool pc_object_address(const struct pc_object *object, uint64_t offset, uint64_t
 /* debug_file.c */
 bool pc_debug_file_open(struct pc_elf_file *file, struct pc_object *object, Elf *stripped,
                         bool may_download);
+/* The file that a .gnu_debugaltlink section names. */
+bool pc_shared_debug_open(struct pc_elf_file *file, struct pc_object *object,
+                          const struct pc_elf_file *referrer, const Elf_Data *link);
 /* MiniDebugInfo: a compressed file inside the object, with the functions that it does not export.
  */
 bool pc_mini_debug_open(struct pc_elf_file *file, struct pc_object *object, Elf *stripped);
-/* Reads the sections named like ".debug_NAME", from the file that has the first of them. */
+
+/* dwarf_file.c */
+/* Reads the sections named like ".debug_NAME", from the file that has the first of them. Only
+ * those for source code are worth a download, or refer to a shared file. */
 bool pc_dwarf_open(struct pc_dwarf *debug, struct pc_object *object, const char *const *names,
-                   bool may_download);
+                   bool is_for_source);
 void pc_dwarf_close(struct pc_dwarf *debug);
 
 /* Each fills object->functions or object->stubs. */
@@ -118,6 +145,13 @@ void pc_load_elf_functions(struct pc_object *object);
 void pc_load_stubs(struct pc_object *object, Elf *elf);
 void pc_load_kernel_functions(struct pc_object *object);
 void pc_load_jit_functions(struct pc_object *object);
+
+/* demangle.c */
+char *pc_demangled(const char *symbol); /* to be freed; NULL if it is neither C++ nor Rust */
+bool pc_is_rust_symbol(const char *symbol);
+
+/* namesakes.c. NULL unless the function there is local, and another has its name. */
+const char *pc_namesake_label(struct pc_object *object, uint64_t address);
 
 /* stubs.c */
 bool pc_is_stub_section(const char *name);

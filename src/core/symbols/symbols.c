@@ -1,5 +1,5 @@
 /* The set of objects, each known once. */
-#include "core/symbols/object.h"
+#include "core/symbols/source.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -41,10 +41,12 @@ static void free_objects(struct pc_object *object)
     while (object) {
         struct pc_object *next = object->next;
         pc_frames_close(&object->frames);
-        pc_dwarf_close(&object->lines);
+        pc_origins_free(object);
+        pc_units_free(object);
         pc_ranges_clear(&object->functions);
         pc_ranges_clear(&object->stubs);
-        pc_ranges_clear(&object->units);
+        pc_ranges_clear(&object->files);
+        pc_ranges_clear(&object->namesakes);
         free(object->segments);
         free(object->note);
         free(object->path);
@@ -62,6 +64,7 @@ void pc_symbols_free(struct pc_symbols *symbols)
     free_objects(symbols->kernel);
     free(symbols->rules);
     free(symbols->answer);
+    free(symbols->frames);
     free(symbols->root);
     free(symbols);
 }

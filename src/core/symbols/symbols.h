@@ -39,6 +39,22 @@ struct pc_line {
     int number;
 };
 
+struct pc_source_frame {
+    const char *name;       /* demangled */
+    const char *defined_in; /* tells apart functions of one name in one object; or NULL */
+    const char *file;       /* or NULL */
+    int line;
+};
+
+/* What is at an offset. It lasts until the next look-up. */
+struct pc_code {
+    uint64_t function_start; /* an offset */
+    size_t count;            /* 0 only when memory runs out */
+    /* The innermost inlined function first; the last holds the instruction. Each but the first has
+     * the line on which it calls the one before. */
+    const struct pc_source_frame *frames;
+};
+
 /* These three return NULL only when memory runs out. */
 struct pc_symbols *pc_symbols_new(const struct pc_symbols_options *options);
 struct pc_object *pc_symbols_object(struct pc_symbols *symbols,
@@ -55,8 +71,13 @@ uint64_t pc_object_offset(const struct pc_object *object, uint64_t address, uint
                           uint64_t mapping_offset);
 
 /* For a return address, look up the offset before it: a call may end its function. */
+struct pc_code pc_object_code(struct pc_object *object, uint64_t offset);
 struct pc_function pc_object_function(struct pc_object *object, uint64_t offset);
 bool pc_object_line(struct pc_object *object, uint64_t offset, struct pc_line *line);
+
+/* In hexadecimal, or NULL. From the record or else from the file. It lasts until the next look-up.
+ */
+const char *pc_object_build_id(struct pc_object *object);
 
 /* After its look-ups: a whole sentence on why an object lacks names, or NULL. */
 const char *pc_object_note(const struct pc_object *object);
