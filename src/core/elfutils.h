@@ -45,6 +45,7 @@
     X(elf_cntl)                                                                                    \
     X(elf_end)                                                                                     \
     X(elf_getdata)                                                                                 \
+    X(elf_getdata_rawchunk)                                                                        \
     X(elf_getphdrnum)                                                                              \
     X(elf_getscn)                                                                                  \
     X(elf_getshdrstrndx)                                                                           \

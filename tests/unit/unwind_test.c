@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -199,6 +200,53 @@ static void follows_the_frame_pointer_where_there_is_no_cfi(void)
     CHECK(passes_through("_start"));
 }
 
+/* These have no CFI either. The first leaves the frame pointer as its caller had it, and the
+ * second is how musl returns from a signal handler. */
+void call_without_frame(void (*function)(void));
+void return_from_signal(void);
+#if defined(__x86_64__)
+__asm__(".text\ncall_without_frame: push %rax; call *%rdi; pop %rax; ret\n"
+        "nop\nreturn_from_signal: movq $15, %rax; syscall");
+#else
+__asm__(".text\n.balign 4\ncall_without_frame: str x30, [sp, -16]!; blr x0; ldr x30, [sp], 16\n"
+        "ret; nop\nreturn_from_signal: mov x8, 139; svc 0");
+#endif
+
+static void call_frameless(void)
+{
+    call_without_frame(sample_here);
+    __asm__ volatile("");
+}
+
+static void stops_where_the_frame_pointer_is_a_callers(void)
+{
+    call_without_cfi(call_frameless);
+    CHECK(passes_through("call_without_frame"));
+    CHECK(!passes_through("main"));
+}
+
+static void raise_signal(void)
+{
+    raise(SIGUSR2);
+    __asm__ volatile("");
+}
+
+static void unwinds_through_a_signal_return_without_cfi(void)
+{
+    enum { HAS_RESTORER = 0x04000000 };
+    struct {
+        void (*handler)(int);
+        unsigned long flags;
+        void (*restorer)(void);
+        uint64_t mask;
+    } action = {on_signal, HAS_RESTORER, return_from_signal, 0};
+    CHECK_EQUAL(syscall(SYS_rt_sigaction, SIGUSR2, &action, NULL, sizeof action.mask), 0);
+    call_without_cfi(raise_signal);
+    CHECK(passes_through("return_from_signal"));
+    CHECK(passes_through("raise_signal"));
+    CHECK(passes_through("main"));
+}
+
 static void a_short_copy_gives_a_true_beginning_and_says_so(void)
 {
     sample_here();
@@ -241,6 +289,8 @@ int main(void)
     RUN(unwinds_from_any_instruction_of_libc);
     RUN(unwinds_through_a_signal_handler);
     RUN(follows_the_frame_pointer_where_there_is_no_cfi);
+    RUN(stops_where_the_frame_pointer_is_a_callers);
+    RUN(unwinds_through_a_signal_return_without_cfi);
     RUN(a_short_copy_gives_a_true_beginning_and_says_so);
     RUN(rubbish_on_the_stack_gives_only_mapped_addresses);
     close(memory);

@@ -89,7 +89,8 @@ static void fill(struct pc_frame_rule *rule, struct pc_object *object, uint64_t 
 {
     rule->object = object;
     rule->offset = offset;
-    rule->kind = PC_FRAME_UNKNOWN;
+    /* A JIT has no other way to say where its callers are. */
+    rule->kind = object->kind == PC_OBJECT_JIT ? PC_FRAME_RECORD : PC_FRAME_UNKNOWN;
     rule->saved_count = 0;
 
     pc_frames_load(object);
@@ -101,6 +102,8 @@ static void fill(struct pc_frame_rule *rule, struct pc_object *object, uint64_t 
         rule->kind = read_frame(frame, rule);
     else if (pc_ranges_find(&object->frames.stubs, address))
         describe_stub(rule);
+    else
+        rule->kind = pc_frame_kind_by_instructions(object, offset);
     free(frame);
 }
 

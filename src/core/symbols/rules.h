@@ -33,6 +33,10 @@ enum pc_frame_kind {
     PC_FRAME_CALL,
     PC_FRAME_SIGNAL, /* its caller was interrupted, and made no call */
     PC_FRAME_OUTERMOST,
+    /* These have no CFI. */
+    PC_FRAME_RECORD,            /* the frame pointer leads to its caller */
+    PC_FRAME_RECORD_IF_CALLING, /* the same, but if interrupted here it may be returning */
+    PC_FRAME_SIGNAL_RETURN,     /* the kernel's copy of the interrupted registers is on the stack */
 };
 
 struct pc_frame_rule {
@@ -45,6 +49,9 @@ struct pc_frame_rule {
 
 /* rules.c. The rule lasts until the next call. */
 const struct pc_frame_rule *pc_frame_rule(struct pc_object *object, uint64_t offset);
+
+/* instructions.c */
+enum pc_frame_kind pc_frame_kind_by_instructions(struct pc_object *object, uint64_t offset);
 
 /* location.c */
 bool pc_frame_read(struct pc_frame_state *state, uint64_t address, uint64_t *value);

@@ -2,7 +2,9 @@
 
 #include "core/symbols/rules.h"
 
+#include <signal.h>
 #include <string.h>
+#include <ucontext.h>
 
 struct walk {
     struct pc_frame_state state;
@@ -23,6 +25,15 @@ static void load_registers(struct walk *walk, const uint64_t *sampled)
         walk->state.registers[i] = sampled[PLACES[i]];
     walk->pc = walk->state.registers[PC_RETURN_ADDRESS];
 }
+
+/* Where a signal's frame has each register of a sample. */
+static size_t saved_at(size_t sampled)
+{
+    static const uint8_t PLACES[] = {REG_RAX, REG_RBX, REG_RCX, REG_RDX, REG_RSI, REG_RDI,
+                                     REG_RBP, REG_RSP, REG_RIP, REG_R8,  REG_R9,  REG_R10,
+                                     REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+    return offsetof(ucontext_t, uc_mcontext.gregs) + PLACES[sampled] * sizeof(greg_t);
+}
 #else
 static const bool RECORD_ENDS_FRAME = false;
 /* Pointer authentication signs return addresses in the bits above these. */
@@ -33,9 +44,25 @@ static void load_registers(struct walk *walk, const uint64_t *sampled)
     memcpy(walk->state.registers, sampled, PC_REGISTERS * sizeof *sampled);
     walk->pc = sampled[PC_REGISTERS];
 }
+
+static size_t saved_at(size_t sampled)
+{
+    return sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs) + sampled * sizeof(uint64_t);
+}
 #endif
 
-/* For code with no CFI, such as a JIT's. */
+static bool step_out_of_signal(struct walk *walk)
+{
+    uint64_t saved[PC_REGISTERS + 1], frame = walk->state.registers[PC_STACK_POINTER];
+    if (walk->stack_pointer_guessed)
+        return false;
+    for (size_t i = 0; i < (size_t)__builtin_popcountll(PC_UNWIND_REGISTERS); i++)
+        if (!pc_frame_read(&walk->state, frame + saved_at(i), &saved[i]))
+            return false;
+    load_registers(walk, saved);
+    return true;
+}
+
 static bool step_by_frame_pointer(struct walk *walk)
 {
     uint64_t *registers = walk->state.registers, record = registers[PC_FRAME_POINTER];
@@ -93,6 +120,23 @@ static bool step_by_rule(struct walk *walk, const struct pc_frame_rule *rule)
     return true;
 }
 
+static bool step(struct walk *walk, const struct pc_frame_rule *rule, bool made_call)
+{
+    switch (rule->kind) {
+    case PC_FRAME_CALL:
+    case PC_FRAME_SIGNAL:
+        return step_by_rule(walk, rule);
+    case PC_FRAME_RECORD:
+        return step_by_frame_pointer(walk);
+    case PC_FRAME_RECORD_IF_CALLING:
+        return made_call && step_by_frame_pointer(walk);
+    case PC_FRAME_SIGNAL_RETURN:
+        return step_out_of_signal(walk);
+    default:
+        return false;
+    }
+}
+
 size_t pc_unwind(const struct pc_unwind_input *input, uint64_t *addresses, size_t most,
                  bool *truncated)
 {
@@ -111,19 +155,19 @@ size_t pc_unwind(const struct pc_unwind_input *input, uint64_t *addresses, size_
             *truncated = true;
             return count;
         }
-        /* Callers are looked up one byte back, so an interrupted one is given one byte on. */
-        addresses[count] = walk.pc + (count > 0 && !made_call);
-        count++;
-
         const struct pc_frame_rule *rule = object ? pc_frame_rule(object, offset) : NULL;
         enum pc_frame_kind kind = rule ? rule->kind : PC_FRAME_UNKNOWN;
-        if (kind == PC_FRAME_OUTERMOST)
+        /* Callers are looked up one byte back, so one that made no call is given one byte on. */
+        addresses[count] = walk.pc + (count > 0 && (!made_call || kind == PC_FRAME_SIGNAL_RETURN));
+        count++;
+
+        if (kind == PC_FRAME_OUTERMOST || kind == PC_FRAME_UNKNOWN)
             return count;
-        if (kind == PC_FRAME_UNKNOWN ? !step_by_frame_pointer(&walk) : !step_by_rule(&walk, rule)) {
+        if (!step(&walk, rule, made_call)) {
             *truncated = walk.state.ran_off;
             return count;
         }
         walk.pc &= CODE_ADDRESS_BITS;
-        made_call = kind != PC_FRAME_SIGNAL;
+        made_call = kind != PC_FRAME_SIGNAL && kind != PC_FRAME_SIGNAL_RETURN;
     }
 }
