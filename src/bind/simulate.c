@@ -74,6 +74,13 @@ static int l_callgrind_rest(lua_State *L)
     return 0;
 }
 
+static int l_callgrind_wake(lua_State *L)
+{
+    (void)L;
+    pc_callgrind_wake();
+    return 0;
+}
+
 static int l_callgrind_source(lua_State *L)
 {
     const char *keep = luaL_optstring(L, 1, NULL);
@@ -90,6 +97,7 @@ void pc_bind_simulate(lua_State *L)
         {"relauncher", l_relauncher},
         {"callgrind_attach", l_callgrind_attach},
         {"callgrind_rest", l_callgrind_rest},
+        {"callgrind_wake", l_callgrind_wake},
         {"empty_free_lists", l_empty_free_lists},
         {"callgrind_source", l_callgrind_source},
         {NULL, NULL},

@@ -33,12 +33,19 @@ local function family(...)
 end
 
 t.test("threads, forks, spawns and execs are each counted once, by function too", function()
-  local p = pc.sample { family "tree" }
+  local p = pc.sample { family "tree", stacks = true }
   t.equal(p.functions[1].name, "work")
   t.between(p.functions[1].weight, 7 * WORK, 7 * WORK + 20)
   t.equal(p:get "instructions", p.triggers[1].weight)
   t.equal(#p:by "thread", 4)
-  t.equal(p.notes, {})
+  t.equal(#p.notes, 1, "no counts are missing or doubled")
+  t.contains(p.notes[1], "calls another from several places")
+
+  local totals = {}
+  for _, row in ipairs(p.functions) do
+    totals[row.name] = row.total.weight // WORK
+  end
+  t.equal(totals.main, 6, "stacks go on across a fork, and start afresh in a thread")
 end)
 
 t.test("a command counts the same each time, and has no time", function()

@@ -258,6 +258,12 @@ t.test("a profile has each function's whole counts and no samples, in every form
   end, "no stacks")
 end)
 
+t.test("a script that does not name the option pays nothing for callers, and is told so", function()
+  local p = pc.sample { kernel.spin { n = 100 }, ["sta" .. "cks"] = true }
+  t.equal(p.call_graph, nil)
+  t.contains(p.notes[1], "only if the main script itself")
+end)
+
 t.test("counts that cannot be written are missing, and never zero", function()
   local folder = require("pcrun.base.settings").get().simulate.folder
   local dump = ("%s/dump.%d"):format(folder, require("pcrun.core").identity().pid)

@@ -1,4 +1,4 @@
--- Reads Lua 5.4's compiled code, to learn without running a script whether it makes a recipe.
+-- Reads Lua 5.4's compiled code, to learn what a script does without running it.
 
 local bytecode = {}
 
@@ -106,6 +106,26 @@ end
 ---@return boolean returns_format whether it returns a function, or what pc.format makes
 function bytecode.examine(chunk)
   return follow(decode(chunk), { [0] = { global = "_G" } })
+end
+
+---@param chunk function
+---@param name string
+---@return boolean whether it has that field, global or string
+function bytecode.has_name(chunk, name)
+  local function search(body)
+    for _, constant in ipairs(body.constants) do
+      if constant == name then
+        return true
+      end
+    end
+    for _, inner in ipairs(body.inner) do
+      if search(inner) then
+        return true
+      end
+    end
+    return false
+  end
+  return search(decode(chunk))
 end
 
 return bytecode

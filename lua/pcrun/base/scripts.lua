@@ -76,6 +76,17 @@ function Script:load()
   return chunk --[[@as function]]
 end
 
+---Whether it has a field, global or string of this name. A pipe is left unread, and so may.
+---@param name string
+---@return boolean
+function Script:may_use(name)
+  if not (self.built_in or self.path ~= "-" and is_file(self.path)) then
+    return true
+  end
+  local chunk = self.built_in and self:load() or self:compile()
+  return chunk ~= nil and require("pcrun.base.bytecode").has_name(chunk, name)
+end
+
 ---@param folder string with its final slash
 ---@param name string a module's
 ---@return string? path

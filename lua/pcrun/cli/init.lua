@@ -39,12 +39,13 @@ local whole_line, simulating_in = {}, nil
 
 ---Standard input is still unread, and no script has run beyond defining a recipe.
 ---@param caches string[]?
-local function start_simulation(caches)
+---@param script pcrun.Script?
+local function start_simulation(caches, script)
   local start = require "pcrun.measure.simulate.start"
   if simulating_in then
     start.inside(simulating_in, caches)
   else
-    start.outside(whole_line, caches)
+    start.outside(whole_line, caches, assert(script):may_use "stacks")
   end
 end
 
@@ -66,7 +67,7 @@ local function commit(found, script, recipe, name)
     errors.usage("%s", problem)
   else
     if chosen.simulate and script then
-      start_simulation(chosen.caches)
+      start_simulation(chosen.caches, script)
     end
     local path = script and not script.built_in and script.path or nil
     common.check_destinations(path, recipe and recipe.kind)

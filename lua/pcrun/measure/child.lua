@@ -13,6 +13,7 @@ local tables = require "pcrun.base.tables"
 ---@field stdout string?
 ---@field stderr string?
 ---@field timeout integer? nanoseconds
+---@field has_stacks boolean? for the simulator, which must know before the command starts
 
 ---Times are nanoseconds from exec to exit.
 ---@class pcrun.Outcome

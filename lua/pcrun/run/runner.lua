@@ -149,7 +149,8 @@ function Runner:launch(job, name, pass, streams, sharers)
   if self.scope.kind ~= "own" then
     run.instrument = self:share(pass or 1)
   end
-  run.child = job:launch(streams, self.call.timeout, sharers)
+  local defaults = tables.merge({ has_stacks = self.call.options.stacks and true }, streams)
+  run.child = job:launch(defaults, self.call.timeout, sharers)
   if not run.instrument then
     local where = scope.of_command(run.child.pid, self.call.options)
     local is_open, opened = pcall(self.measuring.open, where, pass or 1)

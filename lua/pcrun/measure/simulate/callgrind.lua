@@ -59,12 +59,15 @@ local function most_threads()
   return math.tointeger(tonumber(given or "")) or USUAL_MOST_THREADS
 end
 
+callgrind.MOST_FRAMES = 128
+
 ---The start of a command line, which takes further options.
 ---@param valgrind string the program's path
 ---@param caches pcrun.Geometry
 ---@param folder string for its dumps and logs
+---@param has_stacks boolean? costs time and memory for each distinct stack
 ---@return string[]
-function callgrind.arguments(valgrind, caches, folder)
+function callgrind.arguments(valgrind, caches, folder, has_stacks)
   folder = folder:gsub("%%", "%%%%")
   local arguments = {
     valgrind,
@@ -80,9 +83,12 @@ function callgrind.arguments(valgrind, caches, folder)
     "--px-default=allregs-at-each-insn",
     "--px-file-backed=allregs-at-each-insn",
     "--combine-dumps=yes",
-    "--compress-strings=no",
+    "--compress-strings=yes",
+    "--compress-mangled=yes", -- callers by number, since their names may hold the separator
+    "--dump-instr=yes",
     "--compress-pos=no",
     "--separate-recs=1",
+    "--separate-callers=" .. (has_stacks and callgrind.MOST_FRAMES - 1 or 0),
     ("--callgrind-out-file=%s/%s%%p"):format(folder, callgrind.DUMP),
     ("--log-file=%s/%s%%p"):format(folder, callgrind.LOG),
   }

@@ -38,7 +38,8 @@ local FLAWS = {
 ---@return pcrun.Description
 local function wrapped(description, folder)
   local simulation = assert(settings.get().simulate)
-  local argv = callgrind.arguments(simulation.valgrind, simulation.caches, folder)
+  local argv =
+    callgrind.arguments(simulation.valgrind, simulation.caches, folder, description.has_stacks)
   for _, name in ipairs(FORKS) do
     tables.append(argv, { "--dump-before=" .. name, "--dump-after=" .. name })
   end

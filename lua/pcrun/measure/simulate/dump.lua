@@ -1,4 +1,4 @@
--- Reads Callgrind's dumps: their totals, and what each line of each function counted.
+-- Reads Callgrind's dumps: their totals, and when and why they were written.
 
 local callgrind = require "pcrun.measure.simulate.callgrind"
 
@@ -72,50 +72,6 @@ end
 ---@return string? command line, with spaces between its words
 function dump.command(text)
   return text:match "\ncmd: +([^\n]*)"
-end
-
----Callgrind calls a function with no symbol by its address in the object.
----@param object string
----@param name string
----@param file string
----@param line string
----@return pcrun.Frame
-local function frame_of(object, name, file, line)
-  object = object == "???" and "[unknown]" or object
-  local offset = name:match "^0x0*(%x+)$"
-  local has_line = file ~= "???" and line ~= "0"
-  return {
-    name = offset and ("%s+0x%s"):format(object:match "[^/]*$", offset:lower())
-      or name:gsub("@@?%u[%w_.]*$", ""),
-    object = object,
-    file = has_line and file or nil,
-    line = has_line and math.tointeger(tonumber(line)) or nil,
-  }
-end
-
----@param text string
----@return { frame: pcrun.Frame, counts: integer[] }[]
-function dump.lines(text)
-  local found, by_key, named = {}, {}, { ob = "???", fl = "???", fn = "???" }
-  local file, is_call = "???", false
-  for first, rest in text:gmatch "\n([^\n= ]*)([^\n]*)" do
-    if first:find "^%d+$" and not is_call then
-      local key = table.concat({ named.ob, named.fn, file, first }, "\n")
-      if not by_key[key] then
-        by_key[key] = { frame = frame_of(named.ob, named.fn, file, first), counts = dump.zeros() }
-        found[#found + 1] = by_key[key]
-      end
-      add(by_key[key].counts, rest)
-    elseif named[first] then
-      named[first] = rest:sub(2)
-      file = first == "ob" and file or named.fl
-    elseif first == "fi" or first == "fe" then
-      file = rest:sub(2)
-    end
-    -- The line after a call holds what the callee counted, which has lines of its own.
-    is_call = first == "calls"
-  end
-  return found
 end
 
 return dump

@@ -1,14 +1,18 @@
--- A sampler's stand-in under the simulator. It takes no samples: each line has its whole counts.
+-- A sampler's stand-in under the simulator. It takes no samples: each stack has its whole counts.
 
 local callgrind = require "pcrun.measure.simulate.callgrind"
 local columns = require "pcrun.profile.columns"
+local contexts = require "pcrun.measure.simulate.contexts"
 local core = require "pcrun.core"
 local counters = require "pcrun.measure.counters"
 local dump = require "pcrun.measure.simulate.dump"
 local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
+local frames = require "pcrun.measure.simulate.frames"
 local scratch = require "pcrun.measure.simulate.scratch"
+local settings = require "pcrun.base.settings"
 local sources = require "pcrun.measure.simulate.sources"
+local stacks = require "pcrun.measure.simulate.stacks"
 local tables = require "pcrun.base.tables"
 
 ---@class pcrun.SimulatedSession
@@ -17,6 +21,8 @@ local tables = require "pcrun.base.tables"
 ---@field scope pcrun.Scope
 ---@field notes string[]
 ---@field package is_by_hand boolean it may be started again after a profile is taken
+---@field package has_stacks boolean
+---@field package began integer by the clock of file times
 ---@field package events pcrun.Event[] the triggers first
 ---@field package triggers pcrun.Event[]
 ---@field package counters pcrun.Counters
@@ -26,15 +32,6 @@ local Session = {}
 Session.__index = Session
 
 local profile = {}
-
----The runner's own, whose cost is taken off the totals too.
-local RUNNER = {}
-for name in
-  ([[simulated_snapshot pc_measure pc_meter_start pc_meter_stop pc_suspend pc_resume host_suspend
-  host_resume suspend_each resume_each]]):gmatch "%S+"
-do
-  RUNNER[name] = true
-end
 
 ---@param request pcrun.Request
 ---@param notes string[]
@@ -51,10 +48,21 @@ local function triggers_of(request, notes)
       table.insert(notes, text:format(triggers[1].name, event.name))
     end
   end
-  if request.call_graph or request.addresses then
-    notes[#notes + 1] = "the simulator gives no stacks or data addresses"
-  end
   return triggers
+end
+
+---@param request pcrun.Request
+---@param scope pcrun.Scope
+---@param notes string[]
+---@return boolean
+local function has_stacks(request, scope, notes)
+  if request.call_graph and scope.kind ~= "command" and not settings.get().simulate.has_stacks then
+    local text = "no stacks: the simulator starts before the script, and keeps them for workloads"
+      .. " only if the main script itself sets 'stacks'"
+    table.insert(notes, text)
+    return false
+  end
+  return request.call_graph ~= nil
 end
 
 ---@package
@@ -74,31 +82,26 @@ end
 ---@package
 ---@param run table
 function Session:add_stacks(run)
-  local terms, own = {}, core.real_path "/proc/self/exe"
+  local terms, is_here = {}, self.scope.kind ~= "command"
   for index, event in ipairs(self.events) do
     terms[index] = not sources.why_not(event) and callgrind.terms(event) or {}
   end
+  local namer <close> =
+    frames.namer(self.began, is_here, run.notes, self.request.options.debuginfod)
+  local found = stacks.new(namer, self.has_stacks, is_here)
   for thread, each in ipairs(self:read_dumps()) do
-    run.threads[thread] = { pid = each.pid, tid = each.tid, name = each.name }
-    for _, line in ipairs(dump.lines(each.text)) do
-      local counts = {}
-      for index, positions in ipairs(terms) do
-        counts[index] = 0
-        for _, position in ipairs(positions) do
-          counts[index] = counts[index] + line.counts[position]
-        end
-      end
-      if not (line.frame.object == own and RUNNER[line.frame.name]) then
-        table.insert(run.frames, line.frame)
-        for trigger = 1, #self.triggers do
-          local stack =
-            { trigger = trigger, thread = thread, frames = { #run.frames }, samples = 0 }
-          stack.weight, stack.counts = counts[trigger], counts
-          table.insert(run.stacks, stack)
-        end
-      end
+    run.threads[thread] = { pid = each.pid, tid = each.tid, name = each.name, program = each.name }
+    found:add(thread, contexts.read(each.text, terms))
+  end
+  run.frames, run.call_graph = found.frames, self.has_stacks and "simulated" or nil
+  for _, stack in ipairs(found.list) do
+    for trigger = 1, #self.triggers do
+      local own = { trigger = trigger, weight = stack.counts[trigger] }
+      own.frames = tables.append({}, stack.frames)
+      table.insert(run.stacks, tables.merge({}, stack, own))
     end
   end
+  tables.append(run.notes, found:notes())
 end
 
 ---@return pcrun.SampledRun
@@ -122,10 +125,11 @@ function Session:take()
     place[event] = named[event.name]
   end
   columns.add_metrics(run.columns, self.request.metrics, place)
-  if not self.is_by_hand then
-    core.callgrind_rest() -- reading the dumps is slow enough as it is
-  end
+  core.callgrind_rest() -- reading dumps and symbols is slow enough as it is
   self:add_stacks(run)
+  if self.is_by_hand then
+    core.callgrind_wake() -- for the script's next warm-up
+  end
   return run --[[@as pcrun.SampledRun]]
 end
 
@@ -167,6 +171,11 @@ end
 function profile.open(request, scope, profiler)
   local self = setmetatable({ request = request, scope = scope, notes = {}, dumps = {} }, Session)
   self.triggers, self.events, self.folder = triggers_of(request, self.notes), {}, scratch.new()
+  self.has_stacks = has_stacks(request, scope, self.notes)
+  self.began = core.file_status(self.folder.path).changed
+  if request.addresses then
+    table.insert(self.notes, "the simulator gives no data addresses")
+  end
   local seen = {}
   for _, event in ipairs(tables.append({}, self.triggers, request.events)) do
     if not seen[event.name] then

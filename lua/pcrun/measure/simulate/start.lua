@@ -11,8 +11,18 @@ local tables = require "pcrun.base.tables"
 ---@field valgrind string the program's path
 ---@field folder string scratch, which is removed at the end
 ---@field caches pcrun.Geometry
+---@field has_stacks boolean whether the Callgrind around this process keeps them
 
 local start = {}
+
+---A file in the scratch folder, which tells the processes inside that Callgrind keeps stacks.
+local STACKS = "/stacks"
+
+---@param folder string
+---@return boolean
+local function has_stacks(folder)
+  return core.file_status(folder .. STACKS) ~= nil
+end
 
 ---@return string
 local function find_valgrind()
@@ -37,7 +47,7 @@ end
 ---@param argv string[]
 ---@return string[]
 local function command_of(valgrind, caches, folder, argv)
-  return tables.append(callgrind.arguments(valgrind, caches, folder), {
+  return tables.append(callgrind.arguments(valgrind, caches, folder, has_stacks(folder)), {
     "--instr-atstart=no",
     "--collect-atstart=no",
     "--separate-threads=yes",
@@ -50,13 +60,16 @@ end
 ---Runs the whole command line under Callgrind, and ends as it did.
 ---@param argv string[]
 ---@param choices string[]? those of --simulate-cache
-function start.outside(argv, choices)
+---@param may_want_stacks boolean it cannot be asked later, and can make recursive code far slower
+function start.outside(argv, choices, may_want_stacks)
   local caches, valgrind = caches_of(choices), find_valgrind()
   local parent = os.getenv "TMPDIR" or ""
   parent = core.real_path(parent ~= "" and parent or "/tmp") or parent
   local supervisor <close>, folder = core.supervisor(parent)
   if not supervisor then
     errors.exit(1, ("--simulate cannot make a scratch folder in %s: %s"):format(parent, folder))
+  elseif may_want_stacks then
+    assert(io.open(folder .. STACKS, "w")):close()
   end
 
   local arguments = command_of(valgrind, caches, folder, argv)
@@ -81,7 +94,8 @@ function start.inside(folder, choices)
     errors.exit(1, "the `valgrind` on the PATH did not run pcrun under Valgrind")
   end
   local valgrind, caches = find_valgrind(), caches_of(choices)
-  settings.get().simulate = { valgrind = valgrind, folder = folder, caches = caches }
+  settings.get().simulate =
+    { valgrind = valgrind, folder = folder, caches = caches, has_stacks = has_stacks(folder) }
   local provider = require "pcrun.measure.provider"
   tables.merge(provider, require "pcrun.measure.simulate.provider")
   function provider.own_command()
