@@ -19,8 +19,9 @@ host_cflags = $(LUA_CFLAGS) -DPCRUN_VERSION='"$(VERSION)"'
 # so that they are found as any library's workloads are. Any other name could displace a workload's.
 own_ldflags := -pthread -Wl,-z,now $(foreach names,'lua_*' 'luaL_*' 'luaopen_*' 'pcrun_*', \
 	-Wl,--export-dynamic-symbol=$(names))
-# libiberty demangles C++ and Rust.
-system_libs := -liberty -lm -ldl
+# libiberty demangles C++ and Rust. yajl is static so that it cannot stand in for a workload's own.
+JSON_LIBS ?= -l:libyajl_s.a
+system_libs := -liberty $(JSON_LIBS) -lm -ldl
 
 objects_in = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
 core_objects := $(call objects_in,src/core)

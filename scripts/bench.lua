@@ -107,8 +107,6 @@ local PASSED_ON = {
   "fail_if",
 }
 local STEPS = { setup = "setup", before = "prepare", after = "conclude", teardown = "cleanup" }
-local SOURCES = { c = true, cc = true, cpp = true, cxx = true, ["c++"] = true, C = true }
-local NO_WORKLOAD = " has no PCRUN_WORKLOAD; a script can call its functions with lib:bind"
 
 ---@param message string
 ---@param ... any
@@ -237,129 +235,19 @@ local function commands_of(p)
   return commands
 end
 
----@param name string
----@param filters string[]?
----@return boolean
-local function is_wanted(name, filters)
-  for _, filter in ipairs(filters or {}) do
-    if name:find(filter, 1, true) then
-      return true
-    end
-  end
-  return not filters
-end
-
----@param path string
----@return boolean
-local function is_source(path)
-  return SOURCES[path:match "[^.]*$"] ~= nil
-end
-
----@param path string
----@param p table
----@return boolean
-local function defines_workload(path, p)
-  for _, flags in ipairs(p.flags or { "" }) do
-    if pc.defines_workload { path, flags = flags } then
-      return true
-    end
-  end
-  return false
-end
-
----Sources with no workload, objects and archives are built into each source that has a workload.
----@param p table
----@return string[] paths one for each build
----@return string[] companions
-local function sort_files(p)
-  local paths, companions, can_take_them = {}, {}, false
-  for _, path in ipairs(p.cases) do
-    if path:find "%.[ao]$" or is_source(path) and p.cases[2] and not defines_workload(path, p) then
-      table.insert(companions, path)
-    else
-      table.insert(paths, path)
-      can_take_them = can_take_them or is_source(path)
-    end
-  end
-  if companions[1] and not can_take_them then
-    pc.fail(companions[1] .. NO_WORKLOAD, 1)
-  end
-  return paths, companions
-end
-
----Of companions with one name, as in old/table.c and new/table.c, a source takes the one beside it.
----@param path string
----@param paths string[] all the builds
----@param companions string[]
+---The names in these builds, each once, in order.
+---@param builds pcrun.FileBuild[]
+---@param which "names"|"wanted"
 ---@return string[]
-local function companions_of(path, paths, companions)
-  local folder, is_given, has_build, own = path:match "^(.-)[^/]*$", {}, {}, {}
-  for _, each in ipairs(paths) do
-    has_build[each:match "^(.-)[^/]*$"] = true
-  end
-  for _, companion in ipairs(companions) do
-    is_given[companion] = true
-  end
-  for _, companion in ipairs(companions) do
-    local place, name = companion:match "^(.-)([^/]*)$"
-    local is_anothers = place ~= folder and has_build[place] and is_given[folder .. name]
-    if not is_anothers then
-      table.insert(own, companion)
-    end
-  end
-  return own
-end
-
----Each file, built with each set of flags.
----@param p table
----@param paths string[]
----@param companions string[]
----@return table[] builds
-local function builds_of(p, paths, companions)
-  local builds = {}
-  for _, path in ipairs(paths) do
-    if p.flags and not is_source(path) then
-      refuse("--flags is for source files, and %s is built already", path)
-    end
-    for _, flags in ipairs(p.flags or { "" }) do
-      local spec = { path, flags = flags, table.unpack(companions_of(path, paths, companions)) }
-      local library = is_source(path) and pc.compile(spec) or pc.load(path)
-      local label, names, has = { paths[2] and path }, {}, {}
-      if p.flags and p.flags[2] then
-        table.insert(label, flags)
-      end
-      for name in pairs(library) do
-        table.insert(names, name)
-        has[name] = true
-      end
-      if not names[1] then
-        pc.fail(path .. NO_WORKLOAD, 1)
-      end
-      local build = { library = library, path = path, names = names, has = has }
-      build.label = table.concat(label, " ")
-      table.insert(builds, build)
-    end
-  end
-  return builds
-end
-
----The names that --filter keeps, of all these builds, in order.
----@param builds table[]
----@param filters string[]?
----@return string[]
-local function wanted_names(builds, filters)
+local function names_in(builds, which)
   local names, is_listed = {}, {}
   for _, build in ipairs(builds) do
-    for _, name in ipairs(build.names) do
-      if is_wanted(name, filters) and not is_listed[name] then
+    for _, name in ipairs(build[which]) do
+      if not is_listed[name] then
         table.insert(names, name)
         is_listed[name] = true
       end
     end
-  end
-  if not names[1] then
-    local all = table.concat(builds[1].names, ", ")
-    refuse("--filter matches no workload of %s, which has %s", builds[1].path, all)
   end
   table.sort(names)
   return names
@@ -372,7 +260,7 @@ local function share_a_name(builds)
   for _, build in ipairs(builds) do
     count = count + #build.names
   end
-  return #wanted_names(builds) < count
+  return #names_in(builds, "names") < count
 end
 
 ---One build's version of the workload that the sweep names.
@@ -395,21 +283,24 @@ end
 
 ---Builds are compared one workload at a time, by name, unless they have none in common.
 ---@param builds table[]
----@param filters string[]?
 ---@param sweep table<string, any[]>
 ---@return table spec for pc.bench
-local function workloads_of(builds, filters, sweep)
+local function workloads_of(builds, sweep)
   local spec, build_of = {}, {}
   if sweep.workload or not share_a_name(builds) then
     for _, build in ipairs(builds) do
-      for _, name in ipairs(wanted_names({ build }, filters)) do
+      if not build.wanted[1] then
+        local all = table.concat(build.names, ", ")
+        refuse("--filter matches no workload of %s, which has %s", build.path, all)
+      end
+      for _, name in ipairs(build.wanted) do
         local title = builds[2] and build.label .. " " .. name or name
         table.insert(spec, build.library[name] { name = title })
       end
     end
     return spec
   end
-  sweep.workload = wanted_names(builds, filters)
+  sweep.workload = names_in(builds, "wanted")
   for index, build in ipairs(builds) do
     spec[index] = version_of(build, sweep)
     build_of[spec[index]] = build
@@ -425,9 +316,9 @@ end
 local function are_files(p)
   local files, objects = 0, 0
   for _, case in ipairs(p.cases) do
-    local ending = not case:find "%s" and case:match "%.([^./]+)$"
-    files = files + ((SOURCES[ending] or ending == "so") and 1 or 0)
-    objects = objects + ((ending == "o" or ending == "a") and 1 or 0)
+    local kind = pc.file_kind(case)
+    files = files + (kind and kind ~= "object" and 1 or 0)
+    objects = objects + (kind == "object" and 1 or 0)
   end
   if files > 0 and files + objects < #p.cases then
     refuse "give either commands or files of workloads; a script can mix them"
@@ -449,11 +340,10 @@ end
 ---@return pcrun.Result
 local function run(p)
   local sweep, is_native = sweep_of(p.sweep), are_files(p)
-  local spec, paths, companions, builds
+  local spec, companions, builds
   if is_native then
-    paths, companions = sort_files(p)
-    builds = builds_of(p, paths, companions)
-    spec = workloads_of(builds, p.filter, sweep)
+    builds, companions = pc.builds(p.cases, { flags = p.flags, filter = p.filter })
+    spec = workloads_of(builds, sweep)
   else
     companions = {}
     spec = commands_of(p) --[[@as table]]

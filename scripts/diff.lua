@@ -2,6 +2,11 @@
 
 local pc = require "pcrun"
 
+local PASSED_ON =
+  { "threshold", "fail_if", "by", "symbol", "on", "program", "thread", "from", "to" }
+
+local top
+
 return pc.recipe {
   summary = "Compare two saved results, and fail if the new one is worse",
   description = [[
@@ -10,7 +15,8 @@ told from the machine's drift. `pcrun bench` compares side by side.
 
 Examples:
   pcrun diff old.json new.json
-  pcrun diff old.json new.json --fail-if 'time > 5%' --fail-if 'page-faults > 0%']],
+  pcrun diff old.json new.json --fail-if 'time > 5%' --fail-if 'page-faults > 0%'
+  pcrun diff old-profile.json new-profile.json --by inlined --thread worker]],
   params = {
     pc.param.string("old", nil, "written by --save", { positional = true, required = true }),
     pc.param.string("new", nil, "likewise", { positional = true, required = true }),
@@ -21,8 +27,24 @@ Examples:
     pc.param.string("threshold", "0.1%", "smaller changes count as the same", {
       placeholder = "PERCENT",
     }),
+    pc.param.views(),
+    pc.param.string("symbol", nil, "only this function", { placeholder = "NAME" }),
+    pc.param.string("on", nil, "the trigger to compare", { placeholder = "EVENT" }),
+    pc.param.integer("top", nil, "how many rows; 0 for all", { min = 0 }),
+    pc.param.part "program",
+    pc.param.part "thread",
+    pc.param.part "from",
+    pc.param.part "to",
   },
+  format = function(result, out)
+    pc.format.named(result.baseline and "profile-diff" or "table")(result, out, { top = top })
+  end,
   run = function(p)
-    return pc.diff(p.old, p.new, { threshold = p.threshold, fail_if = p.fail_if })
+    local options = {}
+    for _, name in ipairs(PASSED_ON) do
+      options[name] = p[name]
+    end
+    top = p.top
+    return pc.diff(p.old, p.new, options)
   end,
 }

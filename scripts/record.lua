@@ -4,7 +4,12 @@ local pc = require "pcrun"
 
 local param = pc.param
 
-local VIEWS = { "function", "line", "object", "thread", "caller", "region", "source", "time" }
+---@param word string
+---@return boolean
+local function is_workload_file(word)
+  local kind = pc.file_kind(word)
+  return kind == "source" or kind == "library"
+end
 
 local PARAMS = {
   param.events("event", nil, "events to sample on; by default cycles, or else cpu-clock", {
@@ -44,9 +49,20 @@ local PARAMS = {
     placeholder = "N|TIME",
   }),
 
-  param.choice("by", nil, "what the table's rows are", { choices = VIEWS, placeholder = "VIEW" }),
+  param.string("filter", nil, "files: only workloads whose names hold this", {
+    many = true,
+    placeholder = "TEXT",
+  }),
+  param.string("flags", nil, "files: for the compiler; repeat for several builds", { many = true }),
+  param.duration("duration", nil, "files: how long each workload runs; 1s by default"),
+
+  param.views(),
   param.string("symbol", nil, "show only this function", { placeholder = "NAME" }),
   param.integer("top", nil, "show N rows; 0 shows all", { min = 0 }),
+  param.part "program",
+  param.part "thread",
+  param.part "from",
+  param.part "to",
 
   param.string(
     "mmap-pages",
@@ -56,7 +72,9 @@ local PARAMS = {
   ),
   param.size("memory", nil, "the most to spend on raw samples; by default 256M"),
   param.flag("debuginfod", "fetch debug files from $DEBUGINFOD_URLS"),
-  param.command("command", nil, "the command to run"),
+  param.command("command", nil, "the command to run, or .c, .cpp or .so files of workloads", {
+    is_file = is_workload_file,
+  }),
 
   param.refused({ "--all-user", "--all-kernel" }, "add :u or :k to the events"),
   param.refused(
@@ -134,21 +152,49 @@ local function check(p)
     p.mmap_pages and not p.mmap_pages:find "^[1-9]%d* ?%a*$",
     ("-m takes a number of pages, or a size such as 8M, not '%s'"):format(p.mmap_pages)
   )
-  refuse_if(p.by == "caller" and not call_graph(p), "--by caller needs -g or --call-graph")
-  refuse_if(
-    (p.by == "region" or p.by == "source") and not p.data,
-    ("--by %s needs -d"):format(p.by)
-  )
-  refuse_if(p.by == "time" and p.symbol, "--by time cannot be combined with --symbol")
+  for _, by in ipairs(p.by or {}) do
+    local needs_stacks = by == "caller" or by == "callee"
+    refuse_if(needs_stacks and not call_graph(p), ("--by %s needs -g or --call-graph"):format(by))
+    refuse_if((by == "region" or by == "source") and not p.data, ("--by %s needs -d"):format(by))
+    refuse_if(
+      by == "time" and not p.by[2] and p.symbol,
+      "--by time cannot be combined with --symbol"
+    )
+  end
+  local has_files = p.command and is_workload_file(p.command[1])
+  for _, option in ipairs { "filter", "flags", "duration" } do
+    local advice = option == "duration" and "; a command takes --timeout" or ""
+    refuse_if(
+      p[option] and not has_files,
+      ("--%s is for files of workloads%s"):format(option, advice)
+    )
+  end
+  for _, word in ipairs(has_files and p.command or {}) do
+    refuse_if(
+      not pc.file_kind(word),
+      ("'%s' is not a file of workloads, as the first is"):format(word)
+    )
+  end
+end
+
+---@param p table
+---@param options table for pc.sample
+local function add_workloads(p, options)
+  local builds = pc.builds(p.command, { flags = p.flags, filter = p.filter })
+  for _, build in ipairs(builds) do
+    for _, name in ipairs(build.wanted) do
+      local title = builds[2] and build.label .. " " .. name or name
+      table.insert(options, build.library[name] { name = title })
+    end
+  end
+  options.duration, options.timeout = p.duration or "1s", p.timeout
 end
 
 ---@param p table
 ---@return table
 local function options_of(p)
   local stacks, stack_bytes = call_graph(p)
-  local words = p.command and table.move(p.command, 1, #p.command, 1, { timeout = p.timeout })
-  return {
-    words and pc.command(words),
+  local options = {
     on = p.event,
     events = p.metrics,
     frequency = positive(p.freq) or p.freq,
@@ -161,28 +207,52 @@ local function options_of(p)
     cpus = p.cpu or p.all_cpus and "all" or nil,
     cgroup = p.cgroup,
     inherit = not p.no_inherit,
-    duration = not words and p.timeout or nil,
     warmup = p.warmup and (math.tointeger(tonumber(p.warmup)) or p.warmup),
     pages = p.mmap_pages,
     memory = p.memory,
     debuginfod = p.debuginfod,
   }
+  if not p.command then
+    options.duration = p.timeout
+  elseif is_workload_file(p.command[1]) then
+    add_workloads(p, options)
+  else
+    options[1] = pc.command(table.move(p.command, 1, #p.command, 1, { timeout = p.timeout }))
+  end
+  return options
 end
 
----A view that the samples cannot fill must not cost the run: it gives way to the usual table.
+---What the samples cannot answer must not cost the run: it gives way to a note.
+---@param profile pcrun.Profile
+---@param method function
+---@param ... any
+---@return any
+local function attempt(profile, method, ...)
+  local is_possible, answer = pcall(method, profile, ...)
+  if not is_possible then
+    table.insert(profile.notes, 1, (tostring(answer):gsub("^[^ ]*%.lua:%d+: ", "")))
+  end
+  return is_possible and answer
+end
+
+---@param p table
+---@param profile pcrun.Profile
+---@return pcrun.Profile
+local function part_of(p, profile)
+  local filter = { program = p.program, thread = p.thread, from = p.from, to = p.to }
+  return next(filter) and attempt(profile, profile.slice, filter) or profile
+end
+
 ---@param p table
 ---@param profile pcrun.Profile
 ---@return table
 local function view_of(p, profile)
-  if p.by ~= "time" and (p.symbol or p.by == "region" or p.by == "source") then
-    local is_possible, problem =
-      pcall(profile.by, profile, p.by or "function", { symbol = p.symbol })
-    if not is_possible then
-      table.insert(profile.notes, 1, (tostring(problem):gsub("^[^ ]*%.lua:%d+: ", "")))
-      return { top = p.top }
-    end
+  local is_timeline = p.by and table.concat(p.by) == "time"
+  local is_sure = is_timeline or not (p.by or p.symbol)
+  if is_sure or attempt(profile, profile.by, p.by or "function", { symbol = p.symbol }) then
+    return { by = p.by, symbol = p.symbol, top = p.top }
   end
-  return { by = p.by, symbol = p.symbol, top = p.top }
+  return { top = p.top }
 end
 
 local view = {}
@@ -196,6 +266,8 @@ is no perf.data: --save keeps the profile, for pcrun report and pcrun diff.
   pcrun record xz -k big.log
   pcrun record -M ipc --by line -- ./mine
   pcrun record --call-graph dwarf --format flamegraph -o mine.html ./mine
+  pcrun record --by program,function -- make -j8
+  pcrun record mine.c --filter parse
   pcrun record -p 1234 --timeout 10s]],
   params = PARAMS,
   kind = "profile",
@@ -206,9 +278,15 @@ is no perf.data: --save keeps the profile, for pcrun report and pcrun diff.
   run = function(p)
     check(p)
     local profile = pc.sample(options_of(p))
-    view = view_of(p, profile)
+    local part = part_of(p, profile)
+    view = view_of(p, part)
     local case = profile.cases[1] or {}
     local status = case.signal_number and 128 + case.signal_number or case.exit or 0
-    return profile, case.error and status == 0 and 1 or status
+    status = case.error and status == 0 and 1 or status
+    if part == profile then
+      return profile, status
+    end
+    pc.report(part, { saves = profile })
+    return status
   end,
 }

@@ -8,6 +8,8 @@ return pc.recipe {
 Examples:
   pcrun report run.json
   pcrun report profile.json --by line --symbol lookup
+  pcrun report profile.json --by thread,function --from 2s --to 2.5s
+  pcrun report profile.json --program cc1 --format flamegraph -o cc1.html
   pcrun report laptop.json server.json --format html -o both.html]],
   params = {
     pc.param.string("files", nil, "written by --save; - is standard input", {
@@ -16,28 +18,30 @@ Examples:
       required = true,
       placeholder = "FILE",
     }),
-    pc.param.choice("by", nil, "in the table of a profile: what a row is", {
-      choices = {
-        "function",
-        "line",
-        "object",
-        "thread",
-        "caller",
-        "region",
-        "field",
-        "source",
-        "time",
-      },
-    }),
-    pc.param.string("symbol", nil, "likewise: only this function", { placeholder = "NAME" }),
-    pc.param.string("on", nil, "likewise: only this trigger", { placeholder = "EVENT" }),
-    pc.param.integer("top", nil, "likewise: how many rows; 0 for all", { min = 0 }),
+    pc.param.views(),
+    pc.param.string("symbol", nil, "in that table: only this function", { placeholder = "NAME" }),
+    pc.param.string("on", nil, "in that table: only this trigger", { placeholder = "EVENT" }),
+    pc.param.integer("top", nil, "in that table: how many rows; 0 for all", { min = 0 }),
+    pc.param.part "program",
+    pc.param.part "thread",
+    pc.param.integer("pid", nil, "only this process", { min = 0 }),
+    pc.param.part "from",
+    pc.param.part "to",
   },
   run = function(p)
     local results = {}
     for _, path in ipairs(p.files) do
       local loaded = pc.read(path)
       table.move(loaded, 1, #loaded, #results + 1, results)
+    end
+    local filter = { program = p.program, thread = p.thread, pid = p.pid, from = p.from, to = p.to }
+    for index, result in ipairs(next(filter) and results or {}) do
+      if result.kind ~= "profile" then
+        pc.fail(("--%s is for profiles, not a %s"):format(next(filter), result.kind), 2)
+      elseif result.baseline then
+        pc.fail(("--%s is for pcrun diff, not for its result"):format(next(filter)), 2)
+      end
+      results[index] = result:slice(filter)
     end
     if not (p.by or p.symbol or p.on or p.top) then
       return results

@@ -19,6 +19,8 @@ local HOMES = {
   load = { "pcrun.workload.library", "load" },
   compile = { "pcrun.workload.compile", "compile" },
   defines_workload = { "pcrun.workload.compile", "defines_workload" },
+  builds = { "pcrun.workload.files", "builds" },
+  file_kind = { "pcrun.workload.file-kind" },
   buffer = { "pcrun.workload.arguments", "buffer" },
   double = { "pcrun.workload.arguments", "double" },
   float = { "pcrun.workload.arguments", "float" },
@@ -66,6 +68,10 @@ local METHODS_OF_KIND = { bench = "pcrun.verb.bench.methods", profile = "pcrun.p
 
 function result.methods_of(kind)
   return METHODS_OF_KIND[kind] and require(METHODS_OF_KIND[kind])
+end
+
+function result.storage_of(kind)
+  return kind == "profile" and require "pcrun.profile.storage" or nil
 end
 
 function case.render(value)

@@ -38,6 +38,12 @@ void pc_raise(lua_State *L, const char *format, ...)
     abort();
 }
 
+void pc_need_memory(lua_State *L, int succeeded)
+{
+    if (!succeeded)
+        pc_raise(L, "not enough memory");
+}
+
 void pc_need_elfutils(lua_State *L)
 {
     const char *problem = pc_elfutils_load();
@@ -125,11 +131,14 @@ int pc_bind_open(lua_State *L)
     pc_bind_buffer(L);
     pc_bind_child(L);
     pc_bind_files(L);
+    pc_bind_integers(L);
     pc_bind_isolate(L);
     pc_bind_job(L);
+    pc_bind_json(L);
     pc_bind_library(L);
     pc_bind_meter(L);
     pc_bind_object(L);
+    pc_bind_profile(L);
     pc_bind_rounds(L);
     pc_bind_sampler(L);
     pc_bind_simulate(L);

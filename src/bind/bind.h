@@ -10,11 +10,14 @@ int pc_bind_open(lua_State *L);
 void pc_bind_buffer(lua_State *L);
 void pc_bind_child(lua_State *L);
 void pc_bind_files(lua_State *L);
+void pc_bind_integers(lua_State *L);
 void pc_bind_isolate(lua_State *L);
 void pc_bind_job(lua_State *L);
+void pc_bind_json(lua_State *L);
 void pc_bind_library(lua_State *L);
 void pc_bind_meter(lua_State *L);
 void pc_bind_object(lua_State *L);
+void pc_bind_profile(lua_State *L);
 void pc_bind_rounds(lua_State *L);
 void pc_bind_sampler(lua_State *L);
 void pc_bind_simulate(lua_State *L);
@@ -33,6 +36,9 @@ int pc_push_outcome(lua_State *L, int error);
 /* Raises as pcrun.errors does: at the user's line, with no traceback. Formats as lua_pushfstring.
  */
 _Noreturn void pc_raise(lua_State *L, const char *format, ...);
+
+/* Raises unless an allocation succeeded. */
+void pc_need_memory(lua_State *L, int succeeded);
 
 /* Loads the libraries that read ELF and DWARF, or raises. */
 void pc_need_elfutils(lua_State *L);

@@ -2,6 +2,7 @@
 
 #include "bind/job.h"
 #include "core/job/run.h"
+#include "core/runner.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -107,15 +108,17 @@ static int l_sampler_new(lua_State *L)
 {
     luaL_checktype(L, 1, LUA_TTABLE);
     luaL_checktype(L, 2, LUA_TFUNCTION);
-    struct pc_profile_options options = {
+    struct pc_collector_options options = {
         .columns = (size_t)pc_integer_field(L, 1, "columns", 0),
         .memory = (size_t)pc_integer_field(L, 1, "memory", 0),
-        .longest_chain = (size_t)pc_integer_field(L, 1, "longest_chain", 0),
         .most_stacks = (size_t)pc_integer_field(L, 1, "most_stacks", 0),
         .slice_length = (uint64_t)pc_integer_field(L, 1, "slice_length", 1),
         .most_slices = (size_t)pc_integer_field(L, 1, "most_slices", 2),
-        .own_pid = (uint32_t)getpid(),
-        .unwind = pc_boolean_field(L, 1, "unwind"),
+        .walk = {.unwind = pc_boolean_field(L, 1, "unwind"),
+                 .longest_chain = (size_t)pc_integer_field(L, 1, "longest_chain", 0),
+                 .own_pid = (uint32_t)getpid(),
+                 .runner_start = (uintptr_t)pc_runner_start,
+                 .runner_end = (uintptr_t)pc_runner_end},
         .keep_registers = pc_boolean_field(L, 1, "registers"),
         .symbols = {.debuginfod = pc_boolean_field(L, 1, "debuginfod")},
     };
@@ -145,6 +148,6 @@ void pc_bind_sampler(lua_State *L)
     pc_set_integer(L, "MOST_TRIGGERS", PC_MOST_TRIGGERS);
     pc_set_integer(L, "MOST_REGIONS", PC_MOST_REGIONS);
     pc_bind_sampler_setup(L);
-    pc_bind_sampler_summary(L);
+    pc_bind_sampler_recording(L);
     lua_setfield(L, -2, "sampler");
 }

@@ -11,11 +11,8 @@ void pc_set_sampler_busy(lua_State *L, int index, bool busy);
 /* Raises if it is closed, or in the middle of a measurement. */
 struct pc_sampler *pc_check_sampler(lua_State *L, int index);
 
-/* Sets a field of the table on top to a list of integers. */
-void pc_set_words(lua_State *L, const char *key, const uint64_t *words, size_t count);
-
 /* Each adds its functions to the table on top, which is pcrun.core.sampler. */
 void pc_bind_sampler_setup(lua_State *L);
-void pc_bind_sampler_summary(lua_State *L);
+void pc_bind_sampler_recording(lua_State *L);
 
 #endif

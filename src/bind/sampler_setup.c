@@ -1,4 +1,5 @@
 /* What Lua calls to wire a sampler up. Descriptors are numbered from 1, as they were opened. */
+#include "bind/integers.h"
 #include "bind/sampler.h"
 #include "bind/source.h"
 #include "core/clock.h"
@@ -145,16 +146,16 @@ static int16_t to_origin(lua_State *L)
 static int l_add_stream(lua_State *L)
 {
     struct pc_sampler *sampler = check_unbegun(L);
-    struct pc_stream stream = sampler->descriptors[check_descriptor(L, sampler, 2)].stream;
+    struct pc_stream stream = {.id = sampler->descriptors[check_descriptor(L, sampler, 2)].id};
     lua_Integer trigger = luaL_checkinteger(L, 3);
     luaL_argcheck(L, trigger >= 1 && trigger <= PC_MOST_TRIGGERS, 3, "no such trigger");
     stream.trigger = (uint8_t)(trigger - 1);
-    for (size_t column = 0; column < sampler->profile->options.columns; column++) {
+    for (size_t column = 0; column < sampler->collector->options.columns; column++) {
         lua_geti(L, 4, (lua_Integer)column + 1);
         stream.origins[column] = to_origin(L);
         lua_pop(L, 1);
     }
-    pc_profile_add_stream(sampler->profile, &stream);
+    pc_collector_add_stream(sampler->collector, &stream);
     return 0;
 }
 
@@ -174,7 +175,7 @@ static int l_add_mapping(lua_State *L)
         .executable = pc_boolean_field(L, 4, "executable"),
         .time = pc_now(),
     };
-    pc_profile_add_mapping(sampler->profile, &mapping);
+    pc_collect(sampler->collector, &(struct pc_record){PERF_RECORD_MMAP2, .mapping = mapping});
     return 0;
 }
 
@@ -185,18 +186,23 @@ static int l_add_thread(lua_State *L)
     struct pc_name_record name = {.pid = (uint32_t)luaL_checkinteger(L, 2),
                                   .tid = (uint32_t)luaL_checkinteger(L, 3),
                                   .name = luaL_checkstring(L, 4)};
-    pc_profile_add_name(sampler->profile, &name);
+    pc_collect(sampler->collector, &(struct pc_record){PERF_RECORD_COMM, .name = name});
     return 0;
 }
 
-/* set_stride(sampler, region, bytes) */
-static int l_set_stride(lua_State *L)
+/* add_field(sampler, region, the bytes of an element, { name, offset, bytes }) */
+static int l_add_field(lua_State *L)
 {
     struct pc_sampler *sampler = check_unbegun(L);
     lua_Integer bytes = luaL_checkinteger(L, 3);
-    luaL_argcheck(L, bytes > 0 && bytes <= INT32_MAX, 3, "not a stride");
-    if (!pc_data_set_stride(&sampler->profile->data, luaL_checkstring(L, 2), (uint32_t)bytes))
-        return luaL_error(L, "not enough memory");
+    luaL_argcheck(L, bytes > 0 && bytes <= INT32_MAX, 3, "not a size");
+    lua_getfield(L, 4, "name");
+    struct pc_data_field field = {.region = luaL_checkstring(L, 2),
+                                  .name = luaL_checkstring(L, -1),
+                                  .element_bytes = (uint32_t)bytes,
+                                  .offset = (uint32_t)pc_integer_field(L, 4, "offset", 0),
+                                  .bytes = (uint32_t)pc_integer_field(L, 4, "bytes", 0)};
+    pc_need_memory(L, pc_data_add_field(&sampler->collector->data, &field));
     return 0;
 }
 
@@ -215,9 +221,9 @@ static int l_begin(lua_State *L)
     struct pc_sampler *sampler = check_unbegun(L);
     luaL_argcheck(L, sampler->rings, 1, "sampler has no rings");
     size_t threads = (size_t)luaL_checkinteger(L, 2);
-    for (size_t column = 0; column < sampler->profile->options.columns; column++) {
+    for (size_t column = 0; column < sampler->collector->options.columns; column++) {
         lua_geti(L, 4, (lua_Integer)column + 1);
-        sampler->profile->owners[column] = (uint8_t)(luaL_checkinteger(L, -1) - 1);
+        sampler->collector->owners[column] = (uint8_t)(luaL_checkinteger(L, -1) - 1);
         lua_pop(L, 1);
     }
     return pc_push_outcome(L, pc_sampler_begin(sampler, threads, lua_toboolean(L, 3)));
@@ -255,8 +261,7 @@ static int l_own_time(lua_State *L)
 static int l_id(lua_State *L)
 {
     const struct pc_sampler *sampler = pc_check_sampler(L, 1);
-    lua_pushinteger(L,
-                    (lua_Integer)sampler->descriptors[check_descriptor(L, sampler, 2)].stream.id);
+    lua_pushinteger(L, (lua_Integer)sampler->descriptors[check_descriptor(L, sampler, 2)].id);
     return 1;
 }
 
@@ -271,7 +276,7 @@ void pc_bind_sampler_setup(lua_State *L)
         {"add_stream", l_add_stream},
         {"add_mapping", l_add_mapping},
         {"add_thread", l_add_thread},
-        {"set_stride", l_set_stride},
+        {"add_field", l_add_field},
         {"add_region", l_add_region},
         {"begin", l_begin},
         {"read", l_read},

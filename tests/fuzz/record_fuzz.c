@@ -1,7 +1,7 @@
-/* Feeds bytes, as two rings' contents, through ordering, decoding, the profile and the store.
+/* Feeds bytes, as two rings' contents, through ordering, decoding, the collector and its samples.
  * Random bytes seldom make a record, so a second pass frames the same bytes as records of known
  * types, and leaves the fuzzer to break what is inside them. */
-#include "core/profile/profile.h"
+#include "core/collector/collector.h"
 #include "core/record/order.h"
 
 #include <stdlib.h>
@@ -10,15 +10,20 @@
 enum { WORD = sizeof(uint64_t), STREAMS = 4, MOST_WORDS = 64 };
 
 static const uint64_t optional_fields[] = {
-    PERF_SAMPLE_ADDR,      PERF_SAMPLE_PERIOD,       PERF_SAMPLE_READ,
-    PERF_SAMPLE_CALLCHAIN, PERF_SAMPLE_BRANCH_STACK, PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC,
-    PERF_SAMPLE_REGS_USER, PERF_SAMPLE_STACK_USER,
+    PERF_SAMPLE_ADDR,
+    PERF_SAMPLE_PERIOD,
+    PERF_SAMPLE_READ,
+    PERF_SAMPLE_CALLCHAIN,
+    PERF_SAMPLE_BRANCH_STACK,
+    PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC,
+    PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+    PERF_SAMPLE_RAW,
 };
 
 static const uint32_t types[] = {
     PERF_RECORD_SAMPLE,       PERF_RECORD_SAMPLE, PERF_RECORD_MMAP2, PERF_RECORD_COMM,
     PERF_RECORD_FORK,         PERF_RECORD_EXIT,   PERF_RECORD_LOST,  PERF_RECORD_THROTTLE,
-    PERF_RECORD_LOST_SAMPLES, PC_RECORD_RESUME,   PC_RECORD_REGION,
+    PERF_RECORD_LOST_SAMPLES, PC_RECORD_RESUME,   PC_RECORD_REGION,  PERF_RECORD_MMAP,
 };
 
 static void require(bool condition)
@@ -28,32 +33,41 @@ static void require(bool condition)
 }
 
 /* It does not unwind, which would open whatever files the records name. */
-static struct pc_profile *new_profile(const uint8_t *choices)
+static struct pc_collector *new_collector(struct pc_decoder *decoder, const uint8_t *choices)
 {
-    struct pc_profile_options options = {.columns = 3,
-                                         .memory = 600,
-                                         .most_stacks = 8,
-                                         .slice_length = 1000,
-                                         .most_slices = 4,
-                                         .keep_registers = true};
-    struct pc_profile *profile = pc_profile_new(&options);
-    require(profile && pc_data_set_stride(&profile->data, "", 24));
+    struct pc_collector_options options = {.columns = 3,
+                                           .memory = 600,
+                                           .most_stacks = 8,
+                                           .slice_length = 1000,
+                                           .most_slices = 4,
+                                           .keep_registers = true};
+    struct pc_collector *collector = pc_collector_new(&options);
+    require(collector &&
+            pc_data_add_field(&collector->data, &(struct pc_data_field){"", "x", 24, 8, 8}));
     for (unsigned id = 0; id < STREAMS; id++) {
-        struct pc_stream stream = {
-            .id = id,
-            .layout = {PC_SAMPLE_ALWAYS, id & 1 ? PC_FORMAT_LOST : PERF_FORMAT_TOTAL_TIME_ENABLED,
-                       5},
-            .trigger = id & 1,
-            .origins = {PC_FROM_PERIOD, PC_FROM_CLOCK, PC_FROM_NOWHERE},
+        struct perf_event_attr attr = {
+            .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                           PERF_SAMPLE_TIME |
+                           (id & 2 ? PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU : 0),
+            .read_format = (id & 1 ? PC_FORMAT_LOST : PERF_FORMAT_TOTAL_TIME_ENABLED) |
+                           (id > 0 ? PERF_FORMAT_GROUP : 0),
+            .branch_sample_type = id & 1 ? PERF_SAMPLE_BRANCH_HW_INDEX : 0,
+            .sample_regs_user = 5,
+            .sample_id_all = 1,
         };
         for (unsigned bit = 0; bit < 8; bit++)
             if (choices[id] >> bit & 1)
-                stream.layout.sample_type |= optional_fields[bit];
-        if (stream.layout.sample_type & PERF_SAMPLE_READ)
-            stream.origins[2] = 1;
-        pc_profile_add_stream(profile, &stream);
+                attr.sample_type |= optional_fields[bit];
+        struct pc_stream stream = {
+            .id = id,
+            .trigger = id & 1,
+            .origins = {PC_FROM_PERIOD, PC_FROM_CLOCK,
+                        attr.sample_type & PERF_SAMPLE_READ ? 1 : PC_FROM_NOWHERE},
+        };
+        require(pc_decoder_add_event(decoder, &attr, id));
+        pc_collector_add_stream(collector, &stream);
     }
-    return profile;
+    return collector;
 }
 
 static void add_bytes(struct pc_order *order, const void *bytes, size_t size)
@@ -86,40 +100,47 @@ static void add_framed(struct pc_order *order, const uint8_t *data, size_t size)
     }
 }
 
-static void check_consistent(const struct pc_profile *profile)
+static void check_consistent(const struct pc_collector *collector)
 {
+    const struct pc_profile *profile = &collector->profile;
+    uint32_t sums = profile->tables[PC_SUMS].count;
     uint64_t samples = 0;
-    for (uint32_t number = 1; number <= profile->buckets.count; number++) {
-        const struct pc_bucket *bucket = pc_table_item(&profile->buckets, number);
-        samples += bucket->sums[PC_SUM_SAMPLES];
+    for (uint32_t number = 1; number <= sums; number++) {
+        const struct pc_sum_row *sum = pc_profile_row(profile, PC_SUMS, number);
+        samples += sum->figures[PC_FIGURE_SAMPLES];
     }
-    require(samples == profile->counts.samples && pc_store_count(profile->store) <= samples);
+    require(samples == collector->counts.samples && profile->samples.count <= samples);
 
-    struct pc_store_reader reader = {.store = profile->store};
-    for (uint64_t i = 0; i < pc_store_count(profile->store); i++) {
-        struct pc_stored_sample sample;
-        pc_store_read(&reader, &sample);
-        require(sample.bucket >= 1 && sample.bucket <= profile->buckets.count);
-        require(sample.deltas[0] == sample.period && sample.deltas[1] == sample.interval);
+    struct pc_samples_reader reader;
+    struct pc_sample_row sample;
+    pc_samples_read(&profile->samples, &reader);
+    while (pc_samples_next(&reader, &sample)) {
+        const uint64_t *fields = sample.fields;
+        require(fields[PC_SAMPLE_SUM] >= 1 && fields[PC_SAMPLE_SUM] <= sums);
+        require(sample.deltas[0] == fields[PC_SAMPLE_PERIOD] &&
+                sample.deltas[1] == fields[PC_SAMPLE_INTERVAL]);
     }
+    require(reader.left == 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (size < STREAMS)
         return 0;
-    struct pc_profile *profile = new_profile(data);
+    struct pc_decoder decoder = {0};
+    struct pc_collector *collector = new_collector(&decoder, data);
     data += STREAMS;
     size -= STREAMS;
 
-    struct pc_order order = {0};
+    struct pc_order order = {.decoder = &decoder};
     add_bytes(&order, data, size / 2);
     add_bytes(&order, data + (size / 2), size - (size / 2));
     add_framed(&order, data, size);
-    pc_order_release(&order, UINT64_MAX, pc_profile_consume, profile);
+    pc_order_release(&order, UINT64_MAX, pc_collect, collector);
     require(order.count == 0);
-    check_consistent(profile);
+    check_consistent(collector);
     pc_order_free(&order);
-    pc_profile_free(profile);
+    pc_collector_free(collector);
+    pc_decoder_free(&decoder);
     return 0;
 }

@@ -134,7 +134,7 @@ end)
 
 t.test("what is not a result is named for what it is", function()
   refused("", "is empty")
-  refused('{"format":"pcrun/2","cases":7}', "newer format pcrun/2", "upgrade")
+  refused('{"format":"pcrun/3","cases":7}', "newer format pcrun/3", "upgrade")
   refused('{"benchmarks":[]}', "is not a pcrun result")
   refused("PERFILE2h\0\0\0", "is perf's own file", "pcrun record --save")
   refused("[]", "is not a pcrun result")

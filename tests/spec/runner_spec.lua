@@ -11,8 +11,8 @@ local t = require "harness"
 
 local function samples_in(run)
   local count = 0
-  for _, stack in ipairs(run.stacks) do
-    count = count + stack.samples
+  for _, samples in ipairs(run.tables.sums.samples and run.tables.sums.samples:unpack() or {}) do
+    count = count + samples
   end
   return count
 end

@@ -209,10 +209,14 @@ t.test("each case of a sweep has its own shares", function()
   t.equal({ row.samples, row.share, profile:get("page-faults:u", 1) }, { 30, 1, 10 })
 end)
 
-t.test("an isolated case keeps its aggregates, and a crash fails only its own case", function()
+t.test("an isolated case keeps its samples, and a crash fails only its own case", function()
   local profile = faults { isolate = true }
   t.between(named(profile.functions, "samples").big, 60, 62)
-  t.equal(profile.dropped, profile.count)
+  local kept = 0
+  for _ in profile:samples() do
+    kept = kept + 1
+  end
+  t.equal({ profile.dropped, kept }, { 0, profile.count })
   if not t.sanitized then
     local library = sampled.library()
     profile =

@@ -21,8 +21,7 @@ t.test("a workload's stacks are exact, start at it, and leave self counts alone"
     local names = {}
     for depth, index in ipairs(stack.frames) do
       local frame = p.frames[index]
-      local inlined = frame.inlined and frame.inlined[1].name .. " in " or ""
-      names[depth] = ("%s%s:%s"):format(inlined, frame.name, frame.line or "?")
+      names[depth] = ("%s:%s"):format(frame.name, frame.line or "?")
     end
     local key = table.concat(names, ", ")
     if names[1]:find "^store:" and stack.trigger == 1 and stack.weight > 0 then
@@ -31,10 +30,11 @@ t.test("a workload's stacks are exact, start at it, and leave self counts alone"
   end
   t.equal(stores, {
     ["store:10, few:18, top:52"] = 10,
-    ["store:10, hidden in it's'2:31, top:53"] = 1000,
+    ["store:10, it's'2:23, top:53"] = 1000,
     ["store:10, ping:41, top:?"] = 200,
     ["store:10, ping:41, pong:47, ping:40, top:?"] = 100,
   })
+  t.contains(pc.format.render(p, "folded"), "top;it's'2;hidden;store 1000\n")
   t.contains(table.concat(p.notes, "\n"), "calls another from several places")
   t.lacks(table.concat(p.notes, "\n"), "limit")
 

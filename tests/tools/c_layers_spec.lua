@@ -12,6 +12,7 @@ local ORDER = {
   "src/core/sampler",
   "src/core/child",
   "src/core/job",
+  "src/core/collector",
   "src/core/profile",
   "src/core/symbols",
   "src/core/record",

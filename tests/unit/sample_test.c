@@ -1,6 +1,6 @@
 /* The sampler's parts, on records that no kernel here need be able to write. */
 #include "check.h"
-#include "core/profile/summary.h"
+#include "core/collector/names.h"
 #include "core/record/order.h"
 #include "core/record/ring.h"
 
@@ -22,14 +22,27 @@ static struct record record_of(uint32_t type, const uint64_t *words, size_t coun
     return record;
 }
 
-static const struct pc_sample_layout everything = {
-    .sample_type = PC_SAMPLE_ALWAYS | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ |
-                   PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER |
-                   PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC,
+static const struct perf_event_attr everything = {
+    .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                   PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD |
+                   PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK |
+                   PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT |
+                   PERF_SAMPLE_DATA_SRC,
     .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
                    PERF_FORMAT_TOTAL_TIME_RUNNING | PC_FORMAT_LOST,
-    .user_registers = 0x81,
+    .sample_regs_user = 0x81,
+    .sample_id_all = 1,
 };
+
+static bool decode_as(const struct perf_event_attr *attr, const struct record *record,
+                      struct pc_record *decoded)
+{
+    struct pc_decoder decoder = {0};
+    pc_decoder_add_event(&decoder, attr, 7);
+    bool is_sound = pc_decode(&decoder, &record->header, decoded);
+    pc_decoder_free(&decoder);
+    return is_sound;
+}
 
 #define HIT(level) (PERF_MEM_S(LVL, HIT) | PERF_MEM_S(LVL, level))
 
@@ -52,9 +65,10 @@ static struct record full_sample(void)
 static void every_field_of_a_sample_is_found(void)
 {
     struct record record = full_sample();
-    struct pc_sample sample;
-    CHECK(pc_decode_sample(&record.header, &everything, &sample));
-    CHECK_EQUAL(pc_record_id(&record.header), 7);
+    struct pc_record decoded;
+    CHECK(decode_as(&everything, &record, &decoded));
+    struct pc_sample sample = decoded.sample;
+    CHECK_EQUAL(sample.id, 7);
     CHECK_EQUAL(sample.tid, 101);
     CHECK_EQUAL(sample.address, 0xda7a);
     CHECK_EQUAL(sample.cpu, 3);
@@ -69,88 +83,162 @@ static void every_field_of_a_sample_is_found(void)
 static void a_sample_cut_short_anywhere_is_refused(void)
 {
     struct record record = full_sample();
-    struct pc_sample sample;
+    struct pc_record decoded;
     while ((record.header.size -= 8) > 0)
-        CHECK(!pc_record_at(&record, sizeof record) ||
-              !pc_decode_sample(&record.header, &everything, &sample));
+        CHECK(!decode_as(&everything, &record, &decoded));
 }
 
-static struct pc_profile *new_profile(size_t most_stacks)
+/* As other tools ask for them: no identifier, a lone value, a tracepoint's fields and so on. */
+static void fields_that_a_sampler_never_asks_for_are_passed(void)
 {
-    struct pc_profile_options options = {.columns = 1,
-                                         .memory = 1 << 20,
-                                         .most_stacks = most_stacks,
-                                         .slice_length = 1000,
-                                         .most_slices = 4,
-                                         .keep_registers = true};
-    struct pc_profile *profile = pc_profile_new(&options);
-    pc_profile_add_stream(profile,
-                          &(struct pc_stream){.id = 7, .layout = everything, .origins = {1}});
-    pc_profile_add_mapping(
-        profile,
-        &(struct pc_mapping_record){
-            .pid = 100, .start = 0x1000, .size = 0x1000, .executable = true, .path = "[x]"});
-    return profile;
+    const struct perf_event_attr attr = {
+        .sample_period = 2003,
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_ID | PERF_SAMPLE_READ |
+                       PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_WEIGHT_STRUCT |
+                       PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_PHYS_ADDR,
+        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_ID,
+        .branch_sample_type = PERF_SAMPLE_BRANCH_HW_INDEX,
+    };
+    /* clang-format off */
+    static const uint64_t words[] = {
+        0x1010, PAIR(100, 101), 7,
+        55, 1000, 7,                /* a value, its time and its id */
+        PAIR(12, 0xf00), 0xf00,     /* 12 bytes of fields */
+        1, 31, 0x1030, 0x1040, 0,   /* the hardware's index comes before the branches */
+        PAIR(310, 9), HIT(L2), 0xbad,
+    };
+    /* clang-format on */
+    struct record record = record_of(PERF_RECORD_SAMPLE, words, COUNT(words));
+    struct pc_record decoded;
+    CHECK(decode_as(&attr, &record, &decoded));
+    CHECK_EQUAL(decoded.sample.period, 2003);
+    CHECK_EQUAL(decoded.sample.values[0], 55);
+    CHECK_EQUAL(decoded.sample.branches[0].to, 0x1040);
+    CHECK_EQUAL(decoded.sample.latency, 310);
+    CHECK_EQUAL(decoded.sample.data_source, HIT(L2));
+    record.words[2] = 8;
+    CHECK(!decode_as(&attr, &record, &decoded));
 }
 
-static void hardware_details_reach_the_summary(void)
+static void each_record_is_decoded_as_its_own_event_lays_it_out(void)
 {
-    struct pc_profile *profile = new_profile(100);
+    const uint64_t common = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME;
+    struct pc_decoder decoder = {0};
+    struct perf_event_attr attr = {.sample_type = common, .sample_id_all = 1};
+    pc_decoder_add_event(&decoder, &attr, 1);
+    attr.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_CPU;
+    pc_decoder_add_event(&decoder, &attr, 2);
+
+    struct record record = record_of(PERF_RECORD_SAMPLE, (uint64_t[]){1, 500}, 2);
+    CHECK_EQUAL(pc_decode_time(&decoder, &record.header), 500);
+    record = record_of(PERF_RECORD_SAMPLE, (uint64_t[]){2, PAIR(3, 4), 600, 1}, 4);
+    CHECK_EQUAL(pc_decode_time(&decoder, &record.header), 600);
+
+    uint64_t mapping[] = {PAIR(3, 4), 0x1000, 0x2000, 0x30, 0, PAIR(3, 4), 700, 1, 2};
+    memcpy(&mapping[4], "/bin/x", sizeof "/bin/x");
+    record = record_of(PERF_RECORD_MMAP, mapping, COUNT(mapping));
+    struct pc_record decoded;
+    CHECK(pc_decode(&decoder, &record.header, &decoded));
+    CHECK(decoded.type == PERF_RECORD_MMAP2 && decoded.mapping.executable);
+    CHECK(strcmp(decoded.mapping.path, "/bin/x") == 0);
+    CHECK_EQUAL(decoded.mapping.time, 700);
+    memset(&record.words[4], 'x', sizeof *record.words);
+    CHECK(!pc_decode(&decoder, &record.header, &decoded));
+    pc_decoder_free(&decoder);
+}
+
+static struct pc_collector *new_collector(size_t most_stacks)
+{
+    struct pc_collector_options options = {.columns = 1,
+                                           .memory = 1 << 20,
+                                           .most_stacks = most_stacks,
+                                           .slice_length = 1000,
+                                           .most_slices = 4,
+                                           .keep_registers = true};
+    struct pc_collector *collector = pc_collector_new(&options);
+    pc_collector_add_stream(collector, &(struct pc_stream){.id = 7, .origins = {1}});
+    struct pc_mapping_record mapping = {
+        .pid = 100, .start = 0x1000, .size = 0x1000, .executable = true, .path = "[x]"};
+    pc_collect(collector, &(struct pc_record){PERF_RECORD_MMAP2, .mapping = mapping});
+    return collector;
+}
+
+static void collect(struct pc_collector *collector, const struct record *record)
+{
+    struct pc_record decoded;
+    CHECK(decode_as(&everything, record, &decoded));
+    pc_collect(collector, &decoded);
+}
+
+static void hardware_details_reach_the_profile(void)
+{
+    struct pc_collector *collector = new_collector(100);
     struct record record = full_sample();
-    pc_profile_consume(profile, &record.header);
-    struct pc_summary *summary = pc_summary_new(profile);
-    pc_profile_free(profile);
+    collect(collector, &record);
+    struct pc_table notes = pc_texts();
+    CHECK(pc_collector_name(collector, &notes));
+    pc_texts_free(&notes);
 
-    const struct pc_bucket *stack = pc_table_item(&summary->stacks, 1);
-    CHECK_EQUAL(stack->sums[PC_SUM_LATENCY], 310);
-    CHECK(strcmp(pc_data_source_name((uint16_t)stack->key.source), "L3") == 0);
-    struct pc_stored_sample sample;
-    pc_store_read(&(struct pc_store_reader){.store = summary->store}, &sample);
+    const struct pc_profile *profile = &collector->profile;
+    const struct pc_sum_row *sum = pc_profile_row(profile, PC_SUMS, 1);
+    CHECK_EQUAL(sum->figures[PC_FIGURE_LATENCY], 310);
+    CHECK(strcmp(pc_text(&profile->tables[PC_TEXTS], sum->key.source), "L3") == 0);
+    struct pc_samples_reader reader;
+    struct pc_sample_row sample;
+    pc_samples_read(&profile->samples, &reader);
+    CHECK(pc_samples_next(&reader, &sample));
     CHECK_EQUAL(sample.registers[0], 0xaa);
-    CHECK_EQUAL(sample.branch_count, 1);
-    CHECK_EQUAL(sample.branches[0].from, 0x1030);
-    CHECK_EQUAL(sample.branches[0].to, 0x1040);
-    CHECK_EQUAL(sample.branches[0].cycles, 12);
-    CHECK_EQUAL(sample.branches[0].mispredicted, 1);
-    pc_summary_free(summary);
+    CHECK_EQUAL(sample.fields[PC_SAMPLE_BRANCHES], 1);
+    const uint64_t *branch = sample.branches[0];
+    CHECK_EQUAL(branch[PC_BRANCH_FROM], 0x1030);
+    CHECK_EQUAL(branch[PC_BRANCH_TO], 0x1040);
+    CHECK_EQUAL(branch[PC_BRANCH_CYCLES], 12);
+    CHECK_EQUAL(branch[PC_BRANCH_MISPREDICTED], 1);
+    const struct pc_location_row *to =
+        pc_profile_row(profile, PC_LOCATIONS, (uint32_t)branch[PC_BRANCH_TO_LOCATION]);
+    CHECK_EQUAL(to->offset, 0x40);
+    pc_collector_free(collector);
 }
 
 static void deltas_are_taken_within_each_copy_of_an_event(void)
 {
     enum { INSTANCE = 5, SECOND_VALUE = 13 };
     static const uint64_t steps[][3] = {{8, 10, 10}, {9, 500, 500}, {8, 13, 3}, {9, 501, 1}};
-    struct pc_profile *profile = new_profile(100);
-    struct pc_store_reader reader = {.store = profile->store};
+    struct pc_collector *collector = new_collector(100);
     for (size_t i = 0; i < COUNT(steps); i++) {
         struct record record = full_sample();
         record.words[INSTANCE] = steps[i][0];
         record.words[SECOND_VALUE] = steps[i][1];
-        pc_profile_consume(profile, &record.header);
-        struct pc_stored_sample sample;
-        pc_store_read(&reader, &sample);
+        collect(collector, &record);
+    }
+    struct pc_samples_reader reader;
+    pc_samples_read(&collector->profile.samples, &reader);
+    for (size_t i = 0; i < COUNT(steps); i++) {
+        struct pc_sample_row sample;
+        CHECK(pc_samples_next(&reader, &sample));
         CHECK_EQUAL(sample.deltas[0], steps[i][2]);
     }
-    pc_profile_free(profile);
+    pc_collector_free(collector);
 }
 
 static void past_the_most_stacks_samples_keep_their_leaf(void)
 {
     enum { CALLER = 18 };
-    struct pc_profile *profile = new_profile(3);
+    struct pc_collector *collector = new_collector(3);
     for (uint64_t i = 0; i < 10; i++) {
         struct record record = full_sample();
         record.words[CALLER] += i;
-        pc_profile_consume(profile, &record.header);
+        collect(collector, &record);
     }
-    CHECK_EQUAL(profile->counts.samples, 10);
-    CHECK_EQUAL(profile->counts.without_callers, 7);
-    CHECK_EQUAL(profile->buckets.count, 4);
-    pc_profile_free(profile);
+    CHECK_EQUAL(collector->counts.samples, 10);
+    CHECK_EQUAL(collector->counts.without_callers, 7);
+    CHECK_EQUAL(collector->profile.tables[PC_SUMS].count, 4);
+    pc_collector_free(collector);
 }
 
 static bool source_is(uint64_t word, const char *name)
 {
-    return strcmp(pc_data_source_name(pc_data_source(word)), name) == 0;
+    return strcmp(pc_data_source(word), name) == 0;
 }
 
 static void data_sources_are_named(void)
@@ -161,7 +249,7 @@ static void data_sources_are_named(void)
     CHECK(source_is(PERF_MEM_S(LVLNUM, RAM), "RAM"));
     CHECK(source_is(PERF_MEM_S(LVLNUM, ANY_CACHE) | PERF_MEM_S(REMOTE, REMOTE), "remote cache"));
     CHECK(source_is(PERF_MEM_S(LVL, MISS) | PERF_MEM_S(LVL, L3), "L3 miss"));
-    CHECK_EQUAL(pc_data_source(PERF_MEM_S(LVL, NA) | PERF_MEM_S(LVLNUM, NA)), 0);
+    CHECK(!pc_data_source(PERF_MEM_S(LVL, NA) | PERF_MEM_S(LVLNUM, NA)));
 }
 
 static void a_ring_gives_back_what_straddles_its_end(void)
@@ -183,20 +271,23 @@ static void a_ring_gives_back_what_straddles_its_end(void)
     pc_ring_unmap(&ring);
 }
 
-static void expect_next_time(void *context, const struct perf_event_header *record)
+static void expect_next_time(void *context, const struct pc_record *record)
 {
-    CHECK_EQUAL(pc_record_time(record), (*(uint64_t *)context)++);
+    CHECK_EQUAL(record->lost, (*(uint64_t *)context)++);
 }
 
 static void rings_are_merged_in_time_order_up_to_the_horizon(void)
 {
-    enum { RINGS = 37, EACH = 5, SIZE = 48 };
-    struct pc_order order = {0};
+    enum { RINGS = 37, EACH = 5, SIZE = 56 };
+    struct pc_decoder decoder = {0};
+    pc_decoder_add_event(&decoder, &everything, 7);
+    struct pc_order order = {.decoder = &decoder};
     for (uint64_t ring = 0; ring < RINGS; ring++) {
         struct pc_batch *batch = pc_batch_new((size_t)EACH * SIZE);
         for (uint64_t i = 0; i < EACH; i++) {
-            uint64_t trailer[] = {0, (i * RINGS) + (ring * 11 % RINGS), 0, 0, 0};
-            struct record record = record_of(PERF_RECORD_THROTTLE, trailer, COUNT(trailer));
+            uint64_t time = (i * RINGS) + (ring * 11 % RINGS);
+            uint64_t words[] = {time, 0, time, 0, 0, 7};
+            struct record record = record_of(PERF_RECORD_LOST_SAMPLES, words, COUNT(words));
             memcpy((char *)batch->words + (i * SIZE), &record, SIZE);
         }
         CHECK(pc_order_add(&order, batch));
@@ -207,6 +298,7 @@ static void rings_are_merged_in_time_order_up_to_the_horizon(void)
     pc_order_release(&order, UINT64_MAX, expect_next_time, &next);
     CHECK_EQUAL(next, RINGS * EACH);
     pc_order_free(&order);
+    pc_decoder_free(&decoder);
 }
 
 static uint64_t offset_at(const struct pc_spaces *spaces, uint32_t pid, uint64_t address)
@@ -240,40 +332,43 @@ static void mappings_follow_overlap_fork_exec_and_exit(void)
     pc_spaces_free(&spaces);
 }
 
-static void the_store_keeps_extremes_and_stops_at_its_cap(void)
+static void samples_keep_extremes_and_stop_at_their_cap(void)
 {
     enum { CAP = 1 << 20 };
-    struct pc_store *store = pc_store_new(CAP);
-    struct pc_stored_sample sample = {.delta_count = 1};
-    uint64_t count = 0;
-    for (; pc_store_append(store, &sample); count++)
-        sample.ip = sample.deltas[0] = ~sample.ip + (count << 60);
-    CHECK(count > CAP / 32 && count < CAP / 12);
-    CHECK(!pc_store_append(store, &(struct pc_stored_sample){0}));
+    struct pc_samples samples = {.columns = 1, .most_bytes = CAP};
+    struct pc_sample_row sample = {0};
+    uint64_t *ip = &sample.fields[PC_SAMPLE_IP];
+    for (uint64_t i = 0; i < CAP; i++) {
+        pc_samples_add(&samples, &sample);
+        *ip = sample.deltas[0] = ~*ip + (i << 60);
+    }
+    CHECK(samples.count > CAP / 32 && samples.count < CAP / 12);
 
-    struct pc_store_reader reader = {.store = store};
+    struct pc_samples_reader reader;
     uint64_t expected = 0;
     uint64_t right = 0;
-    for (uint64_t i = 0; i < pc_store_count(store); i++) {
-        pc_store_read(&reader, &sample);
-        right += sample.ip == expected && sample.deltas[0] == expected;
+    pc_samples_read(&samples, &reader);
+    for (uint64_t i = 0; pc_samples_next(&reader, &sample); i++) {
+        right += *ip == expected && sample.deltas[0] == expected;
         expected = ~expected + (i << 60);
     }
-    CHECK_EQUAL(right, count);
-    pc_store_release(store);
+    CHECK_EQUAL(right, samples.count);
+    pc_samples_free(&samples);
 }
 
 int main(void)
 {
     RUN(every_field_of_a_sample_is_found);
     RUN(a_sample_cut_short_anywhere_is_refused);
-    RUN(hardware_details_reach_the_summary);
+    RUN(fields_that_a_sampler_never_asks_for_are_passed);
+    RUN(each_record_is_decoded_as_its_own_event_lays_it_out);
+    RUN(hardware_details_reach_the_profile);
     RUN(deltas_are_taken_within_each_copy_of_an_event);
     RUN(past_the_most_stacks_samples_keep_their_leaf);
     RUN(data_sources_are_named);
     RUN(a_ring_gives_back_what_straddles_its_end);
     RUN(rings_are_merged_in_time_order_up_to_the_horizon);
     RUN(mappings_follow_overlap_fork_exec_and_exit);
-    RUN(the_store_keeps_extremes_and_stops_at_its_cap);
+    RUN(samples_keep_extremes_and_stop_at_their_cap);
     return 0;
 }

@@ -33,6 +33,6 @@ $(own_luals):
 		lua-language-server=$(luals_version)
 
 $(BUILD)/deps.checked: tools/check-deps | $(requested_deps)
-	@LUA=$(call quoted,$(LUA)) LUA_LIBS=$(call quoted,$(LUA_LIBS)) \
+	@LUA=$(call quoted,$(LUA)) LUA_LIBS=$(call quoted,$(LUA_LIBS)) JSON_LIBS=$(call quoted,$(JSON_LIBS)) \
 		COMPILE=$(call quoted,$(CC) $(LUA_CFLAGS) $(VALGRIND_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)) tools/check-deps
 	@mkdir -p $(@D) && touch $@

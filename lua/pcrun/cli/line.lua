@@ -22,12 +22,12 @@ local line = {}
 ---@param arguments string[]
 ---@return pcrun.CommandLine
 function line.split(recipe, arguments)
-  local by_flag, places, has_command = {}, 0, false
+  local by_flag, places, command = {}, 0, nil
   for _, param in ipairs(recipe.params) do
     for _, flag in ipairs(param.flags) do
       by_flag[flag] = param
     end
-    has_command = has_command or param.kind == "command"
+    command = param.kind == "command" and param or command
     places = places + (param.positional and param.kind ~= "command" and 1 or 0)
   end
   local function takes_value(flag)
@@ -40,13 +40,16 @@ function line.split(recipe, arguments)
   local self = { params = recipe.params, by_flag = by_flag, common = {}, options = {}, plain = {} }
   for word in words.scan(arguments, takes_value) do
     local param = by_flag[word.flag]
-    local starts_command = has_command and not word.flag and #self.plain == places
-    if word.text == "--" or starts_command or param and param.kind == "command" then
+    local starts_command = command and not word.flag and #self.plain == places
+    local is_file = starts_command and command.is_file and command.is_file(word.text)
+    if word.text ~= "--" and (is_file or starts_command and self.command) then
+      self.command = tables.append(self.command or {}, { word.text })
+    elseif word.text == "--" or starts_command or param and param.kind == "command" then
       local from = (word.flag or word.text == "--") and word.at + 1 or word.at
       from = word.flag and arguments[from] == "--" and from + 1 or from
-      local rest = has_command and { word.value } or self.plain
+      local rest = command and tables.append(self.command or {}, { word.value }) or self.plain
       table.move(arguments, from, #arguments, #rest + 1, rest)
-      self.command = has_command and #rest > 0 and rest or nil
+      self.command = command and #rest > 0 and rest or nil
       break
     elseif not word.flag then
       table.insert(self.plain, word.text)

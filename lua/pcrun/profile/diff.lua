@@ -1,4 +1,4 @@
--- Which functions gained and lost between two profiles.
+-- Which functions, or rows of another view, gained and lost between two profiles.
 --
 -- Weights are compared, not shares: when one function gets faster, every other's share grows.
 
@@ -6,13 +6,18 @@ local errors = require "pcrun.base.errors"
 local labels = require "pcrun.result.labels"
 local matching = require "pcrun.result.matching"
 local numbers = require "pcrun.base.numbers"
+local pairing = require "pcrun.profile.pairing"
 local result = require "pcrun.result"
+local storage = require "pcrun.profile.storage"
+local view_names = require("pcrun.profile.rows").view_names
 local tables = require "pcrun.base.tables"
 
 local diff = {}
 
 ---In standard errors. Three, because dozens of functions are judged at once.
 local CLEAR = 3
+
+local LEAST_MISSING = 0.01
 
 ---@class pcrun.Side
 ---@field samples integer
@@ -27,30 +32,34 @@ local CLEAR = 3
 ---The new profile, with `functions` in order of change.
 ---@class pcrun.ProfileDifference: pcrun.Profile
 ---@field baseline { samples: integer, weight: number, lost: integer, throttled: integer }
----@field functions pcrun.ChangedRow[]
+---@field functions pcrun.ChangedRow[] the rows of `by_view`
+---@field by_view string[]? unless it is by function
 
 ---@param old pcrun.Profile
 ---@param new pcrun.Profile
+---@param name string?
 ---@return pcrun.Trigger old
 ---@return pcrun.Trigger new
-local function shared_trigger(old, new)
+local function shared_trigger(old, new, name)
   if (old.simulation == nil) ~= (new.simulation == nil) then
     errors.raise "cannot compare the profiles: one was simulated and the other measured"
   end
   for _, after in ipairs(new.triggers) do
     for _, before in ipairs(old.triggers) do
-      if before.name == after.name and before.levels ~= after.levels then
+      local is_shared = before.name == after.name
+        and (name or after.name):lower() == after.name:lower()
+      if is_shared and before.levels ~= after.levels then
         local problem = "cannot compare the profiles: %s was sampled in %s mode and then in %s mode"
         errors.raise(problem, after.name, before.levels, after.levels)
-      elseif before.name == after.name then
+      elseif is_shared then
         return before, after
       end
     end
   end
-  local problem = "cannot compare a profile of %s with one of %s; sample both on the same event"
+  local problem = "cannot compare a profile of %s with one of %s; sample both on %s"
   local old_names = table.concat(tables.column(old.triggers, "name"), ", ")
   local new_names = table.concat(tables.column(new.triggers, "name"), ", ")
-  return errors.raise(problem, old_names, new_names) ---@diagnostic disable-line
+  return errors.raise(problem, old_names, new_names, name or "the same event") ---@diagnostic disable-line
 end
 
 ---@param case any
@@ -59,74 +68,64 @@ local function iterations(case)
   return math.max(case.iterations or 1, 1)
 end
 
----The functions of some of a profile's cases.
+---One profile's part in a difference.
+---@class pcrun.Compared
+---@field rows pcrun.Row[] of every case that has a partner, with their weights scaled
+---@field samples integer
+---@field weight integer
+---@field missing number the weight that its lost and skipped samples may have had
+
 ---@param profile pcrun.Profile
----@param trigger pcrun.Trigger
----@param factors table<pcrun.Case, number> for each of those cases, what to multiply weights by
----@return pcrun.Row[]
----@return table total their samples and weight
-local function functions_of(profile, trigger, factors)
-  local rows, by_key, samples, weight = {}, {}, 0, 0
+---@param views string[]
+---@param filter pcrun.Filter
+---@param factors table<pcrun.Case, number> for each case that counts, what to multiply weights by
+---@return pcrun.Compared
+local function side_of(profile, views, filter, factors)
+  local side = { rows = {}, samples = 0, weight = 0 }
   for index, case in ipairs(profile.cases) do
-    local factor = factors[case]
-    local own = factor and profile:by("function", { on = trigger.name, case = index })
+    local own = factors[case] and profile:by(views, tables.merge({ case = index }, filter))
     for _, row in ipairs(own or {}) do
-      local key, scaled = row.object .. "\0" .. row.name, math.floor(row.weight * factor + 0.5)
-      if not by_key[key] then
-        by_key[key] = { name = row.name, object = row.object, samples = 0, weight = 0 }
-        rows[#rows + 1] = by_key[key]
-      end
-      local sum = by_key[key]
-      sum.samples, sum.weight = sum.samples + row.samples, sum.weight + scaled
-      samples, weight = samples + row.samples, weight + scaled
-    end
-  end
-  for _, row in ipairs(rows) do
-    row.share = row.weight / math.max(weight, 1)
-  end
-  return rows, { samples = samples, weight = weight }
-end
-
----Two builds seldom have one path, so objects tell functions apart only where names do not.
----@param sides pcrun.Row[][]
----@return fun(row: pcrun.Row): string
-local function key_maker(sides)
-  local repeated = {}
-  for _, rows in ipairs(sides) do
-    local seen = {}
-    for _, row in ipairs(rows) do
-      repeated[row.name], seen[row.name] = repeated[row.name] or seen[row.name], true
-    end
-  end
-  return function(row)
-    return repeated[row.name] and row.name .. "\0" .. (row.object:match "^.*/(.*)" or row.object)
-      or row.name
-  end
-end
-
----@param before pcrun.Row[]
----@param after pcrun.Row[]
----@return pcrun.ChangedRow[]
-local function pair(before, after)
-  local key_of, rows, by_key = key_maker { before, after }, {}, {}
-  local function add(row, is_old)
-    local key = key_of(row)
-    if not by_key[key] then
-      local baseline = { samples = 0, weight = 0, share = 0 }
-      local names = { name = row.name, object = row.object, baseline = baseline }
-      by_key[key] = tables.merge(names, baseline)
-      rows[#rows + 1] = by_key[key]
-    end
-    local side = is_old and by_key[key].baseline or by_key[key]
-    for _, field in ipairs { "samples", "weight", "share" } do
-      side[field] = side[field] + row[field]
-    end
-  end
-  for _, side in ipairs { after, before } do
-    for _, row in ipairs(side) do
+      row.weight = math.floor(row.weight * factors[case] + 0.5)
+      side.samples, side.weight = side.samples + row.samples, side.weight + row.weight
       if row.weight > 0 then
-        add(row, side == before)
+        table.insert(side.rows, row)
       end
+    end
+  end
+  side.missing = (profile.lost + (profile.skipped or 0)) * side.weight / math.max(side.samples, 1)
+  return side
+end
+
+local NAMING = { "name", "object", "defined_in", "symbol", "inlined", "file", "line", "start" }
+
+---What names a row in either profile.
+---@param row pcrun.Row
+---@return table
+local function names_of(row)
+  local names = { by = row.by and tables.map(row.by, names_of) }
+  for _, field in ipairs(NAMING) do
+    names[field] = row[field]
+  end
+  return names
+end
+
+---@param before pcrun.Compared
+---@param after pcrun.Compared
+---@param views string[]
+---@return pcrun.ChangedRow[]
+local function pair(before, after, views)
+  local keys, rows, by_key = pairing.keys({ before.rows, after.rows }, views), {}, {}
+  for _, side in ipairs { after, before } do
+    for _, row in ipairs(side.rows) do
+      local key = keys[row]
+      if not by_key[key] then
+        local baseline = { samples = 0, weight = 0, share = 0 }
+        by_key[key] = tables.merge(names_of(row), baseline, { baseline = baseline })
+        table.insert(rows, by_key[key])
+      end
+      local sum = side == before and by_key[key].baseline or by_key[key]
+      sum.samples, sum.weight = sum.samples + row.samples, sum.weight + row.weight
+      sum.share = sum.weight / side.weight
     end
   end
   return rows
@@ -141,19 +140,32 @@ local function variance(side, whole)
   return known.samples > 0 and (known.weight / known.samples) ^ 2 * math.max(side.samples, 1) or 0
 end
 
+---Any of the samples that went missing may have been this row's, so a change must exceed them.
 ---@param row pcrun.ChangedRow
----@param baseline table
+---@param before pcrun.Compared
+---@param after pcrun.Compared
+---@return "lower"|"higher"|"same"|"unclear"
+local function verdict_on(row, before, after)
+  local gain = row.weight - row.baseline.weight
+  local noise = CLEAR * math.sqrt(variance(row, after) + variance(row.baseline, before))
+  if gain > noise + before.missing then
+    return "higher"
+  elseif -gain > noise + after.missing then
+    return "lower"
+  end
+  return noise > 0 and "unclear" or "same"
+end
+
+---@param row pcrun.ChangedRow
+---@param verdict "lower"|"higher"|"same"|"unclear"
 ---@param trigger pcrun.Trigger
 ---@param status pcrun.Status
-local function judge(row, baseline, trigger, status)
+local function describe_change(row, verdict, trigger, status)
   local gain = row.weight - row.baseline.weight
-  local noise = math.sqrt(variance(row, trigger) + variance(row.baseline, baseline))
   row.change = {
     weight = gain,
     ratio = row.baseline.weight > 0 and row.weight / row.baseline.weight or nil,
-    verdict = math.abs(gain) <= CLEAR * noise and (noise > 0 and "unclear" or "same")
-      or gain > 0 and "higher"
-      or "lower",
+    verdict = verdict,
   }
   row.values = {}
   for index, value in ipairs { row.baseline.weight, row.weight, gain } do
@@ -167,7 +179,7 @@ end
 ---@return boolean
 local function changed_more(a, b)
   local left, right = math.abs(a.change.weight), math.abs(b.change.weight)
-  return left > right or left == right and a.name .. a.object < b.name .. b.object
+  return left > right or left == right and a.name .. (a.object or "") < b.name .. (b.object or "")
 end
 
 ---@param old pcrun.Profile
@@ -200,18 +212,52 @@ local function notes_of(old, new, matches, rows)
   end
   for _, row in ipairs(rows) do
     if row.change.verdict ~= "unclear" and row.change.weight ~= 0 and row.name:find "%+0x%x+$" then
-      notes[#notes + 1] = "code with no name is paired by offset, which a rebuild changes"
+      notes[#notes + 1] = (row.symbol and "instructions are" or "code with no name is")
+        .. " paired by offset, which a rebuild changes"
       break
     end
   end
   return notes
 end
 
+---@param before pcrun.Compared
+---@param after pcrun.Compared
+---@param views string[]
+---@return string[]
+local function warnings_of(before, after, views)
+  local warnings, shares = {}, {}
+  for index, side in ipairs { before, after } do
+    shares[index] = side.missing / math.max(side.missing + side.weight, 1)
+  end
+  if math.max(shares[1], shares[2]) >= LEAST_MISSING then
+    local text = "warning: %s and %s of the samples are missing, so the totals cannot be compared,"
+      .. " and a change that those could explain is unclear"
+    table.insert(warnings, text:format(numbers.percent(shares[1]), numbers.percent(shares[2])))
+  end
+  local has = tables.positions(views)
+  if has.line or has.origin then
+    table.insert(warnings, "lines are paired by number, so one that has moved is both gone and new")
+  end
+  return warnings
+end
+
+---@param profile pcrun.Profile
+---@return integer
+local function slice_length(profile)
+  return (profile:by("time")[1] or {}).time or 1
+end
+
 ---@param old pcrun.Profile
 ---@param new pcrun.Profile
+---@param options table? `by`, and a filter
 ---@return pcrun.ProfileDifference
-function diff.diff(old, new)
-  local before, after = shared_trigger(old, new)
+function diff.diff(old, new, options)
+  options = options or {}
+  local views = view_names(options.by or "function")
+  local part =
+    { program = options.program, thread = options.thread, from = options.from, to = options.to }
+  old, new = old:slice(part), new:slice(part)
+  local _, trigger = shared_trigger(old, new, options.on)
   local matches = matching.by_name(old.cases, new.cases)
   if not matches then
     local problem = "cannot compare the profiles: they have %d and %d cases, and no name in common"
@@ -225,21 +271,30 @@ function diff.diff(old, new)
       new_factors[match.new] = 1
     end
   end
-  local old_rows, baseline = functions_of(old, before, old_factors)
-  local new_rows, total = functions_of(new, after, new_factors)
-  baseline.lost, baseline.throttled = old.lost, old.throttled
-  local rows, compared = pair(old_rows, new_rows), tables.merge({}, after, total)
+  local filter = { on = trigger.name, symbol = options.symbol }
+  if tables.positions(views).time then
+    filter.interval = math.max(slice_length(old), slice_length(new)) .. "ns"
+  end
+  local before = side_of(old, views, filter, old_factors)
+  local after = side_of(new, views, filter, new_factors)
+  local rows = pair(before, after, views)
   for _, row in ipairs(rows) do
-    judge(row, baseline, compared, new.simulation and "simulated" or "exact")
+    local status = new.simulation and "simulated" or "exact"
+    describe_change(row, verdict_on(row, before, after), trigger, status)
   end
   table.sort(rows, changed_more)
 
-  local fields = tables.merge({}, new, { on = after.name, baseline = baseline, functions = rows })
-  fields.triggers = tables.map(new.triggers, function(trigger)
-    return trigger == after and compared or trigger
+  local made = storage.copy(new, storage.model(new)) --[[@as pcrun.ProfileDifference]]
+  made.on, made.functions = trigger.name, tables.map(rows, result.case)
+  made.by_view = table.concat(views) ~= "function" and views or nil
+  made.baseline =
+    { samples = before.samples, weight = before.weight, lost = old.lost, throttled = old.throttled }
+  made.triggers = tables.map(new.triggers, function(each)
+    local compared = { samples = after.samples, weight = after.weight }
+    return each == trigger and tables.merge({}, each, compared) or each
   end)
-  fields.notes = notes_of(old, new, matches, rows)
-  return result.adopt(fields) --[[@as pcrun.ProfileDifference]]
+  made.notes = tables.append(warnings_of(before, after, views), notes_of(old, new, matches, rows))
+  return made
 end
 
 return diff

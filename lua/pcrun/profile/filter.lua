@@ -1,7 +1,11 @@
--- Which of a profile's stacks a view or an export is about.
+-- Which part of a profile a view or an export is about.
 
 local errors = require "pcrun.base.errors"
+local numbers = require "pcrun.base.numbers"
+local storage = require "pcrun.profile.storage"
+local symbol = require "pcrun.profile.symbol"
 local tables = require "pcrun.base.tables"
+local units = require "pcrun.base.units"
 
 local filter = {}
 
@@ -10,33 +14,48 @@ local filter = {}
 ---@field case pcrun.Selector?
 ---@field symbol string? a C++ function may go without its parameters, templates and scopes
 ---@field object string? a path, or its last part
+---@field thread string|integer? a name, or a tid
+---@field program string?
+---@field pid integer?
 ---@field tid integer?
 ---@field region string?
+---@field from string? since the case began
+---@field to string?
+---@field interval string? of the view by time
 
 local OPTIONS = {
   on = "string",
   case = "number|string|table",
   symbol = "string",
   object = "string",
+  thread = "string|number",
+  program = "string",
+  pid = "number",
   tid = "number",
   region = "string",
+  from = "string|number",
+  to = "string|number",
+  interval = "string|number",
 }
 
 ---@class pcrun.Choice
+---@field whole pcrun.Model
 ---@field trigger integer
 ---@field cases pcrun.Case[]
 ---@field weight integer of the trigger in those cases, which shares are taken of
----@field stacks pcrun.Stack[] of every trigger, and whatever their frames
----@field region string?
----@field frames table<integer, true>? those of the symbol and object, if either was named
+---@field functions integer[]? those of the symbol and object, if either was named
+---@field interval integer?
+---@field case integer? C's filter takes this and the rest
+---@field threads integer[]?
+---@field region integer? a text
+---@field from integer?
+---@field to integer?
 
----@param what string
----@param wanted any
----@param names any[] those that it has
-local function refuse(what, wanted, names)
-  local hint = errors.hint(wanted, tables.keys(tables.positions(tables.map(names, tostring))))
-  errors.raise("this profile has no samples of the %s '%s'%s", what, wanted, hint)
-end
+-- The kernel keeps this much of a thread's name.
+local LONGEST_NAME = 15
+
+-- As in the timeline, slices of time double from a length that comes to a whole millisecond.
+local FIRST_SLICE, MOST_SLICES, MOST_CHOSEN_SLICES = 15625, 64, 1 << 30
 
 ---@param profile pcrun.Profile
 ---@param name string?
@@ -48,77 +67,110 @@ local function trigger_named(profile, name)
     end
   end
   if name then
-    refuse("event", name, tables.column(profile.triggers, "name"))
+    symbol.refuse("event", name, tables.column(profile.triggers, "name"))
   end
   return 1
 end
 
----@param frame pcrun.Frame
----@return string
-local function short_symbol(frame)
-  return frame.name:match "^(.+)%b()[%a &]*$" or frame.name
-end
-
----@param frame pcrun.Frame
----@param symbol string
----@return boolean
-local function is_exactly(frame, symbol)
-  return frame.name == symbol or short_symbol(frame) == symbol
-end
-
----Whether the symbol is the frame's name, less templates, parameters and any outer scopes.
----@param frame pcrun.Frame
----@param symbol string
----@return boolean
-local function is_loosely(frame, symbol)
-  local bare = frame.name:gsub("%b[]", ""):gsub("%b()[%a &]*$", ""):gsub("%b<>", "")
-  local ending = (" " .. bare):sub(-#symbol - 1)
-  return ending == " " .. symbol or ending == ":" .. symbol
-end
-
----@param frame pcrun.Frame
----@return string
-local function short_object(frame)
-  return frame.object:match "[^/]*$"
-end
-
----@param frames pcrun.Frame[]
----@param symbol string?
----@param object string?
----@return table<integer, true>?
-local function frames_named(frames, symbol, object)
-  if not symbol and not object then
-    return nil
+---@param model pcrun.Model
+---@param among integer[] threads
+---@param what string
+---@param field string
+---@param wanted string|number
+---@return integer[]
+local function threads_with(model, among, what, field, wanted)
+  local function value_of(number)
+    return model.threads[number][field]
   end
-  -- A name that some function has exactly is not also taken for the end of other names.
-  local matches = is_loosely
-  for _, frame in ipairs(frames) do
-    matches = symbol and is_exactly(frame, symbol) and is_exactly or matches
-  end
-  local chosen, has_symbol, has_object = {}, false, false
-  for index, frame in ipairs(frames) do
-    local is_symbol = not symbol or matches(frame, symbol)
-    local is_object = not object or frame.object == object or short_object(frame) == object
-    if is_symbol and is_object then
-      chosen[index] = true
-    end
-    has_symbol, has_object = has_symbol or is_symbol, has_object or is_object
-  end
-  if symbol and not has_symbol then
-    refuse("symbol", symbol, tables.map(frames, short_symbol))
-  elseif object and not has_object then
-    refuse("object", object, tables.map(frames, short_object))
+  local cut = type(wanted) == "string"
+    and (field == "program" and wanted:match "[^/]*$" or wanted):sub(1, LONGEST_NAME)
+  local chosen = tables.filter(among, function(number)
+    return value_of(number) == wanted or value_of(number) == cut
+  end)
+  if not chosen[1] and field == "name" and tonumber(wanted) then
+    return threads_with(model, among, what, "tid", tonumber(wanted) --[[@as number]])
+  elseif not chosen[1] then
+    symbol.refuse(what, wanted, tables.map(among, value_of))
   end
   return chosen
 end
 
----@param what string
----@param wanted any
----@param items table[]
----@param field string
-local function check_present(what, wanted, items, field)
-  if wanted and not tables.positions(tables.column(items, field))[wanted] then
-    refuse(what, wanted, tables.column(items, field))
+local OF_THREADS = {
+  { option = "program", what = "program", field = "program" },
+  { option = "pid", what = "process", field = "pid" },
+  { option = "thread", what = "thread", field = "name" },
+  { option = "tid", what = "thread", field = "tid" },
+}
+
+---@param model pcrun.Model
+---@param options pcrun.Filter
+---@return integer[]?
+local function threads_of(model, options)
+  local chosen
+  for _, each in ipairs(OF_THREADS) do
+    local wanted = options[each.option]
+    if wanted then
+      chosen = threads_with(model, chosen or model:keys "thread", each.what, each.field, wanted)
+    end
+  end
+  return chosen
+end
+
+---@param model pcrun.Model
+---@param name string
+---@return integer
+local function region_named(model, name)
+  local names = {}
+  for _, number in ipairs(model:keys "region") do
+    if model:text(number) == name then
+      return number
+    end
+    names[#names + 1] = model:text(number)
+  end
+  return symbol.refuse("region", name, names) ---@diagnostic disable-line
+end
+
+---Only the samples that were kept have times, so what needs more than those is refused.
+---@param profile pcrun.Profile
+---@param choice pcrun.Choice
+local function check_times(profile, choice)
+  local model = choice.whole
+  if profile.simulation then
+    errors.raise "the simulator takes no samples, so it cannot say when anything happened"
+  elseif profile.count > 0 and model ~= storage.sampled(profile) then
+    errors.raise "this profile has sums but no samples, and so no times; record it again"
+  elseif profile.dropped == 0 then
+    return
+  end
+  local taken = {}
+  for trigger in ipairs(profile.triggers) do
+    for _, row in ipairs(model:totals({ "case" }, trigger)) do
+      taken[row[1]] = (taken[row[1]] or 0) + row.own.samples
+    end
+  end
+  for case in ipairs(profile.cases) do
+    local kept, last = model.core:kept(case)
+    local is_chosen = not choice.case or choice.case == case
+    if is_chosen and kept < (taken[case] or 0) and (choice.to or math.huge) > last then
+      local text = "only the samples up to %s were kept, so later ones have no times; end the range"
+        .. " there, or record with a larger 'memory' (--memory)"
+      errors.raise(text, numbers.quantity(last, "ns"))
+    end
+  end
+end
+
+---@param profile pcrun.Profile
+---@param options pcrun.Filter
+---@param choice pcrun.Choice
+local function read_times(profile, options, choice)
+  for _, name in ipairs { "from", "to", "interval" } do
+    choice[name] = options[name] and units.check_duration(name, options[name])
+  end
+  if choice.to and choice.to <= (choice.from or 0) then
+    local text = "%s must be later than %s"
+    errors.raise(text, errors.option "to", choice.from and errors.option "from" or "the start")
+  elseif choice.from or choice.to then
+    check_times(profile, choice)
   end
 end
 
@@ -128,28 +180,55 @@ end
 function filter.apply(profile, options)
   options = options or {}
   errors.check_options("a profile's filter", options, OPTIONS)
-  local case, tid, region = options.case and profile:case(options.case), options.tid, options.region
-  check_present("thread", tid, profile.threads, "tid")
-  check_present("region", region, profile.stacks, "region")
-
-  local trigger, weight, stacks = trigger_named(profile, options.on), 0, {}
-  for _, stack in ipairs(profile.stacks) do
-    if not case or profile.cases[stack.case] == case then
-      weight = weight + (stack.trigger == trigger and stack.weight or 0)
-      local is_thread = not tid or profile.threads[stack.thread].tid == tid
-      if is_thread and (not region or stack.region == region) then
-        table.insert(stacks, stack)
-      end
-    end
-  end
-  return {
-    trigger = trigger,
+  local model, case = storage.model(profile), options.case and profile:case(options.case)
+  local choice = {
+    whole = model,
     cases = case and { case } or profile.cases,
-    weight = weight,
-    stacks = stacks,
-    region = region,
-    frames = frames_named(profile.frames, options.symbol, options.object),
+    case = case and #profile.cases > 1 and tables.positions(profile.cases)[case] or nil,
+    threads = threads_of(model, options),
+    region = options.region and region_named(model, options.region),
+    trigger = trigger_named(profile, options.on),
+    functions = symbol.functions(model, options.symbol, options.object),
+    weight = 0,
   }
+  read_times(profile, options, choice)
+  for _, row in ipairs(model:totals({ "case" }, choice.trigger)) do
+    choice.weight = choice.weight + (row[1] == (choice.case or row[1]) and row.own.weight or 0)
+  end
+  return choice
+end
+
+---The length of a slice in the view by time.
+---@param profile pcrun.Profile
+---@param choice pcrun.Choice
+---@return integer
+function filter.interval(profile, choice)
+  check_times(profile, choice)
+  local _, last = choice.whole.core:kept(choice.case)
+  local interval = choice.interval or FIRST_SLICE
+  while not choice.interval and interval * MOST_SLICES <= last do
+    interval = interval * 2
+  end
+  return math.max(interval, last // MOST_CHOSEN_SLICES + 1)
+end
+
+---The sums that were chosen.
+---@param choice pcrun.Choice
+---@param keeps_samples boolean?
+---@param by_functions boolean? whether the sampled code must lie in a chosen function
+---@return pcrun.Model
+---@return any? to_close once it has been used
+function filter.part(choice, keeps_samples, by_functions)
+  local wanted = { functions = by_functions and choice.functions or nil }
+  for _, name in ipairs { "case", "threads", "region", "from", "to" } do
+    wanted[name] = choice[name]
+  end
+  if not next(wanted) then
+    return choice.whole
+  end
+  wanted.keeps_samples = keeps_samples
+  local part = choice.whole:slice(wanted)
+  return part, part.core
 end
 
 return filter

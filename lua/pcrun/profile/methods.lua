@@ -3,7 +3,7 @@
 local errors = require "pcrun.base.errors"
 local filter = require "pcrun.profile.filter"
 local result = require "pcrun.result"
-local tables = require "pcrun.base.tables"
+local rows = require "pcrun.profile.rows"
 
 local methods = {}
 
@@ -15,21 +15,14 @@ local function check_self(profile, example)
   end
 end
 
----The rows of a view, hottest first.
+---The rows of a view, or of several together, hottest first.
 ---@param profile pcrun.Profile
----@param name "function"|"line"|"object"|"thread"|"caller"|"region"|"field"|"source"|"case"
+---@param views string|string[]
 ---@param options pcrun.Filter?
 ---@return pcrun.Row[]
-function methods.by(profile, name, options)
+function methods.by(profile, views, options)
   check_self(profile, "by 'line'")
-  local views = require "pcrun.profile.views"
-  local view = views[name] or errors.unknown("view", name, tables.keys(views))
-  if view.check and profile.simulation then
-    errors.raise("the simulator gives no stacks or data addresses, so no view by %s", name)
-  elseif view.check then
-    view.check(profile)
-  end
-  return require("pcrun.profile.rows").of(profile, view, filter.apply(profile, options))
+  return rows.of(profile, rows.view_names(views), filter.apply(profile, options))
 end
 
 ---The stacks of one trigger, whose weights may be added. `symbol` and `object` match the leaf.
@@ -39,12 +32,20 @@ end
 function methods.select(profile, options)
   check_self(profile, "select()")
   local choice = filter.apply(profile, options)
-  return tables.filter(choice.stacks, function(stack)
-    return stack.trigger == choice.trigger and (not choice.frames or choice.frames[stack.frames[1]])
-  end)
+  local part, _ <close> = filter.part(choice, false, true)
+  return require("pcrun.profile.to-stacks").stacks(part, profile, { choice.trigger })
 end
 
----Each raw sample, case by case, in time order.
+---The part that passes a filter, as a profile that any format takes.
+---@param profile pcrun.Profile
+---@param options pcrun.Filter?
+---@return pcrun.Profile
+function methods.slice(profile, options)
+  check_self(profile, "slice { thread = 'main' }")
+  return require "pcrun.profile.slice"(profile, options)
+end
+
+---Each sample, case by case, in time order.
 ---@param profile pcrun.Profile
 ---@return fun(): pcrun.Sample?
 function methods.samples(profile)

@@ -1,7 +1,8 @@
--- A live profile's raw samples, which stay in C until they are asked for.
+-- A profile's samples, which stay in C until they are asked for.
 
 local columns = require "pcrun.profile.columns"
 local errors = require "pcrun.base.errors"
+local storage = require "pcrun.profile.storage"
 local tables = require "pcrun.base.tables"
 
 local samples = {}
@@ -15,12 +16,12 @@ local samples = {}
 ---@field cpu integer
 ---@field ip integer
 ---@field period integer
----@field symbol string
+---@field symbol string the function that holds the instruction
 ---@field object string
 ---@field file string?
 ---@field line integer?
----@field stack pcrun.Frame[] the sampled frame, then its callers; shared between samples
----@field adcomplete integer?
+---@field stack pcrun.Frame[] the innermost frame, inlined or not, then its callers
+---@field address integer?
 ---@field region string?
 ---@field field string?
 ---@field latency integer?
@@ -38,23 +39,6 @@ local samples = {}
 ---@field mispredicted boolean?
 ---@field cycles integer?
 
----One run's raw samples.
----@class pcrun.RawSamples
----@field case integer
----@field start integer when the run began, within its case
----@field summary any
----@field stacks pcrun.Stack[] numbered as the summary numbers them
----@field readable table<integer, true>[] by trigger, the columns that its samples carry
-
----@type table<pcrun.Profile, pcrun.RawSamples[]>
-local kept = setmetatable({}, { __mode = "k" })
-
----@param profile pcrun.Profile
----@param runs pcrun.RawSamples[]
-function samples.keep(profile, runs)
-  kept[profile] = runs
-end
-
 -- In the order of the bits of PC_UNWIND_REGISTERS.
 local REGISTERS = {
   x86_64 = "ax bx cx dx si di bp sp ip r8 r9 r10 r11 r12 r13 r14 r15",
@@ -67,7 +51,7 @@ local REGISTERS = {
 ---@return table<string, integer>
 local function name_registers(words, arch)
   local named, index = {}, 1
-  for name in REGISTERS[arch]:gmatch "%S+" do
+  for name in (REGISTERS[arch] or ""):gmatch "%S+" do
     named[name], index = words[index], index + 1
   end
   return named
@@ -93,14 +77,15 @@ end
 ---Makes the function that turns one trigger's counts into values by name.
 ---@param profile pcrun.Profile
 ---@param case pcrun.Case
----@param readable table<integer, true>
+---@param trigger pcrun.Trigger
 ---@return fun(time: integer, counts: integer[]): table<string, number>
-local function namer(profile, case, readable)
+local function namer(profile, case, trigger)
   local calculator = columns.calculator(profile.columns)
   local statuses, metatable = calculator:statuses { case }, refusing_typos(profile.columns)
   local events, metrics, values = {}, {}, {}
-  for index, column in ipairs(calculator.events) do
-    if readable[index] and statuses[index].value then
+  for _, index in ipairs(trigger.carries or {}) do
+    local column = calculator.events[index]
+    if column and statuses[index].value then
       events[#events + 1] = { index = index, name = column.name, scale = column.scale or 1 }
     end
   end
@@ -109,7 +94,7 @@ local function namer(profile, case, readable)
   end
   -- A metric that has no total, as when its inputs' levels differ, has no value here either.
   for index, metric in ipairs(calculator.metrics) do
-    local total = case.values[#statuses + index]
+    local total = case.values[#statuses + index] or {}
     local is_mismatched = total.status == "undefined" and metric:compute(read_total)
     if not is_mismatched then
       table.insert(metrics, metric)
@@ -119,7 +104,8 @@ local function namer(profile, case, readable)
     return values[event.index]
   end
   return function(time, counts)
-    local named = { time = time }
+    -- The second field makes room for the first event, or the table would be made twice.
+    local named = { time = time, room = nil }
     for position = 1, #events do
       local event = events[position]
       local value = counts[event.index] * event.scale
@@ -132,62 +118,114 @@ local function namer(profile, case, readable)
   end
 end
 
+---Makes the function that lists the frames of a sum, inlined ones included.
+---@param model pcrun.Model
+---@return fun(sum: table): pcrun.Frame[]
+local function stack_maker(model)
+  local frames, stacks = {}, {}
+  local function frame_at(number)
+    local frame = model.frames[number]
+    local found = model.functions[frame["function"]]
+    frames[number] = { name = found.name, object = found.object, defined_in = found.defined_in }
+    frames[number].file, frames[number].line = frame.file, frame.line
+    frames[number].is_inlined = frame.inlined_at and true
+    return frames[number]
+  end
+  local function add_location(list, location)
+    local number = model.locations[location].frame
+    while number do
+      list[#list + 1], number = frames[number] or frame_at(number), model.frames[number].inlined_at
+    end
+  end
+  return function(sum)
+    local list, number = {}, sum.callers
+    add_location(list, sum.location)
+    while number do
+      stacks[number] = stacks[number] or model.core:row("stacks", number)
+      add_location(list, stacks[number].location)
+      number = stacks[number].callers
+    end
+    return list
+  end
+end
+
+---What the samples of each sum have in common, by its number.
 ---@param profile pcrun.Profile
----@param raw pcrun.RawSamples
----@param running table[] each trigger's totals so far in this case
----@return fun(): pcrun.Sample?
-local function reader(profile, raw, running)
-  local case, frames, next_raw = raw.case, {}, raw.summary:samples()
-  for trigger, readable in ipairs(raw.readable) do
-    running[trigger] = running[trigger] or { time = 0 }
-    running[trigger].name = namer(profile, profile.cases[case], readable)
+---@param model pcrun.Model
+---@return table<integer, table>
+local function sums_of(profile, model)
+  local stack_of, running = stack_maker(model), {}
+  local function describe(known, number)
+    local sum = model.core:row("sums", number)
+    local trigger, key = profile.triggers[sum.trigger], sum.case << 32 | sum.trigger
+    running[key] = running[key]
+      or { time = 0, name = namer(profile, profile.cases[sum.case], trigger) }
+    sum.on, sum.totals, sum.thread = trigger.name, running[key], model.threads[sum.thread]
+    sum.stack, sum.holder = stack_of(sum), model:holder(model.locations[sum.location].frame)
+    known[number] = sum
+    return sum
   end
-  local function frame_at(index)
-    return profile.frames[index]
-  end
-  local function complete(sample, number, interval, ...)
-    if not sample then
-      return nil
-    end
-    local stack, deltas = raw.stacks[number], { ... }
-    local totals, thread = running[stack.trigger], profile.threads[stack.thread]
-    totals.time = totals.time + interval
-    for index = 1, #deltas do
-      totals[index] = (totals[index] or 0) + deltas[index]
-    end
-    frames[number] = frames[number] or tables.map(stack.frames, frame_at)
-    local frame = frames[number][1]
-    sample.time = sample.time + raw.start
-    sample.on, sample.case = profile.triggers[stack.trigger].name, case
-    sample.pid, sample.tid, sample.stack = thread.pid, thread.tid, frames[number]
-    sample.symbol, sample.object = frame.name, frame.object
-    sample.file, sample.line = frame.file, frame.line
-    sample.region, sample.field, sample.source = stack.region, stack.field, stack.source
-    sample.registers = sample.registers and name_registers(sample.registers, profile.machine.arch)
-    sample.delta, sample.total = totals.name(interval, deltas), totals.name(totals.time, totals)
-    return sample
-  end
-  return function()
-    return complete(next_raw())
+  -- There may be a million, so those that are not in use are let go.
+  return setmetatable({}, { __index = describe, __mode = "v" })
+end
+
+---@param profile pcrun.Profile
+---@param model pcrun.Model
+---@param sample pcrun.Sample
+---@param details { registers: integer[]?, branches: table[]? }
+local function add_details(profile, model, sample, details)
+  sample.registers = details.registers and name_registers(details.registers, profile.machine.arch)
+  sample.branches = details.branches
+  for _, branch in ipairs(details.branches or {}) do
+    branch.from_symbol = model:holder(model.locations[branch.from_location].frame).name
+    branch.to_symbol = model:holder(model.locations[branch.to_location].frame).name
+    branch.from_location, branch.to_location = nil, nil
   end
 end
 
 ---@param profile pcrun.Profile
 ---@return fun(): pcrun.Sample?
 function samples.of(profile)
-  local runs = kept[profile]
-  if not runs then
-    errors.raise "this profile has only aggregates: raw samples stay in the process that took them"
+  local model = storage.sampled(profile)
+  if not model then
+    errors.raise "this profile has only aggregates: it was saved without its samples"
   end
-  local index, read, by_case = 0, nil, {}
+  ---@cast model -nil
+  local next_sample, sums, deltas = model.core:samples(), sums_of(profile, model), {}
   return function()
-    local sample = read and read()
-    while not sample and index < #runs do
-      index = index + 1
-      local case = runs[index].case
-      by_case[case] = by_case[case] or {}
-      read = reader(profile, runs[index], by_case[case])
-      sample = read()
+    local number, time, interval, cpu, ip, period, address, latency, details = next_sample(deltas)
+    if not number then
+      return nil
+    end
+    local sum = sums[number]
+    local totals, stack = sum.totals, sum.stack
+    totals.time = totals.time + interval
+    for index = 1, #deltas do
+      totals[index] = (totals[index] or 0) + deltas[index]
+    end
+    local sample = {
+      time = time,
+      on = sum.on,
+      case = sum.case,
+      pid = sum.thread.pid,
+      tid = sum.thread.tid,
+      cpu = cpu,
+      ip = ip,
+      period = period,
+      symbol = sum.holder.name,
+      object = sum.holder.object,
+      file = stack[1].file,
+      line = stack[1].line,
+      stack = stack,
+      delta = totals.name(interval, deltas),
+      total = totals.name(totals.time, totals),
+    }
+    if address or latency or sum.source then
+      sample.address, sample.latency = address, latency
+      sample.region, sample.field, sample.source = sum.region, sum.field, sum.source
+    end
+    if details then
+      add_details(profile, model, sample, details)
     end
     return sample
   end

@@ -1,92 +1,183 @@
--- The ways to group a profile's stacks. Each names the rows that a stack falls in.
+-- The ways to group a profile. C gives each row's keys (src/core/profile/views.c), and a view here
+-- says what they stand for.
 
 local errors = require "pcrun.base.errors"
+local numbers = require "pcrun.base.numbers"
 local tables = require "pcrun.base.tables"
 
----A view has one of these. A row is described by a key and by its first fields.
 ---@class pcrun.View
----@field of_frame (fun(frame: pcrun.Frame): string, table)?
----@field of_stack (fun(stack: pcrun.Stack, profile: pcrun.Profile): any, table)?
----@field looks_at_callers boolean? a stack falls in the row of the frame above the chosen one
----@field needs string? what a trigger's stacks must have for it to be placed in these rows
----@field check fun(profile: pcrun.Profile)?
+---@field keys string[] the views in C whose keys make a row
+---@field describe fun(viewing: pcrun.Viewing, ...: integer): table the row's first fields
+---@field is_of_code boolean? given stacks, its rows have totals
+---@field needs string? what a trigger's samples must have for it to be placed in these rows
+---@field check fun(viewing: pcrun.Viewing)?
+
+---@class pcrun.Viewing
+---@field profile pcrun.Profile
+---@field model pcrun.Model
+---@field interval integer? of the view by time
+---@field programs table<integer, string>? by pid
 
 ---@type table<string, pcrun.View>
 local views = {}
 
-local function function_of(frame)
-  return frame.object .. "\0" .. frame.name, { name = frame.name, object = frame.object }
+---@param viewing pcrun.Viewing
+---@param number integer
+---@return table
+local function function_row(viewing, number)
+  local found = viewing.model.functions[number]
+  return { name = found.name, object = found.object, defined_in = found.defined_in }
 end
 
----A view by something that only samples with data addresses have.
----@param field "region"|"field"|"source"
----@param remedy string
----@return pcrun.View
-local function by_data(field, remedy)
-  local needs = field == "field" and "region" or field
+---@param viewing pcrun.Viewing
+---@param number integer a frame
+---@return table
+local function line_row(viewing, number)
+  local model = viewing.model
+  local frame, holder = model.frames[number], model:holder(number)
   return {
-    needs = needs,
-    of_stack = function(stack)
-      local name = stack[needs] or "[unknown]"
-      if field == "field" and stack.field then
-        name = name .. "." .. stack.field
+    name = frame.file and ("%s:%d"):format(frame.file, frame.line) or holder.name,
+    symbol = holder.name,
+    object = holder.object,
+    defined_in = holder.defined_in,
+    inlined = frame.inlined_at and model.functions[frame["function"]].name,
+    file = frame.file,
+    line = frame.line,
+  }
+end
+
+views["function"] = { keys = { "function" }, describe = function_row, is_of_code = true }
+views.inlined = { keys = { "inlined" }, describe = function_row, is_of_code = true }
+views.line = { keys = { "line" }, describe = line_row, is_of_code = true }
+views.origin = { keys = { "origin" }, describe = line_row }
+
+views.instruction = {
+  keys = { "instruction" },
+  describe = function(viewing, number)
+    local location = viewing.model.locations[number]
+    local row = line_row(viewing, location.frame)
+    row.name = location.offset ~= 0 and ("%s+0x%x"):format(row.symbol, location.within)
+      or row.symbol
+    row.offset, row.within = location.offset, location.within
+    row.build_id = viewing.model:holder(location.frame).build_id
+    return row
+  end,
+  check = function(viewing)
+    local model, profile = viewing.model, viewing.profile
+    for number = 1, model.core:count "locations" do
+      if model.locations[number].offset ~= 0 then
+        return
       end
-      return name, { name = name }
+    end
+    if profile.simulation or profile.format == "pcrun/1" then
+      errors.raise "this profile has lines but no instructions; record it again with this pcrun"
+    end
+  end,
+}
+
+views.object = {
+  keys = { "object" },
+  is_of_code = true,
+  describe = function(viewing, number)
+    local object = viewing.model.core:row("objects", number)
+    return { name = object.path, build_id = object.build_id }
+  end,
+}
+
+---@param key "caller"|"callee"
+---@param none string the row of samples that have no such function
+---@return pcrun.View
+local function by_call(key, none)
+  return {
+    keys = { key },
+    is_of_code = true,
+    describe = function(viewing, number)
+      return number > 0 and function_row(viewing, number) or { name = none, object = "[unknown]" }
     end,
-    check = function(profile)
-      if profile.stacks[1] and not tables.column(profile.stacks, field)[1] then
-        errors.raise("no sample in this profile has a %s; %s", field, remedy)
+    check = function(viewing)
+      if not viewing.profile.call_graph then
+        errors.raise("this profile has no %ss; sample with stacks = true, or record with -g", key)
       end
     end,
   }
 end
 
-views["function"] = { of_frame = function_of }
-
-views.line = {
-  of_frame = function(frame)
-    local name = frame.file and ("%s:%d"):format(frame.file, frame.line) or frame.name
-    local key, row = function_of(frame)
-    row.name, row.symbol, row.file, row.line = name, frame.name, frame.file, frame.line
-    return key .. "\0" .. name, row
-  end,
-}
-
-views.object = {
-  of_frame = function(frame)
-    return frame.object, { name = frame.object }
-  end,
-}
-
-views.caller = {
-  of_frame = function_of,
-  looks_at_callers = true,
-  check = function(profile)
-    if not profile.call_graph then
-      errors.raise "this profile has no callers; sample with stacks = true, or record with -g"
-    end
-  end,
-}
+views.caller = by_call("caller", "[no caller]")
+views.callee = by_call("callee", "[self]")
 
 views.thread = {
-  of_stack = function(stack, profile)
-    local thread = profile.threads[stack.thread]
-    return stack.thread, { name = thread.name, pid = thread.pid, tid = thread.tid }
+  keys = { "thread" },
+  describe = function(viewing, number)
+    return tables.merge({}, viewing.model.threads[number])
+  end,
+}
+
+views.process = {
+  keys = { "process" },
+  -- A process that calls exec is named after the last of its programs.
+  describe = function(viewing, pid)
+    if not viewing.programs then
+      viewing.programs = {}
+      for number = 1, viewing.model.core:count "threads" do
+        local thread = viewing.model.threads[number]
+        viewing.programs[thread.pid] = thread.program
+      end
+    end
+    return { name = viewing.programs[pid], pid = pid }
+  end,
+}
+
+views.program = {
+  keys = { "program" },
+  describe = function(viewing, number)
+    return { name = viewing.model:text(number) }
   end,
 }
 
 views.case = {
-  of_stack = function(stack, profile)
-    local labels = require "pcrun.result.labels"
-    return stack.case, { name = labels.case(profile.cases[stack.case]) }
+  keys = { "case" },
+  describe = function(viewing, number)
+    return { name = require("pcrun.result.labels").case(viewing.profile.cases[number]) }
   end,
 }
 
+views.time = {
+  keys = { "time" },
+  describe = function(viewing, number)
+    local start = number * viewing.interval
+    return { name = numbers.quantity(start, "ns"), start = start, time = viewing.interval }
+  end,
+}
+
+---A view by something that only samples with data addresses have.
+---@param keys string[]
+---@param remedy string
+---@return pcrun.View
+local function by_data(keys, remedy)
+  return {
+    keys = keys,
+    needs = keys[1],
+    describe = function(viewing, number, field)
+      local name = viewing.model:text(number) or "[unknown]"
+      return { name = field and field > 0 and name .. "." .. viewing.model:text(field) or name }
+    end,
+    check = function(viewing)
+      local found = viewing.model:keys(keys[#keys])
+      if viewing.profile.simulation then
+        errors.raise("the simulator gives no data addresses, so no view by %s", keys[#keys])
+      elseif #found == 1 and found[1] == 0 then
+        errors.raise("no sample in this profile has a %s; %s", keys[#keys], remedy)
+      end
+    end,
+  }
+end
+
 views.region = by_data(
-  "region",
+  { "region" },
   "sample an event that has addresses, such as page-faults, with addresses = true or -d"
 )
-views.field = by_data("field", "describe a region's elements in 'layouts'")
-views.source = by_data("source", "it takes addresses = true or -d, and an event such as mem-loads")
+views.field = by_data({ "region", "field" }, "describe a region's elements in 'layouts'")
+views.source =
+  by_data({ "source" }, "it takes addresses = true or -d, and an event such as mem-loads")
 
 return views

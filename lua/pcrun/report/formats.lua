@@ -33,6 +33,11 @@ local HELPERS = {
   counts = { "pcrun.report.text.counts", "rows" },
   perf_lines = { "pcrun.report.text.perf-lines", "lines" },
   abridge = { "pcrun.report.text.abridge", "names" },
+  captions = { "pcrun.report.text.captions", "of" },
+  origins = { "pcrun.report.text.captions", "origins" },
+  lanes = { "pcrun.report.text.lanes", "of" },
+  views = { "pcrun.profile.rows", "view_names" },
+  packed_calls = { "pcrun.report.text.calls", "packed" },
   calls = { "pcrun.report.text.calls", "tree" },
 
   columns = { "pcrun.report.text.columns", "write" },

@@ -18,9 +18,15 @@ local report = {}
 ---@field output string? a file
 ---@field stream "stdout"|"stderr"? where the report goes if no file is named
 ---@field append boolean? keep what the file already holds
+---@field saves pcrun.Result? what --save gets, where only a part of it is reported
 
-local OPTIONS =
-  { format = "string|function", output = "string", stream = "string", append = "boolean" }
+local OPTIONS = {
+  format = "string|function",
+  output = "string",
+  stream = "string",
+  append = "boolean",
+  saves = "table",
+}
 
 ---Results reported so far: one that is reported in two formats is saved once.
 local reported = setmetatable({}, { __mode = "k" })
@@ -117,7 +123,7 @@ function report.report(value, how)
     end
   end
   -- Saved first: a format that fails, or a closed pipe, must not cost the measurement.
-  local raise = try_to_save(results, run.save)
+  local raise = try_to_save(options.saves and { options.saves } or results, run.save)
   has_reported = true
 
   local path = run.output or options.output

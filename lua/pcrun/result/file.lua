@@ -38,17 +38,24 @@ end
 ---@param name string
 ---@return string
 local function read_all(stream, name)
-  local chunks = {}
-  repeat
-    local chunk, problem = stream:read(CHUNK)
-    if problem then
-      errors.raise("cannot read %s: %s", name, problem)
-    elseif chunk and not chunks[1] then
-      check_start(chunk, name)
-    end
-    chunks[#chunks + 1] = chunk
-  until not chunk
-  return table.concat(chunks)
+  local start, problem = stream:read(CHUNK)
+  check_start(start or "", name)
+  local rest = ""
+  if not problem then
+    rest, problem = stream:read "a"
+  end
+  if problem then
+    errors.raise("cannot read %s: %s", name, problem)
+  end
+  return (start or "") .. rest
+end
+
+---Takes a profile's tables out of the data, as it checks them.
+---@param data table
+---@return string?
+local function problem_in(data)
+  local storage = result.storage_of(data.kind)
+  return schema.problem(data) or storage and data[json.PACKED] and storage.load(data)
 end
 
 ---@param data any
@@ -57,14 +64,14 @@ end
 ---@return pcrun.Result
 local function checked(data, name, previous)
   local format = type(data) == "table" and data.format
-  if format ~= result.FORMAT then
+  if not result.is_format(format) then
     if type(format) == "string" and format:find "^pcrun/[1-9]%d*$" then
-      local advice = "%s is in the newer format %s; this pcrun reads %s, so upgrade it"
-      errors.raise(advice, name, format, result.FORMAT)
+      local advice = "%s is in the newer format %s; this pcrun reads up to %s, so upgrade it"
+      errors.raise(advice, name, format, result.PROFILE_FORMAT)
     end
     errors.raise('%s is not a pcrun result: it lacks "format": "%s"', name, result.FORMAT)
   end
-  local problem = schema.problem(data)
+  local problem = problem_in(data)
   if problem then
     errors.raise("%s is damaged: %s", name, problem)
   end
@@ -82,11 +89,12 @@ local function parse(source, name)
   local position = skip_space(source, 1)
   while position do
     local data, after, problem = json.decode(source, position)
-    -- A cut inside a number or a word leaves the parser a few bytes short of the end.
-    if problem and source:find("^[%w.+-]*%s*$", after) then
+    -- A cut inside a word is met at the line end that an editor has put after it.
+    if problem and (problem:find "too soon" or source:find("^[%w.+-]*%s+$", after - 1)) then
       errors.raise("%s is truncated: it ends in the middle of result %d", name, #results + 1)
     elseif problem then
-      errors.raise("%s is not valid JSON: %s", name, problem)
+      local _, line = source:sub(1, after - 1):gsub("\n", "")
+      errors.raise("%s is not valid JSON: %s, at line %d", name, problem, line + 1)
     end
     -- `jq --slurp` gathers the lines into a list.
     if type(data) ~= "table" or not data[1] then
@@ -134,8 +142,10 @@ end
 ---@param item pcrun.Result
 ---@return string?
 function file.problem(item)
+  local storage = result.storage_of(item.kind)
+  local is_sound = not schema.problem(storage and storage.outline(item) or item)
   -- Writing mends some faults, as when it leaves out an infinite bound.
-  return schema.problem(item) and schema.problem((json.decode(json.encode(item), 1)))
+  return not is_sound and problem_in((json.decode(json.encode(item), 1))) or nil
 end
 
 ---A result as a line of a file. An interval does not repeat the machine of the line before it.

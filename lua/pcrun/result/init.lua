@@ -6,7 +6,7 @@ local settings = require "pcrun.base.settings"
 local tables = require "pcrun.base.tables"
 
 ---@class pcrun.Result
----@field format string "pcrun/1"
+---@field format string "pcrun/1", or "pcrun/2" for a profile
 ---@field kind "count"|"bench"|"profile"
 ---@field cases pcrun.Case[]
 ---@field notes string[]
@@ -17,7 +17,8 @@ local tables = require "pcrun.base.tables"
 ---@field [string] any
 local Result = {}
 
-local result = { FORMAT = "pcrun/1", case = case.new }
+---A kind of result is saved in the oldest format that can hold it.
+local result = { FORMAT = "pcrun/1", PROFILE_FORMAT = "pcrun/2", case = case.new }
 
 ---The kinds of result, as messages name them.
 result.KINDS = {
@@ -36,6 +37,10 @@ end
 ---Gives the further methods of a kind of result; init.lua sets it.
 ---@type fun(kind: string): table<string, function>?
 result.methods_of = nil
+
+---Gives the module that keeps profiles' tables, if that is the kind; init.lua sets it.
+---@type fun(kind: string): table?
+result.storage_of = nil
 
 ---Results to report even if the run ends in an error first, as it does when a gate fails.
 ---@type pcrun.Result[]
@@ -81,7 +86,39 @@ function metatable.__index(self, key)
     return method
   end
   method = (result.methods_of(rawget(self, "kind")) or {})[key]
-  return type(method) == "function" and errors.public(method) or nil
+  if type(method) == "function" then
+    return errors.public(method)
+  end
+  local storage = result.storage_of(rawget(self, "kind"))
+  return storage and storage.field(self, key)
+end
+
+function metatable.__pairs(self)
+  local storage = result.storage_of(self.kind)
+  if not storage then
+    return next, self
+  end
+  local fields = storage.own_fields(self)
+  for _, key in ipairs(storage.DERIVED) do
+    fields[key] = self[key]
+  end
+  return next, fields
+end
+
+---What a file holds of a result.
+---@param item pcrun.Result
+---@return table
+function result.saved(item)
+  local storage = result.storage_of(item.kind)
+  return storage and storage.saved(item) or item
+end
+
+metatable.__saved = result.saved
+
+---@param format any
+---@return boolean
+function result.is_format(format)
+  return format == result.FORMAT or format == result.PROFILE_FORMAT
 end
 
 function metatable.__tostring(self)
@@ -114,7 +151,7 @@ end
 ---@return pcrun.Result
 function result.new(fields)
   local run = settings.get()
-  fields.format = result.FORMAT
+  fields.format = fields.format or result.FORMAT
   fields.kind = fields.kind or "count"
   fields.version = require("pcrun.core").version
   fields.date = fields.date or os.date "!%Y-%m-%dT%H:%M:%SZ"
@@ -140,7 +177,7 @@ function result.of(value)
   elseif result.is(value) then
     return value
   end
-  return type(value) == "table" and value.format == result.FORMAT and result.adopt(value) or nil
+  return type(value) == "table" and result.is_format(value.format) and result.adopt(value) or nil
 end
 
 ---@param value any a result, a case, or a list of either

@@ -1,5 +1,6 @@
 -- Checks that a loaded result has what methods, views and formats index without looking.
 
+local json = require "pcrun.base.json"
 local tables = require "pcrun.base.tables"
 
 local schema = {}
@@ -150,6 +151,7 @@ local RESULT = object({ kind = text }, {
 
 local FIGURES = { samples = whole, weight = number, share = number }
 local ROW = { object = text, symbol = text, latency = number, total = object(FIGURES) }
+local TRIGGER = { unit = text, carries = list(whole) }
 local COLUMN =
   { formula = text, unit = text, scale = number, trigger = whole, operands = object {} }
 
@@ -160,25 +162,33 @@ local PROFILE = object({
   throttled = whole,
   dropped = whole,
   cases = list(object({}, { values = list(object({}, { raw = number, unread = text })) })),
-  triggers = list(object({ name = text, samples = whole, weight = number }, { unit = text })),
+  triggers = list(object({ name = text, samples = whole, weight = number }, TRIGGER)),
   columns = list(object({ name = text }, COLUMN, needs("formula", "operands"))),
-  frames = list(
-    object({ name = text, object = text }, { file = text, line = whole }, needs("file", "line"))
-  ),
-  threads = list(object { name = text, pid = whole, tid = whole }),
-  lines = list(object(tables.merge({ name = text, file = text, line = whole }, FIGURES), ROW)),
 }, {
   on = text,
+  only = text,
+  by_view = list(text, 1),
   skipped = number,
   baseline = object { samples = number, weight = number, lost = number, throttled = number },
 })
 
+local PLACE = { file = text, line = whole, defined_in = text }
+
+---A pcrun/1 profile has these lists in place of tables.
+local LISTS = object {
+  frames = list(object({ name = text, object = text }, PLACE, needs("file", "line"))),
+  threads = list(object({ name = text, pid = whole, tid = whole }, { program = text })),
+  lines = list(object(tables.merge({ name = text, file = text, line = whole }, FIGURES), ROW)),
+}
+
 ---A row of the difference between two profiles.
-local CHANGED_ROW = object(tables.merge({
-  object = text,
-  baseline = object(FIGURES),
-  change = object({ weight = number, verdict = text }, { ratio = number }),
-}, FIGURES))
+local CHANGED_ROW = object(
+  tables.merge({
+    baseline = object(FIGURES),
+    change = object({ weight = number, verdict = text }, { ratio = number }),
+  }, FIGURES),
+  { object = text, by = list(object { name = text }) }
+)
 
 ---A metric's operands are other columns, which do not depend on it in turn.
 ---@param columns table[]
@@ -232,14 +242,17 @@ local function aggregates_of(profile)
   }, { latency = number, region = text, field = text, source = text }, needs("field", "region"))
   local values = list(object {}, shown)
   local row = object(tables.merge({ values = values }, FIGURES), ROW)
-  return object {
+  local functions = list(profile.baseline and CHANGED_ROW or row)
+  local has_tables = profile[json.PACKED] ~= nil
+  return object({
+    [json.PACKED] = has_tables and object {} or nil,
     on = profile.triggers[1] and text,
     cases = list(has_raw),
     columns = list(operands_in(columns)),
-    stacks = list(stack),
-    functions = list(profile.baseline and CHANGED_ROW or row),
+    stacks = not has_tables and list(stack) or nil,
+    functions = (profile.baseline or not has_tables) and functions or nil,
     timeline = list(object { case = whole, time = number, samples = whole, values = values }),
-  }
+  }, { functions = functions })
 end
 
 ---@param data table
@@ -247,7 +260,7 @@ end
 function schema.problem(data)
   local problem = RESULT(data)
   if not problem and data.kind == "profile" then
-    problem = PROFILE(data) or aggregates_of(data)(data)
+    problem = PROFILE(data) or data[json.PACKED] == nil and LISTS(data) or aggregates_of(data)(data)
   end
   return problem and problem:sub(2)
 end

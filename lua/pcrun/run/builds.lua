@@ -165,15 +165,16 @@ end
 ---@param subject pcrun.Subject
 ---@param module string whose `work` measures it
 ---@param wanted pcrun.Separation
+---@param ... any for `work`
 ---@return any value nothing if it is to be measured here
-function builds.measure(call, subject, module, wanted)
+function builds.measure(call, subject, module, wanted, ...)
   local workloads = { subject:workload() }
   for _, other in ipairs(subject.beside) do
     table.insert(workloads, other.made or other.bound)
   end
   if builds.choose(workloads, call.options, wanted)[workloads[1]] then
     local there <close> = builds.worker(workloads[1])
-    return builds.work(there, call, subject, module)
+    return builds.work(there, call, subject, module, ...)
   end
 end
 

@@ -19,7 +19,16 @@ local per_unit = require("pcrun.result.case").per
 
 local diff = {}
 
-local OPTIONS = { threshold = "string|number", fail_if = "string|table" }
+local OF_PROFILES = {
+  by = "string|table",
+  on = "string",
+  symbol = "string",
+  program = "string",
+  thread = "string|number",
+  from = "string",
+  to = "string",
+}
+local OPTIONS = tables.merge({ threshold = "string|number", fail_if = "string|table" }, OF_PROFILES)
 
 local UNPAIRED = "unpaired: the two were measured at different times, so whatever else changed on "
   .. "the machine is in the difference too; pc.bench and pcrun bench compare side by side"
@@ -295,7 +304,7 @@ end
 ---Also `pc.diff { old, new, option = ... }`.
 ---@param old pcrun.Result|pcrun.Result[]|string
 ---@param new pcrun.Result|pcrun.Result[]|string?
----@param options { threshold: string|number?, fail_if: string|string[]? }?
+---@param options { threshold: string|number?, fail_if: string|string[]?, [string]: any }?
 ---@return pcrun.Result
 function diff.diff(old, new, options)
   if new == nil and type(old) == "table" and #old == 2 then
@@ -314,7 +323,20 @@ function diff.diff(old, new, options)
     if #before + #after > 2 or gates[1] then
       errors.raise "profiles are compared one with one, and take no gates"
     end
-    return require("pcrun.profile.diff").diff(before[1] --[[@as any]], after[1] --[[@as any]])
+    return require("pcrun.profile.diff").diff(
+      before[1] --[[@as any]],
+      after[1] --[[@as any]],
+      options
+    )
+  end
+  for _, name in ipairs(tables.keys(OF_PROFILES)) do
+    if options[name] then
+      errors.raise(
+        "%s is for profiles, not %s",
+        errors.option(name),
+        result.KINDS[before[1].kind].noun
+      )
+    end
   end
   local threshold = share.check("threshold", options.threshold or policy.THRESHOLD)
   local compared = diff_cases(before, after, threshold)

@@ -146,7 +146,8 @@ function Build:library()
     endings[index] = (".%d.o"):format(index)
   end
   table.insert(endings, ".so")
-  return cache.build(words, compiler.path, endings, function(stem)
+  local name = self.sources[1].path:match("[^/]*$"):gsub("(.)%.[^.]*$", "%1")
+  return cache.build(words, compiler.path, name, endings, function(stem)
     return self:make(stem)
   end)
 end

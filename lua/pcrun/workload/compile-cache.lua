@@ -8,6 +8,8 @@ local tables = require "pcrun.base.tables"
 
 local cache = {}
 
+local LONGEST_NAME = 32
+
 local PRIVATE = tonumber("700", 8)
 local OTHERS_MAY_WRITE = tonumber("022", 8)
 
@@ -172,17 +174,27 @@ local function read_manifest(manifest)
   return read and { read = lines(read), watched = lines(watched) }
 end
 
+---The loader copies a library's path to the heap, so a longer one would move a workload's data.
+---@param folder string
+---@param name string
+---@return string stem of one length, whatever the name
+local function stem_of(folder, name)
+  name = name:sub(1, LONGEST_NAME)
+  return ("%s%s/%s"):format(folder, ("-"):rep(LONGEST_NAME - #name), name)
+end
+
 ---The files that these words build from their inputs as they are now.
 ---@param words string[]
 ---@param compiler string
+---@param name string of the files, which profiles show
 ---@param endings string[] one for each file
 ---@param make fun(stem: string): pcrun.BuildInputs
 ---@return string stem their path, less the ending
-function cache.build(words, compiler, endings, make)
+function cache.build(words, compiler, name, endings, make)
   local folder, recipe = root(), recipe_of(words, compiler)
   local manifest = ("%s/%s.inputs"):format(folder, recipe)
   local inputs = read_manifest(manifest)
-  local stem = inputs and folder .. "/" .. digest_of(recipe, inputs)
+  local stem = inputs and stem_of(folder .. "/" .. digest_of(recipe, inputs), name)
   local function is_missing(ending)
     return not core.file_status(stem .. ending)
   end
@@ -202,6 +214,8 @@ function cache.build(words, compiler, endings, make)
     -- It may be an output, such as a link map, or an input that came too late. Never reuse this.
     stem = ("%s.%d"):format(stem, began)
   end
+  stem = stem_of(stem, name)
+  make_folders(stem:match "^(.*)/")
   for _, ending in ipairs(endings) do
     publish(scratch .. ending, stem .. ending)
   end

@@ -2,6 +2,7 @@
 
 #include "core/job/job.h"
 #include "core/job/prefault.h"
+#include "core/runner.h"
 
 #include <string.h>
 
@@ -25,7 +26,7 @@ static void setup_call(pcrun_context *context)
     pc_prefault_code((uintptr_t)((const struct pc_call *)context->state)->function);
 }
 
-static void run_checked(struct pc_job *job, const struct pc_call *call, uint64_t n)
+PC_RUNNER static void run_checked(struct pc_job *job, const struct pc_call *call, uint64_t n)
 {
     const int64_t *i = call->integers;
     while (n--) {
@@ -35,7 +36,7 @@ static void run_checked(struct pc_job *job, const struct pc_call *call, uint64_t
     }
 }
 
-static void run_call(pcrun_context *context, uint64_t n)
+PC_RUNNER static void run_call(pcrun_context *context, uint64_t n)
 {
     const struct pc_call *call = context->state;
     const int64_t *i = call->integers;

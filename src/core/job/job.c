@@ -6,10 +6,11 @@
 #include "core/job/latency.h"
 #include "core/job/prefault.h"
 #include "core/regions.h"
+#include "core/runner.h"
 
 #include <gnu/libc-version.h>
 
-static void run_cold(pcrun_context *context, uint64_t n)
+PC_RUNNER static void run_cold(pcrun_context *context, uint64_t n)
 {
     const struct pc_job *job = (struct pc_job *)context;
     while (n-- && !job->failed) {
@@ -76,7 +77,7 @@ void pc_job_run_alone(struct pc_job *job, uint64_t n)
     leave(job, outside);
 }
 
-void pc_measure_alone(struct pc_meter *meter, struct pc_job *job, uint64_t n)
+PC_RUNNER void pc_measure_alone(struct pc_meter *meter, struct pc_job *job, uint64_t n)
 {
     meter->words[PC_METER_MEASURES]++;
     struct outside outside = enter(job);

@@ -4,6 +4,7 @@
 #include "core/job/crash.h"
 #include "core/job/evictor.h"
 #include "core/job/guard.h"
+#include "core/runner.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -75,7 +76,7 @@ static uint64_t time_counted(const struct pc_meter *meter)
     return 0;
 }
 
-static void run_member(struct pc_job *job, struct pc_meter *meter, uint64_t n)
+PC_RUNNER static void run_member(struct pc_job *job, struct pc_meter *meter, uint64_t n)
 {
     struct member *member = (struct member *)job;
     struct pc_team *team = member->team;

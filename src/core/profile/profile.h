@@ -1,91 +1,135 @@
-/* A profile as it is gathered. It takes records in time order, and keeps sums and raw samples. */
+/* The tables of a profile, whatever it came from. A row refers to others by their numbers, with 0
+ * for none, and only to rows that came before it. */
 #ifndef PC_CORE_PROFILE_PROFILE_H
 #define PC_CORE_PROFILE_PROFILE_H
 
-#include "core/profile/data.h"
-#include "core/profile/stacks.h"
-#include "core/profile/store.h"
-#include "core/profile/timeline.h"
+#include "core/profile/samples.h"
+#include "core/table.h"
 
-enum { PC_MOST_TRIGGERS = 16, PC_MOST_MEMBERS = 64 };
-
-/* Where a column's delta comes from, if not from a position in the sample's group. */
-enum { PC_FROM_NOWHERE = -1, PC_FROM_PERIOD = -2, PC_FROM_CLOCK = -3 };
-
-/* One descriptor that takes samples. */
-struct pc_stream {
-    uint64_t id;
-    struct pc_sample_layout layout;
-    uint64_t period; /* unless each sample has its own */
-    uint8_t trigger;
-    int16_t origins[PC_MOST_COLUMNS];
+enum pc_profile_table {
+    PC_TEXTS,
+    PC_OBJECTS,
+    PC_FUNCTIONS,
+    PC_FRAMES,
+    PC_LOCATIONS,
+    PC_STACKS,
+    PC_THREADS,
+    PC_SUMS,
+    PC_PROFILE_TABLES,
 };
 
-struct pc_profile_options {
-    size_t columns;
-    size_t memory;      /* for raw samples */
-    size_t most_stacks; /* past this many, samples lose their callers */
-    size_t longest_chain;
-    uint64_t slice_length;
-    size_t most_slices;
-    uint32_t own_pid;
-    bool unwind, keep_registers;
-    struct pc_symbols_options symbols;
+struct pc_object_row {
+    uint32_t path, build_id; /* texts */
 };
 
-struct pc_bucket_key {
-    struct pc_node leaf;
-    struct pc_data_place data;
+struct pc_function_row {
+    uint32_t name, defined_in; /* texts; the second tells apart static functions of one name */
+    uint32_t object;
+    uint32_t padding;
+};
+
+/* A line of a function. */
+struct pc_frame_row {
+    uint32_t function;
+    uint32_t file; /* a text */
+    uint32_t line;
+    uint32_t inlined_at; /* a frame; none in the function that holds the instruction */
+};
+
+/* An instruction. Both of its distances are 0 if it is known only by its line. */
+struct pc_location_row {
+    uint64_t offset; /* in its object */
+    uint32_t within; /* its distance from the start of its function */
+    uint32_t frame;  /* the innermost */
+};
+
+struct pc_stack_row {
+    uint32_t location;
+    uint32_t callers; /* a stack */
+};
+
+struct pc_thread_row {
+    uint32_t pid, tid;
+    uint32_t name, program; /* texts */
+};
+
+/* The sampled location is not in the table of stacks: those are many times as numerous as their
+ * callers, and to look one up would mostly miss the cache. */
+struct pc_sum_key {
+    struct pc_stack_row stack;
     uint32_t thread;
-    uint16_t trigger, source;
+    uint32_t case_number;
+    uint32_t trigger;               /* from 1; with 0, trigger N weighs what column N counted */
+    uint32_t region, field, source; /* texts */
 };
 
-/* The sums of the samples that share a key. A slice of the timeline is laid out as `sums` is. */
-enum { PC_SUM_SAMPLES, PC_SUM_WEIGHT, PC_SUM_LATENCY, PC_SUM_COLUMNS };
-struct pc_bucket {
-    struct pc_bucket_key key;
-    uint64_t sums[];
-};
+enum { PC_FIGURE_SAMPLES, PC_FIGURE_WEIGHT, PC_FIGURE_LATENCY, PC_FIGURE_COLUMNS };
 
-struct pc_profile_counts {
-    uint64_t samples;
-    uint64_t lost_records;     /* as the rings report them, whatever their kind */
-    uint64_t lost_in_hardware; /* samples that never reached a ring */
-    uint64_t throttled;
-    uint64_t malformed;
-    uint64_t without_callers; /* because of `most_stacks` */
+/* All the samples that share a key, whether or not they are kept. */
+struct pc_sum_row {
+    struct pc_sum_key key;
+    uint64_t figures[]; /* those above, then one for each column */
 };
 
 struct pc_profile {
-    struct pc_profile_options options;
-    uint8_t owners[PC_MOST_COLUMNS]; /* the trigger whose samples give a column's timeline */
-    struct pc_profile_counts counts;
-    bool out_of_memory;
-
-    struct pc_symbols *symbols;
-    struct pc_table texts;
-    struct pc_table streams, instances, buckets;
-    struct pc_spaces spaces;
-    struct pc_stacks stacks;
-    struct pc_data data;
-    struct pc_timeline timeline;
-    struct pc_store *store;
-
-    bool has_begun;
-    uint64_t began;                    /* on the clock */
-    uint64_t unspent;                  /* the clock's reading less the time measured */
-    uint64_t latest[PC_MOST_TRIGGERS]; /* the measured time of each trigger's last sample */
+    size_t columns;
+    struct pc_table tables[PC_PROFILE_TABLES];
+    struct pc_samples samples;
+    bool is_slice; /* it has its own sums and samples, and borrows the other tables */
 };
 
-/* Returns NULL when memory runs out. Later failures set `out_of_memory`. */
-struct pc_profile *pc_profile_new(const struct pc_profile_options *options);
+void pc_profile_init(struct pc_profile *profile, size_t columns, size_t most_sample_bytes);
 void pc_profile_free(struct pc_profile *profile);
 
-void pc_profile_add_stream(struct pc_profile *profile, const struct pc_stream *stream);
-void pc_profile_add_mapping(struct pc_profile *profile, const struct pc_mapping_record *record);
-void pc_profile_add_name(struct pc_profile *profile, const struct pc_name_record *record);
+/* What a sample adds to its sum. There is room for PC_FIGURE_COLUMNS + PC_MOST_COLUMNS. */
+void pc_sample_figures(const struct pc_sample_row *sample, size_t columns, uint64_t *figures);
 
-/* Takes a struct pc_profile, and a record from pc_record_at. */
-void pc_profile_consume(void *context, const struct perf_event_header *record);
+/* Returns the sum's number, or 0 when memory runs out. */
+uint32_t pc_profile_add_figures(struct pc_profile *profile, const struct pc_sum_key *key,
+                                const uint64_t *figures);
+
+static inline const void *pc_profile_row(const struct pc_profile *profile,
+                                         enum pc_profile_table table, uint32_t number)
+{
+    return pc_table_item(&profile->tables[table], number);
+}
+
+static inline const struct pc_frame_row *pc_frame(const struct pc_profile *profile, uint32_t number)
+{
+    return pc_profile_row(profile, PC_FRAMES, number);
+}
+
+static inline uint32_t pc_innermost_frame(const struct pc_profile *profile, uint32_t location)
+{
+    return ((const struct pc_location_row *)pc_profile_row(profile, PC_LOCATIONS, location))->frame;
+}
+
+/* The frame of the function that holds the instruction. */
+static inline uint32_t pc_outermost_frame(const struct pc_profile *profile, uint32_t frame)
+{
+    while (pc_frame(profile, frame)->inlined_at)
+        frame = pc_frame(profile, frame)->inlined_at;
+    return frame;
+}
+
+/* NULL above the outermost caller. */
+static inline const struct pc_stack_row *pc_callers(const struct pc_profile *profile,
+                                                    const struct pc_stack_row *stack)
+{
+    return stack->callers ? pc_profile_row(profile, PC_STACKS, stack->callers) : NULL;
+}
+
+static inline bool pc_is_of_trigger(const struct pc_sum_key *key, uint32_t trigger)
+{
+    return key->trigger == trigger || key->trigger == 0;
+}
+
+static inline uint64_t pc_weight(const struct pc_profile *profile, const struct pc_sum_key *key,
+                                 const uint64_t *figures, uint32_t trigger)
+{
+    if (key->trigger)
+        return figures[PC_FIGURE_WEIGHT];
+    return trigger <= profile->columns ? figures[PC_FIGURE_COLUMNS + trigger - 1] : 0;
+}
 
 #endif

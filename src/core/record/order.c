@@ -21,7 +21,7 @@ static bool look_ahead(struct pc_order *order, struct pc_batch *batch)
     size_t left = batch->size - batch->position;
     const struct perf_event_header *record = pc_record_at(current(batch), left);
     if (record)
-        batch->time = pc_record_time(record);
+        batch->time = pc_decode_time(order->decoder, record);
     else if (left > 0)
         order->malformed++;
     return record != NULL;
@@ -77,14 +77,17 @@ bool pc_order_add(struct pc_order *order, struct pc_batch *batch)
 }
 
 void pc_order_release(struct pc_order *order, uint64_t horizon,
-                      void (*consume)(void *context, const struct perf_event_header *record),
-                      void *context)
+                      void (*consume)(void *context, const struct pc_record *record), void *context)
 {
     while (order->count > 0 && order->heap[0]->time <= horizon) {
         struct pc_batch *batch = order->heap[0];
-        const struct perf_event_header *record = current(batch);
-        consume(context, record);
-        batch->position += record->size;
+        const struct perf_event_header *header = current(batch);
+        struct pc_record record;
+        if (pc_decode(order->decoder, header, &record))
+            consume(context, &record);
+        else
+            order->malformed++;
+        batch->position += header->size;
         bool spent = !look_ahead(order, batch);
         if (spent)
             order->heap[0] = order->heap[--order->count];

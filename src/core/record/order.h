@@ -2,7 +2,7 @@
 #ifndef PC_CORE_RECORD_ORDER_H
 #define PC_CORE_RECORD_ORDER_H
 
-#include "core/record/record.h"
+#include "core/record/decoder.h"
 
 /* Consecutive records of one ring. */
 struct pc_batch {
@@ -14,10 +14,11 @@ struct pc_batch {
 };
 
 struct pc_order {
+    const struct pc_decoder *decoder;
     struct pc_batch **heap;
     size_t count, capacity;
     uint64_t arrivals;
-    uint64_t malformed; /* batches that were abandoned at a broken record */
+    uint64_t malformed; /* records; one that is not whole takes the rest of its batch with it */
 };
 
 struct pc_batch *pc_batch_new(size_t size);
@@ -25,9 +26,9 @@ struct pc_batch *pc_batch_new(size_t size);
 /* Takes the batch over. Returns false when memory runs out. */
 bool pc_order_add(struct pc_order *order, struct pc_batch *batch);
 
-/* Hands over, oldest first, every record up to `horizon`. */
+/* Decodes and hands over, oldest first, every record up to `horizon`. */
 void pc_order_release(struct pc_order *order, uint64_t horizon,
-                      void (*consume)(void *context, const struct perf_event_header *record),
+                      void (*consume)(void *context, const struct pc_record *record),
                       void *context);
 
 void pc_order_free(struct pc_order *order);

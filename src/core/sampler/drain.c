@@ -32,9 +32,9 @@ struct delivery {
 };
 
 struct pc_drain {
-    struct pc_profile *profile;
+    struct pc_collector *collector;
     struct pc_order order;
-    pthread_mutex_t profile_lock; /* for those two */
+    pthread_mutex_t collector_lock; /* for those two */
 
     struct pc_ring *rings;
     size_t ring_count;
@@ -120,18 +120,17 @@ static void *run_copier(void *argument)
 
 static void sort_and_add(struct pc_drain *drain, const struct delivery *delivery, bool flush)
 {
-    struct pc_profile *profile = drain->profile;
-    pthread_mutex_lock(&drain->profile_lock);
-    profile->out_of_memory |= delivery->out_of_memory;
+    struct pc_collector *collector = drain->collector;
+    pthread_mutex_lock(&drain->collector_lock);
+    collector->out_of_memory |= delivery->out_of_memory;
     for (struct pc_batch *batch = delivery->first, *next = NULL; batch; batch = next) {
         next = batch->next;
-        profile->out_of_memory |= !pc_order_add(&drain->order, batch);
+        collector->out_of_memory |= !pc_order_add(&drain->order, batch);
     }
-    pc_order_release(&drain->order, flush ? UINT64_MAX : delivery->horizon, pc_profile_consume,
-                     profile);
-    profile->counts.malformed += drain->order.malformed;
+    pc_order_release(&drain->order, flush ? UINT64_MAX : delivery->horizon, pc_collect, collector);
+    collector->counts.malformed += drain->order.malformed;
     drain->order.malformed = 0;
-    pthread_mutex_unlock(&drain->profile_lock);
+    pthread_mutex_unlock(&drain->collector_lock);
 }
 
 static void *run_sorter(void *argument)
@@ -186,15 +185,16 @@ static int start_thread(struct pc_drain *drain, void *(*run)(void *), const char
     return 0;
 }
 
-struct pc_drain *pc_drain_new(struct pc_profile *profile)
+struct pc_drain *pc_drain_new(struct pc_collector *collector, const struct pc_decoder *decoder)
 {
     struct pc_drain *drain = malloc(sizeof *drain);
     if (!drain)
         return NULL;
     *drain =
-        (struct pc_drain){.profile = profile,
+        (struct pc_drain){.collector = collector,
+                          .order = {.decoder = decoder},
                           .wait_ms = LONGEST_WAIT_MS,
-                          .profile_lock = PTHREAD_MUTEX_INITIALIZER,
+                          .collector_lock = PTHREAD_MUTEX_INITIALIZER,
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .changed = PTHREAD_COND_INITIALIZER,
                           .bell = pc_descriptor_set_aside(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))};
@@ -244,12 +244,12 @@ void pc_drain_borrow(struct pc_drain *drain)
     while (drain->flushes_done != flush)
         pthread_cond_wait(&drain->changed, &drain->lock);
     pthread_mutex_unlock(&drain->lock);
-    pthread_mutex_lock(&drain->profile_lock);
+    pthread_mutex_lock(&drain->collector_lock);
 }
 
 void pc_drain_return(struct pc_drain *drain)
 {
-    pthread_mutex_unlock(&drain->profile_lock);
+    pthread_mutex_unlock(&drain->collector_lock);
 }
 
 uint64_t pc_drain_cpu_time(const struct pc_drain *drain)

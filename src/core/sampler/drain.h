@@ -1,18 +1,19 @@
 /*
- * Two threads between the rings and the profile. One only copies, so that the rings stay empty
+ * Two threads between the rings and the collector. One only copies, so that the rings stay empty
  * while the other is busy reading a binary or unwinding.
  */
 #ifndef PC_CORE_SAMPLER_DRAIN_H
 #define PC_CORE_SAMPLER_DRAIN_H
 
-#include "core/profile/profile.h"
+#include "core/collector/collector.h"
+#include "core/record/decoder.h"
 #include "core/record/ring.h"
 
 struct pc_drain;
 
 /* Create it before any event is opened, and its threads inherit none. They wait for pc_drain_begin,
- * and until then the caller may use the profile. Returns null, with errno set, on failure. */
-struct pc_drain *pc_drain_new(struct pc_profile *profile);
+ * and until then the caller may change the other two. Returns null, with errno set, on failure. */
+struct pc_drain *pc_drain_new(struct pc_collector *collector, const struct pc_decoder *decoder);
 
 /* The rings must outlive the drain. Returns 0 or an errno value. */
 int pc_drain_begin(struct pc_drain *drain, struct pc_ring *rings, size_t count);
@@ -20,7 +21,7 @@ int pc_drain_begin(struct pc_drain *drain, struct pc_ring *rings, size_t count);
 /* Asks for the rings to be emptied soon. */
 void pc_drain_wake(struct pc_drain *drain);
 
-/* Waits until the profile has everything that is in the rings, and lends it to the caller. */
+/* Waits until the collector has everything that is in the rings, and lends it to the caller. */
 void pc_drain_borrow(struct pc_drain *drain);
 void pc_drain_return(struct pc_drain *drain);
 

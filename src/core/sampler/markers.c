@@ -16,13 +16,9 @@ void pc_markers_open_window(struct pc_markers *markers)
     pthread_mutex_lock(&markers->lock);
     if (markers->open_windows++ == 0) {
         markers->opened_at = pc_now();
-        struct {
-            struct perf_event_header header;
-            uint64_t unspent;
-            struct pc_record_trailer trailer;
-        } record = {{.type = PC_RECORD_RESUME, .size = sizeof record},
-                    markers->opened_at - markers->measured,
-                    {.time = markers->opened_at}};
+        struct pc_resume_marker record = {{.type = PC_RECORD_RESUME, .size = sizeof record},
+                                          markers->opened_at,
+                                          markers->opened_at - markers->measured};
         put(markers, &record.header);
     }
     pthread_mutex_unlock(&markers->lock);
@@ -40,11 +36,8 @@ void pc_markers_region(void *context, const struct pc_region *region)
 {
     struct pc_markers *markers = context;
     pthread_mutex_lock(&markers->lock);
-    struct {
-        struct perf_event_header header;
-        struct pc_region region;
-        struct pc_record_trailer trailer;
-    } record = {{.type = PC_RECORD_REGION, .size = sizeof record}, *region, {.time = pc_now()}};
+    struct pc_region_marker record = {
+        {.type = PC_RECORD_REGION, .size = sizeof record}, pc_now(), *region};
     put(markers, &record.header);
     pthread_mutex_unlock(&markers->lock);
 }

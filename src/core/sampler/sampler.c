@@ -9,6 +9,10 @@
 
 enum { MARKER_BYTES = 512 << 10 };
 
+#define ALWAYS_SAMPLED                                                                             \
+    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |                \
+     PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)
+
 /* A source that counts nothing: its window is when its thread's leaders are enabled. */
 struct gate {
     struct pc_source source;
@@ -16,17 +20,18 @@ struct gate {
     int thread;
 };
 
-struct pc_sampler *pc_sampler_new(const struct pc_profile_options *options)
+struct pc_sampler *pc_sampler_new(const struct pc_collector_options *options)
 {
     struct pc_sampler *sampler = calloc(1, sizeof *sampler);
     if (!sampler)
         return NULL;
     sampler->owner = getpid();
-    sampler->profile = pc_profile_new(options);
-    sampler->drain = sampler->profile ? pc_drain_new(sampler->profile) : NULL;
+    sampler->collector = pc_collector_new(options);
+    sampler->drain =
+        sampler->collector ? pc_drain_new(sampler->collector, &sampler->decoder) : NULL;
     if (!sampler->drain) {
         int error = errno;
-        pc_profile_free(sampler->profile);
+        pc_collector_free(sampler->collector);
         free(sampler);
         errno = error;
         return NULL;
@@ -54,7 +59,8 @@ void pc_sampler_free(struct pc_sampler *sampler)
     unmap_rings(sampler);
     pc_sampler_keep(sampler, 0);
     free(sampler->descriptors);
-    pc_profile_free(sampler->profile);
+    pc_decoder_free(&sampler->decoder);
+    pc_collector_free(sampler->collector);
     free(sampler);
 }
 
@@ -76,7 +82,7 @@ int pc_sampler_open(struct pc_sampler *sampler, struct perf_event_attr attr,
 {
     int leader_fd = leader ? leader->fd : -1;
     attr.size = sizeof attr;
-    attr.sample_type |= PC_SAMPLE_ALWAYS;
+    attr.sample_type |= ALWAYS_SAMPLED;
     attr.sample_id_all = 1;
     attr.use_clockid = 1;
     attr.clockid = CLOCK_MONOTONIC;
@@ -96,11 +102,12 @@ int pc_sampler_open(struct pc_sampler *sampler, struct perf_event_attr attr,
         .fd = fd,
         .switched_by = PC_NEVER_SWITCHED,
         .awaits_exec = attr.enable_on_exec,
-        .stream = {.layout = {attr.sample_type, attr.read_format, attr.sample_regs_user},
-                   .period = attr.sample_type & PERF_SAMPLE_PERIOD ? 0 : attr.sample_period},
+        .counts_lost = attr.read_format & PC_FORMAT_LOST,
     };
-    if (ioctl(fd, PERF_EVENT_IOC_ID, &descriptor.stream.id) != 0) {
-        int error = errno;
+    int error = ioctl(fd, PERF_EVENT_IOC_ID, &descriptor.id) == 0 ? 0 : errno;
+    if (!error && !pc_decoder_add_event(&sampler->decoder, &attr, descriptor.id))
+        error = ENOMEM;
+    if (error) {
         pc_descriptor_close(fd);
         return error;
     }
@@ -112,7 +119,7 @@ void pc_sampler_keep(struct pc_sampler *sampler, size_t count)
 {
     while (sampler->descriptor_count > count) {
         const struct pc_descriptor *last = &sampler->descriptors[--sampler->descriptor_count];
-        pc_perf_close(last->fd, last->stream.id);
+        pc_perf_close(last->fd, last->id);
     }
 }
 
@@ -205,12 +212,11 @@ int pc_sampler_read(const struct pc_descriptor *leader, struct pc_reading *readi
 {
     enum { COUNT, ENABLED, RUNNING, VALUES };
     uint64_t words[VALUES + (2 * PC_MOST_MEMBERS)];
-    if (!pc_perf_is_event(leader->fd, leader->stream.id))
+    if (!pc_perf_is_event(leader->fd, leader->id))
         return EBADF;
     ssize_t size = read(leader->fd, words, sizeof words);
     if (size <= 0)
         return size < 0 ? errno : ENODATA;
-    bool has_lost = leader->stream.layout.read_format & PC_FORMAT_LOST;
     *reading = (struct pc_reading){
         .enabled = words[ENABLED], .running = words[RUNNING], .count = words[COUNT]};
     if (reading->count > PC_MOST_MEMBERS)
@@ -218,7 +224,7 @@ int pc_sampler_read(const struct pc_descriptor *leader, struct pc_reading *readi
     const uint64_t *word = words + VALUES;
     for (size_t i = 0; i < reading->count; i++) {
         reading->values[i] = *word++;
-        reading->lost[i] = has_lost ? *word++ : 0;
+        reading->lost[i] = leader->counts_lost ? *word++ : 0;
     }
     return 0;
 }
@@ -231,12 +237,9 @@ bool pc_sampler_was_full(const struct pc_sampler *sampler)
     return false;
 }
 
-struct pc_summary *pc_sampler_summarise(struct pc_sampler *sampler)
+void pc_sampler_borrow(struct pc_sampler *sampler)
 {
     pc_drain_borrow(sampler->drain);
     /* The timeline must reach the end, however early the last sample came. */
-    pc_timeline_at(&sampler->profile->timeline, sampler->markers.measured);
-    struct pc_summary *summary = pc_summary_new(sampler->profile);
-    pc_drain_return(sampler->drain);
-    return summary;
+    pc_timeline_at(&sampler->collector->timeline, sampler->markers.measured);
 }

@@ -5,8 +5,8 @@
 #ifndef PC_CORE_SAMPLER_SAMPLER_H
 #define PC_CORE_SAMPLER_SAMPLER_H
 
+#include "core/collector/collector.h"
 #include "core/perf.h"
-#include "core/profile/summary.h"
 #include "core/sampler/markers.h"
 #include "core/source/meter.h"
 
@@ -18,12 +18,14 @@ struct pc_descriptor {
     int fd;
     int switched_by; /* a job's thread, from 1; 0 is the meter itself */
     bool awaits_exec;
-    struct pc_stream stream;
+    bool counts_lost;
+    uint64_t id;
 };
 
 struct pc_sampler {
     struct pc_meter meter;
-    struct pc_profile *profile;
+    struct pc_decoder decoder;
+    struct pc_collector *collector;
     struct pc_drain *drain;
     struct pc_markers markers;
     struct pc_region_watcher watcher;
@@ -42,7 +44,7 @@ struct pc_reading {
 };
 
 /* Returns null, with errno set, on failure. */
-struct pc_sampler *pc_sampler_new(const struct pc_profile_options *options);
+struct pc_sampler *pc_sampler_new(const struct pc_collector_options *options);
 void pc_sampler_free(struct pc_sampler *sampler);
 
 /* The rest return 0 or an errno value, and name a descriptor by its index. */
@@ -65,10 +67,10 @@ int pc_sampler_begin(struct pc_sampler *sampler, size_t threads, bool watches_re
 
 int pc_sampler_read(const struct pc_descriptor *leader, struct pc_reading *reading);
 
-/* Whether any of the kernel's rings can have turned a record away, as of the last summary. */
+/* Whether any of the kernel's rings can have turned a record away, as of the last borrowing. */
 bool pc_sampler_was_full(const struct pc_sampler *sampler);
 
-/* Everything sampled so far; or null when memory runs out. */
-struct pc_summary *pc_sampler_summarise(struct pc_sampler *sampler);
+/* Brings the collector up to date, and keeps it still until pc_drain_return. */
+void pc_sampler_borrow(struct pc_sampler *sampler);
 
 #endif

@@ -17,6 +17,7 @@ local values = require "pcrun.cli.recipe.values"
 ---@field of string? the kind of a list's items
 ---@field unit string? what a bare number means, for a duration
 ---@field sets string|string[]? the verb's options that it becomes, if they have other names
+---@field is_file (fun(word: string): any)? for a command: words that options may still follow
 
 ---@class pcrun.Param: pcrun.ParamOptions
 ---@field kind string
@@ -46,6 +47,7 @@ local OPTIONS = {
   of = "string",
   unit = "string",
   sets = "string|table",
+  is_file = "function",
 }
 
 local PLACEHOLDERS = {
@@ -148,6 +150,30 @@ for kind in pairs(PLACEHOLDERS) do
   param[kind] = errors.public(function(...)
     return declare(kind, ...)
   end)
+end
+
+---`--by`, for a list of a profile's views.
+---@return pcrun.Param
+function param.views()
+  return declare("list", "by", nil, "what the rows of a profile's table are", {
+    choices = tables.keys(require "pcrun.profile.views"),
+    placeholder = "VIEWS",
+  })
+end
+
+local PARTS = {
+  program = { "string", "only this program", { placeholder = "NAME" } },
+  thread = { "string", "only threads with this name or id", { placeholder = "NAME" } },
+  from = { "duration", "only samples from this time on" },
+  to = { "duration", "only samples before this time" },
+}
+
+---An option that chooses part of a profile, by the name that it has in a filter.
+---@param name "program"|"thread"|"from"|"to"
+---@return pcrun.Param
+function param.part(name)
+  local part = PARTS[name] or errors.unknown("part of a profile", name, tables.keys(PARTS))
+  return declare(part[1], name, nil, part[2], part[3])
 end
 
 ---Options that another tool has and this recipe lacks, so that using one says why.

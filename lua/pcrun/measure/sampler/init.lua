@@ -31,7 +31,7 @@ Session.__index = Session
 
 local session = {}
 
-session.MOST_STACKS = 500000
+session.MOST_STACKS = 4000000
 
 -- Slices double in length as a run goes on. From this start, they come to a whole millisecond.
 local FIRST_SLICE, MOST_SLICES, MOST_CHOSEN_SLICES = 15625, 64, 10000
@@ -166,7 +166,9 @@ local function begin(self)
     table.insert(self.notes, text:format(hidden, hidden > 1 and "es" or ""))
   end
   for name, layout in pairs(request.layouts) do
-    core.sampler.set_stride(sampler, name, layout.bytes)
+    for _, field in ipairs(layout.fields) do
+      core.sampler.add_field(sampler, name, layout.bytes, field)
+    end
   end
   for _, name in ipairs(tables.keys(request.regions)) do
     core.sampler.add_region(sampler, name, table.unpack(request.regions[name]))

@@ -84,16 +84,4 @@ function layouts.read_regions(specs)
   return read
 end
 
----@param layout pcrun.DataLayout
----@param offset integer within an element
----@return string
-function layouts.field_at(layout, offset)
-  for _, field in ipairs(layout.fields) do
-    if offset >= field.offset and offset < field.offset + field.bytes then
-      return field.name
-    end
-  end
-  return "[padding]"
-end
-
 return layouts

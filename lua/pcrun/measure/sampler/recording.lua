@@ -1,4 +1,4 @@
--- Takes what a sampler has gathered: plain aggregates, and a hold on the raw samples.
+-- Takes what a sampler has collected, as plain data.
 
 local columns = require "pcrun.profile.columns"
 local core = require "pcrun.core"
@@ -16,7 +16,7 @@ local MOST_NAMELESS_NOTES = 6
 ---@field notes string[]
 ---@field most_frames integer? in a stack
 ---@field faults table<string, integer>? counts of what went wrong, for sample/notes.lua
----@field raw pcrun.RawSamples?
+---@field sample_bytes integer? that its samples take
 
 ---@param session pcrun.Session
 ---@return pcrun.Column[]
@@ -42,6 +42,19 @@ local function precision_of(slot)
 end
 
 ---@param session pcrun.Session
+---@param trigger integer
+---@return integer[] columns
+local function carried_by(session, trigger)
+  local carried = {}
+  for column in ipairs(session.slots) do
+    if session.readable[trigger][column] then
+      table.insert(carried, column)
+    end
+  end
+  return carried
+end
+
+---@param session pcrun.Session
 ---@return table[]
 local function triggers_of(session)
   local list = {}
@@ -53,6 +66,7 @@ local function triggers_of(session)
       frequency = slot.rate.frequency,
       precision = precision_of(slot) > 0 and precision_of(slot) or nil,
       levels = slot.opened.levels,
+      carries = carried_by(session, index),
     }
   end
   return list
@@ -87,42 +101,6 @@ local function notes_of(session, found)
   return notes
 end
 
----Turns offsets into fields, and joins the stacks that then agree.
----@param stacks table[]
----@param layouts table<string, pcrun.DataLayout>
----@return pcrun.Stack[] joined
----@return pcrun.Stack[] numbered for each of the given stacks, the one that now holds it
-local function name_fields(stacks, layouts)
-  if not next(layouts) then
-    return stacks, stacks
-  end
-  local field_at = require("pcrun.measure.sampler.layouts").field_at
-  local joined, numbered, by_key = {}, {}, {}
-  for number, stack in ipairs(stacks) do
-    stack.field = stack.offset and field_at(layouts[stack.region], stack.offset)
-    stack.offset = nil
-    local key = ("%d %d %s\0%s\0%s\0"):format(
-      stack.trigger,
-      stack.thread,
-      stack.region,
-      stack.field,
-      stack.source
-    ) .. table.concat(stack.frames, " ")
-    local other = by_key[key]
-    if other then
-      other.samples, other.weight = other.samples + stack.samples, other.weight + stack.weight
-      other.latency = stack.latency and stack.latency + (other.latency or 0) or other.latency
-      for index, count in ipairs(stack.counts) do
-        other.counts[index] = other.counts[index] + count
-      end
-    else
-      by_key[key], joined[#joined + 1] = stack, stack
-    end
-    numbered[number] = by_key[key]
-  end
-  return joined, numbered
-end
-
 ---@param found table
 ---@param time integer
 ---@return table[]
@@ -140,28 +118,24 @@ end
 ---@param outcome pcrun.Outcome? a command's
 ---@return pcrun.SampledRun
 function recording.take(session, outcome)
-  local found, summary = core.sampler.summarise(session.meter)
+  local found = core.sampler.recording(session.meter)
   local time = core.sampler.measured(session.meter)
   local values, missing = totals.read(session, outcome)
   local lost_changes = totals.lost_changes(session)
   -- The rings' own reports miss a loss at the very end, and do not say what kind was lost. The
   -- events' counts include samples that were never taken, such as a late timer's missed ticks.
   local lost = math.max(found.was_full and missing or 0, found.lost_records - lost_changes)
-  session.request.memory_left = found.memory_left
-  local stacks, numbered = name_fields(found.stacks, session.request.layouts)
   return {
     case = 1,
     triggers = triggers_of(session),
     columns = columns_of(session),
     call_graph = session.request.call_graph,
-    frames = found.frames,
-    threads = found.threads,
-    stacks = stacks,
+    tables = found.tables,
+    sample_bytes = found.sample_bytes,
     slices = slices_of(found, time),
     lost = lost + found.lost_in_hardware,
     skipped = math.max(0, missing - lost),
     throttled = found.throttled,
-    dropped = found.count - found.stored,
     values = values,
     time = time,
     most_frames = found.most_frames,
@@ -175,13 +149,6 @@ function recording.take(session, outcome)
       without_callers = found.without_callers,
       refused_regions = session.request.addresses and found.refused_regions or 0,
       widened = found.slice_length > (session.request.interval or math.huge) and 1 or 0,
-    },
-    raw = {
-      case = 1,
-      start = 0,
-      summary = summary,
-      stacks = numbered,
-      readable = session.readable,
     },
   }
 end

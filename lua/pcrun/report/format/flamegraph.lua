@@ -6,18 +6,13 @@ local format = require("pcrun").format
 ---@param trigger pcrun.Trigger
 ---@return table
 local function graph(profile, trigger)
-  local calls, callees = format.calls(profile, trigger.name)
-  local flat, notes = {}, format.notes(profile)
-  for _, call in ipairs(calls) do
-    table.move({ call.callee, call.parent, call.weight, call.samples }, 1, 4, #flat + 1, flat)
-  end
+  local calls, callees = format.packed_calls(profile, trigger.name)
+  local notes = format.notes(profile)
   for _, callee in ipairs(callees) do
     callee.name, callee.object =
       format.text(callee.name), callee.object and format.text(callee.object)
   end
-  if profile.simulation then
-    notes[#notes + 1] = "the simulator gives no stacks, so the graph is flat"
-  elseif not profile.call_graph then
+  if not profile.call_graph then
     notes[#notes + 1] = "recorded without stacks, so the graph is flat; use -g, or stacks = true"
   end
   local cases = profile.cases
@@ -37,7 +32,7 @@ local function graph(profile, trigger)
     unit = trigger.unit,
     notes = notes,
     callees = callees,
-    calls = flat,
+    calls = calls,
   }
 end
 
@@ -47,7 +42,9 @@ local function write(_, out)
   for _, result in ipairs(results) do
     if result.kind == "profile" then
       for _, trigger in ipairs(result.triggers) do
-        table.insert(graphs, graph(result --[[@as pcrun.Profile]], trigger))
+        if not trigger.is_implied then
+          table.insert(graphs, graph(result --[[@as pcrun.Profile]], trigger))
+        end
       end
     end
   end
@@ -58,7 +55,8 @@ local function write(_, out)
     return
   end
   -- With no "<" in it, the data cannot end its element. The script shows names as textContent.
-  local data = format.json(graphs):gsub("<", "\\u003c")
+  local data = format.json(graphs)
+  data = data:find("<", 1, true) and data:gsub("<", "\\u003c") or data
   local style, script = format.page "flamegraph.css", format.page "flamegraph.js"
   local title = format.escape.html(graphs[1].title)
   out:write(format.page("flamegraph.html"):format(title, style, data, script))

@@ -110,7 +110,7 @@ local function write_result(out, result, heading)
     end
     out:write "</ul>\n"
   end
-  if result.kind == "profile" and result.stacks and result.stacks[1] then
+  if result.kind == "profile" and result:by("case")[1] then
     -- In a frame, the flame graph's script and styles cannot reach the page or another graph.
     local page = format.render(result, "flamegraph"):gsub("&", "&amp;"):gsub('"', "&quot;")
     out:write('<iframe title="Flame graph" sandbox="allow-scripts" srcdoc="', page, '"></iframe>\n')

@@ -1,4 +1,4 @@
--- The functions that gained and lost between two profiles, largest change first.
+-- The functions, or rows of another view, that gained and lost between two profiles, largest change first.
 
 local format = require("pcrun").format
 
@@ -6,6 +6,9 @@ local INDENT, MOST_ROWS = 2, 20
 
 ---Of the whole, for a change that may be noise to be worth a row.
 local LEAST_SHARE = 0.005
+
+---Past this share of lost samples, the ratio of the totals would mislead.
+local MOST_LOST = 0.01
 
 local STYLES = { higher = "red", lower = "green", unclear = "dim", same = "dim" }
 
@@ -30,11 +33,13 @@ end
 ---@param trigger pcrun.Trigger
 local function write_heading(result, out, trigger)
   local old = result.baseline
+  local is_whole = old.lost <= MOST_LOST * old.samples
+    and result.lost <= MOST_LOST * trigger.samples
   local title = ("%s: %s before, %s after%s"):format(
     trigger.name,
     format.quantity(old.weight, trigger.unit),
     format.quantity(trigger.weight, trigger.unit),
-    old.weight > 0 and " (" .. format.change(trigger.weight / old.weight) .. ")" or ""
+    old.weight > 0 and is_whole and " (" .. format.change(trigger.weight / old.weight) .. ")" or ""
   )
   local counts =
     { old.samples, trigger.samples, old.lost, result.lost, old.throttled, result.throttled }
@@ -55,20 +60,19 @@ end
 ---@param top integer?
 local function write_rows(result, out, trigger, top)
   local least = LEAST_SHARE * math.max(trigger.weight, result.baseline.weight)
-  local shown, names, others, remainder = {}, {}, 0, 0
+  local shown, others, remainder = {}, 0, 0
   for _, row in ipairs(result.functions) do
     local matters = row.change.verdict ~= "unclear" and row.change.verdict ~= "same"
       or row.weight >= least
       or row.baseline.weight >= least
     if top == 0 or #shown < (top or MOST_ROWS) and (top or matters) then
-      shown[#shown + 1], names[#names + 1] = row, row.name
+      table.insert(shown, row)
     else
       others, remainder = others + 1, remainder + row.change.weight
     end
   end
-  names = format.abridge(names, out.width - 48)
 
-  local lines = { { "change", "", "before", "after", "function", "object" } }
+  local lines = { { "change", "", "before", "after" } }
   for index, row in ipairs(shown) do
     local style = STYLES[row.change.verdict]
     lines[index + 1] = {
@@ -76,9 +80,13 @@ local function write_rows(result, out, trigger, top)
       { relative(row), style = style },
       format.percent(row.baseline.share),
       format.percent(row.share),
-      names[index],
-      { row.object:match "^.*/(.+)" or row.object, style = "dim" },
     }
+  end
+  for _, caption in ipairs(format.captions(shown, result.by_view or { "function" }, out.width - 48)) do
+    table.insert(lines[1], caption.title)
+    for index, text in ipairs(caption) do
+      table.insert(lines[index + 1], { text, style = caption.is_place and "dim" or nil })
+    end
   end
   if #shown > 0 then
     format.columns(out:write "\n", lines, { align = "nrrrl", header = true, indent = INDENT })

@@ -7,12 +7,16 @@ local INDENT, BAR_WIDTH = 2, 8
 local MOST_ROWS, MOST_ROWS_BESIDE = 20, 5
 local LEAST_SHARE, LEAST_SHARE_BESIDE = 0.001, 0.02
 
-local NOT_SIMULATED = { time = true, caller = true, region = true, field = true, source = true }
+local MOST_LANES, NARROWEST_LANE, WIDEST_LANE = 8, 16, 60
+
+local NOT_SIMULATED = { time = true, region = true, field = true, source = true }
+local HAS_LANES = { thread = true, process = true, program = true }
+local OF_CALLS = { caller = true, callee = true }
 
 local EIGHTHS = { [0] = "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" }
 
 ---@class pcrun.ProfileView
----@field by string? a view, or "time"; by default functions, with the hottest lines and data
+---@field by string|string[]? by default functions, with the threads and the hottest lines and data
 ---@field on string? by default each trigger in turn
 ---@field symbol string?
 ---@field top integer? how many rows; 0 for all
@@ -25,12 +29,6 @@ local function faults(profile)
     (profile.skipped or 0) > 0 and (", %s skipped"):format(format.number(profile.skipped)) or "",
     format.number(profile.throttled)
   )
-end
-
----@param path string?
----@return string
-local function file_name(path)
-  return path and path:match "^.*/(.+)" or path or ""
 end
 
 ---@param share number
@@ -59,83 +57,93 @@ local function measured(rows, on)
   return indices
 end
 
----What each row is called, and where it is.
+---One table of one case's samples of one trigger.
+---@class pcrun.Listing
+---@field profile pcrun.Profile
+---@field trigger pcrun.Trigger
+---@field filter pcrun.Filter
+
+---The columns that say what each row is, with the way back from a line in a library.
+---@param listing pcrun.Listing
 ---@param rows pcrun.Row[]
----@param by string
+---@param views string[]
 ---@param room integer
----@return string[] names
----@return string[] places
-local function captions(rows, by, room)
-  local names, places = {}, {}
-  for index, row in ipairs(rows) do
-    names[index], places[index] = row.name, file_name(row.object)
-    if by == "line" then
-      names[index] = row.file and file_name(row.file) .. ":" .. row.line or row.name
-      places[index] = row.symbol or ""
-    elseif by == "thread" then
-      places[index] = tostring(row.tid)
-    elseif by == "object" then
-      names[index], places[index] = file_name(row.name), row.name:match "^(.*)/" or ""
-    end
+---@return pcrun.Caption[]
+local function captions_of(listing, rows, views, room)
+  local by = #views == 1 and views[1]
+  local captions = format.captions(rows, views, by == "line" and room * 3 // 4 or room)
+  if OF_CALLS[by] and listing.filter.symbol then
+    captions[1].title = ("%ss of %s"):format(by, listing.filter.symbol)
+  elseif by == "line" then
+    table.insert(captions, format.origins(listing.profile, rows, listing.filter))
   end
-  if by == "line" then
-    return names, format.abridge(places, room // 2)
-  end
-  return format.abridge(names, room), places
+  return captions
 end
 
-local PLACE_TITLES = { line = "function", thread = "tid", object = "folder" }
-
 ---@param out pcrun.Out
+---@param listing pcrun.Listing
 ---@param rows pcrun.Row[]
----@param by string
----@param trigger pcrun.Trigger
----@param options { brief: boolean?, symbol: string? }
-local function write_rows(out, rows, by, trigger, options)
+---@param views string[]
+---@param is_brief boolean? without the other events
+local function write_rows(out, listing, rows, views, is_brief)
   -- The simulator gives whole counts, and no samples.
+  local trigger = listing.trigger
   local figure = trigger.samples > 0 and "samples" or "weight"
-  local values = options.brief and {} or measured(rows, trigger.name)
-  local names, places = captions(rows, by, out.width - 42 - math.min(#values, 2) * 6)
-  local has_total, has_place, has_latency = false, false, false
-  for index, row in ipairs(rows) do
+  local values = is_brief and {} or measured(rows, trigger.name)
+  local has_total, has_latency = false, false
+  for _, row in ipairs(rows) do
     has_total, has_latency = has_total or row.total ~= nil, has_latency or row.latency ~= nil
-    has_place = has_place or places[index] ~= ""
   end
 
   -- Columns with nothing in them are left out, so the bars and weights give way to the values.
   local roomy = #values == 0 or out.width >= 100 + 12 * #values
-  local lines = {
-    {
-      has_total and "self" or "share",
-      "",
-      has_total and "total" or "",
-      by == "caller" and options.symbol and "callers of " .. options.symbol or by,
-      has_place and (PLACE_TITLES[by] or "object") or "",
-      figure == "samples" and figure or trigger.name,
-      has_latency and "latency" or "",
-    },
-  }
-  for _, at in ipairs(values) do
-    table.insert(lines[1], rows[1].values[at].name)
-  end
+  local lines, align =
+    { { has_total and "self" or "share", "", has_total and "total" or "" } }, "rlr"
   for index, row in ipairs(rows) do
-    local line = {
+    lines[index + 1] = {
       { format.percent(row.share), style = row.share >= 0.1 and "bold" or nil },
       roomy and bar(row.share, out) or "",
       row.total and format.percent(row.total.share) or "",
-      names[index],
-      { places[index], style = "dim" },
-      format.number(row[figure]),
-      row.latency and format.number(row.latency) or "",
     }
-    for _, at in ipairs(values) do
-      local entry = row.values[at]
-      line[#line + 1] = entry.value and row.weight > 0 and format.value(entry) or "-"
-    end
-    lines[#lines + 1] = line
   end
-  local layout =
-    { align = "rlrllrn", header = true, indent = INDENT, keys = #values > 2 and 4 or nil }
+  local function add_column(title, letter, cell_of)
+    align = align .. letter
+    table.insert(lines[1], title)
+    for index, row in ipairs(rows) do
+      table.insert(lines[index + 1], cell_of(row, index))
+    end
+  end
+
+  for _, caption in
+    ipairs(captions_of(listing, rows, views, out.width - 42 - math.min(#values, 2) * 6))
+  do
+    add_column(caption.title, "l", function(_, index)
+      return { caption[index], style = caption.is_place and "dim" or nil }
+    end)
+  end
+  add_column(figure == "samples" and figure or trigger.name, "r", function(row)
+    return format.number(row[figure])
+  end)
+  add_column(has_latency and "latency" or "", "n", function(row)
+    return row.latency and format.number(row.latency) or ""
+  end)
+  for _, at in ipairs(values) do
+    add_column(rows[1].values[at].name, "n", function(row)
+      return row.values[at].value and row.weight > 0 and format.value(row.values[at]) or "-"
+    end)
+  end
+  local width = math.min(out.width - 58 - 12 * #values, WIDEST_LANE)
+  local options = { filter = listing.filter, width = width, unicode = out.unicode }
+  local lanes = #views == 1
+    and HAS_LANES[views[1]]
+    and width >= NARROWEST_LANE
+    and format.lanes(listing.profile, views[1], rows, options)
+  if lanes then
+    add_column(lanes.title, "l", function(_, index)
+      return { lanes[index], style = "cyan" }
+    end)
+  end
+  local layout = { align = align, header = true, indent = INDENT, keys = #values > 2 and 4 or nil }
   format.columns(out:write "\n", lines, layout)
 end
 
@@ -154,60 +162,118 @@ local function first(rows, most, wanted)
   return chosen
 end
 
----The hottest rows, then the callers that most time passed through, then a sum of the rest.
+---@param a pcrun.Row
+---@param b pcrun.Row
+---@return boolean
+local function has_more_in_total(a, b)
+  return a.total.weight > b.total.weight or a.total.weight == b.total.weight and a.name < b.name
+end
+
+---The hottest rows, then the callers that most weight passed through.
+---@param rows pcrun.Row[]
+---@param top integer?
+---@return pcrun.Row[]
+local function hottest(rows, top)
+  local shown = first(rows, top == 0 and #rows or top or MOST_ROWS, function(row)
+    return top == 0 or row.weight > 0 and (top or row.share >= LEAST_SHARE)
+  end)
+  local callers = first(
+    table.move(rows, #shown + 1, #rows, 1, {}),
+    top and 0 or #rows,
+    function(row)
+      return row.total and row.total.share >= LEAST_SHARE_BESIDE
+    end
+  )
+  table.sort(callers, has_more_in_total)
+  return table.move(callers, 1, math.min(#callers, MOST_ROWS // 2), #shown + 1, shown)
+end
+
 ---@param out pcrun.Out
 ---@param rows pcrun.Row[]
----@param trigger pcrun.Trigger
----@param view pcrun.ProfileView
-local function write_view(out, rows, trigger, view)
-  local shown = first(rows, view.top == 0 and #rows or view.top or MOST_ROWS, function(row)
-    return view.top == 0 or row.weight > 0 and (view.top or row.share >= LEAST_SHARE)
-  end)
-  local rest = table.move(rows, #shown + 1, #rows, 1, {})
-  local callers = first(rest, view.top and 0 or #rest, function(row)
-    return row.total and row.total.share >= LEAST_SHARE_BESIDE
-  end)
-  table.sort(callers, function(a, b)
-    return a.total.weight > b.total.weight or a.total.weight == b.total.weight and a.name < b.name
-  end)
-
-  local count, share, is_shown = 0, 0, {}
-  for index = 1, math.min(#callers, MOST_ROWS // 2) do
-    shown[#shown + 1], is_shown[callers[index]] = callers[index], true
+---@param shown pcrun.Row[]
+local function write_rest(out, rows, shown)
+  local count, share, callers, is_shown = 0, 0, 0, {}
+  for _, row in ipairs(shown) do
+    is_shown[row] = true
   end
-  for _, row in ipairs(rest) do
-    if row.weight > 0 and not is_shown[row] then
+  for _, row in ipairs(rows) do
+    if not is_shown[row] and row.weight > 0 then
       count, share = count + 1, share + row.share
+    elseif not is_shown[row] and row.total and row.total.weight > 0 then
+      callers = callers + 1
     end
   end
-  if #shown > 0 then
-    write_rows(out, shown, view.by or "function", trigger, { symbol = view.symbol })
+  local parts =
+    { count > 0 and ("%s in %s more"):format(format.percent(share), format.number(count)) or nil }
+  if callers > 0 then
+    table.insert(parts, ("%s more with only a total"):format(format.number(callers)))
   end
-  if count > 0 then
-    local more = ("%s in %s more"):format(format.percent(share), format.number(count))
-    out:write((" "):rep(INDENT), out:paint("dim", more), "\n")
+  if parts[1] then
+    out:write((" "):rep(INDENT), out:paint("dim", table.concat(parts, "; ")), "\n")
   end
 end
 
----@param profile pcrun.Profile
 ---@param out pcrun.Out
----@param trigger pcrun.Trigger
----@param filter table
-local function write_lines_and_data(profile, out, trigger, filter)
-  local is_whole = trigger.name == profile.on and #profile.cases == 1 and not filter.symbol
-  local lines = is_whole and profile.lines or profile:by("line", filter)
-  local hot = first(lines, MOST_ROWS_BESIDE, function(row)
+---@param listing pcrun.Listing
+---@param views string[]
+---@param top integer?
+local function write_view(out, listing, views, top)
+  local rows = listing.profile:by(views, listing.filter)
+  local shown = hottest(rows, top)
+  if OF_CALLS[views[#views]] and listing.filter.symbol then
+    table.sort(rows, has_more_in_total)
+    shown = first(rows, top == 0 and #rows or top or MOST_ROWS, function(row)
+      return row.total.weight > 0
+    end)
+  end
+  if #shown > 0 then
+    write_rows(out, listing, shown, views)
+  end
+  write_rest(out, rows, shown)
+end
+
+---A build is best seen by program, and a server by thread.
+---@param out pcrun.Out
+---@param listing pcrun.Listing
+---@param least integer how many rows are worth a table
+local function write_lanes(out, listing, least)
+  for _, view in ipairs { "program", "thread" } do
+    local rows = listing.profile:by(view, listing.filter)
+    local busy = first(rows, MOST_LANES, function(row)
+      return row.share >= LEAST_SHARE_BESIDE / 2 or view == "thread" and row.weight > 0
+    end)
+    if #busy >= (view == "thread" and least or 2) then
+      write_rows(out, listing, busy, { view }, true)
+      return write_rest(out, rows, busy)
+    end
+  end
+end
+
+---@param out pcrun.Out
+---@param listing pcrun.Listing
+local function write_details(out, listing)
+  local profile, filter = listing.profile, listing.filter
+  local inlined = first(
+    profile:by({ "inlined", "function" }, filter),
+    MOST_ROWS_BESIDE,
+    function(row)
+      row.total = nil
+      return row.by[1].name ~= row.by[2].name and row.share >= LEAST_SHARE_BESIDE
+    end
+  )
+  if #inlined > 0 then
+    write_rows(out, listing, inlined, { "inlined", "function" }, true)
+  end
+  local lines = first(profile:by("line", filter), MOST_ROWS_BESIDE, function(row)
     return row.file and row.share >= LEAST_SHARE_BESIDE
   end)
-  if #hot > 0 then
-    write_rows(out, hot, "line", trigger, { brief = true })
+  if #lines > 0 then
+    write_rows(out, listing, lines, { "line" }, true)
   end
   for _, by in ipairs { "region", "field", "source" } do
-    for _, stack in ipairs(profile:select(filter)) do
-      if stack[by] then
-        write_view(out, profile:by(by, filter), trigger, { by = by })
-        break
-      end
+    local is_possible, rows = pcall(profile.by, profile, by, filter)
+    if is_possible and rows[1] and (rows[2] or rows[1].name ~= "[unknown]") then
+      write_view(out, listing, { by })
     end
   end
 end
@@ -219,7 +285,7 @@ end
 local function write_totals(profile, out, case)
   local is_trigger, parts = {}, {}
   for _, trigger in ipairs(profile.triggers) do
-    is_trigger[trigger.name] = true
+    is_trigger[trigger.name] = not trigger.is_implied
   end
   for _, entry in ipairs(case.values) do
     if entry.value and not is_trigger[entry.name] then
@@ -265,8 +331,8 @@ end
 local function write_case(profile, out, trigger, index, view)
   local case, filter = profile.cases[index], { on = trigger.name, case = index }
   local samples, weight = 0, 0
-  for _, stack in ipairs(profile:select(filter)) do
-    samples, weight = samples + stack.samples, weight + stack.weight
+  for _, row in ipairs(profile:by("case", filter)) do
+    samples, weight = row.samples, row.weight
   end
   local label = format.label(case)
   local total = format.quantity(weight, trigger.unit)
@@ -279,19 +345,19 @@ local function write_case(profile, out, trigger, index, view)
   if trigger == profile.triggers[1] or view.on then
     write_totals(profile, out, case)
   end
+  local listing = { profile = profile, trigger = trigger, filter = filter }
+  filter.symbol = view.symbol
   if weight == 0 then
     return
   elseif view.by == "time" then
-    return write_timeline(profile, out, index)
-  end
-
-  filter.symbol = view.symbol
-  local is_saved = #profile.cases == 1 and trigger.name == profile.on
-  is_saved = is_saved and not (view.by or view.symbol)
-  local rows = is_saved and profile.functions or profile:by(view.by or "function", filter)
-  write_view(out, rows, trigger, view)
-  if not view.by then
-    write_lines_and_data(profile, out, trigger, filter)
+    write_timeline(profile, out, index)
+    write_lanes(out, listing, 1)
+  elseif view.by then
+    write_view(out, listing, format.views(view.by), view.top)
+  else
+    write_lanes(out, listing, 2)
+    write_view(out, listing, { "function" }, view.top)
+    write_details(out, listing)
   end
 end
 
@@ -302,7 +368,7 @@ local function write_cases(profile, out, view)
   local gap = ""
   local on = view.on or view.by == "time" and profile.on or nil
   if view.on then
-    profile:select { on = view.on } -- refuses a name that is not a trigger's
+    profile:by("case", { on = view.on }) -- refuses a name that is not a trigger's
   end
   if view.by == "time" and (view.symbol or view.on and view.on:lower() ~= profile.on:lower()) then
     require("pcrun").fail(("the timeline is of all the samples of %s"):format(profile.on))
@@ -313,7 +379,7 @@ local function write_cases(profile, out, view)
   end
   for index in ipairs(profile.cases) do
     for _, trigger in ipairs(profile.triggers) do
-      if trigger.name:lower() == (on or trigger.name):lower() then
+      if on and trigger.name:lower() == on:lower() or not (on or trigger.is_implied) then
         write_case(profile, out:write(gap), trigger, index, view)
         gap = "\n"
       end
@@ -331,12 +397,16 @@ return function(result, out, view)
     return format.named "profile-diff"(result, out, view)
   end
   out:write(out.first and "" or "\n")
+  view = view or {}
   local notes = format.notes(result)
-  if result.simulation and view and NOT_SIMULATED[view.by] then
-    table.insert(notes, 1, ("a simulated profile has no view by %s"):format(view.by))
-    view = { on = view.on, symbol = view.symbol, top = view.top }
+  local by = view.by and table.concat(format.views(view.by), ",")
+  if result.simulation and (NOT_SIMULATED[by] or OF_CALLS[by] and not result.call_graph) then
+    local remedy = OF_CALLS[by] and " unless it is recorded with -g" or ""
+    table.insert(notes, 1, ("a simulated profile has no view by %s%s"):format(by, remedy))
+    by = nil
   end
-  write_cases(result --[[@as pcrun.Profile]], out, view or {})
+  local chosen = { by = by, on = view.on, symbol = view.symbol, top = view.top }
+  write_cases(result --[[@as pcrun.Profile]], out, chosen)
   for index, note in ipairs(notes) do
     format.paragraph(out:write(index == 1 and "\n" or ""), note, { indent = INDENT, style = "dim" })
   end

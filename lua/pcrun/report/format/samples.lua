@@ -1,4 +1,4 @@
--- A profile's raw samples as CSV, one a line. They are not saved, so a loaded profile has none.
+-- A profile's samples as CSV, one a line.
 
 local format = require("pcrun").format
 

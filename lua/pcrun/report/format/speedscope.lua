@@ -59,7 +59,9 @@ local function write(_, out)
   for _, result in ipairs(results) do
     if result.kind == "profile" then
       for _, trigger in ipairs(result.triggers) do
-        table.insert(views, view(result --[[@as pcrun.Profile]], trigger, frames))
+        if not trigger.is_implied then
+          table.insert(views, view(result --[[@as pcrun.Profile]], trigger, frames))
+        end
       end
     end
   end

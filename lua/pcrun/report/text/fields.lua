@@ -29,7 +29,7 @@ end
 ---@param result pcrun.Result
 ---@return pcrun.Case[]
 function fields.rows(result)
-  return rawget(result, "functions") or result.cases
+  return result.functions or result.cases
 end
 
 ---@param value any

@@ -113,7 +113,9 @@ local function of_functions(result)
   local shown = { table.unpack(all, 1, math.min(#all, MOST_FUNCTIONS)) }
   local values, rows = grid.build(result, { cases = shown }), {}
   for at, cells in ipairs(values) do
-    local row, own = shown[at - 1], { "function", "object", "share", "samples" }
+    local row, own =
+      shown[at - 1],
+      { table.concat(result.by_view or { "function" }, " / "), "object", "share", "samples" }
     if row then
       local object = tostring(row.object or ""):match "[^/]*$"
       own = { row.name, object, numbers.percent(row.share or 0), numbers.number(row.samples or 0) }
@@ -196,7 +198,7 @@ function overview.of(result)
       add_grid("parts" .. whose, { cases = case.parts })
     end
   end
-  if rawget(result, "functions") then
+  if result.functions then
     table.insert(list, of_functions(result))
   end
   return list

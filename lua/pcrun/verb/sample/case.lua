@@ -4,6 +4,7 @@ local core = require "pcrun.core"
 local ending = require "pcrun.run.ending"
 local errors = require "pcrun.base.errors"
 local interrupt = require "pcrun.base.interrupt"
+local json = require "pcrun.base.json"
 local runner = require "pcrun.run.runner"
 local tables = require "pcrun.base.tables"
 
@@ -13,6 +14,7 @@ local case = {}
 ---@field runs pcrun.SampledRun[]
 ---@field info pcrun.JobInfo?
 ---@field fields table for the case
+---@field tables string? its one run's, on their way from another process
 
 -- Long enough that the pauses between batches cost nothing, and short enough to hear Ctrl-C.
 local BATCH_TIME = 50000000
@@ -71,6 +73,14 @@ local function sample_job(sampling, subject)
   return { runs = { session:take() }, info = job:info(), fields = { iterations = iterations } }
 end
 
+---The cap on samples is for all the runs together.
+---@param request pcrun.Request
+---@param run pcrun.SampledRun
+local function spend_memory(request, run)
+  request.memory_left =
+    math.max(0, (request.memory_left or request.memory) - (run.sample_bytes or 0))
+end
+
 ---A run of the warm-up. It leaves pcrun's input and output to the runs that are sampled.
 ---@param job pcrun.CommandJob
 ---@param name string
@@ -102,6 +112,7 @@ local function sample_command(sampling, subject)
     local run <close> = running:launch(job, subject.name)
     local outcome = assert(run:finish())
     table.insert(runs, run.instrument:take(outcome))
+    spend_memory(sampling.request, runs[#runs])
     local is_done = sampling.duration and core.now() - began >= sampling.duration
       or #runs == sampling.iterations
     if is_done or not ending.is_success(outcome) or interrupt.caught() then
@@ -111,17 +122,13 @@ local function sample_command(sampling, subject)
   end
 end
 
----The same for a process other than the script's, to which raw samples cannot be sent.
+---The same for a process other than the script's, from which the tables come as text.
 ---@param sampling pcrun.Sampling
 ---@param subject pcrun.Subject
 ---@return pcrun.SampledCase
 function case.sample_apart(sampling, subject)
   local found = sample_job(sampling, subject)
-  local run = found.runs[1]
-  run.raw, run.dropped = nil, 0
-  for _, stack in ipairs(run.stacks) do
-    run.dropped = run.dropped + stack.samples
-  end
+  found.tables, found.runs[1].tables = json.encode { [json.PACKED] = found.runs[1].tables }, nil
   return found
 end
 
@@ -135,15 +142,26 @@ function case.sample(sampling, subject, module)
     return sample_command(sampling, subject)
   end
   local sampled, failure = call:isolated(function()
-    -- For the sake of its raw samples, a build stays here unless it would not run its own code.
     local found = subject:is_of_a_file()
-        and require("pcrun.run.builds").measure(call, subject, module, {})
+        and require("pcrun.run.builds").measure(
+          call,
+          subject,
+          module,
+          {},
+          sampling.request.memory_left
+        )
       or (call.isolate and case.sample_apart or sample_job)(sampling, subject)
     if found.info.returned then
       require("pcrun.workload.check").enforce(subject:workload(), found.info.returned)
     end
     return found
   end)
+  if sampled and sampled.tables then
+    sampled.runs[1].tables = json.decode(sampled.tables, 1)[json.PACKED]
+  end
+  if sampled then
+    spend_memory(sampling.request, sampled.runs[1])
+  end
   return sampled or { runs = {}, fields = failure }
 end
 

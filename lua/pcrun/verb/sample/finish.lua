@@ -1,4 +1,4 @@
--- From sampled runs to a profile that has its notes and its raw samples.
+-- From sampled runs to a profile that has its notes.
 
 local errors = require "pcrun.base.errors"
 local notes = require "pcrun.verb.sample.notes"
@@ -17,7 +17,7 @@ end
 ---@param runs pcrun.SampledRun[] in order
 ---@return pcrun.Profile
 return function(request, fields, runs)
-  local spent, raws = {}, {}
+  local spent = {}
   for _, run in ipairs(runs) do
     if trigger_names(run) ~= trigger_names(runs[1]) or #run.columns ~= #runs[1].columns then
       local text = "one run could be sampled on %s but another on %s; sample them separately"
@@ -27,15 +27,8 @@ return function(request, fields, runs)
     case.values = totals.add(case.values, run.values)
     run.start = spent[run.case] or 0
     spent[run.case] = run.start + run.time
-    if run.raw then
-      run.raw.case, run.raw.start = run.case, run.start
-      raws[#raws + 1] = run.raw
-    end
   end
   local made = profile.new(fields, runs)
   notes.add(made, request, runs)
-  if raws[1] or not runs[1] or made.count == 0 then
-    require("pcrun.profile.samples").keep(made, raws)
-  end
   return made
 end

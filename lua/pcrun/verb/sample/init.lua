@@ -109,9 +109,12 @@ end
 ---In a worker: samples the one case that it is given.
 ---@param call pcrun.Call
 ---@param subject pcrun.Subject
+---@param memory_left integer?
 ---@return pcrun.SampledCase
-function sample.work(call, subject)
-  return require("pcrun.verb.sample.case").sample_apart(new_sampling(call), subject)
+function sample.work(call, subject, memory_left)
+  local sampling = new_sampling(call)
+  sampling.request.memory_left = memory_left
+  return require("pcrun.verb.sample.case").sample_apart(sampling, subject)
 end
 
 ---@param spec table|function a workload, or workloads and options by name

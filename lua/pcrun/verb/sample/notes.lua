@@ -3,6 +3,7 @@
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
 local numbers = require "pcrun.base.numbers"
+local storage = require "pcrun.profile.storage"
 local tables = require "pcrun.base.tables"
 
 local notes = {}
@@ -111,8 +112,9 @@ end
 ---@param request pcrun.Request
 local function of_addresses(say, profile, request)
   local regions = {}
-  for _, stack in ipairs(profile.stacks) do
-    regions[stack.region or false] = true
+  local model = storage.model(profile)
+  for _, number in ipairs(model:keys "region") do
+    regions[model:text(number) or false] = true
   end
   local names = tables.keys(regions)
   say(
@@ -174,11 +176,9 @@ function notes.add(profile, request, runs)
   end
   say(
     profile.dropped > 0,
-    "dropped %s %s; the tables still include them",
+    "dropped %s past the %s that 'memory' allows; the tables still include them",
     counted(profile.dropped, "raw sample"),
-    runs[1].raw
-        and ("past the %s that 'memory' allows"):format(numbers.quantity(request.memory, "B"))
-      or "with the process that ran the case"
+    numbers.quantity(request.memory, "B")
   )
   local case = profile.cases[runs[1].case]
   say(

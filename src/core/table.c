@@ -1,4 +1,4 @@
-#include "core/profile/table.h"
+#include "core/table.h"
 
 #include <stdbool.h>
 #include <stdlib.h>
@@ -80,6 +80,15 @@ uint32_t pc_table_intern(struct pc_table *table, const void *key)
         memcpy(memset(pc_table_item(table, *slot), 0, table->item_size), key, table->key_size);
     }
     return *slot;
+}
+
+uint32_t pc_table_append(struct pc_table *table, const void *item)
+{
+    if (table->count == table->capacity && !grow(table))
+        return 0;
+    *slot_for(table, item) = table->count + 1;
+    memcpy(pc_table_item(table, ++table->count), item, table->item_size);
+    return table->count;
 }
 
 void pc_table_free(struct pc_table *table)

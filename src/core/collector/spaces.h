@@ -1,10 +1,10 @@
 /* What each sampled process has mapped and what its threads are called, as time passes. */
-#ifndef PC_CORE_PROFILE_SPACES_H
-#define PC_CORE_PROFILE_SPACES_H
+#ifndef PC_CORE_COLLECTOR_SPACES_H
+#define PC_CORE_COLLECTOR_SPACES_H
 
-#include "core/profile/table.h"
 #include "core/record/record.h"
 #include "core/symbols/symbols.h"
+#include "core/table.h"
 
 enum { PC_THREAD_NAME_SIZE = 16 };
 
@@ -19,6 +19,7 @@ struct pc_thread {
     uint64_t serial;
     uint32_t pid, tid;
     char name[PC_THREAD_NAME_SIZE];
+    char program[PC_THREAD_NAME_SIZE]; /* the first name of its process, or that of its last exec */
 };
 
 struct pc_space; /* sorted mappings, shared after a fork until one side changes them */

@@ -1,10 +1,15 @@
-#include "core/profile/data.h"
+#include "core/collector/data.h"
 
 #include <string.h>
 
-struct stride {
-    uint64_t name;
-    uint64_t bytes;
+/* How a region's elements are laid out. Its fields follow one another in `fields`. */
+struct layout {
+    uint64_t region;
+    uint32_t bytes, first_field, last_field, padding_name;
+};
+
+struct field {
+    uint32_t region, name, offset, bytes;
 };
 
 enum source {
@@ -49,23 +54,51 @@ static const char *const source_names[] = {
 void pc_data_init(struct pc_data *data, struct pc_table *texts, uint32_t own_pid)
 {
     data->texts = texts;
-    data->strides = PC_TABLE(sizeof(uint64_t), sizeof(struct stride));
+    data->layouts = PC_TABLE(sizeof(uint64_t), sizeof(struct layout));
+    data->fields = PC_TABLE(sizeof(struct field), sizeof(struct field));
     data->own_pid = own_pid;
     data->range_count = 0;
 }
 
 void pc_data_free(struct pc_data *data)
 {
-    pc_table_free(&data->strides);
+    pc_table_free(&data->layouts);
+    pc_table_free(&data->fields);
 }
 
-bool pc_data_set_stride(struct pc_data *data, const char *region, uint32_t bytes)
+bool pc_data_add_field(struct pc_data *data, const struct pc_data_field *given)
 {
-    uint64_t name = pc_texts_intern(data->texts, region);
-    uint32_t number = name ? pc_table_intern(&data->strides, &name) : 0;
-    if (number)
-        ((struct stride *)pc_table_item(&data->strides, number))->bytes = bytes;
-    return number != 0;
+    struct field field = {.region = pc_texts_intern(data->texts, given->region),
+                          .name = pc_texts_intern(data->texts, given->name),
+                          .offset = given->offset,
+                          .bytes = given->bytes};
+    uint64_t region = field.region;
+    uint32_t padding_name = pc_texts_intern(data->texts, "[padding]");
+    uint32_t number = pc_table_intern(&data->layouts, &region);
+    if (!field.region || !field.name || !padding_name || !number ||
+        !pc_table_append(&data->fields, &field))
+        return false;
+    struct layout *layout = pc_table_item(&data->layouts, number);
+    layout->bytes = given->element_bytes;
+    layout->padding_name = padding_name;
+    layout->last_field = data->fields.count;
+    if (!layout->first_field)
+        layout->first_field = data->fields.count;
+    return true;
+}
+
+static uint32_t field_at(const struct pc_data *data, uint64_t region, uint64_t distance)
+{
+    uint32_t number = pc_table_find(&data->layouts, &region);
+    if (!number)
+        return 0;
+    const struct layout *layout = pc_table_item(&data->layouts, number);
+    for (number = layout->first_field; number <= layout->last_field; number++) {
+        const struct field *field = pc_table_item(&data->fields, number);
+        if ((distance % layout->bytes) - field->offset < field->bytes)
+            return field->name;
+    }
+    return layout->padding_name;
 }
 
 bool pc_data_update(struct pc_data *data, const struct pc_region *region)
@@ -99,14 +132,8 @@ struct pc_data_place pc_data_locate(const struct pc_data *data, const struct pc_
         const struct pc_mapping *mapping = pc_space_mapping(space, sample->address);
         return (struct pc_data_place){.region = mapping ? mapping->label : 0};
     }
-    uint64_t name = range->name;
-    uint32_t number = pc_table_find(&data->strides, &name);
-    struct pc_data_place place = {.region = range->name};
-    if (number) {
-        const struct stride *stride = pc_table_item(&data->strides, number);
-        place.offset = (uint32_t)((sample->address - range->start) % stride->bytes) + 1;
-    }
-    return place;
+    return (struct pc_data_place){range->name,
+                                  field_at(data, range->name, sample->address - range->start)};
 }
 
 const char *pc_data_label(const char *path)
@@ -153,7 +180,7 @@ static enum source by_bits(unsigned bits)
     return UNKNOWN;
 }
 
-uint16_t pc_data_source(uint64_t word)
+static enum source source_of(uint64_t word)
 {
     union perf_mem_data_src bits = {.val = word};
     enum source source = by_number(bits.mem_lvl_num, bits.mem_remote);
@@ -175,7 +202,7 @@ uint16_t pc_data_source(uint64_t word)
     }
 }
 
-const char *pc_data_source_name(uint16_t source)
+const char *pc_data_source(uint64_t word)
 {
-    return source_names[source];
+    return source_names[source_of(word)];
 }

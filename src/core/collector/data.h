@@ -1,8 +1,8 @@
 /* What a sampled access touched, and what served it. */
-#ifndef PC_CORE_PROFILE_DATA_H
-#define PC_CORE_PROFILE_DATA_H
+#ifndef PC_CORE_COLLECTOR_DATA_H
+#define PC_CORE_COLLECTOR_DATA_H
 
-#include "core/profile/spaces.h"
+#include "core/collector/spaces.h"
 #include "core/regions.h"
 
 struct pc_data_range {
@@ -12,22 +12,26 @@ struct pc_data_range {
 
 struct pc_data {
     struct pc_table *texts;
-    struct pc_table strides; /* by name, the size of a region's elements */
-    uint32_t own_pid;        /* the process that the regions lie in */
+    struct pc_table layouts, fields;
+    uint32_t own_pid; /* the process that the regions lie in */
     size_t range_count;
     struct pc_data_range ranges[PC_MOST_REGIONS];
 };
 
 struct pc_data_place {
-    uint32_t region; /* a text, or 0 */
-    uint32_t offset; /* within an element, plus 1; or 0 if the region has no layout */
+    uint32_t region, field; /* texts, or 0 */
+};
+
+struct pc_data_field {
+    const char *region, *name;
+    uint32_t element_bytes, offset, bytes;
 };
 
 void pc_data_init(struct pc_data *data, struct pc_table *texts, uint32_t own_pid);
 void pc_data_free(struct pc_data *data);
 
-/* These return false when memory runs out. */
-bool pc_data_set_stride(struct pc_data *data, const char *region, uint32_t bytes);
+/* These return false when memory runs out. Add one region's fields before the next one's. */
+bool pc_data_add_field(struct pc_data *data, const struct pc_data_field *given);
 bool pc_data_update(struct pc_data *data, const struct pc_region *region);
 
 /* The smallest region around the address, or else its mapping. */
@@ -37,8 +41,7 @@ struct pc_data_place pc_data_locate(const struct pc_data *data, const struct pc_
 /* What to call a mapping that holds data. */
 const char *pc_data_label(const char *path);
 
-/* A PERF_SAMPLE_DATA_SRC word as a small number, which is 0 if it says nothing; and its name. */
-uint16_t pc_data_source(uint64_t word);
-const char *pc_data_source_name(uint16_t source);
+/* What a PERF_SAMPLE_DATA_SRC word says served the access, or NULL. */
+const char *pc_data_source(uint64_t word);
 
 #endif

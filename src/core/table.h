@@ -1,6 +1,6 @@
 /* Hash tables that number their items in the order of arrival, and never remove one. */
-#ifndef PC_CORE_PROFILE_TABLE_H
-#define PC_CORE_PROFILE_TABLE_H
+#ifndef PC_CORE_TABLE_H
+#define PC_CORE_TABLE_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -20,6 +20,9 @@ uint32_t pc_table_find(const struct pc_table *table, const void *key);
 
 /* Finds the item, or adds it with zeroes after its key. Returns 0 when memory runs out. */
 uint32_t pc_table_intern(struct pc_table *table, const void *key);
+
+/* Adds a copy of the item, even if its key is there. Returns 0 when memory runs out. */
+uint32_t pc_table_append(struct pc_table *table, const void *item);
 
 /* The pointer lasts until the next pc_table_intern. */
 static inline void *pc_table_item(const struct pc_table *table, uint32_t number)

@@ -1,6 +1,6 @@
 /* Sums over equal slices of time. When the slices run out, each pair becomes one. */
-#ifndef PC_CORE_PROFILE_TIMELINE_H
-#define PC_CORE_PROFILE_TIMELINE_H
+#ifndef PC_CORE_COLLECTOR_TIMELINE_H
+#define PC_CORE_COLLECTOR_TIMELINE_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-#include "core/profile/spaces.h"
+#include "core/collector/spaces.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +13,7 @@ struct process {
     uint64_t pid;
     struct pc_space *space;
     uint64_t live_threads;
+    char program[PC_THREAD_NAME_SIZE];
 };
 
 struct task {
@@ -152,18 +153,22 @@ static struct pc_thread *begin_thread(struct pc_spaces *spaces, uint32_t pid, ui
         return NULL;
     thread->pid = pid;
     thread->tid = tid;
+    memcpy(thread->program, process->program, sizeof thread->program);
     task->thread = spaces->threads.count;
     task->live = true;
     process->live_threads++;
     return thread;
 }
 
-/* Starts the process afresh, with the mappings of `space`, which may be null. */
-static bool begin_process(struct pc_spaces *spaces, uint32_t pid, struct pc_space *space)
+/* Starts the process afresh, as a copy of another or of none. */
+static bool begin_process(struct pc_spaces *spaces, uint32_t pid, const struct process *parent)
 {
+    struct process model = parent ? *parent : (struct process){0};
+    struct pc_space *space = model.space;
     struct process *process = intern(&spaces->processes, pid);
     if (!process)
         return false;
+    memcpy(process->program, model.program, sizeof process->program);
     if (process->space != space) {
         leave_space(process);
         process->space = space;
@@ -192,6 +197,11 @@ bool pc_spaces_name(struct pc_spaces *spaces, const struct pc_name_record *recor
         return false;
     struct pc_thread *thread = pc_table_item(&spaces->threads, number);
     (void)snprintf(thread->name, sizeof thread->name, "%s", record->name);
+    struct process *process = find(&spaces->processes, record->pid);
+    if (!process->program[0] && record->tid == record->pid) {
+        memcpy(process->program, thread->name, sizeof process->program);
+        memcpy(thread->program, thread->name, sizeof thread->program);
+    }
     return true;
 }
 
@@ -199,7 +209,7 @@ bool pc_spaces_fork(struct pc_spaces *spaces, const struct pc_task_record *recor
 {
     if (record->pid != record->parent_pid) {
         const struct process *parent = find(&spaces->processes, record->parent_pid);
-        if (!begin_process(spaces, record->pid, parent ? parent->space : NULL))
+        if (!begin_process(spaces, record->pid, parent))
             return false;
     }
     struct pc_thread *child = begin_thread(spaces, record->pid, record->tid);

@@ -1,4 +1,4 @@
-#include "core/profile/stacks.h"
+#include "core/collector/walk.h"
 
 #include "core/symbols/unwind.h"
 
@@ -6,38 +6,41 @@ enum { MOST_FRAMES = 512 };
 
 /* The sampled place, then its callers. */
 struct walk {
-    const struct pc_stacks *stacks;
+    const struct pc_walker *walker;
     const struct pc_space *space;
     const struct pc_mapping *recent;
     size_t depth;
+    bool is_own_process, has_reached_runner;
     struct pc_place places[MOST_FRAMES];
 };
 
-void pc_stacks_init(struct pc_stacks *stacks, struct pc_object *kernel, bool unwind,
-                    size_t longest_chain)
+void pc_walker_init(struct pc_walker *walker, const struct pc_walk_options *options,
+                    struct pc_object *kernel, struct pc_table *stacks)
 {
-    bool is_bound_by_kernel = !unwind && longest_chain > 0 && longest_chain < MOST_FRAMES;
-    *stacks = (struct pc_stacks){
+    size_t longest = options->longest_chain;
+    bool is_bound_by_kernel = !options->unwind && longest > 0 && longest < MOST_FRAMES;
+    *walker = (struct pc_walker){
+        .options = *options,
         .places = PC_TABLE(sizeof(struct pc_place), sizeof(struct pc_place)),
-        .nodes = PC_TABLE(sizeof(struct pc_node), sizeof(struct pc_node)),
+        .stacks = stacks,
         .kernel = kernel,
-        .unwind = unwind,
-        .most_frames = is_bound_by_kernel ? longest_chain : MOST_FRAMES,
+        .most_frames = is_bound_by_kernel ? longest : MOST_FRAMES,
     };
 }
 
-void pc_stacks_free(struct pc_stacks *stacks)
+void pc_walker_free(struct pc_walker *walker)
 {
-    pc_table_free(&stacks->places);
-    pc_table_free(&stacks->nodes);
+    pc_table_free(&walker->places);
 }
 
-static void begin(struct walk *walk, const struct pc_stacks *stacks, const struct pc_space *space)
+static void begin(struct walk *walk, const struct pc_walker *walker, const struct pc_space *space)
 {
-    walk->stacks = stacks;
+    walk->walker = walker;
     walk->space = space;
     walk->recent = NULL;
     walk->depth = 0;
+    walk->is_own_process = false;
+    walk->has_reached_runner = false;
 }
 
 static struct pc_object *locate(void *context, uint64_t address, uint64_t *offset)
@@ -57,7 +60,7 @@ static struct pc_place place_of(struct walk *walk, uint64_t address)
 {
     struct pc_place place = {0};
     if (address >> 63)
-        return (struct pc_place){walk->stacks->kernel, address};
+        return (struct pc_place){walk->walker->kernel, address};
     place.object = locate(walk, address, &place.offset);
     return place;
 }
@@ -73,12 +76,24 @@ static void add_leaf(struct walk *walk, const struct pc_sample *sample)
         is_ours(sample) ? place_of(walk, sample->ip) : (struct pc_place){0};
 }
 
+static bool reaches_runner(struct walk *walk, uint64_t address)
+{
+    const struct pc_walk_options *options = &walk->walker->options;
+    walk->has_reached_runner |=
+        walk->is_own_process && address >= options->runner_start && address < options->runner_end;
+    return walk->has_reached_runner;
+}
+
 /* Adds one mode's addresses: where it was interrupted, then return addresses. Code without frame
  * pointers yields rubbish, so the first address that is not code ends the run. */
 static void add_run(struct walk *walk, const uint64_t *addresses, size_t count, bool has_leaf)
 {
-    for (size_t i = has_leaf; i < count && walk->depth < MOST_FRAMES; i++) {
+    for (size_t i = 0; i < count && walk->depth < MOST_FRAMES; i++) {
         uint64_t address = addresses[i] - (i > 0);
+        if (reaches_runner(walk, address))
+            return;
+        if (i == 0 && has_leaf)
+            continue;
         struct pc_place place = place_of(walk, address);
         if (!place.object || (address ^ addresses[0]) >> 63)
             return;
@@ -116,41 +131,43 @@ static bool add_unwound(struct walk *walk, const struct pc_sample *sample)
     return truncated;
 }
 
-static struct pc_node intern_walk(struct pc_stacks *stacks, const struct walk *walk)
+static struct pc_stack_row intern_walk(struct pc_walker *walker, const struct walk *walk)
 {
-    struct pc_node node = {0};
+    struct pc_stack_row stack = {0};
     for (size_t i = walk->depth; i-- > 0;) {
-        node.place = pc_table_intern(&stacks->places, &walk->places[i]);
-        if (i == 0 || !node.place)
+        stack.location = pc_table_intern(&walker->places, &walk->places[i]);
+        if (i == 0 || !stack.location)
             break;
-        node.caller = pc_table_intern(&stacks->nodes, &node);
-        if (!node.caller)
-            return (struct pc_node){0};
+        stack.callers = pc_table_intern(walker->stacks, &stack);
+        if (!stack.callers)
+            return (struct pc_stack_row){0};
     }
-    return node;
+    return stack;
 }
 
-uint32_t pc_stacks_place(struct pc_stacks *stacks, const struct pc_space *space, uint64_t address)
+uint32_t pc_walker_place(struct pc_walker *walker, const struct pc_space *space, uint64_t address)
 {
     struct walk walk;
-    begin(&walk, stacks, space);
+    begin(&walk, walker, space);
     struct pc_place place = place_of(&walk, address);
-    return pc_table_intern(&stacks->places, &place);
+    return pc_table_intern(&walker->places, &place);
 }
 
-struct pc_node pc_stacks_add(struct pc_stacks *stacks, const struct pc_space *space,
-                             const struct pc_sample *sample, bool with_callers)
+struct pc_stack_row pc_walk(struct pc_walker *walker, const struct pc_space *space,
+                            const struct pc_sample *sample, bool with_callers)
 {
     struct walk walk;
-    begin(&walk, stacks, space);
+    bool unwinds = walker->options.unwind;
+    begin(&walk, walker, space);
+    walk.is_own_process = sample->pid == walker->options.own_pid;
     add_leaf(&walk, sample);
     if (with_callers)
         add_chain(&walk, sample);
-    bool is_cut = with_callers && stacks->unwind && add_unwound(&walk, sample);
-    stacks->has_32_bit_code |= stacks->unwind && sample->register_abi == PERF_SAMPLE_REGS_ABI_32;
-    if (sample->chain && walk.depth >= stacks->most_frames)
-        stacks->too_deep++;
+    bool is_cut = with_callers && unwinds && add_unwound(&walk, sample);
+    walker->has_32_bit_code |= unwinds && sample->register_abi == PERF_SAMPLE_REGS_ABI_32;
+    if (sample->chain && walk.depth >= walker->most_frames)
+        walker->too_deep++;
     else
-        stacks->truncated += is_cut;
-    return intern_walk(stacks, &walk);
+        walker->truncated += is_cut && !walk.has_reached_runner;
+    return intern_walk(walker, &walk);
 }

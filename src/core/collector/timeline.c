@@ -1,4 +1,4 @@
-#include "core/profile/timeline.h"
+#include "core/collector/timeline.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,0 +1,127 @@
+-- A profile's tables, which live in C, and their rows as Lua reads them.
+
+local core = require "pcrun.core"
+local tables = require "pcrun.base.tables"
+
+local model = {}
+
+---The tables as plain data: a list of integers for each field. docs/formats.md describes them.
+---@alias pcrun.Tables table<string, table>
+
+---@class pcrun.Function
+---@field name string
+---@field object string
+---@field build_id string?
+---@field defined_in string?
+
+---@class pcrun.Model
+---@field core any the userdata
+---@field shape string of the profile that it was made for
+---@field functions table<integer, pcrun.Function> this and the next three are filled as they are read
+---@field frames table<integer, { function: integer, file: string?, line: integer?, inlined_at: integer? }>
+---@field locations table<integer, { frame: integer, offset: integer, within: integer }>
+---@field threads table<integer, pcrun.Thread>
+local Model = {}
+Model.__index = Model
+
+---@param held any
+---@param name string
+---@param complete fun(row: table)?
+---@return table
+local function rows_of(held, name, complete)
+  return setmetatable({}, {
+    __index = function(known, number)
+      known[number] = held:row(name, number)
+      if complete then
+        complete(known[number])
+      end
+      return known[number]
+    end,
+  })
+end
+
+---@alias pcrun.Outline { columns: pcrun.Column[], cases: table[], triggers: table[] }
+
+---@param profile pcrun.Outline
+---@return string
+function model.shape_of(profile)
+  return ("%d %d %d"):format(#profile.columns, #profile.cases, #profile.triggers)
+end
+
+---@param profile pcrun.Outline
+---@param parts { tables: pcrun.Tables, case: integer?, start: integer? }[]
+---@return pcrun.Model? model
+---@return string? problem with the tables
+function model.new(profile, parts)
+  local events = 0
+  for index, column in ipairs(profile.columns) do
+    events = column.formula and events or index
+  end
+  if events > core.sampler.MOST_COLUMNS then
+    return nil, ("sums.counts has over %d events"):format(core.sampler.MOST_COLUMNS)
+  end
+  local limits = { cases = #profile.cases, triggers = #profile.triggers }
+  local held, problem = core.profile(
+    events,
+    tables.map(parts, function(part)
+      return tables.merge({ tables = part.tables, case = part.case, start = part.start }, limits)
+    end)
+  )
+  if not held then
+    return nil, problem
+  end
+  local objects = rows_of(held, "objects")
+  return setmetatable({
+    core = held,
+    shape = model.shape_of(profile),
+    locations = rows_of(held, "locations"),
+    threads = rows_of(held, "threads"),
+    frames = rows_of(held, "frames", function(frame)
+      frame.line = frame.file and frame.line
+    end),
+    functions = rows_of(held, "functions", function(row)
+      row.object, row.build_id = objects[row.object].path, objects[row.object].build_id
+    end),
+  }, Model)
+end
+
+---The same tables, with only the sums and samples that pass a filter.
+---@param filter table as l_profile_slice takes it
+---@return pcrun.Model
+function Model:slice(filter)
+  return setmetatable(tables.merge({}, self, { core = self.core:slice(filter) }), Model)
+end
+
+---@param number integer
+---@return string?
+function Model:text(number)
+  return number > 0 and self.core:row("texts", number) or nil
+end
+
+---The function that holds a frame's instruction.
+---@param number integer
+---@return pcrun.Function
+function Model:holder(number)
+  local frame = self.frames[number]
+  while frame.inlined_at do
+    frame = self.frames[frame.inlined_at]
+  end
+  return self.functions[frame["function"]]
+end
+
+---The keys of a view that have any sum, in the order in which they first come.
+---@param view string
+---@return integer[]
+function Model:keys(view)
+  return tables.column(self:totals({ view }, 1), 1)
+end
+
+---Each row's keys, and its `own` samples and weight.
+---@param views string[]
+---@param trigger integer
+---@return table[]
+function Model:totals(views, trigger)
+  return self.core:rows { views = views, trigger = trigger, column_triggers = {}, factors = {} }
+end
+
+return model

@@ -1,0 +1,161 @@
+-- What the rows of a profile's views are called in a table, and where each is.
+
+local abridge = require "pcrun.report.text.abridge"
+local tables = require "pcrun.base.tables"
+
+local captions = {}
+
+---A column of text.
+---@class pcrun.Caption
+---@field title string
+---@field is_place boolean? it says where a row is, not what
+---@field [integer] string one for each row
+
+---@param path string?
+---@return string
+local function file_name(path)
+  return path and path:match "^.*/(.+)" or path or ""
+end
+
+---@param row pcrun.Row
+---@return string
+local function line_of(row)
+  return row.file and file_name(row.file) .. ":" .. row.line or row.name
+end
+
+---@param row pcrun.Row
+---@return string
+local function object_of(row)
+  return file_name(row.object)
+end
+
+---@param row pcrun.Row
+---@return string
+local function name_of(row)
+  return row.name
+end
+
+---@alias pcrun.Captioning { name: function?, title: string?, place: function? }
+
+---@type pcrun.Captioning
+local OF_LINE = {
+  name = line_of,
+  title = "function",
+  place = function(row)
+    return row.symbol or ""
+  end,
+}
+
+---@type table<string, pcrun.Captioning>
+local OF_VIEW = {
+  line = OF_LINE,
+  origin = OF_LINE,
+  instruction = {
+    title = "line",
+    place = function(row)
+      return row.file and line_of(row) or object_of(row)
+    end,
+  },
+  thread = {
+    title = "tid",
+    place = function(row)
+      return tostring(row.tid or "")
+    end,
+  },
+  process = {
+    title = "pid",
+    place = function(row)
+      return tostring(row.pid or "")
+    end,
+  },
+  object = {
+    name = function(row)
+      return file_name(row.name)
+    end,
+    title = "folder",
+    place = function(row)
+      return row.name:match "^(.*)/" or ""
+    end,
+  },
+}
+
+---Static functions of one name get their files, by as much of the path as tells them apart.
+---@param names string[]
+---@param rows pcrun.Row[]
+local function tell_apart(names, rows)
+  local counts = {}
+  for index, row in ipairs(rows) do
+    local key = names[index] .. "\0" .. tostring(row.object)
+    counts[key] = counts[key] or {}
+    counts[key][row.defined_in or ""] = true
+  end
+  for index, row in ipairs(rows) do
+    local alike = tables.keys(counts[names[index] .. "\0" .. tostring(row.object)])
+    if #alike > 1 and row.defined_in and not row.file then
+      local is_short = #tables.distinct(tables.map(alike, file_name)) == #alike
+      local file = is_short and file_name(row.defined_in) or row.defined_in
+      names[index] = ("%s (%s)"):format(names[index], file)
+    end
+  end
+end
+
+---@param rows pcrun.Row[]
+---@param view string
+---@param room integer
+---@param is_alone boolean
+---@return pcrun.Caption[]
+local function of_view(rows, view, room, is_alone)
+  local how = OF_VIEW[view] or { title = "object", place = object_of }
+  local names = abridge.names(tables.map(rows, how.name or name_of), room)
+  tell_apart(names, rows)
+  names.title = view
+  local places = abridge.names(tables.map(rows, how.place), room // 2)
+  places.title, places.is_place = how.title, true
+  local is_told = table.concat(places) ~= "" and (is_alone or view == "thread" or view == "process")
+  return { names, is_told and places or nil }
+end
+
+---@param rows pcrun.Row[]
+---@param views string[] that made them
+---@param room integer for the names
+---@return pcrun.Caption[]
+function captions.of(rows, views, room)
+  local all = {}
+  for index, view in ipairs(views) do
+    local parts = tables.map(rows, function(row)
+      return row.by and row.by[index] or row
+    end)
+    tables.append(all, of_view(parts, view, room // #views, #views == 1))
+  end
+  return all
+end
+
+---@param row pcrun.Row
+---@return string
+local function key_of_line(row)
+  return table.concat({ row.name, row.symbol, row.object }, "\0")
+end
+
+---For lines in libraries and headers, the user's own line that most often led there.
+---@param profile pcrun.Profile
+---@param lines pcrun.Row[]
+---@param filter pcrun.Filter?
+---@return pcrun.Caption? origins nil if each is its own
+function captions.origins(profile, lines, filter)
+  local found = {}
+  for _, row in ipairs(profile:by({ "line", "origin" }, filter)) do
+    local key, origin = key_of_line(row.by[1]), row.by[2]
+    if row.weight > 0 and origin.file and key ~= key_of_line(origin) then
+      found[key] = found[key] or {}
+      table.insert(found[key], line_of(origin))
+    end
+  end
+  local caption = tables.map(lines, function(row)
+    local origins = tables.distinct(found[key_of_line(row)] or {})
+    return (origins[1] or "") .. (origins[2] and (" +%d"):format(#origins - 1) or "")
+  end)
+  caption.title = "from"
+  return table.concat(caption) ~= "" and caption or nil
+end
+
+return captions

@@ -1,0 +1,155 @@
+-- pc.builds: files of workloads, as a command line names them.
+
+local compile = require "pcrun.workload.compile"
+local errors = require "pcrun.base.errors"
+local file_kind = require "pcrun.workload.file-kind"
+local libraries = require "pcrun.workload.library"
+local tables = require "pcrun.base.tables"
+
+local files = {}
+
+---One file, built with one set of flags.
+---@class pcrun.FileBuild
+---@field library pcrun.Library
+---@field path string
+---@field label string what tells it from the other builds
+---@field names string[] of its workloads
+---@field has table<string, true> the same
+---@field wanted string[] those that the filter keeps, in order
+
+local NO_WORKLOAD = " has no PCRUN_WORKLOAD; a script can call its functions with lib:bind"
+
+---@param name string
+---@param filters string[]?
+---@return boolean
+local function is_wanted(name, filters)
+  for _, filter in ipairs(filters or {}) do
+    if name:find(filter, 1, true) then
+      return true
+    end
+  end
+  return not filters
+end
+
+---@param path string
+---@return boolean
+local function is_source(path)
+  return file_kind(path:match "%.[^.]*$" or "") == "source"
+end
+
+---@param path string
+---@param flag_sets string[]?
+---@return boolean
+local function defines_workload(path, flag_sets)
+  for _, flags in ipairs(flag_sets or { "" }) do
+    if compile.defines_workload { path, flags = flags } then
+      return true
+    end
+  end
+  return false
+end
+
+---Sources with no workload, objects and archives are built into each source that has a workload.
+---@param given string[]
+---@param flag_sets string[]?
+---@return string[] paths one for each build
+---@return string[] companions
+local function sort_files(given, flag_sets)
+  local paths, companions, can_take_them = {}, {}, false
+  for _, path in ipairs(given) do
+    if
+      path:find "%.[ao]$"
+      or is_source(path) and given[2] and not defines_workload(path, flag_sets)
+    then
+      table.insert(companions, path)
+    else
+      table.insert(paths, path)
+      can_take_them = can_take_them or is_source(path)
+    end
+  end
+  if companions[1] and not can_take_them then
+    errors.exit(1, companions[1] .. NO_WORKLOAD)
+  end
+  return paths, companions
+end
+
+---Of companions with one name, as in old/table.c and new/table.c, a source takes the one beside it.
+---@param path string
+---@param paths string[] all the builds
+---@param companions string[]
+---@return string[]
+local function companions_of(path, paths, companions)
+  local folder, is_given, has_build, own = path:match "^(.-)[^/]*$", {}, {}, {}
+  for _, each in ipairs(paths) do
+    has_build[each:match "^(.-)[^/]*$"] = true
+  end
+  for _, companion in ipairs(companions) do
+    is_given[companion] = true
+  end
+  for _, companion in ipairs(companions) do
+    local place, name = companion:match "^(.-)([^/]*)$"
+    local is_anothers = place ~= folder and has_build[place] and is_given[folder .. name]
+    if not is_anothers then
+      table.insert(own, companion)
+    end
+  end
+  return own
+end
+
+---Each file, built with each set of flags.
+---@param paths string[]
+---@param companions string[]
+---@param flag_sets string[]?
+---@return pcrun.FileBuild[]
+local function builds_of(paths, companions, flag_sets)
+  local builds = {}
+  for _, path in ipairs(paths) do
+    if flag_sets and not is_source(path) then
+      errors.usage("--flags is for source files, and %s is built already", path)
+    end
+    for _, flags in ipairs(flag_sets or { "" }) do
+      local spec = { path, flags = flags, table.unpack(companions_of(path, paths, companions)) }
+      local library = is_source(path) and compile.compile(spec) or libraries.load(path)
+      local label, names, has = { paths[2] and path }, {}, {}
+      if flag_sets and flag_sets[2] then
+        table.insert(label, flags)
+      end
+      for name in pairs(library) do
+        table.insert(names, name)
+        has[name] = true
+      end
+      if not names[1] then
+        errors.exit(1, path .. NO_WORKLOAD)
+      end
+      local build = { library = library, path = path, names = names, has = has }
+      build.label = table.concat(label, " ")
+      table.insert(builds, build)
+    end
+  end
+  return builds
+end
+
+---@param paths string[] sources, libraries, and what is to be built into the sources
+---@param options { flags: string[]?, filter: string[]? }? each set of flags makes a build
+---@return pcrun.FileBuild[]
+---@return string[] companions the files that were built into others
+function files.builds(paths, options)
+  options = options or {}
+  errors.check_options("pc.builds", options, { flags = "table", filter = "table" })
+  local own, companions = sort_files(paths, options.flags)
+  local builds, has_any = builds_of(own, companions, options.flags), false
+  for _, build in ipairs(builds) do
+    build.wanted = tables.filter(build.names, function(name)
+      return is_wanted(name, options.filter)
+    end)
+    table.sort(build.wanted)
+    has_any = has_any or build.wanted[1] ~= nil
+  end
+  if builds[1] and not has_any then
+    local all = table.concat(builds[1].names, ", ")
+    errors.usage("--filter matches no workload of %s, which has %s", builds[1].path, all)
+  end
+  return builds, companions
+end
+
+return files

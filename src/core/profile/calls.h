@@ -1,0 +1,30 @@
+/* A profile as a tree of calls, inlined ones included: what a flame graph draws. */
+#ifndef PC_CORE_PROFILE_CALLS_H
+#define PC_CORE_PROFILE_CALLS_H
+
+#include "core/profile/profile.h"
+
+enum pc_callee_kind { PC_CALLEE_FUNCTION, PC_CALLEE_CASE, PC_CALLEE_THREAD };
+
+struct pc_callee {
+    uint32_t kind;
+    uint32_t number; /* of the function or the case, or of the text that names the thread */
+};
+
+/* One path from a root, with the samples that ended there. */
+struct pc_call {
+    uint32_t callee;
+    uint32_t parent; /* an earlier call, or 0 */
+    uint64_t weight, samples;
+};
+
+struct pc_calls {
+    uint32_t trigger;
+    bool has_cases, has_threads; /* as roots above the functions */
+    struct pc_table callees, calls;
+};
+
+/* Fills the two tables. Returns false when memory runs out; free them even so. */
+bool pc_profile_calls(const struct pc_profile *profile, struct pc_calls *tree);
+
+#endif

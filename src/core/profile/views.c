@@ -1,0 +1,196 @@
+#include "core/profile/views.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+/* Code that a program only uses: the system's, and that of compilers and package managers. */
+static const char *const LIBRARY_OBJECTS[] = {"/usr/lib*", "/lib/*", "/lib64/*", "\\[*"};
+static const char *const LIBRARY_SOURCES[] = {
+    "/usr/include/*", "/usr/lib/*",   "/usr/local/include/*", "*/include/c++/*",
+    "/rustc/*",       "/rust/deps/*", "*cargo/registry/*",    "*/lib/rustlib/*",
+};
+
+struct line {
+    struct pc_frame_row key;
+    uint64_t first;
+};
+
+static uint32_t holder_of(const struct pc_profile *profile, uint32_t frame)
+{
+    return pc_frame(profile, pc_outermost_frame(profile, frame))->function;
+}
+
+static const struct pc_function_row *function_of(const struct pc_profile *profile, uint32_t frame)
+{
+    return pc_profile_row(profile, PC_FUNCTIONS, pc_frame(profile, frame)->function);
+}
+
+static bool matches(const struct pc_profile *profile, uint32_t text, const char *const *patterns,
+                    size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (fnmatch(patterns[i], pc_text(&profile->tables[PC_TEXTS], text), 0) == 0)
+            return true;
+    return false;
+}
+
+static bool is_own(const struct pc_profile *profile, uint32_t frame)
+{
+    uint32_t file = pc_frame(profile, frame)->file;
+    const struct pc_object_row *object =
+        pc_profile_row(profile, PC_OBJECTS, function_of(profile, frame)->object);
+    return file && !matches(profile, file, LIBRARY_SOURCES, COUNT(LIBRARY_SOURCES)) &&
+           !matches(profile, object->path, LIBRARY_OBJECTS, COUNT(LIBRARY_OBJECTS));
+}
+
+struct pc_line_of_frame *pc_find_lines(const struct pc_profile *profile)
+{
+    uint32_t count = profile->tables[PC_FRAMES].count;
+    struct pc_line_of_frame *lines = calloc((size_t)count + 1, sizeof *lines);
+    struct pc_table seen = PC_TABLE(sizeof(struct pc_frame_row), sizeof(struct line));
+    for (uint32_t frame = 1; lines && frame <= count; frame++) {
+        struct pc_frame_row key = *pc_frame(profile, frame);
+        key.function = holder_of(profile, frame);
+        key.inlined_at = 0;
+        uint32_t number = pc_table_intern(&seen, &key);
+        if (!number) {
+            free(lines);
+            lines = NULL;
+            break;
+        }
+        struct line *line = pc_table_item(&seen, number);
+        if (!line->first) {
+            line->first = frame;
+            lines[frame].is_own = is_own(profile, frame);
+        }
+        lines[frame] = (struct pc_line_of_frame){(uint32_t)line->first, lines[line->first].is_own};
+    }
+    pc_table_free(&seen);
+    return lines;
+}
+
+static uint32_t by_function(const struct pc_position *at)
+{
+    return holder_of(at->profile, at->chosen);
+}
+
+static uint32_t by_inlined(const struct pc_position *at)
+{
+    return pc_frame(at->profile, at->frame)->function;
+}
+
+static uint32_t by_line(const struct pc_position *at)
+{
+    return at->lines[at->frame].first;
+}
+
+static uint32_t by_origin(const struct pc_position *at)
+{
+    const struct pc_profile *profile = at->profile;
+    const struct pc_stack_row *stack = &at->sum->stack;
+    for (; stack; stack = pc_callers(profile, stack)) {
+        uint32_t frame = pc_innermost_frame(profile, stack->location);
+        for (; frame; frame = pc_frame(profile, frame)->inlined_at)
+            if (at->lines[frame].is_own)
+                return at->lines[frame].first;
+    }
+    uint32_t sampled = pc_innermost_frame(profile, at->sum->stack.location);
+    return at->lines[pc_outermost_frame(profile, sampled)].first;
+}
+
+static uint32_t by_instruction(const struct pc_position *at)
+{
+    return at->stack->location;
+}
+
+static uint32_t by_object(const struct pc_position *at)
+{
+    return function_of(at->profile, at->frame)->object;
+}
+
+static uint32_t by_caller(const struct pc_position *at)
+{
+    uint32_t around = pc_frame(at->profile, at->chosen)->inlined_at;
+    const struct pc_stack_row *callers = pc_callers(at->profile, at->stack);
+    if (around)
+        return pc_frame(at->profile, around)->function;
+    return callers ? holder_of(at->profile, pc_innermost_frame(at->profile, callers->location)) : 0;
+}
+
+static uint32_t by_callee(const struct pc_position *at)
+{
+    const struct pc_profile *profile = at->profile;
+    uint32_t frame = pc_innermost_frame(profile, at->stack->location);
+    if (frame == at->chosen)
+        return at->called ? holder_of(profile, pc_innermost_frame(profile, at->called)) : 0;
+    while (pc_frame(profile, frame)->inlined_at != at->chosen)
+        frame = pc_frame(profile, frame)->inlined_at;
+    return pc_frame(profile, frame)->function;
+}
+
+static const struct pc_thread_row *thread_of(const struct pc_position *at)
+{
+    return pc_profile_row(at->profile, PC_THREADS, at->sum->thread);
+}
+
+static uint32_t by_thread(const struct pc_position *at)
+{
+    return at->sum->thread;
+}
+
+static uint32_t by_process(const struct pc_position *at)
+{
+    return thread_of(at)->pid;
+}
+
+static uint32_t by_program(const struct pc_position *at)
+{
+    return thread_of(at)->program;
+}
+
+static uint32_t by_case(const struct pc_position *at)
+{
+    return at->sum->case_number;
+}
+
+static uint32_t by_region(const struct pc_position *at)
+{
+    return at->sum->region;
+}
+
+static uint32_t by_field(const struct pc_position *at)
+{
+    return at->sum->field;
+}
+
+static uint32_t by_source(const struct pc_position *at)
+{
+    return at->sum->source;
+}
+
+static uint32_t by_time(const struct pc_position *at)
+{
+    return at->slice;
+}
+
+static const struct pc_view VIEWS[] = {
+    {"function", by_function, false}, {"inlined", by_inlined, false},
+    {"line", by_line, true},          {"origin", by_origin, true},
+    {"object", by_object, false},     {"instruction", by_instruction, false},
+    {"caller", by_caller, false},     {"callee", by_callee, false},
+    {"thread", by_thread, false},     {"process", by_process, false},
+    {"program", by_program, false},   {"case", by_case, false},
+    {"region", by_region, false},     {"field", by_field, false},
+    {"source", by_source, false},     {"time", by_time, false},
+};
+
+const struct pc_view *pc_view_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT(VIEWS); i++)
+        if (strcmp(VIEWS[i].name, name) == 0)
+            return &VIEWS[i];
+    return NULL;
+}
