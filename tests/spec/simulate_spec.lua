@@ -258,6 +258,32 @@ t.test("a profile has each function's whole counts and no samples, in every form
   end, "no stacks")
 end)
 
+t.test("any event that was simulated ranks a profile, and adds no table", function()
+  lib:call("fill", 0)
+  local p = pc.sample {
+    lib:bind "stores",
+    lib:bind "decide",
+    events = { "cycles, branch-miss-rate, @cache, L1-dcache-stores", lib:counter "laps" },
+  }
+  for on, expected in pairs {
+    ["L1-dcache-stores"] = { "stores", 4096 },
+    ["branch-misses"] = { "decide", 100000 },
+    ["L1-dcache-loads"] = { "decide", 200000 },
+  } do
+    local top = p:by("function", { on = on })[1]
+    t.equal({ top.name, top:get(on) }, { expected[1], top.weight })
+    near(top.weight, expected[2])
+  end
+  t.equal(
+    { p.on, p.triggers[1].is_implied, p.triggers[2].is_implied },
+    { "instructions", nil, true }
+  )
+  t.equal(select(2, tostring(p):gsub(", simulated\n", "")), 2, "one table for each case")
+  t.raises(function()
+    p:by("function", { on = "cycles" })
+  end, "cycles")
+end)
+
 t.test("a script that does not name the option pays nothing for callers, and is told so", function()
   local p = pc.sample { kernel.spin { n = 100 }, ["sta" .. "cks"] = true }
   t.equal(p.call_graph, nil)

@@ -6,25 +6,20 @@ local tables = require "pcrun.base.tables"
 
 local frames = {}
 
----@class pcrun.SimulatedFrame: pcrun.Frame
----@field defined_in string?
----@field build_id string?
----@field inlined table[]?
-
 ---@class pcrun.SimulatedNamer
 ---@field package symbols any? unless elfutils is missing
 ---@field package began integer
 ---@field package is_here boolean
 ---@field package notes string[]
 ---@field package objects table<string, pcrun.SimulatedObject|false>
----@field package known table<string, table<integer|string, pcrun.SimulatedFrame>> by object
+---@field package known table<string, table<integer|string, pcrun.GivenFrame>> by object
 local Namer = {}
 Namer.__index = Namer
 
 ---Callgrind calls a function with no symbol by its address in the object.
 ---@param owner pcrun.DumpedFunction
 ---@param place pcrun.DumpedPlace|{}
----@return pcrun.SimulatedFrame
+---@return pcrun.GivenFrame
 local function as_dumped(owner, place)
   local object = owner.object == "???" and "[unknown]" or owner.object
   local offset = owner.name:match "^0x0*(%x+)$"
@@ -57,7 +52,7 @@ end
 ---The same instruction always gives the same table.
 ---@param owner pcrun.DumpedFunction
 ---@param place pcrun.DumpedPlace|{ address: integer? }
----@return pcrun.SimulatedFrame
+---@return pcrun.GivenFrame
 function Namer:frame(owner, place)
   local object = self:object(owner.object)
   local known, offset = self.known[owner.object], nil
@@ -82,7 +77,7 @@ end
 
 ---A function, at no place in particular.
 ---@param owner pcrun.DumpedFunction
----@return pcrun.SimulatedFrame
+---@return pcrun.GivenFrame
 function Namer:whole(owner)
   local entry = self:frame(owner, { address = owner.address })
   local known, key = self.known[owner.object], ("%s\0%s"):format(entry.name, entry.defined_in)
@@ -128,9 +123,9 @@ local function shared_level(a, b)
 end
 
 ---What is true of both of two frames.
----@param a pcrun.SimulatedFrame
----@param b pcrun.SimulatedFrame
----@return pcrun.SimulatedFrame? shared unless they are in different functions
+---@param a pcrun.GivenFrame
+---@param b pcrun.GivenFrame
+---@return pcrun.GivenFrame? shared unless they are in different functions
 function frames.shared(a, b)
   local shared = a == b and a or shared_level(a, b)
   if shared and shared ~= a then

@@ -24,7 +24,7 @@ local tables = require "pcrun.base.tables"
 ---@field package has_stacks boolean
 ---@field package began integer by the clock of file times
 ---@field package events pcrun.Event[] the triggers first
----@field package triggers pcrun.Event[]
+---@field package triggers pcrun.Trigger[] without their sums
 ---@field package counters pcrun.Counters
 ---@field package folder pcrun.Scratch
 ---@field package dumps { pid: integer, tid: integer, name: string, text: string }[] a command's
@@ -32,6 +32,12 @@ local Session = {}
 Session.__index = Session
 
 local profile = {}
+
+---@param event pcrun.Event
+---@return integer[]? positions in callgrind.COUNTS, if the simulator can say where it was counted
+local function terms_of(event)
+  return not sources.why_not(event) and callgrind.terms(event) or nil
+end
 
 ---@param request pcrun.Request
 ---@param notes string[]
@@ -49,6 +55,28 @@ local function triggers_of(request, notes)
     end
   end
   return triggers
+end
+
+---Every event that is simulated can rank the profile, and so is a trigger.
+---@param request pcrun.Request
+---@param notes string[]
+---@return pcrun.Event[] events the triggers first
+---@return table[] triggers
+local function events_of(request, notes)
+  local asked, events, others, triggers, seen = triggers_of(request, notes), {}, {}, {}, {}
+  for index, event in ipairs(tables.append({}, asked, request.events)) do
+    if not seen[event.name] and terms_of(event) then
+      table.insert(events, event)
+      table.insert(
+        triggers,
+        { name = event.name, levels = "user", is_implied = index > #asked or nil }
+      )
+    elseif not seen[event.name] then
+      table.insert(others, event)
+    end
+    seen[event.name] = true
+  end
+  return tables.append(events, others), triggers
 end
 
 ---@param request pcrun.Request
@@ -84,7 +112,7 @@ end
 function Session:add_stacks(run)
   local terms, is_here = {}, self.scope.kind ~= "command"
   for index, event in ipairs(self.events) do
-    terms[index] = not sources.why_not(event) and callgrind.terms(event) or {}
+    terms[index] = terms_of(event) or {}
   end
   local namer <close> =
     frames.namer(self.began, is_here, run.notes, self.request.options.debuginfod)
@@ -94,13 +122,7 @@ function Session:add_stacks(run)
     found:add(thread, contexts.read(each.text, terms))
   end
   run.frames, run.call_graph = found.frames, self.has_stacks and "simulated" or nil
-  for _, stack in ipairs(found.list) do
-    for trigger = 1, #self.triggers do
-      local own = { trigger = trigger, weight = stack.counts[trigger] }
-      own.frames = tables.append({}, stack.frames)
-      table.insert(run.stacks, tables.merge({}, stack, own))
-    end
-  end
+  run.stacks = found.list -- each stands for one of every trigger
   tables.append(run.notes, found:notes())
 end
 
@@ -111,11 +133,11 @@ function Session:take()
   if not run.values[1].value then
     errors.raise("%s", run.values[1].reason) -- or what dumps there are would pass for all of them
   end
-  run.triggers, run.columns, run.frames, run.threads, run.stacks = {}, {}, {}, {}, {}
+  run.triggers, run.columns, run.threads = {}, {}, {}
   local place = {}
   for index, event in ipairs(self.events) do
     run.columns[index], place[event] = { name = event.name, unit = event.unit }, index
-    run.triggers[index] = self.triggers[index] and { name = event.name, levels = "user" }
+    run.triggers[index] = self.triggers[index] and tables.merge({}, self.triggers[index])
     if event.source == "variable" then
       run.values[index].unread = event.name .. ": the simulator cannot say where it was counted"
     end
@@ -170,17 +192,12 @@ end
 ---@return pcrun.SimulatedSession
 function profile.open(request, scope, profiler)
   local self = setmetatable({ request = request, scope = scope, notes = {}, dumps = {} }, Session)
-  self.triggers, self.events, self.folder = triggers_of(request, self.notes), {}, scratch.new()
+  self.events, self.triggers = events_of(request, self.notes)
+  self.folder = scratch.new()
   self.has_stacks = has_stacks(request, scope, self.notes)
   self.began = core.file_status(self.folder.path).changed
   if request.addresses then
     table.insert(self.notes, "the simulator gives no data addresses")
-  end
-  local seen = {}
-  for _, event in ipairs(tables.append({}, self.triggers, request.events)) do
-    if not seen[event.name] then
-      self.events[#self.events + 1], seen[event.name] = event, true
-    end
   end
 
   local set =

@@ -98,7 +98,7 @@ end
 function Stacks:calling_frames(context, caller)
   local sites, whole = context and context.sites or {}, self.namer:whole(caller)
   local first = sites[1] and self.namer:frame(caller, sites[1])
-  local frame = first ---@type pcrun.SimulatedFrame?
+  local frame = first ---@type pcrun.GivenFrame?
   for index = 2, #sites do
     frame = frame and frames.shared(frame, self.namer:frame(caller, sites[index]))
   end
