@@ -255,7 +255,7 @@ t.test("a profile has each function's whole counts and no samples, in every form
   end, "takes no samples")
   t.raises(function()
     p:by "caller"
-  end, "no stacks")
+  end, "no callers")
 end)
 
 t.test("any event that was simulated ranks a profile, and adds no table", function()

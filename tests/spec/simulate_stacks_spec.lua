@@ -50,11 +50,11 @@ t.test("a workload's stacks are exact, start at it, and leave self counts alone"
     t.equal(row.weight, own[row.name], row.name)
   end
 
-  local frame = flat.frames[flat:select({ symbol = "store" })[1].frames[1]]
-  local file <close> = assert(io.open(frame.object, "rb"))
-  file:seek("set", frame.offset - frame.within)
+  local hottest = flat:by("instruction", { symbol = "store" })[1]
+  local file <close> = assert(io.open(hottest.object, "rb"))
+  file:seek("set", hottest.offset - hottest.within)
   t.equal(file:read(8), ("j"):pack(calls:call "first_bytes_of_store"))
-  t.equal(#frame.build_id, 40)
+  t.equal(#hottest.build_id, 40)
 
   t.contains(profile("deep", true).notes[1], "limit of 128 frames")
 end)

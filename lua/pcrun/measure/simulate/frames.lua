@@ -79,7 +79,7 @@ end
 ---@param owner pcrun.DumpedFunction
 ---@return pcrun.GivenFrame
 function Namer:whole(owner)
-  local entry = self:frame(owner, { address = owner.address })
+  local entry = self:frame(owner, { address = owner.address }) --[[@as table]]
   local known, key = self.known[owner.object], ("%s\0%s"):format(entry.name, entry.defined_in)
   known[key] = known[key]
     or {
