@@ -86,7 +86,7 @@ local function time_added(what, options, command)
     local line = ("%s %s %s && %s"):format(PERF_RECORD, options, command, PERF_REPORT)
     keep_least(best, "peer", (seconds(line)))
   end
-  show("time added to " .. what, best.own - best.bare, best.peer - best.bare, 0.5)
+  show("time added to " .. what, best.own - best.bare, best.peer - best.bare, 0.4)
 end
 
 local function trees(milliseconds)

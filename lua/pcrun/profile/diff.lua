@@ -59,7 +59,8 @@ local function shared_trigger(old, new, name)
   local problem = "cannot compare a profile of %s with one of %s; sample both on %s"
   local old_names = table.concat(tables.column(old.triggers, "name"), ", ")
   local new_names = table.concat(tables.column(new.triggers, "name"), ", ")
-  return errors.raise(problem, old_names, new_names, name or "the same event") ---@diagnostic disable-line
+  local advice = name or "the same event"
+  return errors.raise(problem, old_names, new_names, advice) ---@diagnostic disable-line
 end
 
 ---@param case any

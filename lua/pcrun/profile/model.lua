@@ -14,11 +14,13 @@ local model = {}
 ---@field build_id string?
 ---@field defined_in string?
 
+---@alias pcrun.FrameRow { function: integer, file: string?, line: integer?, inlined_at: integer? }
+
 ---@class pcrun.Model
 ---@field core any the userdata
 ---@field shape string of the profile that it was made for
----@field functions table<integer, pcrun.Function> this and the next three are filled as they are read
----@field frames table<integer, { function: integer, file: string?, line: integer?, inlined_at: integer? }>
+---@field functions table<integer, pcrun.Function> this and the rest are filled as they are read
+---@field frames table<integer, pcrun.FrameRow>
 ---@field locations table<integer, { frame: integer, offset: integer, within: integer }>
 ---@field threads table<integer, pcrun.Thread>
 local Model = {}
@@ -71,7 +73,7 @@ function model.new(profile, parts)
     return nil, problem
   end
   local objects = rows_of(held, "objects")
-  return setmetatable({
+  local made = setmetatable({
     core = held,
     shape = model.shape_of(profile),
     locations = rows_of(held, "locations"),
@@ -83,6 +85,7 @@ function model.new(profile, parts)
       row.object, row.build_id = objects[row.object].path, objects[row.object].build_id
     end),
   }, Model)
+  return made
 end
 
 ---The same tables, with only the sums and samples that pass a filter.

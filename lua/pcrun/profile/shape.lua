@@ -1,6 +1,6 @@
 ---@meta
--- A profile as it is saved. Every view is computed from `stacks` and the lists that it indexes,
--- so none needs the raw samples.
+-- The fields of a profile. Its tables are in C, and `frames`, `threads`, `stacks`, `functions` and
+-- `lines` are made from them when they are first read.
 
 ---@class pcrun.Profile: pcrun.Result
 ---@field on string the first trigger that could be opened; `functions` and `lines` are about it
@@ -9,7 +9,8 @@
 ---@field skipped integer? samples that the kernel says it did not take, though no ring was full
 ---@field throttled integer times that the kernel paused sampling for being too frequent
 ---@field dropped integer samples that are in the aggregates but not in `samples()`
----@field call_graph "fp"|"dwarf"|nil how stacks were taken; without it each has one frame
+---@field call_graph "fp"|"dwarf"|"simulated"|nil how stacks were taken; else each has one frame
+---@field only string? in a slice: what was chosen
 ---@field triggers pcrun.Trigger[]
 ---@field columns pcrun.Column[] what each row's `values` hold, in order
 ---@field frames pcrun.Frame[]
@@ -26,6 +27,8 @@
 ---@field frequency integer?
 ---@field precision integer? the precise_ip that opened, if above 0
 ---@field levels string?
+---@field carries integer[]? the columns that its samples have deltas of
+---@field is_implied boolean? simulated beside the others, and shown only if it is asked for
 ---@field samples integer
 ---@field weight integer the sum of its samples' periods
 
@@ -48,13 +51,16 @@
 ---@class pcrun.Frame
 ---@field name string the function, or else object+offset
 ---@field object string a path, or a name such as "[kernel]", "[vdso]" or "[unknown]"
+---@field defined_in string? a source file, which tells apart static functions of one name
 ---@field file string?
 ---@field line integer?
+---@field is_inlined boolean? only in a sample's stack
 
 ---@class pcrun.Thread
 ---@field pid integer
 ---@field tid integer
 ---@field name string
+---@field program string? the name that its process got from exec
 
 ---The samples that agree in all of the fields before `samples`. Indices count from 1.
 ---@class pcrun.Stack
@@ -79,14 +85,23 @@
 ---A row of a view. Its own figures are "self".
 ---@class pcrun.Row: pcrun.Figures
 ---@field name string for a line, "file:line", or the function's name where the line is not known
----@field object string? by function, line and caller
----@field symbol string? by line: the function
----@field file string? by line
----@field line integer? by line
----@field pid integer? by thread
+---@field object string? in views of code
+---@field defined_in string? likewise
+---@field build_id string? by object and instruction
+---@field symbol string? by line, origin and instruction: the function that holds it
+---@field inlined string? likewise: the innermost function, if that is another
+---@field file string? likewise
+---@field line integer? likewise
+---@field offset integer? by instruction: in its file
+---@field within integer? by instruction: from the start of its function
+---@field pid integer? by thread and process
 ---@field tid integer? by thread
+---@field program string? by thread
+---@field start integer? by time
+---@field time integer? by time: its length
+---@field by pcrun.Row[]? with several views: what names it in each
 ---@field latency number? the mean, where the hardware gave one
----@field total pcrun.Figures? with what it called; by function, line and object, given stacks
+---@field total pcrun.Figures? with what it called; in views of code, given stacks
 
 ---Equal slices of each case's run, for the first trigger.
 ---@class pcrun.Interval

@@ -71,11 +71,9 @@ return function(profile, options)
 
   local whole, kept = profile.triggers[1], slice.triggers[1]
   slice.only = (profile.only and profile.only .. ", " or "") .. description(options or {}, choice)
-  local note = ("only %s: %s of %s. Shares are of this part; totals and losses are the whole run's"):format(
-    slice.only,
-    numbers.percent(kept.weight / math.max(whole.weight, 1)),
-    whole.name
-  )
+  local text = "only %s: %s of %s. Shares are of this part; totals and losses are the whole run's"
+  local note =
+    text:format(slice.only, numbers.percent(kept.weight / math.max(whole.weight, 1)), whole.name)
   slice.notes = tables.append({ note }, profile.notes)
   return slice
 end

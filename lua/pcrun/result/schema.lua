@@ -242,17 +242,20 @@ local function aggregates_of(profile)
   }, { latency = number, region = text, field = text, source = text }, needs("field", "region"))
   local values = list(object {}, shown)
   local row = object(tables.merge({ values = values }, FIGURES), ROW)
-  local functions = list(profile.baseline and CHANGED_ROW or row)
-  local has_tables = profile[json.PACKED] ~= nil
-  return object({
-    [json.PACKED] = has_tables and object {} or nil,
+  local required = {
     on = profile.triggers[1] and text,
     cases = list(has_raw),
     columns = list(operands_in(columns)),
-    stacks = not has_tables and list(stack) or nil,
-    functions = (profile.baseline or not has_tables) and functions or nil,
     timeline = list(object { case = whole, time = number, samples = whole, values = values }),
-  }, { functions = functions })
+  }
+  local functions = list(profile.baseline and CHANGED_ROW or row)
+  if profile[json.PACKED] == nil then
+    required.stacks, required.functions = list(stack), functions
+  else
+    -- The tables are checked as they are read.
+    required[json.PACKED], required.functions = object {}, profile.baseline and functions
+  end
+  return object(required, { functions = functions })
 end
 
 ---@param data table

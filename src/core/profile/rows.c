@@ -3,12 +3,13 @@
 #include "core/profile/slice.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct adding {
     const struct pc_query *query;
     struct pc_table *rows;
     struct pc_position at;
-    const uint64_t *figures;
+    uint64_t figures[PC_FIGURE_COLUMNS + PC_MOST_COLUMNS]; /* of the present sum or sample */
     uint64_t serial;
 };
 
@@ -62,11 +63,10 @@ static bool add_location(struct adding *adding, bool is_own)
     return is_added;
 }
 
-static bool add_stack(struct adding *adding, const struct pc_sum_key *sum, const uint64_t *figures)
+static bool add_stack(struct adding *adding, const struct pc_sum_key *sum)
 {
     const struct pc_query *query = adding->query;
     struct pc_position *at = &adding->at;
-    adding->figures = figures;
     adding->serial++;
     at->sum = sum;
     at->stack = &sum->stack;
@@ -92,7 +92,9 @@ static bool add_sums(struct adding *adding, const struct pc_profile *profile)
     bool are_added = true;
     for (uint32_t number = 1; are_added && number <= profile->tables[PC_SUMS].count; number++) {
         const struct pc_sum_row *sum = pc_profile_row(profile, PC_SUMS, number);
-        are_added = add_stack(adding, &sum->key, sum->figures);
+        memcpy(adding->figures, sum->figures,
+               (PC_FIGURE_COLUMNS + profile->columns) * sizeof *sum->figures);
+        are_added = add_stack(adding, &sum->key);
     }
     return are_added;
 }
@@ -104,11 +106,10 @@ static bool add_samples(struct adding *adding, const struct pc_profile *profile)
     bool are_added = true;
     pc_samples_read(&profile->samples, &reader);
     while (are_added && pc_samples_next(&reader, &sample)) {
-        uint64_t figures[PC_FIGURE_COLUMNS + PC_MOST_COLUMNS];
-        pc_sample_figures(&sample, profile->columns, figures);
+        pc_sample_figures(&sample, profile->columns, adding->figures);
         adding->at.slice = (uint32_t)(sample.fields[PC_SAMPLE_TIME] / adding->query->interval);
         uint32_t sum = (uint32_t)sample.fields[PC_SAMPLE_SUM];
-        are_added = add_stack(adding, pc_profile_row(profile, PC_SUMS, sum), figures);
+        are_added = add_stack(adding, pc_profile_row(profile, PC_SUMS, sum));
     }
     return are_added;
 }

@@ -91,13 +91,13 @@ static uint32_t by_origin(const struct pc_position *at)
 {
     const struct pc_profile *profile = at->profile;
     const struct pc_stack_row *stack = &at->sum->stack;
+    uint32_t sampled = pc_innermost_frame(profile, stack->location);
     for (; stack; stack = pc_callers(profile, stack)) {
         uint32_t frame = pc_innermost_frame(profile, stack->location);
         for (; frame; frame = pc_frame(profile, frame)->inlined_at)
             if (at->lines[frame].is_own)
                 return at->lines[frame].first;
     }
-    uint32_t sampled = pc_innermost_frame(profile, at->sum->stack.location);
     return at->lines[pc_outermost_frame(profile, sampled)].first;
 }
 

@@ -1,4 +1,4 @@
--- The functions, or rows of another view, that gained and lost between two profiles, largest change first.
+-- The rows that gained and lost between two profiles, largest change first.
 
 local format = require("pcrun").format
 
@@ -82,7 +82,8 @@ local function write_rows(result, out, trigger, top)
       format.percent(row.share),
     }
   end
-  for _, caption in ipairs(format.captions(shown, result.by_view or { "function" }, out.width - 48)) do
+  local captions = format.captions(shown, result.by_view or { "function" }, out.width - 48)
+  for _, caption in ipairs(captions) do
     table.insert(lines[1], caption.title)
     for index, text in ipairs(caption) do
       table.insert(lines[index + 1], { text, style = caption.is_place and "dim" or nil })

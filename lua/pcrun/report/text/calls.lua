@@ -30,7 +30,7 @@ function calls.packed(profile, on)
   local thread_names = tables.map(model:keys "thread", function(number)
     return model.threads[number].name
   end)
-  local varying = #profile.cases > 1 and labels.parameters(profile.cases)
+  local varying = #profile.cases > 1 and labels.parameters(profile.cases) or nil
   local packed, found = model.core:calls {
     trigger = choice.trigger,
     has_cases = varying,

@@ -108,11 +108,12 @@ local function of_view(rows, view, room, is_alone)
   local how = OF_VIEW[view] or { title = "object", place = object_of }
   local names = abridge.names(tables.map(rows, how.name or name_of), room)
   tell_apart(names, rows)
-  names.title = view
   local places = abridge.names(tables.map(rows, how.place), room // 2)
-  places.title, places.is_place = how.title, true
   local is_told = table.concat(places) ~= "" and (is_alone or view == "thread" or view == "process")
-  return { names, is_told and places or nil }
+  return {
+    tables.merge(names, { title = view }),
+    is_told and tables.merge(places, { title = how.title, is_place = true }) or nil,
+  }
 end
 
 ---@param rows pcrun.Row[]
@@ -154,8 +155,7 @@ function captions.origins(profile, lines, filter)
     local origins = tables.distinct(found[key_of_line(row)] or {})
     return (origins[1] or "") .. (origins[2] and (" +%d"):format(#origins - 1) or "")
   end)
-  caption.title = "from"
-  return table.concat(caption) ~= "" and caption or nil
+  return table.concat(caption) ~= "" and tables.merge(caption, { title = "from" }) or nil
 end
 
 return captions

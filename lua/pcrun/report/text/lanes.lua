@@ -71,8 +71,8 @@ function lanes.of(profile, view, rows, options)
   end)
   local start = first == 0 and "0" or numbers.quantity(first * interval, "ns")
   local finish = numbers.quantity((first + count) * interval, "ns")
-  drawn.title = start .. (" "):rep(math.max(1, count - utf8.len(start .. finish))) .. finish
-  return drawn
+  local title = start .. (" "):rep(math.max(1, count - utf8.len(start .. finish))) .. finish
+  return tables.merge(drawn, { title = title })
 end
 
 return lanes
