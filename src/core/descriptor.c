@@ -1,6 +1,7 @@
 #include "core/descriptor.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -10,6 +11,22 @@ enum { HIGHEST_LIMIT = 1024, LOWEST_LIMIT = 256 };
 
 /* How many numbers the soft limit has given up. */
 static rlim_t borrowed;
+
+/* A sampler's thread sets descriptors aside too. The lock holds a process id, so that the child of
+ * a fork can tell that it was taken by a thread that it does not have. */
+static pid_t locked_in;
+
+static void lock_limit(void)
+{
+    pid_t self = getpid();
+    while (__atomic_exchange_n(&locked_in, self, __ATOMIC_ACQUIRE) == self)
+        sched_yield();
+}
+
+static void unlock_limit(void)
+{
+    __atomic_store_n(&locked_in, 0, __ATOMIC_RELEASE);
+}
 
 static bool set_soft_limit(struct rlimit limit, rlim_t soft)
 {
@@ -52,18 +69,22 @@ static int copy_past_limit(int fd, struct rlimit limit)
 
 int pc_descriptor_set_aside(int fd)
 {
-    struct rlimit limit;
-    if (fd < 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
+    if (fd < 0)
         return fd;
-    int copy =
-        limit.rlim_cur > HIGHEST_LIMIT ? copy_past_highest_limit(fd) : copy_past_limit(fd, limit);
+    struct rlimit limit;
+    int copy = -1;
+    lock_limit();
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        copy = limit.rlim_cur > HIGHEST_LIMIT ? copy_past_highest_limit(fd)
+                                              : copy_past_limit(fd, limit);
+    unlock_limit();
     if (copy < 0)
         return fd;
     close(fd);
     return copy;
 }
 
-void pc_descriptor_give_back(void)
+static void give_back(void)
 {
     struct rlimit limit;
     if (borrowed == 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
@@ -78,6 +99,13 @@ void pc_descriptor_give_back(void)
         set_soft_limit(limit, soft);
 }
 
+void pc_descriptor_give_back(void)
+{
+    lock_limit();
+    give_back();
+    unlock_limit();
+}
+
 void pc_descriptor_close(int fd)
 {
     close(fd);
@@ -87,6 +115,9 @@ void pc_descriptor_close(int fd)
 bool pc_descriptor_raise_limit(void)
 {
     struct rlimit limit;
-    return borrowed == 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-           limit.rlim_cur < limit.rlim_max && set_soft_limit(limit, limit.rlim_max);
+    lock_limit();
+    bool is_raised = borrowed == 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+                     limit.rlim_cur < limit.rlim_max && set_soft_limit(limit, limit.rlim_max);
+    unlock_limit();
+    return is_raised;
 }

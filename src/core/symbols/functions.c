@@ -18,8 +18,10 @@ uint64_t pc_object_offset(const struct pc_object *object, uint64_t address, uint
     return is_elf(object) ? address - mapping_start + mapping_offset : address;
 }
 
-static void load_functions(struct pc_object *object)
+void pc_functions_load(struct pc_object *object)
 {
+    if (object->functions_loaded)
+        return;
     object->functions_loaded = true;
     if (object->kind == PC_OBJECT_KERNEL)
         pc_load_kernel_functions(object);
@@ -69,8 +71,7 @@ static struct pc_function elf_function(struct pc_object *object, uint64_t offset
 
 struct pc_function pc_object_function(struct pc_object *object, uint64_t offset)
 {
-    if (!object->functions_loaded)
-        load_functions(object);
+    pc_functions_load(object);
     if (is_elf(object))
         return elf_function(object, offset);
 

@@ -7,6 +7,7 @@
 #include "core/symbols/symbols.h"
 
 #include <limits.h>
+#include <string.h>
 #include <sys/stat.h>
 
 enum {
@@ -14,6 +15,12 @@ enum {
     PC_BUILD_ID_MOST = 64,
     PC_BUILD_ID_TEXT = 2 * PC_BUILD_ID_MOST + 1
 };
+
+enum { PC_MOST_HELD = 256, PC_HELD_PATH = 32, PC_REMEMBERED = 8 };
+
+/* Whether a process sees the files that pcrun sees. */
+enum pc_root { PC_ROOT_UNKNOWN, PC_ROOT_OURS, PC_ROOT_OTHER };
+enum pc_contents { PC_CONTENTS_UNKNOWN, PC_CONTENTS_ELF, PC_CONTENTS_OTHER };
 
 enum pc_object_kind { PC_OBJECT_FILE, PC_OBJECT_VDSO, PC_OBJECT_KERNEL, PC_OBJECT_JIT };
 
@@ -23,8 +30,13 @@ struct pc_symbols {
     int64_t created; /* CLOCK_REALTIME, as are all the times here */
     struct pc_object *buckets[PC_OBJECT_BUCKETS];
     struct pc_object *kernel;
-    char *answer;                   /* the text that the last look-up returned */
-    struct pc_source_frame *frames; /* and its frames */
+    struct pc_object *unread;                /* the first of those that have been sampled */
+    struct pc_object *holders[PC_MOST_HELD]; /* oldest first */
+    size_t holder_count;
+    uint32_t contained[PC_REMEMBERED];  /* some processes with another root */
+    uint64_t jit_memfds[PC_REMEMBERED]; /* the inodes of some that hold no ELF file */
+    char *answer;                       /* the text that the last look-up returned */
+    struct pc_source_frame *frames;     /* and its frames */
     size_t frame_capacity;
     struct pc_frame_rule *rules;
 };
@@ -67,19 +79,33 @@ struct pc_frames {
     bool loaded, debug_loaded;
 };
 
+struct pc_held {
+    bool is_open;
+    int fd;
+    struct stat status; /* when it was opened */
+};
+
 struct pc_object {
     struct pc_symbols *symbols;
     struct pc_object *next; /* in its bucket, newest first */
+    struct pc_object *next_unread;
+    uint64_t samples;
     enum pc_object_kind kind;
     char *path;
     const char *name;
     char *note;
 
-    uint32_t pid;
+    uint32_t pid;        /* of a process that mapped it, */
+    uint64_t start, end; /* and where */
     struct pc_build_id build_id;
     dev_t device;
     uint64_t inode;
     int64_t mapped_at; /* for generated code, when its process began */
+
+    enum pc_root root;
+    struct pc_held held;
+    uint32_t inner_pid; /* for generated code, as is the next */
+    struct stat map_folder;
 
     struct pc_build_id file_build_id;
     GElf_Phdr *segments; /* the executable ones */
@@ -97,6 +123,22 @@ static inline int64_t pc_nanoseconds(struct timespec time)
     return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
+static inline bool pc_same_inode(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Of one inode at two times. */
+static inline bool pc_same_contents(const struct stat *a, const struct stat *b)
+{
+    return a->st_size == b->st_size && pc_nanoseconds(a->st_mtim) == pc_nanoseconds(b->st_mtim);
+}
+
+static inline bool pc_is_memfd(const char *path)
+{
+    return strncmp(path, "/memfd:", 7) == 0;
+}
+
 /* object.c */
 __attribute__((format(printf, 2, 3))) void pc_object_set_note(struct pc_object *object,
                                                               const char *format, ...);
@@ -112,7 +154,6 @@ __attribute__((format(printf, 2, 3))) const char *pc_symbols_answer(struct pc_sy
 /* elf_file.c. Files are read, never mapped: one cut short under a mapping would raise SIGBUS. */
 int pc_open_regular(const char *path, struct stat *status); /* a descriptor, or -1 and errno */
 bool pc_elf_open(struct pc_elf_file *file, const char *path);
-bool pc_elf_open_object(struct pc_elf_file *file, struct pc_object *object);
 /* Closes the descriptor and keeps what was read. False if the file changed meanwhile. */
 bool pc_elf_finish(struct pc_elf_file *file);
 void pc_elf_close(struct pc_elf_file *file);
@@ -121,6 +162,24 @@ bool pc_build_id_equal(const struct pc_build_id *a, const struct pc_build_id *b)
 void pc_build_id_text(const struct pc_build_id *id, char text[PC_BUILD_ID_TEXT]);
 const char *pc_elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header); /* or "" */
 Elf_Scn *pc_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
+
+/* held.c */
+/* Takes the descriptor, in place of any that the object holds. With no room, it is closed. */
+void pc_hold(struct pc_object *object, int fd, const struct stat *status);
+bool pc_held_path(const struct pc_object *object, char path[PC_HELD_PATH]);
+void pc_release(struct pc_object *object);
+
+/* mapped_file.c */
+void pc_mapped_file_hold(struct pc_object *object);
+bool pc_mapped_file_open(struct pc_elf_file *file, struct pc_object *object); /* or leaves a note */
+enum pc_contents pc_mapped_file_contents(const struct pc_object *object);     /* of a memfd */
+
+/* jit_map.c */
+void pc_jit_map_hold(struct pc_object *object);
+int pc_jit_map_open(struct pc_object *object); /* a descriptor, or -1 and a note */
+
+/* image.c */
+bool pc_elf_open_object(struct pc_elf_file *file, struct pc_object *object);
 bool pc_object_address(const struct pc_object *object, uint64_t offset, uint64_t *address);
 
 /* debug_file.c */
@@ -140,6 +199,9 @@ bool pc_dwarf_open(struct pc_dwarf *debug, struct pc_object *object, const char 
                    bool is_for_source);
 void pc_dwarf_close(struct pc_dwarf *debug);
 
+/* functions.c */
+void pc_functions_load(struct pc_object *object);
+
 /* Each fills object->functions or object->stubs. */
 void pc_load_elf_functions(struct pc_object *object);
 void pc_load_stubs(struct pc_object *object, Elf *elf);
@@ -156,7 +218,13 @@ const char *pc_namesake_label(struct pc_object *object, uint64_t address);
 /* stubs.c */
 bool pc_is_stub_section(const char *name);
 
-/* jit.c. False if the process is gone. */
+/* process.c */
+void pc_process_path(const struct pc_symbols *symbols, uint32_t pid, const char *name,
+                     char path[PATH_MAX]);
+/* The id by which a process knows itself, which differs in a container. */
+uint32_t pc_process_inner_pid(const struct pc_symbols *symbols, uint32_t pid);
+enum pc_root pc_process_root(const struct pc_symbols *symbols, uint32_t pid);
+/* False if the process is gone. */
 bool pc_process_start(const struct pc_symbols *symbols, uint32_t pid, int64_t *start);
 
 /* frames.c */

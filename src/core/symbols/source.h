@@ -40,7 +40,9 @@ struct pc_unit {
  * is new; or NULL. */
 void *pc_memo(void **tree, const void *key, size_t size, bool *is_new);
 
-/* units.c. Each gives NULL where there is none. */
+/* units.c */
+void pc_units_load(struct pc_object *object);
+/* These give NULL where there is none. */
 struct pc_unit *pc_unit_at(struct pc_object *object, uint64_t address);
 struct pc_unit *pc_unit_of(struct pc_object *object, Dwarf_CU *handle);
 const char *pc_unit_line(struct pc_object *object, struct pc_unit *unit, uint64_t address,

@@ -40,6 +40,7 @@ static void free_objects(struct pc_object *object)
 {
     while (object) {
         struct pc_object *next = object->next;
+        pc_release(object);
         pc_frames_close(&object->frames);
         pc_origins_free(object);
         pc_units_free(object);
@@ -69,8 +70,7 @@ void pc_symbols_free(struct pc_symbols *symbols)
     free(symbols);
 }
 
-static struct pc_object *new_object(struct pc_symbols *symbols, const struct pc_object *model,
-                                    const char *path)
+static struct pc_object *new_object(const struct pc_object *model, const char *path)
 {
     struct pc_object *object = malloc(sizeof *object);
     char *copy = strdup(path);
@@ -81,7 +81,6 @@ static struct pc_object *new_object(struct pc_symbols *symbols, const struct pc_
     }
     const char *slash = strrchr(copy, '/');
     *object = *model;
-    object->symbols = symbols;
     object->path = copy;
     object->name = slash ? slash + 1 : copy;
     return object;
@@ -90,15 +89,15 @@ static struct pc_object *new_object(struct pc_symbols *symbols, const struct pc_
 struct pc_object *pc_symbols_kernel(struct pc_symbols *symbols)
 {
     if (!symbols->kernel)
-        symbols->kernel =
-            new_object(symbols, &(struct pc_object){.kind = PC_OBJECT_KERNEL}, "[kernel]");
+        symbols->kernel = new_object(
+            &(struct pc_object){.symbols = symbols, .kind = PC_OBJECT_KERNEL}, "[kernel]");
     return symbols->kernel;
 }
 
 static enum pc_object_kind kind_of(const char *path)
 {
-    static const char *const ANONYMOUS[] = {"//anon", "/memfd:", "/dev/zero", "/anon_hugepage",
-                                            "/SYSV",  "[anon",   "[heap]",    "[stack"};
+    static const char *const ANONYMOUS[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
+                                            "[anon",  "[heap]",    "[stack"};
     if (strcmp(path, "[vdso]") == 0)
         return PC_OBJECT_VDSO;
     for (size_t i = 0; i < sizeof ANONYMOUS / sizeof *ANONYMOUS; i++)
@@ -117,9 +116,14 @@ static void copy_path(char path[PATH_MAX], const char *given)
     path[length] = '\0';
 }
 
-static struct pc_object describe(const struct pc_object_identity *identity)
+static struct pc_object describe(struct pc_symbols *symbols,
+                                 const struct pc_object_identity *identity)
 {
-    struct pc_object object = {.kind = kind_of(identity->path), .pid = identity->pid};
+    struct pc_object object = {.symbols = symbols,
+                               .kind = kind_of(identity->path),
+                               .pid = identity->pid,
+                               .start = identity->start,
+                               .end = identity->end};
     object.mapped_at = now(CLOCK_REALTIME);
     uint64_t uptime = (uint64_t)now(CLOCK_MONOTONIC);
     if (identity->mapped_at && identity->mapped_at < uptime)
@@ -164,24 +168,83 @@ static size_t bucket_of(const struct pc_object *object, const char *path)
     return (hash + object->build_id.bytes[0]) % PC_OBJECT_BUCKETS;
 }
 
-struct pc_object *pc_symbols_object(struct pc_symbols *symbols,
-                                    const struct pc_object_identity *identity)
+static struct pc_object *find(const struct pc_object *model, const char *path)
 {
-    struct pc_object model = describe(identity);
-    char path[PATH_MAX];
-    copy_path(path, model.kind == PC_OBJECT_JIT ? "[jit]" : identity->path);
+    struct pc_object *old = model->symbols->buckets[bucket_of(model, path)];
+    while (old && !is_same(old, model, path))
+        old = old->next;
+    return old;
+}
 
-    struct pc_object **bucket = &symbols->buckets[bucket_of(&model, path)];
-    for (struct pc_object *old = *bucket; old; old = old->next)
-        if (is_same(old, &model, path))
-            return old;
+/* A memfd may hold an ELF file or a JIT's code. One that cannot be read keeps its own name, and
+ * gets a JIT's names if there are any. */
+static void classify_memfd(struct pc_object *model, char *path)
+{
+    uint64_t *known = &model->symbols->jit_memfds[model->inode % PC_REMEMBERED];
+    if (model->build_id.size || find(model, path))
+        return;
+    model->kind = PC_OBJECT_JIT;
+    model->path = path;
+    enum pc_contents contents = PC_CONTENTS_UNKNOWN;
+    if (*known && *known == model->inode)
+        contents = PC_CONTENTS_OTHER;
+    else if (!find(model, path))
+        contents = pc_mapped_file_contents(model);
 
-    if (model.kind == PC_OBJECT_JIT && !pc_process_start(symbols, model.pid, &model.mapped_at) &&
-        symbols->created < model.mapped_at)
-        model.mapped_at = symbols->created;
-    model.next = *bucket;
-    struct pc_object *object = new_object(symbols, &model, path);
+    if (contents == PC_CONTENTS_ELF) {
+        model->kind = PC_OBJECT_FILE;
+    } else if (contents == PC_CONTENTS_OTHER) {
+        *known = model->inode;
+        copy_path(path, "[jit]");
+    }
+}
+
+static struct pc_object *add(struct pc_object *model, const char *path)
+{
+    struct pc_symbols *symbols = model->symbols;
+    if (model->kind == PC_OBJECT_JIT) {
+        model->inner_pid = pc_process_inner_pid(symbols, model->pid);
+        if (!pc_process_start(symbols, model->pid, &model->mapped_at) &&
+            symbols->created < model->mapped_at)
+            model->mapped_at = symbols->created;
+    }
+    struct pc_object **bucket = &symbols->buckets[bucket_of(model, path)];
+    model->next = *bucket;
+    struct pc_object *object = new_object(model, path);
     if (object)
         *bucket = object;
     return object;
+}
+
+struct pc_object *pc_symbols_object(struct pc_symbols *symbols,
+                                    const struct pc_object_identity *identity)
+{
+    struct pc_object model = describe(symbols, identity);
+    char path[PATH_MAX];
+    copy_path(path, model.kind == PC_OBJECT_JIT ? "[jit]" : identity->path);
+    if (pc_is_memfd(path))
+        classify_memfd(&model, path);
+
+    struct pc_object *old = find(&model, path), *object = old ? old : add(&model, path);
+    if (object && object->kind == PC_OBJECT_JIT && !old)
+        pc_jit_map_hold(object);
+    if (object && object->kind == PC_OBJECT_FILE) {
+        object->pid = model.pid;
+        object->start = model.start;
+        object->end = model.end;
+        pc_mapped_file_hold(object);
+    }
+    return object;
+}
+
+void pc_object_sampled(struct pc_object *object)
+{
+    uint64_t before = object->samples++;
+    if (before == 0) {
+        object->next_unread = object->symbols->unread;
+        object->symbols->unread = object;
+    }
+    /* A JIT may begin its map at any time, so it is looked for ever less often. */
+    if (object->kind == PC_OBJECT_JIT && (before & object->samples) == 0)
+        pc_jit_map_hold(object);
 }

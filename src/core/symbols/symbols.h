@@ -1,6 +1,7 @@
 /* From a place in mapped code to a function and a source line.
  *
- * Nothing is read until it is asked for. One thread at a time may use a pc_symbols and its objects.
+ * No names are read until they are asked for. One thread at a time may use a pc_symbols and its
+ * objects.
  */
 #ifndef PC_CORE_SYMBOLS_SYMBOLS_H
 #define PC_CORE_SYMBOLS_SYMBOLS_H
@@ -21,6 +22,7 @@ struct pc_symbols_options {
 struct pc_object_identity {
     const char *path; /* as the kernel gave it: "/bin/x (deleted)", "[vdso]", "//anon", "" */
     uint32_t pid;
+    uint64_t start, end;     /* in that process */
     const uint8_t *build_id; /* if its size is 0, the next four fields identify the file */
     size_t build_id_size;
     uint32_t major, minor;
@@ -55,13 +57,19 @@ struct pc_code {
     const struct pc_source_frame *frames;
 };
 
-/* These three return NULL only when memory runs out. */
+/* These three return NULL only when memory runs out. An object's file is held open from when it is
+ * first asked for, so ask as soon as it is mapped. */
 struct pc_symbols *pc_symbols_new(const struct pc_symbols_options *options);
 struct pc_object *pc_symbols_object(struct pc_symbols *symbols,
                                     const struct pc_object_identity *identity);
 struct pc_object *pc_symbols_kernel(struct pc_symbols *symbols);
 
 void pc_symbols_free(struct pc_symbols *symbols);
+
+/* Says that a sample fell in an object, which so keeps its file when there are too many. */
+void pc_object_sampled(struct pc_object *object);
+/* Reads those objects side by side, which is quicker than leaving each to its first look-up. */
+void pc_symbols_read_sampled(struct pc_symbols *symbols);
 
 const char *pc_object_path(const struct pc_object *object);
 const char *pc_object_name(const struct pc_object *object); /* "libc.so.6", "[kernel]", "[jit]" */

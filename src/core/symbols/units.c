@@ -33,11 +33,13 @@ static void add_unit(struct pc_ranges *units, Dwarf_Die *unit)
 }
 
 /* Units are asked for their own ranges, because clang writes no .debug_aranges. */
-static void load_units(struct pc_object *object)
+void pc_units_load(struct pc_object *object)
 {
     static const char *const SECTIONS[] = {"line", "line_str", "info",     "abbrev",      "str",
                                            "addr", "ranges",   "rnglists", "str_offsets", NULL};
     struct pc_source_code *source = &object->source;
+    if (source->is_loaded)
+        return;
     source->is_loaded = true;
     if (!pc_dwarf_open(&source->debug, object, SECTIONS, true))
         return;
@@ -69,8 +71,7 @@ struct pc_unit *pc_unit_of(struct pc_object *object, Dwarf_CU *handle)
 
 struct pc_unit *pc_unit_at(struct pc_object *object, uint64_t address)
 {
-    if (!object->source.is_loaded)
-        load_units(object);
+    pc_units_load(object);
     const struct pc_range *range = pc_ranges_find(&object->source.unit_ranges, address);
     Dwarf_Die entry;
     if (!range || !pc_elfutils.dwarf_offdie(object->source.debug.dwarf, range->rank, &entry))
