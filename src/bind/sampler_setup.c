@@ -67,6 +67,8 @@ static void take_role(lua_State *L, int role, struct perf_event_attr *attr)
         attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
         attr->mmap_data = pc_boolean_field(L, role, "tracks_data");
         attr->build_id = pc_boolean_field(L, role, "build_ids");
+        attr->wakeup_watermark = (uint32_t)pc_integer_field(L, role, "wake_bytes", 0);
+        attr->watermark = attr->wakeup_watermark != 0;
     }
     ask_for_samples(L, role, attr);
 }

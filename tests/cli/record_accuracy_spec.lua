@@ -65,10 +65,10 @@ for _, build in ipairs {
   end)
 end
 
-t.test("a program replaced while it runs is shown by offset", function()
+t.test("a program that is written over is shown by offset", function()
   local program = binaries.build("split", SPLIT)
   local other = binaries.build("other", SPLIT, "-Dsixty=wrong")
-  local profile, run = record(SAMPLING, { "sh", "-c", '"$0" 500; mv "$1" "$0"', program, other })
+  local profile, run = record(SAMPLING, { "sh", "-c", '"$0" 500; cp "$1" "$0"', program, other })
   t.contains(profile.functions[1].name, "split+0x")
   t.lacks(run.err, "wrong")
   t.contains(table.concat(profile.notes), program .. " was replaced")

@@ -104,9 +104,9 @@ t.test("stacks that reach the limit on frames are counted", function()
 end)
 
 t.test("notes on files without names are summed up past the sixth", function()
-  local line = 'for i in 1 2 3 4 5 6 7 8; do cp "$0" "$1/$i"; "$1/$i" 1; done; rm "$1"/?'
+  local line = 'for i in 1 2 3 4 5 6 7 8; do cp "$0" "$1/$i"; "$1/$i" 1; cp /bin/true "$1/$i"; done'
   local profile = record { "-e", "page-faults:u", "sh", "-c", line, sampled.toucher(), t.folder() }
-  t.equal(select(2, notes(profile):gsub("was deleted", "")), 6)
+  t.equal(select(2, notes(profile):gsub("was replaced", "")), 6)
   t.contains(notes(profile), "on 2 more files")
 end)
 

@@ -72,21 +72,34 @@ void pc_collector_add_stream(struct pc_collector *collector, const struct pc_str
     allocated(collector, pc_table_append(&collector->streams, stream));
 }
 
-static void add_mapping(struct pc_collector *collector, const struct pc_mapping_record *record)
+static struct pc_object *object_of(struct pc_collector *collector,
+                                   const struct pc_mapping_record *record)
 {
     struct pc_object_identity identity = {.path = record->path,
                                           .pid = record->pid,
+                                          .start = record->start,
+                                          .end = record->start + record->size,
                                           .build_id = record->build_id,
                                           .build_id_size = record->build_id_size,
                                           .major = record->major,
                                           .minor = record->minor,
                                           .inode = record->inode,
                                           .mapped_at = record->time};
+    return record->executable ? pc_symbols_object(collector->symbols, &identity) : NULL;
+}
+
+void pc_collector_foresee(struct pc_collector *collector, const struct pc_mapping_record *record)
+{
+    object_of(collector, record);
+}
+
+static void add_mapping(struct pc_collector *collector, const struct pc_mapping_record *record)
+{
     struct pc_mapping mapping = {
         .start = record->start,
         .end = record->start + record->size,
         .offset = record->offset,
-        .object = record->executable ? pc_symbols_object(collector->symbols, &identity) : NULL,
+        .object = object_of(collector, record),
         .label = text_number(collector, pc_data_label(record->path)),
     };
     allocated(collector, (mapping.object || !record->executable) &&

@@ -69,6 +69,9 @@ void pc_collector_free(struct pc_collector *collector);
 
 void pc_collector_add_stream(struct pc_collector *collector, const struct pc_stream *stream);
 
+/* Holds a mapping's file open, ahead of the record's turn. */
+void pc_collector_foresee(struct pc_collector *collector, const struct pc_mapping_record *record);
+
 /* Takes a struct pc_collector. */
 void pc_collect(void *context, const struct pc_record *record);
 

@@ -117,6 +117,7 @@ bool pc_collector_name(struct pc_collector *collector, struct pc_table *notes)
     };
     pc_table_free(&naming.tables[PC_LOCATIONS]);
     pc_table_free(&naming.tables[PC_THREADS]);
+    pc_symbols_read_sampled(collector->symbols);
     name_places(&naming, &collector->walker.places);
     name_threads(&naming, collector);
     add_notes(&naming, &collector->walker, notes);

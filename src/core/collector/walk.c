@@ -135,6 +135,8 @@ static struct pc_stack_row intern_walk(struct pc_walker *walker, const struct wa
 {
     struct pc_stack_row stack = {0};
     for (size_t i = walk->depth; i-- > 0;) {
+        if (walk->places[i].object)
+            pc_object_sampled(walk->places[i].object);
         stack.location = pc_table_intern(&walker->places, &walk->places[i]);
         if (i == 0 || !stack.location)
             break;

@@ -10,6 +10,14 @@ struct pc_batch *pc_batch_new(size_t size)
     return batch;
 }
 
+void pc_batch_free(struct pc_batch *batch)
+{
+    if (batch->siblings)
+        __atomic_sub_fetch(batch->siblings, 1, __ATOMIC_RELEASE);
+    else
+        free(batch);
+}
+
 static const void *current(const struct pc_batch *batch)
 {
     return (const char *)batch->words + batch->position;
@@ -65,7 +73,7 @@ bool pc_order_add(struct pc_order *order, struct pc_batch *batch)
 {
     bool has_room = make_room(order);
     if (!has_room || !look_ahead(order, batch)) {
-        free(batch);
+        pc_batch_free(batch);
         return has_room;
     }
     batch->arrival = order->arrivals++;
@@ -93,14 +101,14 @@ void pc_order_release(struct pc_order *order, uint64_t horizon,
             order->heap[0] = order->heap[--order->count];
         sink_first(order);
         if (spent)
-            free(batch);
+            pc_batch_free(batch);
     }
 }
 
 void pc_order_free(struct pc_order *order)
 {
     for (size_t i = 0; i < order->count; i++)
-        free(order->heap[i]);
+        pc_batch_free(order->heap[i]);
     free((void *)order->heap);
     *order = (struct pc_order){0};
 }

@@ -10,6 +10,7 @@ struct pc_batch {
     uint64_t time;         /* of the record at `position` */
     uint64_t arrival;      /* breaks ties */
     size_t position, size;
+    uint32_t *siblings; /* counts the batches that share its memory; NULL if it has its own */
     uint64_t words[];
 };
 
@@ -22,6 +23,7 @@ struct pc_order {
 };
 
 struct pc_batch *pc_batch_new(size_t size);
+void pc_batch_free(struct pc_batch *batch);
 
 /* Takes the batch over. Returns false when memory runs out. */
 bool pc_order_add(struct pc_order *order, struct pc_batch *batch);

@@ -2,24 +2,25 @@
 
 #include "core/clock.h"
 #include "core/descriptor.h"
-#include "core/record/order.h"
+#include "core/sampler/scheduling.h"
+#include "core/sampler/slabs.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 enum {
-    MOST_BACKLOG = 64 << 20, /* past this the rings fill, and the kernel counts what is lost */
-    LONGEST_WAIT_MS = 100,
+    MOST_BACKLOG = 128 << 20, /* past this the rings fill, and the kernel counts what is lost */
+    LONGEST_WAIT_MS = 10,     /* a mapped file must be opened before it goes */
     BLIND_WAIT_MS = 5,
     /* A record is stamped before it is written, and a virtual CPU may be stopped in between. */
     LATEST_ARRIVAL_NS = 50 * 1000 * 1000,
-    MOST_CPUS = 8192,
+    MOST_HELD_BACK = 4 << 20,
+    FLOOD_BYTES = 16 << 20,
 };
 
 /* What the copier has made ready for the sorter. */
@@ -41,6 +42,8 @@ struct pc_drain {
     struct pollfd *polled; /* the rings, then `bell` */
     int bell;
     int wait_ms;
+    struct pc_slabs slabs;
+    uint64_t copied_at;
     pthread_t threads[2];
     size_t thread_count;
 
@@ -57,21 +60,37 @@ static void append(struct delivery *delivery, struct pc_batch *first, struct pc_
     delivery->last = last;
 }
 
+/* Records wait for older ones, but not for longer than it takes a few megabytes to arrive. That is
+ * safe, since a mapping is in its ring before any sample that depends on it is stamped. */
+static uint64_t time_held_back(size_t bytes, uint64_t elapsed)
+{
+    double time = bytes > 0 ? (double)elapsed * MOST_HELD_BACK / (double)bytes : LATEST_ARRIVAL_NS;
+    return time < LATEST_ARRIVAL_NS ? (uint64_t)time : LATEST_ARRIVAL_NS;
+}
+
+static void copy_ring(struct pc_drain *drain, struct pc_ring *ring, struct delivery *copied)
+{
+    for (size_t waiting = pc_ring_waiting(ring); waiting > 0;) {
+        struct pc_batch *batch = pc_slabs_take(&drain->slabs, ring, waiting);
+        if (!batch) {
+            copied->out_of_memory = true;
+            return;
+        }
+        append(copied, batch, batch);
+        copied->bytes += batch->size;
+        waiting -= batch->size;
+    }
+}
+
 static struct delivery copy_rings(struct pc_drain *drain)
 {
     struct delivery copied = {0};
     uint64_t now = pc_now();
-    copied.horizon = now > LATEST_ARRIVAL_NS ? now - LATEST_ARRIVAL_NS : 0;
-    for (size_t i = 0; i < drain->ring_count; i++) {
-        size_t size = pc_ring_waiting(&drain->rings[i]);
-        struct pc_batch *batch = size ? pc_batch_new(size) : NULL;
-        copied.out_of_memory |= size && !batch;
-        if (batch) {
-            pc_ring_take(&drain->rings[i], batch->words, size);
-            append(&copied, batch, batch);
-            copied.bytes += size;
-        }
-    }
+    for (size_t i = 0; i < drain->ring_count; i++)
+        copy_ring(drain, &drain->rings[i], &copied);
+    uint64_t held_back = time_held_back(copied.bytes, now - drain->copied_at);
+    copied.horizon = now > held_back ? now - held_back : 0;
+    drain->copied_at = now;
     return copied;
 }
 
@@ -94,6 +113,7 @@ static void *run_copier(void *argument)
 {
     struct pc_drain *drain = argument;
     struct delivery *delivery = &drain->delivery;
+    pc_run_promptly();
     pthread_mutex_lock(&drain->lock);
     while (!drain->is_closing) {
         if (!drain->has_begun || delivery->bytes > MOST_BACKLOG) {
@@ -111,11 +131,25 @@ static void *run_copier(void *argument)
         delivery->horizon = copied.horizon;
         delivery->flush = flush;
         delivery->out_of_memory |= copied.out_of_memory;
-        delivery->is_ready = true;
-        pthread_cond_broadcast(&drain->changed);
+        delivery->is_ready =
+            delivery->first || delivery->out_of_memory || flush != drain->flushes_done;
+        if (delivery->is_ready)
+            pthread_cond_broadcast(&drain->changed);
     }
     pthread_mutex_unlock(&drain->lock);
     return NULL;
+}
+
+/* These cannot wait for their turn. */
+static void foresee_mappings(struct pc_drain *drain, const struct pc_batch *batch)
+{
+    const struct perf_event_header *header = NULL;
+    for (size_t at = 0; (header = pc_record_at((const char *)batch->words + at, batch->size - at));
+         at += header->size) {
+        struct pc_record record;
+        if (header->type == PERF_RECORD_MMAP2 && pc_decode(drain->order.decoder, header, &record))
+            pc_collector_foresee(drain->collector, &record.mapping);
+    }
 }
 
 static void sort_and_add(struct pc_drain *drain, const struct delivery *delivery, bool flush)
@@ -125,6 +159,7 @@ static void sort_and_add(struct pc_drain *drain, const struct delivery *delivery
     collector->out_of_memory |= delivery->out_of_memory;
     for (struct pc_batch *batch = delivery->first, *next = NULL; batch; batch = next) {
         next = batch->next;
+        foresee_mappings(drain, batch);
         collector->out_of_memory |= !pc_order_add(&drain->order, batch);
     }
     pc_order_release(&drain->order, flush ? UINT64_MAX : delivery->horizon, pc_collect, collector);
@@ -136,6 +171,7 @@ static void sort_and_add(struct pc_drain *drain, const struct delivery *delivery
 static void *run_sorter(void *argument)
 {
     struct pc_drain *drain = argument;
+    pc_run_patiently();
     pthread_mutex_lock(&drain->lock);
     while (!drain->is_closing) {
         if (!drain->delivery.is_ready) {
@@ -156,18 +192,6 @@ static void *run_sorter(void *argument)
     return NULL;
 }
 
-/* A caller that is pinned to one CPU is there to be measured. Where no other CPU is allowed, the
- * kernel refuses, and the threads stay. */
-static void keep_off_a_pinned_cpu(pthread_t thread)
-{
-    cpu_set_t cpus[MOST_CPUS / CPU_SETSIZE];
-    if (sched_getaffinity(0, sizeof cpus, cpus) != 0 || CPU_COUNT_S(sizeof cpus, cpus) != 1)
-        return;
-    for (size_t i = 0; i < sizeof cpus; i++)
-        ((unsigned char *)cpus)[i] ^= 0xffU;
-    pthread_setaffinity_np(thread, sizeof cpus, cpus);
-}
-
 static int start_thread(struct pc_drain *drain, void *(*run)(void *), const char *name)
 {
     pthread_t *thread = &drain->threads[drain->thread_count];
@@ -181,7 +205,7 @@ static int start_thread(struct pc_drain *drain, void *(*run)(void *), const char
         return error;
     drain->thread_count++;
     pthread_setname_np(*thread, name);
-    keep_off_a_pinned_cpu(*thread);
+    pc_keep_off_a_pinned_cpu(*thread);
     return 0;
 }
 
@@ -217,7 +241,7 @@ static void announce(struct pc_drain *drain, bool *flag)
     pthread_mutex_unlock(&drain->lock);
 }
 
-int pc_drain_begin(struct pc_drain *drain, struct pc_ring *rings, size_t count)
+int pc_drain_begin(struct pc_drain *drain, struct pc_ring *rings, size_t count, bool may_flood)
 {
     drain->polled = calloc(count + 1, sizeof *drain->polled);
     if (!drain->polled)
@@ -225,6 +249,8 @@ int pc_drain_begin(struct pc_drain *drain, struct pc_ring *rings, size_t count)
     for (size_t i = 0; i <= count; i++)
         drain->polled[i] =
             (struct pollfd){.fd = i < count ? rings[i].fd : drain->bell, .events = POLLIN};
+    if (may_flood)
+        pc_slabs_prepare(&drain->slabs, FLOOD_BYTES);
     drain->rings = rings;
     drain->ring_count = count;
     announce(drain, &drain->has_begun);
@@ -276,9 +302,10 @@ void pc_drain_free(struct pc_drain *drain)
         pthread_join(drain->threads[i], NULL);
     for (struct pc_batch *batch = drain->delivery.first, *next = NULL; batch; batch = next) {
         next = batch->next;
-        free(batch);
+        pc_batch_free(batch);
     }
     pc_order_free(&drain->order);
+    pc_slabs_free(&drain->slabs);
     if (drain->bell >= 0)
         pc_descriptor_close(drain->bell);
     free(drain->polled);

@@ -15,8 +15,9 @@ struct pc_drain;
  * and until then the caller may change the other two. Returns null, with errno set, on failure. */
 struct pc_drain *pc_drain_new(struct pc_collector *collector, const struct pc_decoder *decoder);
 
-/* The rings must outlive the drain. Returns 0 or an errno value. */
-int pc_drain_begin(struct pc_drain *drain, struct pc_ring *rings, size_t count);
+/* The rings must outlive the drain. `may_flood` readies memory for a gigabyte a second.
+ * Returns 0 or an errno value. */
+int pc_drain_begin(struct pc_drain *drain, struct pc_ring *rings, size_t count, bool may_flood);
 
 /* Asks for the rings to be emptied soon. */
 void pc_drain_wake(struct pc_drain *drain);

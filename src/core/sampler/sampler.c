@@ -111,6 +111,7 @@ int pc_sampler_open(struct pc_sampler *sampler, struct perf_event_attr attr,
         pc_descriptor_close(fd);
         return error;
     }
+    sampler->may_flood |= attr.watermark;
     sampler->descriptors[sampler->descriptor_count++] = descriptor;
     return 0;
 }
@@ -205,7 +206,7 @@ int pc_sampler_begin(struct pc_sampler *sampler, size_t threads, bool watches_re
         (struct pc_region_watcher){.changed = pc_markers_region, .context = &sampler->markers};
     if (watches_regions)
         pc_regions_watch(&sampler->watcher);
-    return pc_drain_begin(sampler->drain, sampler->rings, sampler->ring_count);
+    return pc_drain_begin(sampler->drain, sampler->rings, sampler->ring_count, sampler->may_flood);
 }
 
 int pc_sampler_read(const struct pc_descriptor *leader, struct pc_reading *reading)

@@ -33,6 +33,7 @@ struct pc_sampler {
     size_t descriptor_count, descriptor_capacity;
     struct pc_ring *rings; /* the markers', then the kernel's */
     size_t ring_count;
+    bool may_flood; /* an event has asked for its ring to be emptied early */
     pid_t owner;
 };
 

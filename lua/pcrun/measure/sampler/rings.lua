@@ -24,6 +24,42 @@ local DUMMY_ENCODING = {
 local DEFAULT_BYTES, DEFAULT_BYTES_WITH_STACK = 1 << 20, 4 << 20
 local LEAST_UNREMARKED_BYTES = 256 << 10
 
+-- Stacks that are copied by period can come at a gigabyte a second, and the ring must last until
+-- its reader gets a CPU. So it is larger, and the reader is woken long before it is half full.
+local FLOOD_BYTES, FLOOD_BYTES_IN_ALL, FLOOD_WAKE_BYTES = 16 << 20, 128 << 20, 256 << 10
+
+---@param session pcrun.Session
+---@return boolean
+local function may_flood(session)
+  for _, slot in ipairs(session.slots) do
+    if slot.rate and slot.rate.period then
+      return session.request.stack_bytes ~= nil
+    end
+  end
+  return false
+end
+
+---@param session pcrun.Session
+---@return integer? bytes if not half of the ring
+local function wake_bytes(session)
+  local pages = session.request.pages
+  local is_small = pages and pages * core.identity().page_size <= FLOOD_WAKE_BYTES
+  return may_flood(session) and not is_small and FLOOD_WAKE_BYTES or nil
+end
+
+---@param session pcrun.Session
+---@return integer
+local function default_bytes(session)
+  if not session.request.stack_bytes then
+    return DEFAULT_BYTES
+  end
+  local bytes = may_flood(session) and FLOOD_BYTES or DEFAULT_BYTES_WITH_STACK
+  while bytes > DEFAULT_BYTES_WITH_STACK and bytes * session.ring_count > FLOOD_BYTES_IN_ALL do
+    bytes = bytes // 2
+  end
+  return bytes
+end
+
 ---The kernel maps no ring for an inherited event that follows its thread from CPU to CPU.
 ---@param scope pcrun.Scope
 ---@param is_hybrid boolean whether some event differs from one kind of core to another
@@ -55,6 +91,7 @@ local function open_tracker(session, place)
     while true do
       local descriptor, message, code = core.sampler.open(session.meter, attr, {
         tracks = true,
+        wake_bytes = wake_bytes(session),
         tracks_data = session.request.addresses,
         build_ids = features.build_ids,
         counts_lost = features.counts_lost,
@@ -106,8 +143,7 @@ local MLOCK_REMEDY = "raise kernel.perf_event_mlock_kb or ulimit -l"
 function rings.map(session)
   local request, page = session.request, core.identity().page_size
   local least = (2 * (request.stack_bytes or 0) + page - 1) // page
-  local wanted = request.pages
-    or (request.stack_bytes and DEFAULT_BYTES_WITH_STACK or DEFAULT_BYTES) // page
+  local wanted = request.pages or default_bytes(session) // page
   while wanted < least do
     wanted = wanted * 2
   end
