@@ -160,7 +160,8 @@ static bool passes_through(const char *name)
     size_t depth = unwind(sample.stack_size, addresses, MOST_FRAMES, &truncated);
     for (size_t i = 1; i < depth; i++) {
         struct pc_object *object = locate(mappings, addresses[i] - 1, &offset);
-        if (strcmp(pc_object_function(object, offset).name, name) == 0)
+        struct pc_code code = pc_object_code(object, offset);
+        if (strcmp(code.frames[code.count - 1].name, name) == 0)
             return true;
     }
     return false;

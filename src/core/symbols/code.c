@@ -78,15 +78,6 @@ struct pc_code pc_object_code(struct pc_object *object, uint64_t offset)
     return code;
 }
 
-bool pc_object_line(struct pc_object *object, uint64_t offset, struct pc_line *line)
-{
-    struct pc_code code = pc_object_code(object, offset);
-    if (code.count == 0)
-        return false;
-    *line = (struct pc_line){code.frames->file, code.frames->line};
-    return line->file != NULL;
-}
-
 const char *pc_object_build_id(struct pc_object *object)
 {
     struct pc_build_id id = object->build_id;

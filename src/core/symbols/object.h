@@ -200,6 +200,12 @@ bool pc_dwarf_open(struct pc_dwarf *debug, struct pc_object *object, const char 
 void pc_dwarf_close(struct pc_dwarf *debug);
 
 /* functions.c */
+struct pc_function {
+    const char *name; /* demangled, or like "libz.so.1+0x3a40"; lasts until the next look-up */
+    uint64_t start;   /* an offset */
+    bool named;
+};
+struct pc_function pc_object_function(struct pc_object *object, uint64_t offset);
 void pc_functions_load(struct pc_object *object);
 
 /* Each fills object->functions or object->stubs. */

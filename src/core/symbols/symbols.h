@@ -30,17 +30,6 @@ struct pc_object_identity {
     uint64_t mapped_at; /* CLOCK_MONOTONIC; for /proc/PID/maps, when that was read */
 };
 
-struct pc_function {
-    const char *name; /* demangled, or like "libz.so.1+0x3a40"; lasts until the next look-up */
-    uint64_t start;   /* an offset; with the object, it identifies the function */
-    bool named;
-};
-
-struct pc_line {
-    const char *file; /* lasts until the next look-up */
-    int number;
-};
-
 struct pc_source_frame {
     const char *name;       /* demangled */
     const char *defined_in; /* tells apart functions of one name in one object; or NULL */
@@ -80,8 +69,6 @@ uint64_t pc_object_offset(const struct pc_object *object, uint64_t address, uint
 
 /* For a return address, look up the offset before it: a call may end its function. */
 struct pc_code pc_object_code(struct pc_object *object, uint64_t offset);
-struct pc_function pc_object_function(struct pc_object *object, uint64_t offset);
-bool pc_object_line(struct pc_object *object, uint64_t offset, struct pc_line *line);
 
 /* In hexadecimal, or NULL. From the record or else from the file. It lasts until the next look-up.
  */
