@@ -12,7 +12,9 @@ local built = {}
 local function vanish(build_id)
   local flag = "-Wl,--build-id=" .. (build_id or "sha1")
   built[flag] = built[flag]
-    or t.read(binaries.build("vanish", "tests/fixtures/symbols/vanish.c", "-D_GNU_SOURCE", "-static", flag))
+    or t.read(
+      binaries.build("vanish", "tests/fixtures/symbols/vanish.c", "-D_GNU_SOURCE", "-static", flag)
+    )
   local folder = t.folder()
   local path = t.file(folder .. "/vanish", built[flag])
   binaries.tool { "chmod", "+x", path }
