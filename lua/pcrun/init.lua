@@ -39,6 +39,7 @@ local HOMES = {
   sampler = { "pcrun.verb.sampler", "new" },
 
   report = { "pcrun.report", "report" },
+  annotate = { "pcrun.report.annotation", "of" },
   read = { "pcrun.result.file", "read" },
   format = { "pcrun.report.formats" },
   recipe = { "pcrun.cli.recipe", "new" },

@@ -36,6 +36,7 @@ local HELPERS = {
   captions = { "pcrun.report.text.captions", "of" },
   origins = { "pcrun.report.text.captions", "origins" },
   lanes = { "pcrun.report.text.lanes", "of" },
+  listing = { "pcrun.report.text.listing", "write" },
   views = { "pcrun.profile.rows", "view_names" },
   packed_calls = { "pcrun.report.text.calls", "packed" },
   calls = { "pcrun.report.text.calls", "tree" },

@@ -1,6 +1,7 @@
 -- Names the places in a dump as samples are named, or else as Callgrind did.
 
 local core = require "pcrun.core"
+local elf = require "pcrun.measure.elf"
 local objects = require "pcrun.measure.simulate.objects"
 local tables = require "pcrun.base.tables"
 
@@ -11,7 +12,7 @@ local frames = {}
 ---@field package began integer
 ---@field package is_here boolean
 ---@field package notes string[]
----@field package objects table<string, pcrun.SimulatedObject|false>
+---@field package objects table<string, pcrun.ElfFile|false>
 ---@field package known table<string, table<integer|string, pcrun.GivenFrame>> by object
 local Namer = {}
 Namer.__index = Namer
@@ -35,7 +36,7 @@ end
 
 ---@package
 ---@param path string
----@return pcrun.SimulatedObject|false
+---@return pcrun.ElfFile|false
 function Namer:object(path)
   if self.objects[path] == nil then
     self.objects[path], self.known[path] = false, {}
@@ -43,7 +44,7 @@ function Namer:object(path)
       local text = "%s may not be the file that ran, so it has Valgrind's names and no instructions"
       table.insert(self.notes, text:format(path))
     elseif path ~= "???" and self.symbols then
-      self.objects[path] = objects.open(path) or false
+      self.objects[path] = elf.open(path) or false
     end
   end
   return self.objects[path]

@@ -1,0 +1,82 @@
+-- Where the code of an ELF file lies: profiles have offsets in the file, and other tools addresses.
+
+local core = require "pcrun.core"
+
+local elf = {}
+
+---@class pcrun.ElfFile
+---@field identity table for symbols:find
+---@field arch "x86_64"|"aarch64"|nil
+---@field package segments { address: integer, offset: integer, bytes: integer }[]
+local File = {}
+File.__index = File
+
+local LOADED, EXECUTABLE = 1, 1
+local FILE_HEADER, SEGMENT_HEADER = 64, 56
+local ARCHS = { [62] = "x86_64", [183] = "aarch64" }
+
+---@param path string
+---@return table[]? segments those with code, unless it is not a 64-bit little-endian ELF file
+---@return string? arch
+local function read_headers(path)
+  local file <close> = io.open(path, "rb")
+  local header = file and file:read(FILE_HEADER) or ""
+  if not file or #header < FILE_HEADER or header:sub(1, 6) ~= "\127ELF\2\1" then
+    return nil
+  end
+  local segments, first, count = {}, ("<i8"):unpack(header, 33), ("<I2"):unpack(header, 57)
+  local headers = file:seek("set", first) and file:read(count * SEGMENT_HEADER) or ""
+  for at = 1, #headers - SEGMENT_HEADER + 1, SEGMENT_HEADER do
+    local kind, flags, offset, address, _, bytes = ("<I4I4i8i8i8i8"):unpack(headers, at)
+    if kind == LOADED and flags & EXECUTABLE ~= 0 then
+      table.insert(segments, { address = address, offset = offset, bytes = bytes })
+    end
+  end
+  return segments, ARCHS[("<I2"):unpack(header, 19)]
+end
+
+---@param address integer
+---@return integer? offset in the file
+function File:offset_of(address)
+  for _, segment in ipairs(self.segments) do
+    if address >= segment.address and address - segment.address < segment.bytes then
+      return address - segment.address + segment.offset
+    end
+  end
+end
+
+---@param offset integer in the file
+---@return integer? address
+function File:address_of(offset)
+  for _, segment in ipairs(self.segments) do
+    if offset >= segment.offset and offset - segment.offset < segment.bytes then
+      return offset - segment.offset + segment.address
+    end
+  end
+end
+
+---@param path string
+---@return pcrun.ElfFile?
+function elf.open(path)
+  local status = core.file_status(path)
+  if not status or status.kind ~= "file" then
+    return nil
+  end
+  local segments, arch = read_headers(path)
+  if not segments then
+    return nil
+  end
+  return setmetatable({
+    segments = segments,
+    arch = arch,
+    identity = {
+      path = path,
+      major = status.device >> 8 & 0xfff,
+      minor = status.device & 0xff | status.device >> 12 & 0xfff00,
+      inode = status.inode,
+      mapped_at = core.now(),
+    },
+  }, File)
+end
+
+return elf
