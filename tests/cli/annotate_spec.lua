@@ -19,8 +19,9 @@ end
 
 local function record(folder)
   t.need_exact_faults()
-  t.run { cwd = folder, "record", "-e", "page-faults:u", "-c", "1", "--save", "run.json", "./touch" }
-  return folder .. "/run.json"
+  local file = folder .. "/run.json"
+  t.run { "record", "-e", "page-faults:u", "-c", "1", "--save", file, folder .. "/touch" }
+  return file
 end
 
 local function recorded(text, ...)

@@ -28,6 +28,8 @@ local ASSEMBLY = {
     .Lfail: bl abort
     .Lrare: add w0, w0, #1; b .Lback
   ]],
+  switch = "work: dec %edi; js .Lend; jmp *%rax; nop; inc %esi; jmp work; .Lend: ret",
+  switches = "work: jo .Lend; jmp *%rax; inc %esi; jmp work; .Lend: jmp *%rbx",
 }
 
 local AROUND = [[
@@ -41,21 +43,22 @@ local AROUND = [[
 local built = {}
 
 -- Not position-independent, so that addresses differ from offsets.
-local function build(arch)
-  if not built[arch] then
-    local source, prefix = t.file("work.s", AROUND:format(ASSEMBLY[arch])), arch .. "-linux-gnu-"
+local function build(kind)
+  if not built[kind] then
+    local source = t.file("work.s", AROUND:format(ASSEMBLY[kind]))
+    local prefix = (kind == "aarch64" and kind or "x86_64") .. "-linux-gnu-"
     local path = source:sub(1, -3)
     binaries.tool { prefix .. "as", "-o", path .. ".o", source }
     binaries.tool { prefix .. "ld", "--build-id", "-e", "0", "-o", path, path .. ".o" }
     local offsets = binaries.offsets(path, prefix .. "objdump")
-    built[arch] = function(name, within, samples, case)
+    built[kind] = function(name, within, samples, case)
       local place = { name = name, object = path, build_id = binaries.build_id(path) }
       place.offset, place.within = offsets[name] + within, within
       place.samples, place.case = samples, case
       return place
     end
   end
-  return built[arch]
+  return built[kind]
 end
 
 local function profile_of(places, trigger, simulation)
@@ -125,6 +128,15 @@ for _, arch in ipairs { "x86_64", "aarch64" } do
     t.lacks(shown(profile, { symbol = "work", unfold = true }), "folded")
   end)
 end
+
+t.test("a loop through one switch is found, and several get a note", function()
+  local one = pc.annotate(profile_of { build "switch"("work", 7, 1) }).functions[1]
+  t.equal({ #one.loops, one.loops[1].head, one.loops[1].weight }, { 1, 0, 1 })
+  t.lacks(table.concat(one.notes), "indirect")
+  local several = pc.annotate(profile_of { build "switches"("work", 0, 1) }).functions[1]
+  t.equal(several.loops, {})
+  t.contains(table.concat(several.notes), "indirect jumps are not followed")
+end)
 
 t.test("a sample after a lock prefix belongs to that instruction", function()
   local at = build "x86_64"

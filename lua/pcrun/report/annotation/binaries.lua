@@ -26,7 +26,8 @@ local WITHOUT_FILE = {
 ---@param path string
 ---@return string
 function binaries.date_of(path)
-  return os.date("!%Y-%m-%dT%H:%M:%SZ", core.file_status(path).modified // 1000000000) --[[@as string]]
+  local seconds = core.file_status(path).modified // 1000000000
+  return os.date("!%Y-%m-%dT%H:%M:%SZ", seconds) --[[@as string]]
 end
 
 ---@param path string

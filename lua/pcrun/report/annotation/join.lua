@@ -135,7 +135,12 @@ end
 ---@param annotated pcrun.Annotated
 ---@param binary pcrun.Binary
 local function add_code(joining, candidate, annotated, binary)
-  annotated.loops = loops.mark(annotated.instructions)
+  local is_whole
+  annotated.loops, is_whole = loops.mark(annotated.instructions)
+  if not is_whole then
+    local text = "its indirect jumps are not followed, so loops and their shares may be incomplete"
+    table.insert(annotated.notes, text)
+  end
   if candidate.inlined then
     local names
     annotated.instructions, names = stretches_of(annotated.instructions, candidate.inlined)
@@ -172,7 +177,7 @@ function join.annotated(joining, candidate)
     notes = {},
     instructions = instructions or tables.map(candidate.rows, as_sampled),
     loops = {},
-  } --[[@as pcrun.Annotated]]
+  } --[[@as any]]
   place_samples(annotated.instructions, candidate.rows)
   if binary and instructions then
     add_code(joining, candidate, annotated, binary)

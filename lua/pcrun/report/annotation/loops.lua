@@ -28,8 +28,9 @@ local NEVER_RETURN = {
 ---@param instruction pcrun.Instruction
 ---@return boolean
 local function goes_on(instruction)
-  for _, pattern in ipairs(instruction.flow == "call" and instruction.callee and NEVER_RETURN or {}) do
-    if instruction.callee:find(pattern) then
+  local callee = instruction.flow == "call" and instruction.callee
+  for _, pattern in ipairs(NEVER_RETURN) do
+    if callee and callee:find(pattern) then
       return false
     end
   end
@@ -67,6 +68,7 @@ end
 
 ---@param instructions pcrun.Instruction[]
 ---@return pcrun.Block[]
+---@return boolean is_whole unless it is not known where some jumps lead
 local function blocks_of(instructions)
   local blocks, starting = split(instructions)
   local indirect = {}
@@ -74,7 +76,8 @@ local function blocks_of(instructions)
     local last = instructions[block.last]
     link(block, goes_on(last) and blocks[index + 1] or nil)
     link(block, last.flow ~= "call" and starting[last.target] or nil)
-    if last.flow == "jump" and not (last.target or last.callee) then
+    -- A jump through one fixed pointer is a tail call.
+    if last.flow == "jump" and not (last.target or last.callee or last.operands:find "rip") then
       table.insert(indirect, block)
     end
   end
@@ -83,7 +86,7 @@ local function blocks_of(instructions)
   for index = 2, #indirect == 1 and #blocks or 0 do
     link(indirect[1], not blocks[index].from[1] and blocks[index] or nil)
   end
-  return blocks
+  return blocks, #indirect <= 1
 end
 
 ---The strongly connected sets that have a cycle, by Tarjan's method.
@@ -134,8 +137,9 @@ local function entries_of(set)
   local entries = tables.filter(set, function(block)
     return block.first == 1
       or #tables.filter(block.from, function(from)
-        return not is_inside[from]
-      end) > 0
+          return not is_inside[from]
+        end)
+        > 0
   end)
   return entries[1] and entries or { set[1] }
 end
@@ -143,6 +147,7 @@ end
 ---Sets each instruction's `loop`.
 ---@param instructions pcrun.Instruction[] all of one function's
 ---@return pcrun.Loop[] without their figures
+---@return boolean is_whole
 function loops.mark(instructions)
   local found = {}
   local function search(blocks, parent, depth)
@@ -163,8 +168,9 @@ function loops.mark(instructions)
       search(rest, #found, depth + 1)
     end
   end
-  search(blocks_of(instructions), nil, 1)
-  return found
+  local blocks, is_whole = blocks_of(instructions)
+  search(blocks, nil, 1)
+  return found, is_whole
 end
 
 return loops

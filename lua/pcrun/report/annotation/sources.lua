@@ -26,11 +26,12 @@ local function move_of(given, own)
   if old then
     return { old = with_slash(old), new = with_slash(new) }
   end
-  for at in (own or ""):gmatch "()[^/]+" do
-    ---@cast own -nil
-    if files.is_file(with_slash(given) .. own:sub(at)) then
-      return { old = own:sub(1, at - 1), new = with_slash(given) }
+  local ending = own and own:match "^/*(.*)"
+  while own and ending do
+    if files.is_file(with_slash(given) .. ending) then
+      return { old = own:sub(1, -#ending - 1), new = with_slash(given) }
     end
+    ending = ending:match "/+(.*)"
   end
 end
 

@@ -31,15 +31,17 @@ return function(annotated)
   local context = annotated.problem and 0 or CONTEXT
   for index, instruction in ipairs(instructions) do
     is_shown[index] = is_shown[index] or is_whole[instruction.loop]
-    for near = index - context, instruction.function_share >= least and index + context or -context do
-      is_shown[near] = true
+    if instruction.function_share >= least then
+      for near = index - context, index + context do
+        is_shown[near] = true
+      end
     end
   end
   local is_folded, first = {}, 1
   for index = 1, #instructions + 1 do
     if is_shown[index] or index > #instructions then
-      for cold = first, index - first >= SHORTEST_FOLD and index - 1 or 0 do
-        is_folded[cold] = true
+      for cold = first, index - 1 do
+        is_folded[cold] = index - first >= SHORTEST_FOLD
       end
       first = index + 1
     end

@@ -29,6 +29,7 @@ local ASCII =
 ---@field instruction pcrun.Instruction?
 ---@field remark string?
 ---@field tally { function_share: number, samples: integer, weight: integer }?
+---@field folded integer? how many instructions it stands for
 ---@field depth integer of loops
 ---@field is_head boolean?
 ---@field source { place: string, text: string, share: number }? where the line changes
@@ -166,7 +167,7 @@ end
 ---@param is_folded table<integer, boolean>
 ---@return pcrun.ListingRow[]
 local function rows_of(sheet, is_folded)
-  local annotated, rows, is_announced, source = sheet.annotated, {}, {}, nil
+  local annotated, rows, is_announced, source = sheet.annotated, {}, {}, {}
   for index, instruction in ipairs(annotated.instructions) do
     local depth = depth_at(annotated, index)
     if is_folded[index] then
@@ -179,7 +180,7 @@ local function rows_of(sheet, is_folded)
       announce(rows, annotated.loops, instruction.loop, is_announced)
       local row = { instruction = instruction, tally = instruction, depth = depth }
       local own = source_of(sheet, instruction.frames)
-      local is_same = source and source.place == own.place and source.text == own.text
+      local is_same = source.place == own.place and source.text == own.text
       if not (is_same and rows[#rows].instruction) then
         source = own
         row.source = (annotated.file or instruction.frames[1].file) and own or nil
