@@ -47,11 +47,12 @@ local INSTEAD_OF_FUNCTIONS = {
   svg = "samples per second",
 }
 
-t.test("it renders in every format but the one that needs raw samples", function()
+t.test("it renders in every format but those that need raw samples or instructions", function()
+  local refusals = { samples = "only aggregates", annotate = "has lines but no instructions" }
   for _, name in ipairs(pc.source().formats) do
-    local run = t.run { "report", FIXTURE, "--format", name, status = name == "samples" and 1 or 0 }
-    if name == "samples" then
-      t.contains(run.err, "only aggregates")
+    local run = t.run { "report", FIXTURE, "--format", name, status = refusals[name] and 1 or 0 }
+    if refusals[name] then
+      t.contains(run.err, refusals[name])
     else
       local text = name .. ": " .. run.out:gsub("toucher", "")
       t.contains(text, INSTEAD_OF_FUNCTIONS[name] or "touch")
