@@ -2,11 +2,10 @@
 #include "bind/integers.h"
 #include "bind/json.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { SOURCE = 1, POSITION, OBJECT_METATABLE, PACKED_KEY };
-enum { DEEPEST = 200, LONGEST_INTEGER = 20, IS_OBJECT = -1 };
+enum { SOURCE = 1, POSITION, OBJECT_METATABLE, PACKED_KEY, MORE };
+enum { DEEPEST = 200, SAFE_DIGITS = 18, IS_OBJECT = -1 };
 
 struct decoding {
     lua_State *L;
@@ -14,6 +13,7 @@ struct decoding {
     lua_Integer lengths[DEEPEST + 1]; /* of each open list, or IS_OBJECT */
     size_t packed_depth;              /* of the object whose present key is PACKED_KEY, or 0 */
     struct pc_integers *packed;       /* the innermost list, while it has had only integers */
+    bool is_done;
 };
 
 /* Makes the innermost list an ordinary one, before it gets something that is no integer. */
@@ -29,7 +29,8 @@ static void stop_packing(struct decoding *decoding)
 
 static int store(struct decoding *decoding)
 {
-    if (decoding->depth == 0)
+    decoding->is_done = decoding->depth == 0;
+    if (decoding->is_done)
         return 1;
     if (decoding->lengths[decoding->depth] == IS_OBJECT)
         lua_rawset(decoding->L, -3);
@@ -60,16 +61,9 @@ static int on_number(void *context, const char *text, size_t length)
 {
     struct decoding *decoding = context;
     lua_State *L = decoding->L;
-    char digits[LONGEST_INTEGER + 1];
-    if (length <= LONGEST_INTEGER) {
-        memcpy(digits, text, length);
-        digits[length] = '\0';
-        lua_stringtonumber(L, digits);
-    } else {
-        if (!lua_stringtonumber(L, lua_pushlstring(L, text, length)))
-            lua_pushnil(L);
-        lua_remove(L, -2);
-    }
+    if (!lua_stringtonumber(L, lua_pushlstring(L, text, length)))
+        lua_pushnil(L);
+    lua_remove(L, -2);
     if (decoding->packed && lua_isinteger(L, -1)) {
         pc_need_memory(L, pc_integers_add(decoding->packed, (uint64_t)lua_tointeger(L, -1)));
         lua_pop(L, 1);
@@ -142,9 +136,61 @@ static int on_end(void *context)
     return store(decoding);
 }
 
-/* json_decode(source, position, the metatable for objects, a key) returns the value that starts at
- * the position and the position after it; or nil, where the fault is, and what it is. Below that
- * key, lists of integers are packed. */
+/* Takes the plain integers that come next in a list, each with its comma, and returns where they
+ * end. A profile has millions, and through yajl each takes ten times as long. */
+static const unsigned char *take_integers(struct decoding *decoding, const unsigned char *at)
+{
+    while (true) {
+        const unsigned char *digits = at + (*at == '-');
+        const unsigned char *end = digits;
+        uint64_t value = 0;
+        for (; *end >= '0' && *end <= '9'; end++)
+            value = (10 * value) + (*end - '0');
+        if (*end != ',' || end == digits || end - digits > SAFE_DIGITS)
+            return at;
+        pc_need_memory(decoding->L,
+                       pc_integers_add(decoding->packed, digits > at ? -value : value));
+        at = end + 1;
+    }
+}
+
+/* Parses in steps, each up to a bracket or past an integer, and moves `at` past what was parsed. */
+static yajl_status parse(struct decoding *decoding, yajl_handle parser, const unsigned char **at,
+                         const unsigned char *end)
+{
+    yajl_status status = yajl_status_ok;
+    while (status == yajl_status_ok && !decoding->is_done && *at < end) {
+        const struct pc_integers *list = decoding->packed;
+        size_t count = list ? list->count : 0;
+        const unsigned char *last = *at + strspn((const char *)*at, "-0123456789");
+        bool is_integer = list && *last == ',';
+        last = is_integer ? last : memchr(*at, '[', (size_t)(end - *at));
+        status = yajl_parse(parser, *at, (size_t)((last ? last + 1 : end) - *at));
+        *at += yajl_get_bytes_consumed(parser);
+        if (status == yajl_status_ok && is_integer && decoding->packed && list->count > count)
+            *at = take_integers(decoding, *at);
+    }
+    return status;
+}
+
+/* Replaces the source by the text that follows it. */
+static bool has_more(lua_State *L)
+{
+    if (lua_isnil(L, MORE))
+        return false;
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    lua_pushvalue(L, MORE);
+    lua_call(L, 0, 1);
+    bool has = lua_type(L, -1) == LUA_TSTRING;
+    if (has)
+        lua_copy(L, -1, SOURCE);
+    lua_pop(L, 1);
+    return has;
+}
+
+/* json_decode(source, position, the metatable for objects, a key, a function that gives more source
+ * or nil) returns the value that starts at the position and the position after it; or nil, where
+ * the fault is, and what it is. Below that key, lists of integers are packed. */
 int pc_l_json_decode(lua_State *L)
 {
     static const yajl_callbacks CALLBACKS = {
@@ -163,7 +209,7 @@ int pc_l_json_decode(lua_State *L)
     size_t skipped = (size_t)luaL_checkinteger(L, POSITION) - 1;
     luaL_argcheck(L, skipped <= size, POSITION, "out of range");
     luaL_checktype(L, OBJECT_METATABLE, LUA_TTABLE);
-    lua_settop(L, PACKED_KEY);
+    lua_settop(L, MORE);
     struct decoding decoding = {.L = L};
     struct pc_json *json = pc_push_json(L);
     json->parser = yajl_alloc(&CALLBACKS, NULL, &decoding);
@@ -171,12 +217,16 @@ int pc_l_json_decode(lua_State *L)
     yajl_config(json->parser, yajl_allow_comments, 1);
     yajl_config(json->parser, yajl_dont_validate_strings, 1);
 
-    yajl_status status = yajl_parse(json->parser, source + skipped, size - skipped);
-    size_t end = skipped + yajl_get_bytes_consumed(json->parser);
+    const unsigned char *at = source + skipped;
+    yajl_status status = parse(&decoding, json->parser, &at, source + size);
+    while (status == yajl_status_ok && !decoding.is_done && has_more(L)) {
+        at = (const unsigned char *)lua_tolstring(L, SOURCE, &size);
+        status = parse(&decoding, json->parser, &at, at + size);
+    }
     bool is_whole = status == yajl_status_ok && yajl_complete_parse(json->parser) == yajl_status_ok;
     if (!is_whole)
         lua_pushnil(L);
-    lua_pushinteger(L, (lua_Integer)end + 1);
+    lua_pushinteger(L, at - (const unsigned char *)lua_tostring(L, SOURCE) + 1);
     if (is_whole)
         return 2;
     if (status == yajl_status_error) {

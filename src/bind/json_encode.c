@@ -49,12 +49,29 @@ static void write_string(const struct encoding *encoding, const char *text, size
     yajl_gen_string(encoding->generator, (const unsigned char *)text, length);
 }
 
+/* Puts the digits before `end`, and returns their start. */
+static char *spell(char *end, uint64_t value)
+{
+    bool is_negative = value >> 63;
+    uint64_t rest = is_negative ? 0 - value : value;
+    do
+        *--end = (char)('0' + (rest % 10));
+    while ((rest /= 10) > 0);
+    if (is_negative)
+        *--end = '-';
+    return end;
+}
+
+/* yajl calls sprintf for each integer, which would be most of the time that a save takes. */
 static void write_packed(const struct encoding *encoding, const struct pc_integers *list)
 {
     struct pc_integers_reader reader = pc_integers_read(list);
     yajl_gen_array_open(encoding->generator);
-    for (size_t i = 0; i < list->count; i++)
-        yajl_gen_integer(encoding->generator, (long long)pc_integers_next(&reader));
+    for (size_t i = 0; i < list->count; i++) {
+        char digits[sizeof "-9223372036854775808"];
+        const char *start = spell(digits + sizeof digits, pc_integers_next(&reader));
+        yajl_gen_number(encoding->generator, start, (size_t)(digits + sizeof digits - start));
+    }
     yajl_gen_array_close(encoding->generator);
 }
 

@@ -128,15 +128,11 @@ static int l_profile_row(lua_State *L)
 void pc_bind_profile(lua_State *L)
 {
     static const luaL_Reg methods[] = {
-        {"export", l_profile_export},
-        {"slice", l_profile_slice},
-        {"count", l_profile_count},
-        {"row", l_profile_row},
-        {"rows", pc_l_profile_rows},
-        {"calls", pc_l_profile_calls},
-        {"samples", pc_l_profile_samples},
-        {"kept", pc_l_profile_kept},
-        {NULL, NULL},
+        {"export", l_profile_export},      {"slice", l_profile_slice},
+        {"count", l_profile_count},        {"row", l_profile_row},
+        {"rows", pc_l_profile_rows},       {"calls", pc_l_profile_calls},
+        {"samples", pc_l_profile_samples}, {"kept", pc_l_profile_kept},
+        {"stack", pc_l_profile_stack},     {NULL, NULL},
     };
     pc_define_type(L, PROFILE, methods, l_profile_close);
     pc_bind_profile_sums(L);

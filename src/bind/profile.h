@@ -47,6 +47,7 @@ const bool *pc_chosen_rows(lua_State *L, int index, const char *key, const struc
 int pc_l_profile_rows(lua_State *L);
 int pc_l_profile_calls(lua_State *L);
 int pc_l_profile_samples(lua_State *L);
+int pc_l_profile_stack(lua_State *L);
 int pc_l_profile_kept(lua_State *L);
 void pc_bind_profile_sums(lua_State *L);
 

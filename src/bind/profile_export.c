@@ -104,33 +104,52 @@ void pc_push_texts(lua_State *L, const struct pc_table *texts)
     }
 }
 
-static struct pc_integers *push_field(lua_State *L, const struct pc_table *table,
-                                      const struct pc_field *field)
+/* Replaces the list on top by one number, if it has no other. */
+static void shorten(lua_State *L, struct pc_integers *list)
 {
-    struct pc_integers *list = pc_new_integers(L);
-    for (uint32_t number = 1; number <= table->count; number++)
-        pc_need_memory(L, pc_integers_add(list, pc_field_get(field, pc_table_item(table, number))));
-    return list;
+    if (list->is_varied)
+        return;
+    lua_pushinteger(L, (lua_Integer)list->last);
+    pc_integers_free(list);
+    lua_replace(L, -2);
 }
 
-/* A field that is 0 throughout is left out. No table's first is. */
+static void push_field(lua_State *L, const struct pc_table *table, const struct pc_field *field,
+                       bool is_first)
+{
+    struct pc_integers *list = pc_new_integers(L);
+    bool is_whole = true;
+    for (uint32_t number = 1; is_whole && number <= table->count; number++)
+        is_whole = pc_integers_add(list, pc_field_get(field, pc_table_item(table, number)));
+    pc_need_memory(L, is_whole);
+    if (!is_first)
+        shorten(L, list);
+}
+
+static void push_copy(lua_State *L, const struct pc_integers *list, bool is_first)
+{
+    if (is_first || list->is_varied)
+        pc_need_memory(L, pc_integers_copy(pc_new_integers(L), list));
+    else
+        lua_pushinteger(L, (lua_Integer)list->last);
+}
+
+/* Takes the value on top for a field of the table below it, unless it is 0. */
+static void set_field(lua_State *L, const char *name)
+{
+    if (lua_isinteger(L, -1) && lua_tointeger(L, -1) == 0)
+        lua_pop(L, 1);
+    else
+        lua_setfield(L, -2, name);
+}
+
 static void push_table(lua_State *L, const struct pc_table *table, const struct pc_field *fields)
 {
     lua_newtable(L);
     for (const struct pc_field *field = fields; field->name; field++) {
-        struct pc_integers *list = push_field(L, table, field);
-        if (list->has_nonzero) {
-            lua_setfield(L, -2, field->name);
-        } else {
-            pc_integers_free(list);
-            lua_pop(L, 1);
-        }
+        push_field(L, table, field, field == fields);
+        set_field(L, field->name);
     }
-}
-
-static void push_copy(lua_State *L, const struct pc_integers *list)
-{
-    pc_need_memory(L, pc_integers_copy(pc_new_integers(L), list));
 }
 
 /* Sets the `counts` of one of the tables on top: a list for each column. */
@@ -140,10 +159,10 @@ static void set_counts(lua_State *L, const struct pc_profile *profile, bool of_s
     lua_createtable(L, (int)profile->columns, 0);
     for (size_t i = 0; i < profile->columns; i++) {
         if (of_samples)
-            push_copy(L, &profile->samples.lists[PC_FIRST_DELTA_LIST + i]);
+            push_copy(L, &profile->samples.lists[PC_FIRST_DELTA_LIST + i], false);
         else
             push_field(L, &profile->tables[PC_SUMS],
-                       &(struct pc_field)FIGURE("", PC_FIGURE_COLUMNS + i));
+                       &(struct pc_field)FIGURE("", PC_FIGURE_COLUMNS + i), false);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     lua_setfield(L, -2, "counts");
@@ -165,11 +184,11 @@ void pc_push_profile_tables(lua_State *L, const struct pc_profile *profile)
         return;
     set_counts(L, profile, true);
     for (size_t i = 0; i < PC_FIRST_DELTA_LIST; i++) {
-        if (!profile->samples.lists[i].has_nonzero)
+        if (profile->samples.lists[i].count == 0)
             continue;
         luaL_getsubtable(L, -1, pc_sample_lists[i].table);
-        push_copy(L, &profile->samples.lists[i]);
-        lua_setfield(L, -2, pc_sample_lists[i].field);
+        push_copy(L, &profile->samples.lists[i], i == PC_SAMPLE_SUM);
+        set_field(L, pc_sample_lists[i].field);
         lua_pop(L, 1);
     }
 }

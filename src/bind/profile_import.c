@@ -41,27 +41,40 @@ static void push_field(struct import *import, const char *table, const char *fie
         lua_pushnil(L);
 }
 
-/* Takes the list on top, and checks its length unless that is SIZE_MAX. A missing one is empty. */
-static const struct pc_integers *take_list(struct import *import, const char *table,
-                                           const char *field, size_t length)
+/* Reads the field on top, which must be a list of this length, or else one number for every row.
+ * If it is missing, that number is 0. */
+static struct pc_integers_reader take_field(struct import *import, const char *table,
+                                            const char *field, size_t length)
 {
-    static const struct pc_integers MISSING;
-    if (lua_isnil(import->L, -1))
-        return &MISSING;
-    const struct pc_integers *list = pc_pack_integers(import->L);
-    if (!list)
+    int is_whole = lua_isnil(import->L, -1);
+    struct pc_integers_reader same = {0};
+    if (lua_type(import->L, -1) == LUA_TNUMBER)
+        same.last = (uint64_t)lua_tointegerx(import->L, -1, &is_whole);
+    const struct pc_integers *list = is_whole ? NULL : pc_pack_integers(import->L);
+    if (!is_whole && !list)
         complain(import, "%s.%s should be a list of whole numbers", table, field);
-    else if (length != SIZE_MAX && list->count != length)
+    else if (list && list->count != length)
         complain(import, "%s.%s should have %I numbers, not %I", table, field, (lua_Integer)length,
                  (lua_Integer)list->count);
-    return list ? list : &MISSING;
+    return list ? pc_integers_read(list) : same;
 }
 
-static const struct pc_integers *find_list(struct import *import, const char *table,
-                                           const char *field, size_t length)
+static struct pc_integers_reader read_field(struct import *import, const char *table,
+                                            const char *field, size_t length)
 {
     push_field(import, table, field);
-    return take_list(import, table, field, length);
+    return take_field(import, table, field, length);
+}
+
+/* A table's first field is always a list, so that the data's size bounds the number of rows. */
+static size_t count_rows(struct import *import, const char *table, const char *field)
+{
+    push_field(import, table, field);
+    bool is_empty = lua_isnil(import->L, -1);
+    const struct pc_integers *list = pc_pack_integers(import->L);
+    if (!list && !is_empty)
+        complain(import, "%s.%s should be a list of whole numbers", table, field);
+    return list ? list->count : 0;
 }
 
 static void read_counts(struct import *import, const char *table, size_t length,
@@ -70,6 +83,8 @@ static void read_counts(struct import *import, const char *table, size_t length,
     lua_State *L = import->L;
     size_t columns = import->profile->columns;
     push_field(import, table, "counts");
+    if (pc_test_integers(L, -1))
+        pc_push_unpacked(L, pc_test_integers(L, -1));
     int counts = lua_gettop(L);
     bool is_there = lua_istable(L, counts) && lua_rawlen(L, counts) == columns;
     if (!is_there && length > 0 && columns > 0)
@@ -77,7 +92,7 @@ static void read_counts(struct import *import, const char *table, size_t length,
     luaL_checkstack(L, PC_MOST_COLUMNS + LUA_MINSTACK, NULL);
     for (size_t i = 0; is_there && i < columns; i++) {
         lua_rawgeti(L, counts, (lua_Integer)i + 1);
-        readers[i] = pc_integers_read(take_list(import, table, "counts", length));
+        readers[i] = take_field(import, table, "counts", length);
     }
 }
 
@@ -133,8 +148,8 @@ static bool read_row(struct import *import, size_t table, struct pc_integers_rea
     return true;
 }
 
-static uint32_t add_sum(struct import *import, struct pc_sum_row *sum,
-                        struct pc_integers_reader *counts)
+static bool complete_sum(struct import *import, struct pc_sum_row *sum,
+                         struct pc_integers_reader *counts)
 {
     for (size_t i = 0; i < import->profile->columns; i++)
         sum->figures[PC_FIGURE_COLUMNS + i] = pc_integers_next(&counts[i]);
@@ -144,7 +159,17 @@ static uint32_t add_sum(struct import *import, struct pc_sum_row *sum,
     if (!has_case || sum->key.trigger > import->triggers)
         return complain(import, "sums.%s[%I] is out of range", has_case ? "trigger" : "case",
                         (lua_Integer)import->counts[PC_SUMS] + 1);
-    return pc_profile_add_figures(import->profile, &sum->key, sum->figures);
+    return true;
+}
+
+/* Equal stacks or sums do no harm, so the first of those, which may be millions, are not hashed. */
+static uint32_t add_row(struct pc_profile *profile, size_t table, const void *row, bool is_first)
+{
+    const struct pc_sum_row *sum = row;
+    if (is_first && (table == PC_STACKS || table == PC_SUMS))
+        return pc_table_append(&profile->tables[table], row);
+    return table == PC_SUMS ? pc_profile_add_figures(profile, &sum->key, sum->figures)
+                            : pc_table_intern(&profile->tables[table], row);
 }
 
 static bool add_table(struct import *import, size_t table)
@@ -152,31 +177,30 @@ static bool add_table(struct import *import, size_t table)
     const struct pc_table_shape *shape = &pc_table_shapes[table];
     struct pc_integers_reader readers[MOST_FIELDS];
     struct pc_integers_reader counts[PC_MOST_COLUMNS] = {0};
-    size_t length = find_list(import, shape->name, shape->fields->name, SIZE_MAX)->count;
+    size_t length = count_rows(import, shape->name, shape->fields->name);
     for (size_t i = 0; shape->fields[i].name; i++)
-        readers[i] =
-            pc_integers_read(find_list(import, shape->name, shape->fields[i].name, length));
+        readers[i] = read_field(import, shape->name, shape->fields[i].name, length);
     if (table == PC_SUMS)
         read_counts(import, shape->name, length, counts);
 
     uint32_t *numbers = make_numbers(import, table, length);
     void *row = lua_newuserdatauv(import->L, import->profile->tables[table].item_size, 0);
     memset(row, 0, import->profile->tables[table].item_size);
+    bool is_first = import->profile->tables[table].count == 0;
     while (!import->problem && import->counts[table] < length &&
-           read_row(import, table, readers, row)) {
-        uint32_t number = table == PC_SUMS ? add_sum(import, row, counts)
-                                           : pc_table_intern(&import->profile->tables[table], row);
-        pc_need_memory(import->L, number || import->problem);
+           read_row(import, table, readers, row) &&
+           (table != PC_SUMS || complete_sum(import, row, counts))) {
+        uint32_t number = add_row(import->profile, table, row, is_first);
+        pc_need_memory(import->L, number != 0);
         numbers[++import->counts[table]] = number;
     }
     return !import->problem;
 }
 
-static size_t total_of(const struct pc_integers_reader *from)
+static size_t total_of(struct pc_integers_reader reader, size_t count)
 {
-    struct pc_integers_reader reader = *from;
     size_t total = 0;
-    while (reader.next != reader.end)
+    for (size_t i = 0; i < count; i++)
         total += pc_integers_next(&reader);
     return total;
 }
@@ -184,14 +208,14 @@ static size_t total_of(const struct pc_integers_reader *from)
 static void open_samples(struct import *import, struct pc_samples_reader *reader)
 {
     *reader = (struct pc_samples_reader){.columns = import->profile->columns};
-    size_t length = reader->left = find_list(import, "samples", "sum", SIZE_MAX)->count;
+    size_t length = reader->left = count_rows(import, "samples", "sum");
     for (size_t i = 0; i < PC_FIRST_DELTA_LIST; i++) {
         if (i == PC_FIRST_BRANCH_LIST)
-            length = total_of(&reader->lists[PC_SAMPLE_BRANCHES]);
+            length = total_of(reader->lists[PC_SAMPLE_BRANCHES], reader->left);
         else if (i == PC_REGISTER_LIST)
-            length = total_of(&reader->lists[PC_SAMPLE_REGISTERS]);
+            length = total_of(reader->lists[PC_SAMPLE_REGISTERS], reader->left);
         const struct pc_list_name *name = &pc_sample_lists[i];
-        reader->lists[i] = pc_integers_read(find_list(import, name->table, name->field, length));
+        reader->lists[i] = read_field(import, name->table, name->field, length);
     }
     read_counts(import, "samples", reader->left, reader->lists + PC_FIRST_DELTA_LIST);
 }

@@ -74,6 +74,41 @@ int pc_l_profile_samples(lua_State *L)
     return 1;
 }
 
+/* Counts a stack's frames. Given the index of a table of them by number, it also appends each to
+ * the list on top. */
+static int walk_frames(lua_State *L, const struct pc_profile *profile,
+                       const struct pc_stack_row *stack, int frames)
+{
+    int count = 0;
+    for (; stack; stack = pc_callers(profile, stack)) {
+        uint32_t frame = pc_innermost_frame(profile, stack->location);
+        for (; frame; frame = pc_frame(profile, frame)->inlined_at) {
+            count++;
+            if (frames) {
+                lua_geti(L, frames, frame);
+                lua_rawseti(L, -2, count);
+            }
+        }
+    }
+    return count;
+}
+
+/* stack(sum, frames by number) returns its frames, innermost first, and then its case, trigger and
+ * thread. */
+int pc_l_profile_stack(lua_State *L)
+{
+    const struct pc_profile *profile = pc_check_profile(L, 1);
+    lua_Integer number = luaL_checkinteger(L, 2);
+    luaL_argcheck(L, number > 0 && number <= profile->tables[PC_SUMS].count, 2, "no such sum");
+    const struct pc_sum_key *key = pc_profile_row(profile, PC_SUMS, (uint32_t)number);
+    lua_createtable(L, walk_frames(L, profile, &key->stack, 0), 0);
+    walk_frames(L, profile, &key->stack, 3);
+    lua_pushinteger(L, key->case_number);
+    lua_pushinteger(L, key->trigger);
+    lua_pushinteger(L, key->thread);
+    return 4;
+}
+
 /* kept(case or nil) returns how many samples were kept, and the time of the last. */
 int pc_l_profile_kept(lua_State *L)
 {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST = 10, MORE = 0x80 };
+enum { LONGEST = 10 };
 
 bool pc_integers_add(struct pc_integers *list, uint64_t value)
 {
@@ -19,13 +19,12 @@ bool pc_integers_add(struct pc_integers *list, uint64_t value)
     uint64_t change = value - list->last;
     uint64_t bits = (change << 1) ^ (0 - (change >> 63));
     uint8_t *out = list->bytes + list->size;
-    for (; bits >= MORE; bits >>= 7)
-        *out++ = (uint8_t)(bits | MORE);
+    for (; bits >= PC_INTEGER_GOES_ON; bits >>= 7)
+        *out++ = (uint8_t)(bits | PC_INTEGER_GOES_ON);
     *out++ = (uint8_t)bits;
     list->size = (size_t)(out - list->bytes);
-    list->count++;
+    list->is_varied |= list->count++ > 0 && change != 0;
     list->last = value;
-    list->has_nonzero |= value != 0;
     return true;
 }
 
@@ -52,18 +51,4 @@ struct pc_integers_reader pc_integers_read(const struct pc_integers *list)
 {
     return (struct pc_integers_reader){.next = list->bytes,
                                        .end = list->bytes ? list->bytes + list->size : NULL};
-}
-
-uint64_t pc_integers_next(struct pc_integers_reader *reader)
-{
-    if (reader->next == reader->end)
-        return 0;
-    uint64_t bits = 0;
-    uint8_t byte = MORE;
-    for (unsigned shift = 0; byte >= MORE; shift += 7) {
-        byte = *reader->next++;
-        bits |= (uint64_t)(byte & (MORE - 1)) << shift;
-    }
-    reader->last += (bits >> 1) ^ (0 - (bits & 1));
-    return reader->last;
 }

@@ -7,13 +7,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { PC_INTEGER_GOES_ON = 0x80 }; /* in each byte but its last */
+
 /* All zeroes is an empty list. */
 struct pc_integers {
     uint8_t *bytes;
     size_t size, capacity;
     size_t count;
     uint64_t last;
-    bool has_nonzero;
+    bool is_varied; /* not all of them are `last` */
 };
 
 struct pc_integers_reader {
@@ -30,7 +32,19 @@ void pc_integers_free(struct pc_integers *list);
 /* The reader lasts until the list changes. */
 struct pc_integers_reader pc_integers_read(const struct pc_integers *list);
 
-/* Past the end of the list, and from a reader of all zeroes, it gives 0. */
-uint64_t pc_integers_next(struct pc_integers_reader *reader);
+/* Past the end of the list, or with no list, it repeats `last`. */
+static inline uint64_t pc_integers_next(struct pc_integers_reader *reader)
+{
+    if (reader->next == reader->end)
+        return reader->last;
+    uint64_t bits = 0;
+    uint8_t byte = PC_INTEGER_GOES_ON;
+    for (unsigned shift = 0; byte >= PC_INTEGER_GOES_ON; shift += 7) {
+        byte = *reader->next++;
+        bits |= (uint64_t)(byte & (PC_INTEGER_GOES_ON - 1)) << shift;
+    }
+    reader->last += (bits >> 1) ^ (0 - (bits & 1));
+    return reader->last;
+}
 
 #endif

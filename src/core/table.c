@@ -54,29 +54,36 @@ static bool grow(struct pc_table *table)
     if (!items)
         return false;
     table->items = items;
-    uint32_t *slots = calloc(2 * (size_t)capacity, sizeof *slots);
-    if (!slots)
-        return false;
-    free(table->slots);
-    table->slots = slots;
     table->capacity = capacity;
-    for (uint32_t number = 1; number <= table->count; number++)
-        *slot_for(table, pc_table_item(table, number)) = number;
+    free(table->slots);
+    table->slots = NULL;
+    table->indexed = 0;
     return true;
+}
+
+static bool index_all(struct pc_table *table)
+{
+    if (!table->slots)
+        table->slots = calloc(2 * (size_t)table->capacity, sizeof *table->slots);
+    while (table->slots && table->indexed < table->count) {
+        table->indexed++;
+        *slot_for(table, pc_table_item(table, table->indexed)) = table->indexed;
+    }
+    return table->slots != NULL;
 }
 
 uint32_t pc_table_find(const struct pc_table *table, const void *key)
 {
-    return table->count ? *slot_for(table, key) : 0;
+    return table->slots ? *slot_for(table, key) : 0;
 }
 
 uint32_t pc_table_intern(struct pc_table *table, const void *key)
 {
-    if (table->count == table->capacity && !grow(table))
+    if ((table->count == table->capacity && !grow(table)) || !index_all(table))
         return 0;
     uint32_t *slot = slot_for(table, key);
     if (!*slot) {
-        *slot = ++table->count;
+        *slot = table->indexed = ++table->count;
         memcpy(memset(pc_table_item(table, *slot), 0, table->item_size), key, table->key_size);
     }
     return *slot;
@@ -86,7 +93,6 @@ uint32_t pc_table_append(struct pc_table *table, const void *item)
 {
     if (table->count == table->capacity && !grow(table))
         return 0;
-    *slot_for(table, item) = table->count + 1;
     memcpy(pc_table_item(table, ++table->count), item, table->item_size);
     return table->count;
 }

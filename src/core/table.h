@@ -10,18 +10,21 @@ struct pc_table {
     size_t key_size, item_size; /* multiples of 8; keys have no padding */
     uint32_t count, capacity;
     char *items;
-    uint32_t *slots; /* twice `capacity` of them */
+    uint32_t *slots;  /* twice `capacity` of them */
+    uint32_t indexed; /* how many items are in the slots */
 };
 
 #define PC_TABLE(key_bytes, item_bytes)                                                            \
     ((struct pc_table){.key_size = (key_bytes), .item_size = (item_bytes)})
 
+/* Only for a table that nothing was appended to. */
 uint32_t pc_table_find(const struct pc_table *table, const void *key);
 
 /* Finds the item, or adds it with zeroes after its key. Returns 0 when memory runs out. */
 uint32_t pc_table_intern(struct pc_table *table, const void *key);
 
-/* Adds a copy of the item, even if its key is there. Returns 0 when memory runs out. */
+/* Adds a copy of the item, even if its key is there. That is quick, since it is not hashed until
+ * the next pc_table_intern. Returns 0 when memory runs out. */
 uint32_t pc_table_append(struct pc_table *table, const void *item);
 
 /* The pointer lasts until the next pc_table_intern. */

@@ -10,11 +10,7 @@ local sampler = require "pcrun.measure.sampler"
 local t = require "harness"
 
 local function samples_in(run)
-  local count = 0
-  for _, samples in ipairs(run.tables.sums.samples and run.tables.sums.samples:unpack() or {}) do
-    count = count + samples
-  end
-  return count
+  return run.tables.samples and #run.tables.samples.sum:unpack() or 0
 end
 
 -- As a comparison sets its cases up, with a pass of counters and then one of a sampler.

@@ -66,11 +66,12 @@ local OBJECT = { __jsontype = "object" }
 ---The value that starts at `position`, and the position after it or after what is wrong.
 ---@param source string
 ---@param position integer
+---@param more (fun(): string?)? gives the next piece of the source; `next` is then in the last
 ---@return any value
 ---@return integer next
 ---@return string? problem
-function json.decode(source, position)
-  local value, after, problem = core.json_decode(source, position, OBJECT, json.PACKED)
+function json.decode(source, position, more)
+  local value, after, problem = core.json_decode(source, position, OBJECT, json.PACKED, more)
   return value, after, problem and problem:gsub("^%a+ error: ", ""):gsub("%.?%s*$", "", 1)
 end
 

@@ -272,7 +272,7 @@ function diff.diff(old, new, options)
       new_factors[match.new] = 1
     end
   end
-  local filter = { on = trigger.name, symbol = options.symbol }
+  local filter = { on = trigger.name, symbol = options.symbol, totals = false }
   if tables.positions(views).time then
     filter.interval = math.max(slice_length(old), slice_length(new)) .. "ns"
   end

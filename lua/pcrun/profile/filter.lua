@@ -22,6 +22,7 @@ local filter = {}
 ---@field from string? since the case began
 ---@field to string?
 ---@field interval string? of the view by time
+---@field totals boolean? false saves the time that rows' totals take
 
 local OPTIONS = {
   on = "string",
@@ -36,6 +37,7 @@ local OPTIONS = {
   from = "string|number",
   to = "string|number",
   interval = "string|number",
+  totals = "boolean",
 }
 
 ---@class pcrun.Choice
@@ -45,6 +47,7 @@ local OPTIONS = {
 ---@field weight integer of the trigger in those cases, which shares are taken of
 ---@field functions integer[]? those of the symbol and object, if either was named
 ---@field interval integer?
+---@field wants_totals boolean
 ---@field case integer? C's filter takes this and the rest
 ---@field threads integer[]?
 ---@field region integer? a text
@@ -189,6 +192,7 @@ function filter.apply(profile, options)
     region = options.region and region_named(model, options.region),
     trigger = trigger_named(profile, options.on),
     functions = symbol.functions(model, options.symbol, options.object),
+    wants_totals = options.totals ~= false,
     weight = 0,
   }
   read_times(profile, options, choice)

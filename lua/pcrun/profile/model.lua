@@ -18,6 +18,7 @@ local model = {}
 
 ---@class pcrun.Model
 ---@field core any the userdata
+---@field package known_totals table<string, table[]>
 ---@field shape string of the profile that it was made for
 ---@field functions table<integer, pcrun.Function> this and the rest are filled as they are read
 ---@field frames table<integer, pcrun.FrameRow>
@@ -50,6 +51,19 @@ function model.shape_of(profile)
   return ("%d %d %d"):format(#profile.columns, #profile.cases, #profile.triggers)
 end
 
+---Lua does not know how large packed lists are, and would be slow to collect them.
+---@param data table
+local function release(data)
+  for _, value in pairs(data) do
+    if type(value) == "userdata" then
+      value:close()
+    elseif type(value) == "table" then
+      release(value)
+    end
+  end
+end
+
+---The parts are used up.
 ---@param profile pcrun.Outline
 ---@param parts { tables: pcrun.Tables, case: integer?, start: integer? }[]
 ---@return pcrun.Model? model
@@ -69,12 +83,16 @@ function model.new(profile, parts)
       return tables.merge({ tables = part.tables, case = part.case, start = part.start }, limits)
     end)
   )
+  for _, part in ipairs(parts) do
+    release(part.tables)
+  end
   if not held then
     return nil, problem
   end
   local objects = rows_of(held, "objects")
   local made = setmetatable({
     core = held,
+    known_totals = {},
     shape = model.shape_of(profile),
     locations = rows_of(held, "locations"),
     threads = rows_of(held, "threads"),
@@ -92,7 +110,10 @@ end
 ---@param filter table as l_profile_slice takes it
 ---@return pcrun.Model
 function Model:slice(filter)
-  return setmetatable(tables.merge({}, self, { core = self.core:slice(filter) }), Model)
+  return setmetatable(
+    tables.merge({}, self, { core = self.core:slice(filter), known_totals = {} }),
+    Model
+  )
 end
 
 ---@param number integer
@@ -124,7 +145,10 @@ end
 ---@param trigger integer
 ---@return table[]
 function Model:totals(views, trigger)
-  return self.core:rows { views = views, trigger = trigger, column_triggers = {}, factors = {} }
+  local key = trigger .. table.concat(views, " ")
+  self.known_totals[key] = self.known_totals[key]
+    or self.core:rows { views = views, trigger = trigger, column_triggers = {}, factors = {} }
+  return self.known_totals[key]
 end
 
 return model

@@ -64,7 +64,9 @@ local function query_of(viewing, names, choice, calculator)
     tables.append(query.views, views[is_any_callee and "inlined" or name].keys)
     query.has_totals = query.has_totals or views[name].is_of_code and viewing.profile.call_graph
   end
-  query.has_totals = (query.has_totals or has.inlined) and not has.instruction
+  -- A callee's own samples are found on the way to the totals.
+  local may_have_totals = not has.instruction and (choice.wants_totals or has.callee)
+  query.has_totals = (query.has_totals or has.inlined) and may_have_totals
   for index, column in ipairs(calculator.events) do
     query.column_triggers[index] = column.trigger or choice.trigger
   end
@@ -124,7 +126,7 @@ end
 ---@return table[]
 local function without_roots(found)
   return tables.filter(found, function(each)
-    each.total = each[1] == 0 and each.own or each.total
+    each.total = each[1] == 0 and each.total and each.own or each.total
     return each[1] > 0 or each.own.weight > 0
   end)
 end

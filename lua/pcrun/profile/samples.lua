@@ -39,6 +39,8 @@ local samples = {}
 ---@field mispredicted boolean?
 ---@field cycles integer?
 
+local setmetatable = setmetatable
+
 -- In the order of the bits of PC_UNWIND_REGISTERS.
 local REGISTERS = {
   x86_64 = "ax bx cx dx si di bp sp ip r8 r9 r10 r11 r12 r13 r14 r15",
@@ -103,9 +105,15 @@ local function namer(profile, case, trigger)
   local function read(event)
     return values[event.index]
   end
+  -- The usual case, in half the time.
+  if #events == 1 and #metrics == 0 then
+    local name, index, scale = events[1].name, events[1].index, events[1].scale
+    return function(time, counts)
+      return setmetatable({ time = time, [name] = counts[index] * scale }, metatable)
+    end
+  end
   return function(time, counts)
-    -- The second field makes room for the first event, or the table would be made twice.
-    local named = { time = time, room = nil }
+    local named = { time = time }
     for position = 1, #events do
       local event = events[position]
       local value = counts[event.index] * event.scale
@@ -118,35 +126,20 @@ local function namer(profile, case, trigger)
   end
 end
 
----Makes the function that lists the frames of a sum, inlined ones included.
 ---@param model pcrun.Model
----@return fun(sum: table): pcrun.Frame[]
-local function stack_maker(model)
-  local frames, stacks = {}, {}
-  local function frame_at(number)
-    local frame = model.frames[number]
-    local found = model.functions[frame["function"]]
-    frames[number] = { name = found.name, object = found.object, defined_in = found.defined_in }
-    frames[number].file, frames[number].line = frame.file, frame.line
-    frames[number].is_inlined = frame.inlined_at and true
-    return frames[number]
+---@return table<integer, pcrun.Frame> frames by number
+---@return table<pcrun.Frame, pcrun.Function> holders of the instructions at those frames
+local function frames_of(model)
+  local holders = {}
+  local function describe(frames, number)
+    local row = model.frames[number]
+    local found = model.functions[row["function"]]
+    local frame = { name = found.name, object = found.object, defined_in = found.defined_in }
+    frame.file, frame.line, frame.is_inlined = row.file, row.line, row.inlined_at and true
+    frames[number], holders[frame] = frame, model:holder(number)
+    return frame
   end
-  local function add_location(list, location)
-    local number = model.locations[location].frame
-    while number do
-      list[#list + 1], number = frames[number] or frame_at(number), model.frames[number].inlined_at
-    end
-  end
-  return function(sum)
-    local list, number = {}, sum.callers
-    add_location(list, sum.location)
-    while number do
-      stacks[number] = stacks[number] or model.core:row("stacks", number)
-      add_location(list, stacks[number].location)
-      number = stacks[number].callers
-    end
-    return list
-  end
+  return setmetatable({}, { __index = describe }), holders
 end
 
 ---What the samples of each sum have in common, by its number.
@@ -154,14 +147,18 @@ end
 ---@param model pcrun.Model
 ---@return table<integer, table>
 local function sums_of(profile, model)
-  local stack_of, running = stack_maker(model), {}
+  local running, frames, holders = {}, frames_of(model)
   local function describe(known, number)
-    local sum = model.core:row("sums", number)
-    local trigger, key = profile.triggers[sum.trigger], sum.case << 32 | sum.trigger
+    local stack, case, trigger, thread = model.core:stack(number, frames)
+    local key = case << 32 | trigger
     running[key] = running[key]
-      or { time = 0, name = namer(profile, profile.cases[sum.case], trigger) }
-    sum.on, sum.totals, sum.thread = trigger.name, running[key], model.threads[sum.thread]
-    sum.stack, sum.holder = stack_of(sum), model:holder(model.locations[sum.location].frame)
+      or {
+        time = 0,
+        case = case,
+        on = profile.triggers[trigger].name,
+        name = namer(profile, profile.cases[case], profile.triggers[trigger]),
+      }
+    local sum = { stack, running[key], model.threads[thread], holders[stack[1]] }
     known[number] = sum
     return sum
   end
@@ -192,37 +189,40 @@ function samples.of(profile)
   end
   ---@cast model -nil
   local next_sample, sums, deltas = model.core:samples(), sums_of(profile, model), {}
+  local sources = model:keys "source"
+  local has_sources = sources[2] or sources[1] ~= 0
   return function()
     local number, time, interval, cpu, ip, period, address, latency, details = next_sample(deltas)
     if not number then
       return nil
     end
     local sum = sums[number]
-    local totals, stack = sum.totals, sum.stack
+    local stack, totals, thread, holder = sum[1], sum[2], sum[3], sum[4]
     totals.time = totals.time + interval
     for index = 1, #deltas do
       totals[index] = (totals[index] or 0) + deltas[index]
     end
     local sample = {
       time = time,
-      on = sum.on,
-      case = sum.case,
-      pid = sum.thread.pid,
-      tid = sum.thread.tid,
+      on = totals.on,
+      case = totals.case,
+      pid = thread.pid,
+      tid = thread.tid,
       cpu = cpu,
       ip = ip,
       period = period,
-      symbol = sum.holder.name,
-      object = sum.holder.object,
+      symbol = holder.name,
+      object = holder.object,
       file = stack[1].file,
       line = stack[1].line,
       stack = stack,
       delta = totals.name(interval, deltas),
       total = totals.name(totals.time, totals),
     }
-    if address or latency or sum.source then
+    if address or latency or has_sources then
+      sum.data = sum.data or model.core:row("sums", number)
       sample.address, sample.latency = address, latency
-      sample.region, sample.field, sample.source = sum.region, sum.field, sum.source
+      sample.region, sample.field, sample.source = sum.data.region, sum.data.field, sum.data.source
     end
     if details then
       add_details(profile, model, sample, details)

@@ -6,12 +6,6 @@ local tables = require "pcrun.base.tables"
 
 local to_stacks = {}
 
-local ZEROS = setmetatable({}, {
-  __index = function()
-    return 0
-  end,
-})
-
 ---@param model pcrun.Model
 ---@param location integer
 ---@return pcrun.Frame
@@ -88,10 +82,13 @@ local function indices_in(items, key_of, item_at)
   })
 end
 
----@param packed any
+---@param field any a packed list, or the number that every row has
 ---@return integer[]
-local function unpacked(packed)
-  return packed and packed:unpack() or ZEROS
+local function unpacked(field)
+  local function same()
+    return field or 0
+  end
+  return type(field) == "userdata" and field:unpack() or setmetatable({}, { __index = same })
 end
 
 ---@param model pcrun.Model
@@ -127,7 +124,7 @@ end
 ---@param triggers integer[] those to give the stacks of
 ---@return pcrun.Stack[]
 function to_stacks.stacks(model, lists, triggers)
-  local sums <close> = model.core:slice {}
+  local sums <close> = model.core:slice {} -- without the samples
   local exported = sums:export()
   local frames_of = frames_of_sums(model, exported, lists.frames)
   local thread_of = indices_in(lists.threads, thread_key, function(number)

@@ -11,43 +11,77 @@ local tables = require "pcrun.base.tables"
 
 local file = {}
 
-local CHUNK = 1 << 20
+local CHUNK = 1 << 16
+
+---A file that is read in pieces, since it may be larger than the results in it.
+---@class pcrun.Input
+---@field stream file*
+---@field name string
+---@field text string the present piece
+---@field position integer in that
+---@field lines integer that ended before it
+local Input = {}
+Input.__index = Input
+
+---@param text string
+---@param last integer
+---@return integer
+local function line_ends(text, last)
+  local count, at = 0, text:find("\n", 1, true)
+  while at and at <= last do
+    count, at = count + 1, text:find("\n", at + 1, true)
+  end
+  return count
+end
+
+---@return string? text the next piece, which becomes the present one
+function Input:advance()
+  local text, problem = self.stream:read(CHUNK)
+  if problem then
+    errors.raise("cannot read %s: %s", self.name, problem)
+  elseif text then
+    self.text, self.position, self.lines = text, 1, self.lines + line_ends(self.text, #self.text)
+  end
+  return text
+end
 
 ---Files that were joined may have a byte order mark before each result.
----@param source string
----@param position integer
----@return integer?
-local function skip_space(source, position)
-  local after = source:match("^[ \t\r\n\239\187\191]*()", position)
-  return after <= #source and after or nil
+---@return boolean has_more
+function Input:skip_space()
+  repeat
+    self.position = self.text:match("^[ \t\r\n\239\187\191]*()", self.position)
+  until self.position <= #self.text or not self:advance()
+  return self.position <= #self.text
 end
 
----@param start string the first bytes of a file
----@param name string
-local function check_start(start, name)
-  local position = skip_space(start, 1)
-  if start:find "^PERFILE2" then
-    errors.raise("%s is perf's own file, which pcrun cannot read; use pcrun record --save", name)
-  elseif position and not start:find("^[{[]", position) then
-    errors.raise("%s is not a pcrun result: those are JSON in UTF-8, as --save writes them", name)
-  end
-end
-
----A result file may have any size, so what is not one is refused by its start.
----@param stream file*
----@param name string
----@return string
-local function read_all(stream, name)
-  local start, problem = stream:read(CHUNK)
-  check_start(start or "", name)
-  local rest = ""
+---@param number integer of the result, for messages
+---@return any
+function Input:decode(number)
+  local data, after, problem = json.decode(self.text, self.position, function()
+    return self:advance()
+  end)
+  self.position = after
   if not problem then
-    rest, problem = stream:read "a"
+    return data
   end
-  if problem then
-    errors.raise("cannot read %s: %s", name, problem)
+  -- A cut inside a word is met at the line end that an editor has put after it.
+  local is_last = self.text:find("^[%w.+-]*%s+$", after - 1) and not self.stream:read(0)
+  if is_last or problem:find "too soon" then
+    errors.raise("%s is truncated: it ends in the middle of result %d", self.name, number)
   end
-  return (start or "") .. rest
+  local line = self.lines + line_ends(self.text, after - 1) + 1
+  errors.raise("%s is not valid JSON: %s, at line %d", self.name, problem, line)
+end
+
+---@param input pcrun.Input at its first word
+local function check_start(input)
+  if input.text:find "^PERFILE2" then
+    local text = "%s is perf's own file, which pcrun cannot read; use pcrun record --save"
+    errors.raise(text, input.name)
+  elseif not input.text:find("^[{[]", input.position) then
+    local text = "%s is not a pcrun result: those are JSON in UTF-8, as --save writes them"
+    errors.raise(text, input.name)
+  end
 end
 
 ---Takes a profile's tables out of the data, as it checks them.
@@ -81,21 +115,18 @@ local function checked(data, name, previous)
   return result.adopt(data)
 end
 
----@param source string
+---@param stream file*
 ---@param name string
 ---@return pcrun.Result[]
-local function parse(source, name)
+local function parse(stream, name)
+  local input = { stream = stream, name = name, text = "", position = 1, lines = 0 }
+  if not setmetatable(input, Input):skip_space() then
+    errors.raise("%s is empty", name)
+  end
+  check_start(input)
   local results = {}
-  local position = skip_space(source, 1)
-  while position do
-    local data, after, problem = json.decode(source, position)
-    -- A cut inside a word is met at the line end that an editor has put after it.
-    if problem and (problem:find "too soon" or source:find("^[%w.+-]*%s+$", after - 1)) then
-      errors.raise("%s is truncated: it ends in the middle of result %d", name, #results + 1)
-    elseif problem then
-      local _, line = source:sub(1, after - 1):gsub("\n", "")
-      errors.raise("%s is not valid JSON: %s, at line %d", name, problem, line + 1)
-    end
+  repeat
+    local data = input:decode(#results + 1)
     -- `jq --slurp` gathers the lines into a list.
     if type(data) ~= "table" or not data[1] then
       data = { data or false }
@@ -103,11 +134,7 @@ local function parse(source, name)
     for _, item in ipairs(data) do
       table.insert(results, checked(item, name, results[#results]))
     end
-    position = skip_space(source, after)
-  end
-  if #results == 0 then
-    errors.raise("%s is empty", name)
-  end
+  until not input:skip_space()
   return results
 end
 
@@ -128,14 +155,14 @@ function file.read(path)
   if type(path) ~= "string" then
     errors.raise("pc.read takes a file's name, not %s", errors.describe(path))
   elseif path == "-" then
-    return parse(read_all(io.stdin, "standard input"), "standard input")
+    return parse(io.stdin, "standard input")
   end
   check_not_output(path)
   local stream <close>, problem = io.open(folder.from_start(path), "rb")
   if not stream then
     errors.raise("cannot read %s", problem)
   end
-  return parse(read_all(stream --[[@as file*]], path), path)
+  return parse(stream --[[@as file*]], path)
 end
 
 ---Why a result that a script has changed will not load, if it will not.

@@ -69,7 +69,9 @@ static uint32_t text_number(struct pc_collector *collector, const char *text)
 
 void pc_collector_add_stream(struct pc_collector *collector, const struct pc_stream *stream)
 {
-    allocated(collector, pc_table_append(&collector->streams, stream));
+    uint32_t number = pc_table_intern(&collector->streams, &stream->id);
+    if (allocated(collector, number))
+        *(struct pc_stream *)pc_table_item(&collector->streams, number) = *stream;
 }
 
 static struct pc_object *object_of(struct pc_collector *collector,

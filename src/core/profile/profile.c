@@ -40,14 +40,18 @@ void pc_sample_figures(const struct pc_sample_row *sample, size_t columns, uint6
     memcpy(figures + PC_FIGURE_COLUMNS, sample->deltas, columns * sizeof *figures);
 }
 
+void pc_profile_add_to_sum(struct pc_profile *profile, uint32_t number, const uint64_t *figures)
+{
+    struct pc_sum_row *sum = pc_table_item(&profile->tables[PC_SUMS], number);
+    for (size_t i = 0; i < PC_FIGURE_COLUMNS + profile->columns; i++)
+        sum->figures[i] += figures[i];
+}
+
 uint32_t pc_profile_add_figures(struct pc_profile *profile, const struct pc_sum_key *key,
                                 const uint64_t *figures)
 {
     uint32_t number = pc_table_intern(&profile->tables[PC_SUMS], key);
-    if (!number)
-        return 0;
-    struct pc_sum_row *sum = pc_table_item(&profile->tables[PC_SUMS], number);
-    for (size_t i = 0; i < PC_FIGURE_COLUMNS + profile->columns; i++)
-        sum->figures[i] += figures[i];
+    if (number)
+        pc_profile_add_to_sum(profile, number, figures);
     return number;
 }

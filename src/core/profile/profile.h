@@ -84,7 +84,9 @@ void pc_profile_free(struct pc_profile *profile);
 /* What a sample adds to its sum. There is room for PC_FIGURE_COLUMNS + PC_MOST_COLUMNS. */
 void pc_sample_figures(const struct pc_sample_row *sample, size_t columns, uint64_t *figures);
 
-/* Returns the sum's number, or 0 when memory runs out. */
+void pc_profile_add_to_sum(struct pc_profile *profile, uint32_t number, const uint64_t *figures);
+
+/* The same by key. Returns the sum's number, or 0 when memory runs out. */
 uint32_t pc_profile_add_figures(struct pc_profile *profile, const struct pc_sum_key *key,
                                 const uint64_t *figures);
 

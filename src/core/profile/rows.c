@@ -11,6 +11,8 @@ struct adding {
     struct pc_position at;
     uint64_t figures[PC_FIGURE_COLUMNS + PC_MOST_COLUMNS]; /* of the present sum or sample */
     uint64_t serial;
+    uint32_t latest, latest_keys[PC_MOST_VIEWS]; /* the next row is often the same */
+    uint32_t *known; /* if not null: the row of each location that has been seen to have just one */
 };
 
 static void add_figures(const struct adding *adding, struct pc_figures *sums, double *counts)
@@ -31,23 +33,31 @@ static void add_figures(const struct adding *adding, struct pc_figures *sums, do
     }
 }
 
-static bool add_position(struct adding *adding, bool is_own)
+static void add_to_row(struct adding *adding, uint32_t number, bool is_own)
+{
+    struct pc_row *row = pc_table_item(adding->rows, number);
+    if (is_own)
+        add_figures(adding, &row->own, row->counts);
+    if (adding->query->has_totals && row->last != adding->serial) {
+        row->last = adding->serial;
+        add_figures(adding, &row->total, row->counts + adding->at.profile->columns);
+    }
+}
+
+/* Returns the row's number, or 0 when memory runs out. */
+static uint32_t add_position(struct adding *adding, bool is_own)
 {
     const struct pc_query *query = adding->query;
     uint32_t keys[PC_MOST_VIEWS] = {0};
     for (size_t i = 0; i < query->view_count; i++)
         keys[i] = query->views[i]->key(&adding->at);
-    uint32_t number = pc_table_intern(adding->rows, keys);
-    if (!number)
-        return false;
-    struct pc_row *row = pc_table_item(adding->rows, number);
-    if (is_own)
-        add_figures(adding, &row->own, row->counts);
-    if (query->has_totals && row->last != adding->serial) {
-        row->last = adding->serial;
-        add_figures(adding, &row->total, row->counts + adding->at.profile->columns);
+    if (!adding->latest || memcmp(keys, adding->latest_keys, sizeof keys) != 0) {
+        adding->latest = pc_table_intern(adding->rows, keys);
+        memcpy(adding->latest_keys, keys, sizeof keys);
     }
-    return true;
+    if (adding->latest)
+        add_to_row(adding, adding->latest, is_own);
+    return adding->latest;
 }
 
 /* From the innermost frame of the location, out to the chosen one. */
@@ -55,12 +65,25 @@ static bool add_location(struct adding *adding, bool is_own)
 {
     struct pc_position *at = &adding->at;
     at->frame = pc_innermost_frame(at->profile, at->stack->location);
-    bool is_added = add_position(adding, is_own);
-    while (is_added && adding->query->has_totals && at->frame != at->chosen) {
+    uint32_t first = add_position(adding, is_own);
+    uint32_t number = first;
+    bool has_one_row = true;
+    while (number && adding->query->has_totals && at->frame != at->chosen) {
         at->frame = pc_frame(at->profile, at->frame)->inlined_at;
-        is_added = add_position(adding, false);
+        number = add_position(adding, false);
+        has_one_row &= number == first;
     }
-    return is_added;
+    if (adding->known && has_one_row)
+        adding->known[at->stack->location] = first;
+    return number != 0;
+}
+
+/* Whether the present location gives a row its own figures, if none before it has. */
+static bool is_own(const struct adding *adding, size_t depth)
+{
+    const struct pc_position *at = &adding->at;
+    return depth == 0 || (depth == 1 && adding->query->has_callees &&
+                          at->chosen == pc_innermost_frame(at->profile, at->stack->location));
 }
 
 static bool add_stack(struct adding *adding, const struct pc_sum_key *sum)
@@ -74,13 +97,14 @@ static bool add_stack(struct adding *adding, const struct pc_sum_key *sum)
     bool has_own = false;
     for (size_t depth = 0; at->stack && (depth == 0 || query->has_totals); depth++) {
         uint32_t location = at->stack->location;
-        at->chosen = pc_chosen_frame(at->profile, location, query->functions);
-        bool calls_the_sampled = depth == 1 && query->has_callees &&
-                                 at->chosen == pc_innermost_frame(at->profile, location);
-        bool is_own = at->chosen && !has_own && (depth == 0 || calls_the_sampled);
-        if (at->chosen && !add_location(adding, is_own))
-            return false;
-        has_own |= is_own;
+        if (adding->known && adding->known[location]) {
+            add_to_row(adding, adding->known[location], depth == 0);
+        } else {
+            at->chosen = pc_chosen_frame(at->profile, location, query->functions);
+            if (at->chosen && !add_location(adding, !has_own && is_own(adding, depth)))
+                return false;
+            has_own |= at->chosen != 0;
+        }
         at->called = location;
         at->stack = pc_callers(at->profile, at->stack);
     }
@@ -121,13 +145,20 @@ bool pc_profile_rows(const struct pc_profile *profile, const struct pc_query *qu
     *rows = PC_TABLE(key_words * sizeof(uint64_t),
                      sizeof(struct pc_row) + (2 * profile->columns * sizeof(double)));
     bool needs_lines = false;
-    for (size_t i = 0; i < query->view_count; i++)
+    bool is_of_location = !query->has_callees;
+    for (size_t i = 0; i < query->view_count; i++) {
         needs_lines |= query->views[i]->needs_lines;
+        is_of_location &= query->views[i]->is_of_location;
+    }
+    size_t locations = (size_t)profile->tables[PC_LOCATIONS].count + 1;
     struct pc_line_of_frame *lines = needs_lines ? pc_find_lines(profile) : NULL;
-    struct adding adding = {
-        .query = query, .rows = rows, .at = {.profile = profile, .lines = lines}};
+    struct adding adding = {.query = query,
+                            .rows = rows,
+                            .at = {.profile = profile, .lines = lines},
+                            .known = is_of_location ? calloc(locations, sizeof(uint32_t)) : NULL};
     bool are_added =
         (lines || !needs_lines) && (query->interval ? add_samples : add_sums)(&adding, profile);
+    free(adding.known);
     free(lines);
     return are_added;
 }

@@ -11,7 +11,7 @@ struct pc_filter {
     const bool *threads;   /* by number */
     const bool *functions; /* by number; the sampled location must lie in one, perhaps inlined */
     bool has_range;        /* then only the samples that were kept can count */
-    uint64_t from, to;     /* `to` itself is outside */
+    uint64_t from, to;     /* `to` itself is outside; without a range, it is UINT64_MAX */
     bool keeps_samples;
 };
 

@@ -177,14 +177,22 @@ static uint32_t by_time(const struct pc_position *at)
 }
 
 static const struct pc_view VIEWS[] = {
-    {"function", by_function, false}, {"inlined", by_inlined, false},
-    {"line", by_line, true},          {"origin", by_origin, true},
-    {"object", by_object, false},     {"instruction", by_instruction, false},
-    {"caller", by_caller, false},     {"callee", by_callee, false},
-    {"thread", by_thread, false},     {"process", by_process, false},
-    {"program", by_program, false},   {"case", by_case, false},
-    {"region", by_region, false},     {"field", by_field, false},
-    {"source", by_source, false},     {"time", by_time, false},
+    {.name = "function", .key = by_function, .is_of_location = true},
+    {.name = "inlined", .key = by_inlined, .is_of_location = true},
+    {.name = "line", .key = by_line, .needs_lines = true, .is_of_location = true},
+    {.name = "origin", .key = by_origin, .needs_lines = true},
+    {.name = "object", .key = by_object, .is_of_location = true},
+    {.name = "instruction", .key = by_instruction, .is_of_location = true},
+    {.name = "caller", .key = by_caller},
+    {.name = "callee", .key = by_callee},
+    {.name = "thread", .key = by_thread},
+    {.name = "process", .key = by_process},
+    {.name = "program", .key = by_program},
+    {.name = "case", .key = by_case},
+    {.name = "region", .key = by_region},
+    {.name = "field", .key = by_field},
+    {.name = "source", .key = by_source},
+    {.name = "time", .key = by_time},
 };
 
 const struct pc_view *pc_view_named(const char *name)

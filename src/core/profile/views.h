@@ -25,6 +25,7 @@ struct pc_view {
     const char *name;
     uint32_t (*key)(const struct pc_position *at);
     bool needs_lines;
+    bool is_of_location; /* its key depends on no other part of the stack or sum */
 };
 
 /* NULL if there is none. */

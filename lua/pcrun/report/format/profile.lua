@@ -253,14 +253,10 @@ end
 ---@param listing pcrun.Listing
 local function write_details(out, listing)
   local profile, filter = listing.profile, listing.filter
-  local inlined = first(
-    profile:by({ "inlined", "function" }, filter),
-    MOST_ROWS_BESIDE,
-    function(row)
-      row.total = nil
-      return row.by[1].name ~= row.by[2].name and row.share >= LEAST_SHARE_BESIDE
-    end
-  )
+  local own = { on = filter.on, case = filter.case, symbol = filter.symbol, totals = false }
+  local inlined = first(profile:by({ "inlined", "function" }, own), MOST_ROWS_BESIDE, function(row)
+    return row.by[1].name ~= row.by[2].name and row.share >= LEAST_SHARE_BESIDE
+  end)
   if #inlined > 0 then
     write_rows(out, listing, inlined, { "inlined", "function" }, true)
   end
