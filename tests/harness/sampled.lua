@@ -32,6 +32,20 @@ function sampled.toucher()
   return toucher
 end
 
+-- Unoptimised and static, so that every function has a frame and no debug file is read.
+function sampled.phases(name)
+  t.need_events "page-faults:u"
+  local stem = "tests/fixtures/sample/phases"
+  return binaries.build(
+    name or "phases",
+    stem .. ".c",
+    stem .. "_other.c",
+    "-O0",
+    "-pthread",
+    "-static"
+  )
+end
+
 -- A field of each row, by the row's name.
 function sampled.named(rows, field)
   local found = {}
