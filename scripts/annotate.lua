@@ -32,6 +32,11 @@ local function profiles_of(p)
   return profiles
 end
 
+local OF_VIEW =
+  { "symbol", "on", "unfold", "intel", "top", "binary", "source", "debuginfod", "object" }
+
+local view = {}
+
 return pc.recipe {
   summary = "Show a function's source and instructions, each with its share",
   description = [[
@@ -72,21 +77,13 @@ It reads the binary that was profiled, and needs objdump, from binutils.
     param.part "from",
     param.part "to",
   },
+  format = "annotate",
+  view = view,
   run = function(p)
-    local view = {
-      symbol = p.symbol,
-      on = p.on,
-      unfold = p.unfold,
-      intel = p.intel,
-      top = p.top,
-      binary = p.binary,
-      source = p.source,
-      debuginfod = p.debuginfod,
-      case = p.case and (math.tointeger(tonumber(p.case)) or p.case),
-      object = p.object,
-    }
-    pc.report(profiles_of(p), function(profile, out)
-      pc.format.named "annotate"(profile, out, view)
-    end)
+    for _, name in ipairs(OF_VIEW) do
+      view[name] = p[name]
+    end
+    view.case = p.case and (math.tointeger(tonumber(p.case)) or p.case)
+    return profiles_of(p)
   end,
 }

@@ -5,7 +5,7 @@ local pc = require "pcrun"
 local PASSED_ON =
   { "threshold", "fail_if", "by", "symbol", "on", "program", "thread", "from", "to" }
 
-local top
+local view = {}
 
 return pc.recipe {
   summary = "Compare two saved results, and fail if the new one is worse",
@@ -36,15 +36,13 @@ Examples:
     pc.param.part "from",
     pc.param.part "to",
   },
-  format = function(result, out)
-    pc.format.named(result.baseline and "profile-diff" or "table")(result, out, { top = top })
-  end,
+  view = view,
   run = function(p)
     local options = {}
     for _, name in ipairs(PASSED_ON) do
       options[name] = p[name]
     end
-    top = p.top
+    view.top = p.top
     return pc.diff(p.old, p.new, options)
   end,
 }

@@ -70,7 +70,7 @@ local PARAMS = {
     "pages in each ring, or its size, as in 8M",
     { short = "m", placeholder = "N", sets = "pages" }
   ),
-  param.size("memory", nil, "the most to spend on raw samples; by default 256M"),
+  param.size("memory", nil, "the most to spend on samples; by default 256M"),
   param.flag("debuginfod", "fetch debug files from $DEBUGINFOD_URLS"),
   param.command("command", nil, "the command to run, or .c, .cpp or .so files of workloads", {
     is_file = is_workload_file,
@@ -243,19 +243,18 @@ local function part_of(p, profile)
   return next(filter) and attempt(profile, profile.slice, filter) or profile
 end
 
+local view = {}
+
 ---@param p table
 ---@param profile pcrun.Profile
----@return table
-local function view_of(p, profile)
-  local is_timeline = p.by and table.concat(p.by) == "time"
-  local is_sure = is_timeline or not (p.by or p.symbol)
-  if is_sure or attempt(profile, profile.by, p.by or "function", { symbol = p.symbol }) then
-    return { by = p.by, symbol = p.symbol, top = p.top }
+local function choose_view(p, profile)
+  local by = p.by and table.concat(p.by, ",")
+  local is_sure = by == "time" or not (by or p.symbol)
+  if is_sure or attempt(profile, profile.by, by or "function", { symbol = p.symbol }) then
+    view.by, view.symbol = by, p.symbol
   end
-  return { top = p.top }
+  view.top = p.top
 end
-
-local view = {}
 
 return pc.recipe {
   summary = "Profile a command, a process or the machine, and show where it went",
@@ -272,14 +271,13 @@ is no perf.data: --save keeps the profile, for pcrun report and pcrun diff.
   params = PARAMS,
   kind = "profile",
   stream = "stderr",
-  format = function(profile, out)
-    pc.format.named "profile"(profile, out, view)
-  end,
+  format = "profile",
+  view = view,
   run = function(p)
     check(p)
     local profile = pc.sample(options_of(p))
     local part = part_of(p, profile)
-    view = view_of(p, part)
+    choose_view(p, part)
     local case = profile.cases[1] or {}
     local status = case.signal_number and 128 + case.signal_number or case.exit or 0
     status = case.error and status == 0 and 1 or status

@@ -2,6 +2,8 @@
 
 local pc = require "pcrun"
 
+local view = {}
+
 return pc.recipe {
   summary = "Show saved results, in any format",
   description = [[
@@ -20,7 +22,7 @@ Examples:
     }),
     pc.param.views(),
     pc.param.string("symbol", nil, "in that table: only this function", { placeholder = "NAME" }),
-    pc.param.string("on", nil, "in that table: only this trigger", { placeholder = "EVENT" }),
+    pc.param.string("on", nil, "only this trigger", { placeholder = "EVENT" }),
     pc.param.integer("top", nil, "in that table: how many rows; 0 for all", { min = 0 }),
     pc.param.part "program",
     pc.param.part "thread",
@@ -28,6 +30,7 @@ Examples:
     pc.param.part "from",
     pc.param.part "to",
   },
+  view = view,
   run = function(p)
     local results = {}
     for _, path in ipairs(p.files) do
@@ -43,7 +46,9 @@ Examples:
       end
       results[index] = result:slice(filter)
     end
-    if not (p.by or p.symbol or p.on or p.top) then
+    view.by, view.symbol, view.on, view.top =
+      p.by and table.concat(p.by, ","), p.symbol, p.on, p.top
+    if not next(view) then
       return results
     end
     pc.report(results, function(result, out)
@@ -53,11 +58,7 @@ Examples:
           2
         )
       end
-      pc.format.named "profile"(
-        result,
-        out,
-        { by = p.by, symbol = p.symbol, on = p.on, top = p.top }
-      )
+      pc.format.named "profile"(result, out, view)
     end)
   end,
 }

@@ -24,6 +24,11 @@ t.test("record shows the part that was asked for, and saves the whole", function
   local folded = t.run({ "report", saved, "--thread", "phases", "--format", "folded" }).out
   t.contains(folded, "early;fill;store 300\n")
   t.lacks(folded, "helper")
+  t.contains(
+    t.run({ "report", saved, "--on", "cycles", "--format", "folded", status = 1 }).err,
+    "no samples of the event 'cycles'"
+  )
+  t.contains(t.run({ "report", saved, "--by", "program", "--format", "table" }).out, "program")
   t.contains(t.run({ "report", saved, "--to", "1ns" }).out, "0 samples")
   t.contains(t.run({ "report", saved, "--program", "phase", status = 1 }).err, "did you mean")
   t.contains(t.run({ "report", saved, "--format", "samples" }).out, "early;fill;store")

@@ -13,6 +13,7 @@
 ---@field command string[]? the command line that repeats this run
 ---@field stream "stdout"|"stderr"? the running recipe's, for reports that name none
 ---@field default_format string|pcrun.Format? likewise
+---@field view table? likewise
 
 local settings = {}
 

@@ -177,6 +177,7 @@ local function run(argv)
     return 0
   end
   settings.get().stream, settings.get().default_format = recipe.stream, recipe.format
+  settings.get().view = recipe.view
   errors.flags = line:flags()
   return conclude(name, recipe.run(line:parse(name)))
 end

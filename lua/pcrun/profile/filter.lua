@@ -75,6 +75,17 @@ local function trigger_named(profile, name)
   return 1
 end
 
+---The trigger with this name, or else those that were asked for when it was recorded.
+---@param profile pcrun.Profile
+---@param name string?
+---@return pcrun.Trigger[]
+function filter.triggers(profile, name)
+  return name and { profile.triggers[trigger_named(profile, name)] }
+    or tables.filter(profile.triggers, function(trigger)
+      return not trigger.is_implied
+    end)
+end
+
 ---@param model pcrun.Model
 ---@param among integer[] threads
 ---@param what string

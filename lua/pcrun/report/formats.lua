@@ -37,6 +37,7 @@ local HELPERS = {
   origins = { "pcrun.report.text.captions", "origins" },
   lanes = { "pcrun.report.text.lanes", "of" },
   listing = { "pcrun.report.text.listing", "write" },
+  triggers = { "pcrun.profile.filter", "triggers" },
   views = { "pcrun.profile.rows", "view_names" },
   packed_calls = { "pcrun.report.text.calls", "packed" },
   calls = { "pcrun.report.text.calls", "tree" },

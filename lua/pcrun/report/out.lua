@@ -120,10 +120,11 @@ end
 ---@return pcrun.Result[]? gathered if the format made one document
 function out.render(format, results, target, may_wait)
   local self = new(target, results)
+  local view = self.is_reported and require("pcrun.base.settings").get().view
   self.may_wait = may_wait
   for index, result in ipairs(results) do
     self.index = index
-    format(result, self)
+    format(result, self, view and next(view) and view or nil)
     self.first = false
   end
   if self.waits then

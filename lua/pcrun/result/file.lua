@@ -14,7 +14,7 @@ local file = {}
 local CHUNK = 1 << 16
 
 ---A file that is read in pieces, since it may be larger than the results in it.
----@class pcrun.Input
+---@class pcrun.SavedText
 ---@field stream file*
 ---@field name string
 ---@field text string the present piece
@@ -73,7 +73,7 @@ function Input:decode(number)
   errors.raise("%s is not valid JSON: %s, at line %d", self.name, problem, line)
 end
 
----@param input pcrun.Input at its first word
+---@param input pcrun.SavedText at its first word
 local function check_start(input)
   if input.text:find "^PERFILE2" then
     local text = "%s is perf's own file, which pcrun cannot read; use pcrun record --save"

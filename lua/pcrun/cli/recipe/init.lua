@@ -11,6 +11,7 @@ local tables = require "pcrun.base.tables"
 ---@field kind "count"|"bench"|"profile"? of its results, so that a format can be checked beforehand
 ---@field stream "stdout"|"stderr"? where its reports go
 ---@field format string|pcrun.Format? the format of its reports
+---@field view table? for `run` to fill: the third argument of whichever format is used
 
 local recipe = {}
 
@@ -22,6 +23,7 @@ local FIELDS = {
   kind = "string",
   stream = "string",
   format = "string|function",
+  view = "table",
 }
 
 local metatable = { __name = "pcrun.recipe" }

@@ -118,7 +118,7 @@ return format.only("profile", function(profile, out, view)
   for name, value in pairs(view) do
     options[name] = value
   end
-  options.unfold = nil
+  options.unfold, options.by = nil, nil
   local gap, accuracy = out.first and "" or "\n", nil
   for index, case in ipairs(profile.cases) do
     if not view.case or profile:case(view.case) == case then

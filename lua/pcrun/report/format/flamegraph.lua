@@ -37,14 +37,13 @@ local function graph(profile, trigger)
 end
 
 ---@param out pcrun.Out
-local function write(_, out)
+---@param chosen pcrun.ProfileView?
+local function write(_, out, chosen)
   local results, graphs = out:gather() or {}, {}
   for _, result in ipairs(results) do
     if result.kind == "profile" then
-      for _, trigger in ipairs(result.triggers) do
-        if not trigger.is_implied then
-          table.insert(graphs, graph(result --[[@as pcrun.Profile]], trigger))
-        end
+      for _, trigger in ipairs(format.triggers(result, chosen and chosen.on)) do
+        table.insert(graphs, graph(result --[[@as pcrun.Profile]], trigger))
       end
     end
   end

@@ -4,7 +4,8 @@ local format = require("pcrun").format
 
 ---@param result pcrun.Result
 ---@param out pcrun.Out
-local function write(result, out)
+---@param view pcrun.ProfileView?
+local function write(result, out, view)
   if result.kind ~= "profile" then
     return format.named "table"(result, out)
   end
@@ -12,7 +13,7 @@ local function write(result, out)
     local text = "the stacks are incomplete: %d lost, %d throttled"
     out:warn(text:format(result.lost, result.throttled))
   end
-  local calls, callees = format.calls(result)
+  local calls, callees = format.calls(result, view and view.on)
   local names = {}
   for index, callee in ipairs(callees) do
     names[index] = format.text(callee.name):gsub(";", ":")

@@ -362,10 +362,7 @@ end
 ---@param view pcrun.ProfileView
 local function write_cases(profile, out, view)
   local gap = ""
-  local on = view.on or view.by == "time" and profile.on or nil
-  if view.on then
-    profile:by("case", { on = view.on }) -- refuses a name that is not a trigger's
-  end
+  local triggers = format.triggers(profile, view.on or view.by == "time" and profile.on or nil)
   if view.by == "time" and (view.symbol or view.on and view.on:lower() ~= profile.on:lower()) then
     require("pcrun").fail(("the timeline is of all the samples of %s"):format(profile.on))
   end
@@ -374,11 +371,9 @@ local function write_cases(profile, out, view)
     gap = "\n"
   end
   for index in ipairs(profile.cases) do
-    for _, trigger in ipairs(profile.triggers) do
-      if on and trigger.name:lower() == on:lower() or not (on or trigger.is_implied) then
-        write_case(profile, out:write(gap), trigger, index, view)
-        gap = "\n"
-      end
+    for _, trigger in ipairs(triggers) do
+      write_case(profile, out:write(gap), trigger, index, view)
+      gap = "\n"
     end
   end
 end

@@ -53,15 +53,14 @@ local function view(profile, trigger, frames)
 end
 
 ---@param out pcrun.Out
-local function write(_, out)
+---@param chosen pcrun.ProfileView?
+local function write(_, out, chosen)
   local results = out:gather() or {}
   local views, frames = {}, {}
   for _, result in ipairs(results) do
     if result.kind == "profile" then
-      for _, trigger in ipairs(result.triggers) do
-        if not trigger.is_implied then
-          table.insert(views, view(result --[[@as pcrun.Profile]], trigger, frames))
-        end
+      for _, trigger in ipairs(format.triggers(result, chosen and chosen.on)) do
+        table.insert(views, view(result --[[@as pcrun.Profile]], trigger, frames))
       end
     end
   end

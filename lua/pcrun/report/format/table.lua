@@ -9,9 +9,14 @@ local INDENT = 2
 
 ---@param result pcrun.Result
 ---@param out pcrun.Out
-return function(result, out)
+---@param view pcrun.ProfileView?
+return function(result, out, view)
   if OTHER_KINDS[result.kind] then
-    return format.named(OTHER_KINDS[result.kind])(result, out)
+    return format.named(OTHER_KINDS[result.kind])(
+      result,
+      out,
+      result.kind == "profile" and view or nil
+    )
   end
 
   local is_first = out.first
