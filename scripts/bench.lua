@@ -337,8 +337,9 @@ local function are_files(p)
 end
 
 ---@param p table
+---@param further table? options of pc.bench, from a recipe that builds on this one
 ---@return pcrun.Result
-local function run(p)
+local function run(p, further)
   local sweep, is_native = sweep_of(p.sweep), are_files(p)
   local spec, companions, builds
   if is_native then
@@ -350,6 +351,9 @@ local function run(p)
   end
   for _, name in ipairs(PASSED_ON) do
     spec[name] = p[name] or nil
+  end
+  for name, value in pairs(further or {}) do
+    spec[name] = value
   end
   spec.sweep, spec.warmup = next(sweep) and sweep, p.warmup and typed(p.warmup)
   spec.baseline = p.baseline ~= "none" and p.baseline and typed(p.baseline)
