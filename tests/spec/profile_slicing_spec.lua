@@ -2,6 +2,7 @@
 
 local binaries = require "harness.binaries"
 local pc = require "pcrun"
+local profiles = require "harness.profiles"
 local sampled = require "harness.sampled"
 local t = require "harness"
 
@@ -194,5 +195,20 @@ t.test("a workload's stacks start at it, in an object named after its source", f
       { "faults", "known.so" },
       stacks
     )
+  end
+end)
+
+t.test("a symbol chooses the compiler's parts and copies of the function too", function()
+  local p = profiles.make {
+    { "work.constprop.0", samples = 1 },
+    { "work.constprop.0.cold", samples = 2 },
+    { "work.part.1", samples = 4 },
+    { "work.start", samples = 8 },
+    { "find(int)", samples = 16 },
+    { "find(int) [clone .isra.0] [clone .cold]", samples = 32 },
+    { "table::find(int)", samples = 64 },
+  }
+  for symbol, samples in pairs { work = 7, ["work.constprop.0"] = 3, find = 48, ["find(int)"] = 48 } do
+    t.equal(p:by("case", { symbol = symbol })[1].samples, samples, symbol)
   end
 end)

@@ -86,26 +86,13 @@ end
 ---@param name string
 ---@return pcrun.Candidate[]
 function choose.named(profile, model, filter, name)
-  local keys, names = {}, {}
+  local keys = {}
   for _, number in ipairs(assert(symbol.functions(model, name, filter.object))) do
     local found = model.functions[number]
-    keys[choose.key(found.name, found.defined_in)], names[found.name] = true, true
-  end
-  local cold, is_cold = {}, {}
-  for _, row in ipairs(choose.functions(profile, filter)) do
-    local hot = row.name:match "^(.+)%.cold[.%d]*$"
-      or row.name:match "^(.+) %[clone %.cold[.%d]*%]$"
-    local key = choose.key(row.name, row.defined_in)
-    if names[hot] and not is_cold[key .. row.object] then
-      keys[key], is_cold[key .. row.object] = true, true
-      tables.append(cold, rows_in(profile, filter, row))
-    end
+    keys[choose.key(found.name, found.defined_in)] = true
   end
   local rows = profile:by("instruction", tables.merge({}, filter, { symbol = name }))
-  rows = tables.filter(rows, function(row)
-    return not is_cold[choose.key(row.symbol, row.defined_in) .. row.object]
-  end)
-  local candidates = candidates_of(tables.append(rows, cold))
+  local candidates = candidates_of(rows)
   for _, candidate in ipairs(candidates) do
     if not keys[choose.key(candidate.name, candidate.holder.defined_in)] then
       candidate.name, candidate.inlined = name, keys
