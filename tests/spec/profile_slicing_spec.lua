@@ -127,6 +127,24 @@ test("a range of time has its first sample and not its last", function(p)
   t.equal(pc.format.render(again, "folded"):match "early;.*", "early;fill;store 50\n")
 end)
 
+test("a part's timeline keeps its idle intervals, and ends where its range does", function(p)
+  local times = {}
+  for sample in p:slice({ thread = "worker-1" }):samples() do
+    table.insert(times, sample.time)
+  end
+  local from, to = 12345, times[100]
+  local slice = p:slice { thread = "worker-1", from = from .. "ns", to = to .. "ns" }
+  for _, part in ipairs { slice, slice:slice { program = "phases" } } do
+    local reached, samples = from, 0
+    for _, interval in ipairs(part.timeline) do
+      t.equal({ interval.start, interval:get "page-faults:u" }, { reached, interval.samples })
+      reached, samples = reached + interval.time, samples + interval.samples
+    end
+    t.equal({ reached, samples, part.timeline[1].samples }, { to, 99, 0 })
+    t.between(#part.timeline, 32, 64)
+  end
+end)
+
 test("the table has a lane for each thread, in which the later one starts later", function(p)
   local lanes = pc.format.lanes(p, "thread", p:by "thread", { width = 40 })
   t.equal(named(p:by "thread", "name"), { phases = "phases", ["worker-1"] = "worker-1" })
@@ -211,4 +229,21 @@ t.test("a symbol chooses the compiler's parts and copies of the function too", f
   for symbol, samples in pairs { work = 7, ["work.constprop.0"] = 3, find = 48, ["find(int)"] = 48 } do
     t.equal(p:by("case", { symbol = symbol })[1].samples, samples, symbol)
   end
+end)
+
+t.test("the timeline says when its times are not those of ranges", function()
+  t.need_events "page-faults:u"
+  local function timeline_of(profile)
+    return pc.format.render(profile, function(result, out)
+      pc.format.named "profile"(result, out, { by = "time" })
+    end)
+  end
+  local sampler <close> = assert(pc.sampler { on = "page-faults:u" })
+  local job <close> = pc.kernel.touch_pages({ n = 100 }):prepare()
+  sampler:measure(job, 1)
+  os.execute "sleep 0.05"
+  sampler:measure(job, 1)
+  t.contains(timeline_of(sampler:profile()), "leave out the pauses")
+  local command = pc.sample { pc.command { sampled.phases(), "100" }, on = "page-faults:u" }
+  t.lacks(timeline_of(command), "pauses")
 end)

@@ -165,7 +165,12 @@ local function check_times(profile, choice)
   for case in ipairs(profile.cases) do
     local kept, last = model.core:kept(case)
     local is_chosen = not choice.case or choice.case == case
-    if is_chosen and kept < (taken[case] or 0) and (choice.to or math.huge) > last then
+    local has_dropped = is_chosen and kept < (taken[case] or 0)
+    if has_dropped and kept == 0 then
+      local text = "no samples of %s were kept, so it has no times; record with a larger 'memory'"
+        .. " (--memory)"
+      errors.raise(text, require("pcrun.result.labels").case(profile.cases[case]))
+    elseif has_dropped and (choice.to or math.huge) > last then
       local text = "only the samples up to %s were kept, so later ones have no times; end the range"
         .. " there, or record with a larger 'memory' (--memory)"
       errors.raise(text, numbers.quantity(last, "ns"))
@@ -213,6 +218,18 @@ function filter.apply(profile, options)
   return choice
 end
 
+---The usual length of the slices that cover these two times.
+---@param first integer
+---@param last integer
+---@return integer
+function filter.slice_length(first, last)
+  local length = FIRST_SLICE
+  while last // length - first // length >= MOST_SLICES do
+    length = length * 2
+  end
+  return math.max(length, last // MOST_CHOSEN_SLICES + 1)
+end
+
 ---The length of a slice in the view by time.
 ---@param profile pcrun.Profile
 ---@param choice pcrun.Choice
@@ -220,10 +237,7 @@ end
 function filter.interval(profile, choice)
   check_times(profile, choice)
   local _, last = choice.whole.core:kept(choice.case)
-  local interval = choice.interval or FIRST_SLICE
-  while not choice.interval and interval * MOST_SLICES <= last do
-    interval = interval * 2
-  end
+  local interval = choice.interval or filter.slice_length(0, last)
   return math.max(interval, last // MOST_CHOSEN_SLICES + 1)
 end
 

@@ -1,5 +1,6 @@
 -- The part of a profile that passes a filter, as a profile of its own.
 
+local columns = require "pcrun.profile.columns"
 local filter = require "pcrun.profile.filter"
 local numbers = require "pcrun.base.numbers"
 local result = require "pcrun.result"
@@ -28,22 +29,45 @@ local function description(options, choice)
   return table.concat(parts, ", ")
 end
 
----@param slice pcrun.Profile
----@return pcrun.Interval[]
-local function timeline_of(slice)
-  local timeline = {}
-  for case in ipairs(slice.cases) do
-    local found = rows.of(slice, { "time" }, filter.apply(slice, { case = case }))
-    table.sort(found, function(a, b)
-      return a.start < b.start
-    end)
-    for _, row in ipairs(found) do
-      local interval = { case = case, start = row.start, time = row.time, values = row.values }
-      interval.samples, interval.weight = row.samples, row.weight
-      table.insert(timeline, result.case(interval))
-    end
+---The times that a part covers in one case: those of the whole, within the range.
+---@param profile pcrun.Profile the whole
+---@param choice pcrun.Choice
+---@param case integer
+---@return integer from
+---@return integer to
+local function span_of(profile, choice, case)
+  local intervals = tables.filter(profile.timeline or {}, function(interval)
+    return interval.case == case
+  end)
+  local from, to = 0, select(2, choice.whole.core:kept(case)) + 1
+  if intervals[1] then
+    local last = intervals[#intervals]
+    from, to = math.floor(intervals[1].start), math.max(to, math.floor(last.start + last.time))
   end
-  return timeline
+  return math.max(from, choice.from or 0), math.min(to, choice.to or to)
+end
+
+---A chart joins neighbours and shows rates, so idle intervals are kept and the outer two are cut.
+---@param slice pcrun.Profile
+---@param case integer
+---@param from integer
+---@param to integer
+local function add_timeline(slice, case, from, to)
+  local length, found = filter.slice_length(from, to - 1), {}
+  local choice = filter.apply(slice, { case = case, interval = length .. "ns" })
+  for _, row in ipairs(rows.of(slice, { "time" }, choice)) do
+    found[row.start] = row
+  end
+  local calculator = columns.calculator(slice.columns)
+  local statuses = calculator:statuses(choice.cases)
+  for start = from // length * length, to - 1, length do
+    local row = found[start]
+      or { samples = 0, weight = 0, values = calculator:entries(statuses, {}) }
+    local interval = { case = case, start = math.max(start, from), values = row.values }
+    interval.time = math.min(start + length, to) - interval.start
+    interval.samples, interval.weight = row.samples, row.weight
+    table.insert(slice.timeline, result.case(interval))
+  end
 end
 
 ---@param profile pcrun.Profile
@@ -67,7 +91,12 @@ return function(profile, options)
     slice.count = slice.count + own.samples
   end
   slice.dropped = slice.count - part.core:kept()
-  slice.timeline = slice.dropped == 0 and slice.count > 0 and timeline_of(slice) or {}
+  slice.timeline = {}
+  for case in ipairs(profile.cases) do
+    if slice.dropped == 0 and part.core:kept(case) > 0 then
+      add_timeline(slice, case, span_of(profile, choice, case))
+    end
+  end
 
   local whole, kept = profile.triggers[1], slice.triggers[1]
   slice.only = (profile.only and profile.only .. ", " or "") .. description(options or {}, choice)

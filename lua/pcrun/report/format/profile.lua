@@ -5,7 +5,7 @@ local format = require("pcrun").format
 
 local INDENT, BAR_WIDTH = 2, 8
 local MOST_ROWS, MOST_ROWS_BESIDE = 20, 5
-local LEAST_SHARE, LEAST_SHARE_BESIDE = 0.001, 0.02
+local LEAST_SHARE, LEAST_SHARE_BESIDE, LEAST_PAUSES = 0.001, 0.02, 0.1
 
 local MOST_LANES, NARROWEST_LANE, WIDEST_LANE = 8, 16, 60
 
@@ -294,6 +294,17 @@ local function write_totals(profile, out, case)
   end
 end
 
+---Whether samples were taken well after the end of the timeline, which has only measured time.
+---@param profile pcrun.Profile
+---@param case integer
+---@param last pcrun.Interval
+---@return boolean
+local function has_pauses(profile, case, last)
+  local after = math.ceil((last.start + last.time) * (1 + LEAST_PAUSES)) .. "ns"
+  local has_times, later = pcall(profile.by, profile, "case", { case = case, from = after })
+  return has_times and later[1] ~= nil
+end
+
 ---@param profile pcrun.Profile
 ---@param out pcrun.Out
 ---@param case integer
@@ -317,6 +328,10 @@ local function write_timeline(profile, out, case)
     lines[#lines + 1] = line
   end
   format.columns(out:write "\n", lines, { align = "n", header = true, indent = INDENT, keys = 1 })
+  if slices[1] and has_pauses(profile, case, slices[#slices]) then
+    local text = "these times leave out the pauses in measuring; the lanes, --from and --to do not"
+    format.paragraph(out, text, { indent = INDENT, style = "dim" })
+  end
 end
 
 ---@param profile pcrun.Profile
