@@ -57,6 +57,43 @@ t.test("diff takes any view, across builds in other folders", function()
   t.contains(tostring(saved), "helper (phases_other.c)")
 end)
 
+t.test("diff compares a function's callees and callers with all that they called", function()
+  local function make(deep)
+    return profiles.make {
+      { "main", "serve", "parse", "scan", samples = deep },
+      { "main", "serve", "serve", samples = 500 },
+      { "main", "idle", samples = 700 },
+    }
+  end
+  for by, name in pairs { callee = "parse", caller = "main" } do
+    local difference = pc.diff(make(1000), make(3000), { by = by, symbol = "serve" })
+    local row = difference.functions[1]
+    t.equal({ row.name, row.change.weight, row.change.verdict }, { name, 2000000000, "higher" })
+    t.equal({ difference.baseline.samples, difference.triggers[1].samples }, { 1500, 3500 })
+  end
+end)
+
+t.test("diff shows a symbol that only one profile has as new or gone", function()
+  local old = profiles.make { { "hash", samples = 900 }, { "emit", samples = 100 } }
+  local new = profiles.make { { "emit", samples = 100 } }
+  t.contains(squeezed(tostring(pc.diff(old, new, { symbol = "hash" }))), "-900.0 ms gone")
+  t.contains(squeezed(tostring(pc.diff(new, old, { symbol = "hash" }))), "+900.0 ms new")
+  t.raises(function()
+    pc.diff(old, new, { symbol = "emt" })
+  end, "did you mean 'emit'")
+end)
+
+t.test("diff scales no stretch of time by iterations, and keeps partners in one row", function()
+  local saved = record "100"
+  local old, new = pc.read(saved)[1], pc.read(saved)[1]
+  new.cases[1].iterations, new.cases[1].name = 2, "renamed"
+  for _, options in ipairs { { to = "1h" }, { by = "time" } } do
+    t.equal(pc.diff(old, new, options).functions[1].change.weight, 0)
+  end
+  local rows = pc.diff(old, new, { by = "case" }).functions
+  t.equal({ #rows, rows[1].name, rows[1].change.ratio }, { 1, "renamed", 0.5 })
+end)
+
 t.test("diff does not call lost samples a change", function()
   local whole = profiles.make { { "parse", samples = 9000 }, { "emit", samples = 1000 } }
   local lossy =

@@ -9,6 +9,7 @@ local numbers = require "pcrun.base.numbers"
 local pairing = require "pcrun.profile.pairing"
 local result = require "pcrun.result"
 local storage = require "pcrun.profile.storage"
+local symbol = require "pcrun.profile.symbol"
 local view_names = require("pcrun.profile.rows").view_names
 local tables = require "pcrun.base.tables"
 
@@ -76,6 +77,23 @@ end
 ---@field weight integer
 ---@field missing number the weight that its lost and skipped samples may have had
 
+---The rows of one case, each with what it called if the filter wants totals.
+---@param profile pcrun.Profile
+---@param views string[]
+---@param filter pcrun.Filter
+---@return pcrun.Row[] rows
+---@return pcrun.Row[] whole rows that add up to it, as totals do not in a recursion
+local function rows_of(profile, views, filter)
+  local rows = profile:by(views, filter)
+  if not filter.totals then
+    return rows, rows
+  end
+  for _, row in ipairs(rows) do
+    row.samples, row.weight = row.total.samples, row.total.weight
+  end
+  return rows, tables.column(profile:by("object", filter), "total")
+end
+
 ---@param profile pcrun.Profile
 ---@param views string[]
 ---@param filter pcrun.Filter
@@ -84,17 +102,47 @@ end
 local function side_of(profile, views, filter, factors)
   local side = { rows = {}, samples = 0, weight = 0 }
   for index, case in ipairs(profile.cases) do
-    local own = factors[case] and profile:by(views, tables.merge({ case = index }, filter))
-    for _, row in ipairs(own or {}) do
-      row.weight = math.floor(row.weight * factors[case] + 0.5)
-      side.samples, side.weight = side.samples + row.samples, side.weight + row.weight
-      if row.weight > 0 then
-        table.insert(side.rows, row)
+    if factors[case] then
+      local rows, whole = rows_of(profile, views, tables.merge({ case = index }, filter))
+      for _, row in ipairs(whole) do
+        side.samples = side.samples + row.samples
+        side.weight = side.weight + math.floor(row.weight * factors[case] + 0.5)
+      end
+      for _, row in ipairs(rows) do
+        row.weight = math.floor(row.weight * factors[case] + 0.5)
+        if row.weight > 0 then
+          table.insert(side.rows, row)
+        end
       end
     end
   end
   side.missing = (profile.lost + (profile.skipped or 0)) * side.weight / math.max(side.samples, 1)
   return side
+end
+
+---@param profile pcrun.Profile
+---@param name string?
+---@return boolean
+local function has_symbol(profile, name)
+  return (pcall(symbol.functions, storage.model(profile), name))
+end
+
+---Two cases that are partners are one row, whatever the old one was called.
+---@param rows pcrun.Row[] of the old profile
+---@param at integer the place of "case" among their views
+---@param matches pcrun.Match[]
+local function rename_cases(rows, at, matches)
+  local new_names = {}
+  for _, match in ipairs(matches) do
+    if match.old and match.new then
+      new_names[labels.case(match.old)] = labels.case(match.new)
+    end
+  end
+  for _, row in ipairs(rows) do
+    local part = row.by and row.by[at] or row
+    part.name = new_names[part.name]
+    row.name = table.concat(tables.column(row.by or { row }, "name"), " / ")
+  end
 end
 
 local NAMING = { "name", "object", "defined_in", "symbol", "inlined", "file", "line", "start" }
@@ -187,8 +235,9 @@ end
 ---@param new pcrun.Profile
 ---@param matches pcrun.Match[]
 ---@param rows pcrun.ChangedRow[]
+---@param is_scaled boolean
 ---@return string[]
-local function notes_of(old, new, matches, rows)
+local function notes_of(old, new, matches, rows, is_scaled)
   local notes, is_shared = tables.append({}, new.notes), tables.positions(new.notes)
   for _, note in ipairs(old.notes) do
     if not is_shared[note] then
@@ -204,7 +253,10 @@ local function notes_of(old, new, matches, rows)
   end
   for _, match in ipairs(matches) do
     local from, to = iterations(match.old or match.new), iterations(match.new or match.old)
-    if from ~= to then
+    if from ~= to and not is_scaled then
+      table.insert(notes, "the numbers of iterations differ, but times are compared unscaled")
+      break
+    elseif from ~= to then
       local how = #old.cases > 1 and "to each case's iterations in the new one"
         or ("from %s iterations to %s"):format(numbers.number(from), numbers.number(to))
       notes[#notes + 1] = "the old profile's weights are scaled " .. how
@@ -264,20 +316,33 @@ function diff.diff(old, new, options)
     local problem = "cannot compare the profiles: they have %d and %d cases, and no name in common"
     return errors.raise(problem, #old.cases, #new.cases)
   end
-  -- Cases that run for a duration each have their own number of iterations.
+  -- Cases that run for a duration each have their own number of iterations. A stretch of time,
+  -- though, is no longer for there being more of them.
+  local has = tables.positions(views)
+  local is_scaled = not (has.time or options.from or options.to)
   local old_factors, new_factors = {}, {}
   for _, match in ipairs(matches) do
     if match.old and match.new then
-      old_factors[match.old] = iterations(match.new) / iterations(match.old)
+      old_factors[match.old] = is_scaled and iterations(match.new) / iterations(match.old) or 1
       new_factors[match.new] = 1
     end
   end
-  local filter = { on = trigger.name, symbol = options.symbol, totals = false }
-  if tables.positions(views).time then
+  -- A function that only one profile has is new or gone. If neither has it, the filter says so.
+  if not has_symbol(new, options.symbol) and has_symbol(old, options.symbol) then
+    new_factors = {}
+  elseif not has_symbol(old, options.symbol) then
+    old_factors = {}
+  end
+  local filter = { on = trigger.name, symbol = options.symbol }
+  filter.totals = options.symbol and (has.caller or has.callee) and not has.instruction or false
+  if has.time then
     filter.interval = math.max(slice_length(old), slice_length(new)) .. "ns"
   end
   local before = side_of(old, views, filter, old_factors)
   local after = side_of(new, views, filter, new_factors)
+  if has.case then
+    rename_cases(before.rows, has.case, matches)
+  end
   local rows = pair(before, after, views)
   for _, row in ipairs(rows) do
     local status = new.simulation and "simulated" or "exact"
@@ -294,7 +359,11 @@ function diff.diff(old, new, options)
     local compared = { samples = after.samples, weight = after.weight }
     return each == trigger and tables.merge({}, each, compared) or each
   end)
-  made.notes = tables.append(warnings_of(before, after, views), notes_of(old, new, matches, rows))
+  made.notes = warnings_of(before, after, views)
+  if filter.totals then
+    table.insert(made.notes, ("weights include all that %s called"):format(options.symbol))
+  end
+  tables.append(made.notes, notes_of(old, new, matches, rows, is_scaled))
   return made
 end
 
