@@ -51,14 +51,14 @@ Examples:
     if not next(view) then
       return results
     end
-    pc.report(results, function(result, out)
+    pc.report(results, function(result, out, chosen)
       if result.kind ~= "profile" then
         pc.fail(
           ("--by, --symbol, --on and --top are for profiles, not a %s"):format(result.kind),
           2
         )
       end
-      pc.format.named "profile"(result, out, view)
+      pc.format.named "profile"(result, out, chosen)
     end)
   end,
 }

@@ -34,6 +34,17 @@ t.test("record shows the part that was asked for, and saves the whole", function
   t.contains(t.run({ "report", saved, "--format", "samples" }).out, "early;fill;store")
 end)
 
+t.test("a format that takes no notice of an option says so", function()
+  local saved, run = record("100", "--by", "line", "--top", "3")
+  t.lacks(run.err, "no effect")
+  for _, format in ipairs { "folded", "flamegraph", "csv" } do
+    local err = t.run({ "report", saved, "--symbol", "early", "--format", format }).err
+    t.equal(err, "pcrun: --symbol has no effect on this report\n")
+  end
+  t.equal(t.run({ "report", saved, "--symbol", "early", "--by", "line" }).err, "")
+  t.equal(t.run({ "report", saved, "--on", "page-faults:u", "--format", "flamegraph" }).err, "")
+end)
+
 t.test("a filter that matches nothing does not cost the recording", function()
   local _, run = record("100", "--thread", "nobody")
   t.contains(squeezed(run.err), "early", "no samples of the thread 'nobody'")

@@ -111,6 +111,25 @@ local function new(target, results)
   }, Out)
 end
 
+---A stand-in for a recipe's view that notes what a format takes from it.
+---@param view table
+---@return table watched
+---@return table unread
+local function watch(view)
+  local unread, watching = tables.merge({}, view), {}
+  function watching.__index(_, name)
+    unread[name] = nil
+    return view[name]
+  end
+  function watching.__pairs()
+    for name in pairs(view) do
+      unread[name] = nil
+    end
+    return pairs(view)
+  end
+  return setmetatable({}, watching), unread
+end
+
 ---Runs a format over results.
 ---@param format pcrun.Format
 ---@param results pcrun.Result[]
@@ -121,14 +140,20 @@ end
 function out.render(format, results, target, may_wait)
   local self = new(target, results)
   local view = self.is_reported and require("pcrun.base.settings").get().view
+  local watched, unread = watch(view or {})
   self.may_wait = may_wait
   for index, result in ipairs(results) do
     self.index = index
-    format(result, self, view and next(view) and view or nil)
+    format(result, self, view and next(view) and watched or nil)
     self.first = false
   end
   if self.waits then
     return nil
+  end
+  for _, name in ipairs(tables.keys(unread)) do
+    if unread[name] then
+      self:warn(("%s has no effect on this report"):format(errors.option(name)))
+    end
   end
   return table.concat(self.pieces), self.gathered
 end
