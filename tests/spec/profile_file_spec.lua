@@ -142,3 +142,11 @@ t.test("a stack cannot be its own caller, nor a sum belong to no case", function
     end, "is damaged: profile_tables." .. path)
   end
 end)
+
+t.test("a profile's date, which annotation compares with those of files, must be a text", function()
+  local data = dkjson.decode(pc.format.json(record()))
+  data.date = 0
+  t.raises(function()
+    read(dkjson.encode(data))
+  end, "is damaged: date should be")
+end)

@@ -249,13 +249,15 @@ local function aggregates_of(profile)
     timeline = list(object { case = whole, time = number, samples = whole, values = values }),
   }
   local functions = list(profile.baseline and CHANGED_ROW or row)
+  local optional = { functions = functions }
   if profile[json.PACKED] == nil then
     required.stacks, required.functions = list(stack), functions
   else
     -- The tables are checked as they are read.
     required[json.PACKED], required.functions = object {}, profile.baseline and functions
+    optional.date = text
   end
-  return object(required, { functions = functions })
+  return object(required, optional)
 end
 
 ---@param data table
