@@ -112,6 +112,19 @@ t.test("long C++ names lose their arguments first, unless those tell them apart"
   t.equal(abridge(overloads, 10), overloads)
 end)
 
+t.test("a long Rust method keeps its type and trait", function()
+  local names = {
+    "<alloc::collections::btree::map::BTreeMap<K,V,A> as core::ops::drop::Drop>::drop",
+    "core::hash::impls::<impl core::hash::Hash for u64>::hash",
+    "<app::table::Table<alloc::string::String>>::find",
+  }
+  t.equal(pc.format.abridge(names, 30), {
+    "<BTreeMap<..> as Drop>::drop",
+    "core::hash::impls::<impl Hash for u64>::hash",
+    "<Table<..>>::find",
+  })
+end)
+
 t.test("the table fits 80 columns and obeys nothing in a name", function()
   local path = t.file(
     "long.json",

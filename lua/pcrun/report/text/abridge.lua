@@ -1,4 +1,4 @@
--- Shortens C++ names by leaving out what tells a reader least.
+-- Shortens C++ and Rust names by leaving out what tells a reader least.
 
 local tables = require "pcrun.base.tables"
 
@@ -17,7 +17,11 @@ local function hollow(name, opening)
     return hollow(before, opening) .. operator .. hollow(after, opening)
   end
   return (
-    name:gsub("%b" .. opening .. OPENING[opening], function(group)
+    name:gsub("()(%b" .. opening .. OPENING[opening] .. ")", function(at, group)
+      -- In Rust these hold the type whose method it is, so only their modules go.
+      if opening == "<" and (at == 1 or group:find "^<impl ") and name:find("^::", at + #group) then
+        return "<" .. hollow(group:sub(2, -2), opening):gsub("[%w_]+::", "") .. ">"
+      end
       return #group > 5 and opening .. ".." .. OPENING[opening] or group
     end)
   )
