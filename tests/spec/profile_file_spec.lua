@@ -103,7 +103,8 @@ t.test("damage to any table is found on loading, or is harmless", function()
     end
   end
   local data = dkjson.decode(text)
-  for _, name in ipairs { "objects", "functions", "frames", "locations", "stacks", "sums", "samples" } do
+  local names = { "objects", "functions", "frames", "locations", "stacks", "sums", "samples" }
+  for _, name in ipairs(names) do
     local fields = data.profile_tables[name]
     for field, value in pairs(fields) do
       local is_list = type(value) == "table"

@@ -226,7 +226,8 @@ t.test("a symbol chooses the compiler's parts and copies of the function too", f
     { "find(int) [clone .isra.0] [clone .cold]", samples = 32 },
     { "table::find(int)", samples = 64 },
   }
-  for symbol, samples in pairs { work = 7, ["work.constprop.0"] = 3, find = 48, ["find(int)"] = 48 } do
+  local expected = { work = 7, ["work.constprop.0"] = 3, find = 48, ["find(int)"] = 48 }
+  for symbol, samples in pairs(expected) do
     t.equal(p:by("case", { symbol = symbol })[1].samples, samples, symbol)
   end
 end)
