@@ -81,7 +81,7 @@ local PARAMS = {
     "perf's JSON layout",
     { short = "j", long = { "json", "json-output" } }
   ),
-  param.flag("append", "add to the --output file"),
+  param.flag("append", "add to the --output file, and to the --save file for `pcrun history`"),
   param.flag("big-num", "group digits, as is done anyway", { short = "B" }),
   param.command("command", nil, "the command to run", { short = "c", long = "command" }),
 

@@ -41,6 +41,7 @@ local HOMES = {
   report = { "pcrun.report", "report" },
   annotate = { "pcrun.report.annotation", "of" },
   read = { "pcrun.result.file", "read" },
+  history = { "pcrun.result.history", "of" },
   format = { "pcrun.report.formats" },
   recipe = { "pcrun.cli.recipe", "new" },
   param = { "pcrun.cli.recipe.param" },

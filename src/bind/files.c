@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -101,6 +102,17 @@ static int l_write_file(lua_State *L)
         L, (lua_toboolean(L, 3) ? pc_file_append : pc_file_replace)(path, bytes, size));
 }
 
+/* Waits for the lock, which closing the file gives up. Some file systems have none. */
+static int l_lock_file(lua_State *L)
+{
+    const luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
+    luaL_argcheck(L, stream->closef, 1, "the file is closed");
+    int error = EINTR;
+    while (error == EINTR)
+        error = flock(fileno(stream->f), LOCK_EX) == 0 ? 0 : errno;
+    return pc_push_outcome(L, error);
+}
+
 static int l_link_file(lua_State *L)
 {
     return pc_push_outcome(L,
@@ -145,6 +157,7 @@ void pc_bind_files(lua_State *L)
         {"file_access", l_file_access},
         {"real_path", l_real_path},
         {"write_file", l_write_file},
+        {"lock_file", l_lock_file},
         {"terminal_width", l_terminal_width},
         {"link_file", l_link_file},
         {"digest", l_digest},

@@ -4,7 +4,10 @@
 ---@field format string? a format's name or file
 ---@field output string?
 ---@field has_output boolean? whether anything has been written there
+---@field has_format boolean? whether pc.write has gone by the format
 ---@field save string?
+---@field append boolean? whether that file is added to
+---@field commit pcrun.Commit? with `append`, in a repository
 ---@field seed integer
 ---@field meta table<string, string>
 ---@field strict boolean

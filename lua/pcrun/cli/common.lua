@@ -18,6 +18,7 @@ common.OPTIONS = {
   { name = "format", value = "NAME", help = "a format's name or file; `pcrun show` lists them" },
   { name = "output", short = "o", value = "FILE", help = "write the report to a file" },
   { name = "save", value = "FILE", help = "also write the results as JSON" },
+  { name = "append", help = "add to the --save file, with the git commit, for `pcrun history`" },
   { name = "seed", value = "N", help = "seed for workloads and the order of rounds (default 1)" },
   { name = "meta", value = "KEY=VALUE", help = "record a fact of your own in the results" },
   { name = "strict", help = "exit with status 3 if a value is missing" },
@@ -57,13 +58,31 @@ end
 
 ---Takes the common options out of a plain script's arguments, as far as a "--".
 ---@param arguments string[]
+---@param leading pcrun.Word[] those before the script's name
+---@param script pcrun.Script
 ---@return pcrun.Word[] found
 ---@return string[] rest
-function common.extract(arguments)
+function common.extract(arguments, leading, script)
   local found, rest = {}, {}
+  local saves = tables.positions(tables.column(leading, "flag"))["--save"] ~= nil
+  for word in words.scan(arguments, common.takes_value) do
+    if word.text == "--" then
+      break
+    end
+    saves = saves or word.flag == "--save"
+  end
   for word in words.scan(arguments, common.takes_value) do
     if word.text == "--" then
       return found, table.move(arguments, word.at + 1, #arguments, #rest + 1, rest)
+    elseif word.flag == "--append" then
+      -- Scripts had this name before pcrun did.
+      local is_common = saves and not word.value
+      if is_common then
+        table.insert(found, word)
+      end
+      if not is_common or script:may_use "--append" then
+        table.insert(rest, word.text)
+      end
     elseif common.BY_FLAG[word.flag] then
       found[#found + 1] = word
     else
@@ -97,6 +116,8 @@ local function take(word, chosen)
   elseif option.name == "simulate-cache" then
     chosen.caches = chosen.caches or {}
     table.insert(chosen.caches, value)
+  elseif word.is_shared then
+    chosen.may_append = true
   else
     chosen[option.name] = value or true
   end
@@ -114,8 +135,11 @@ function common.adopt(found)
   end
   if chosen.caches and not chosen.simulate then
     problem = problem or "--simulate-cache needs --simulate"
+  elseif chosen.append and not chosen.save then
+    problem = problem or "--append needs --save FILE"
   end
   local run = settings.get()
+  run.append = chosen.save and (chosen.append or chosen.may_append)
   run.format, run.output, run.save = chosen.format, chosen.output, chosen.save
   run.seed, run.meta = chosen.seed or 1, chosen.meta
   run.strict, run.quiet = chosen.strict or false, chosen.quiet or false
@@ -169,6 +193,11 @@ function common.check_destinations(script, kind)
   end
   if targets.save and targets.save == targets.output then
     errors.usage("--output and --save both name %s", run.save)
+  end
+  if run.append then
+    require("pcrun.report.append").check(targets.save)
+    -- Read now, since the work tree may change during a long run.
+    run.commit = require("pcrun.base.commit").current { run.save, run.output }
   end
   if run.format then
     local _, problem = require("pcrun.base.scripts").find("format", run.format)

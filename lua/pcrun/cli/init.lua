@@ -93,7 +93,7 @@ end
 ---A script that only prints would otherwise seem to have saved its work.
 local function warn_of_unused_options()
   local chosen, report = settings.get(), package.loaded["pcrun.report"]
-  local unused = chosen.save and "--save" or chosen.format and "--format"
+  local unused = chosen.save and "--save" or chosen.format and not chosen.has_format and "--format"
   if chosen.output and not chosen.has_output then
     unused = unused or "--output"
   end
@@ -158,7 +158,7 @@ local function run(argv)
   settings.get().command = tables.append({ "pcrun" }, argv)
   scripts.extend_require()
 
-  local trailing, rest = common.extract(arguments)
+  local trailing, rest = common.extract(arguments, leading, script)
   local options = tables.append({}, leading, trailing)
   local is_deferred = options[1] and runs_first(script, (common.adopt(options)))
   if not is_deferred and commit(options, script) then

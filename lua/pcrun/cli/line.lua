@@ -58,6 +58,11 @@ function line.split(recipe, arguments)
       table.insert(self.common, word)
     else
       table.insert(self.options, word)
+      -- Were it hidden by the recipe's own, --save would replace a history.
+      if word.flag == "--append" and not word.value then
+        word.is_shared = true
+        table.insert(self.common, word)
+      end
     end
   end
   return setmetatable(self, Line)

@@ -9,6 +9,7 @@ local words = {}
 ---@field flag string? such as "-e" or "--event"; absent for a plain word and for "--"
 ---@field value string?
 ---@field text string
+---@field is_shared boolean? a recipe's own option, which pcrun acts on too
 
 ---Iterates over `arguments`, splitting "-ab" and "-r5" and joining an option to its value.
 ---@param arguments string[]

@@ -46,6 +46,7 @@ local HELPERS = {
   paragraph = { "pcrun.report.text.columns", "paragraph" },
 
   charts = { "pcrun.report.chart.charts", "of" },
+  history_chart = { "pcrun.report.chart.history", "of" },
   plot = { "pcrun.report.chart.terminal", "plot" },
   svg = { "pcrun.report.chart.svg", "draw" },
   page = { "pcrun.report.page", "text" },

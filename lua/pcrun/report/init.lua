@@ -45,15 +45,24 @@ local refusals = {}
 ---@param path string
 local function save(results, path)
   local file, lines, machine = require "pcrun.result.file", {}, saved_machine
+  local append = settings.get().append and require "pcrun.report.append"
   for index, item in ipairs(results) do
-    lines[index], machine = file.line(item, machine)
+    if append then
+      append.describe_revisions(item)
+    end
+    -- Another run may append its own lines between these, so each keeps its machine.
+    lines[index], machine = file.line(item, not append and machine or nil)
     local problem = not settings.get().quiet and file.problem(item)
     if problem then
       local text = ("%s will not load, since a result was changed: %s"):format(path, problem)
       io.stderr:write("pcrun: ", require("pcrun.base.text").plain(text), "\n")
     end
   end
-  destination.file(path):write(table.concat(lines))
+  if append then
+    append.write(destination.file(path), table.concat(lines))
+  else
+    destination.file(path):write(table.concat(lines))
+  end
   saved_machine = machine
 end
 
@@ -160,10 +169,29 @@ function report.settle(failed)
   end
 end
 
+---Text, or a function that writes it as a format would.
+---@alias pcrun.Content string|fun(out: pcrun.Out)
+
+---@param choices table<string, pcrun.Content>
+---@return pcrun.Content
+local function in_chosen_format(choices)
+  local run = settings.get()
+  local content = choices[run.format or "table"]
+  if not content then
+    local names = table.concat(tables.keys(choices), ", ")
+    errors.usage("this report has no format '%s'; it has %s", run.format, names)
+  end
+  run.has_format = true
+  return content
+end
+
 ---Writes what is not a result to where reports go: standard output, or the --output file.
----@param content string|fun(out: pcrun.Out) text, or a function that writes it as a format would
+---@param content pcrun.Content|table<string, pcrun.Content> or one for each format, with `table`
 function report.write(content)
   local run = settings.get()
+  if type(content) == "table" and rawget(content, "table") then
+    content = in_chosen_format(content)
+  end
   local target = run.output and destination.file(run.output)
   target = target or destination.stream(run.stream or "stdout")
   if type(content) == "function" then
@@ -171,7 +199,7 @@ function report.write(content)
   elseif type(content) ~= "string" then
     errors.raise("pc.write takes a string or a function, not %s", errors.describe(content))
   end
-  target:write(content)
+  target:write(content --[[@as string]])
 end
 
 return report

@@ -157,6 +157,7 @@ function result.new(fields)
   fields.date = fields.date or os.date "!%Y-%m-%dT%H:%M:%SZ"
   fields.seed = fields.seed or run.seed
   fields.command = fields.command or run.command
+  fields.commit = fields.commit or run.commit
   fields.machine = fields.machine or require("pcrun.base.machine").describe()
   fields.simulation = fields.simulation
     or run.simulate and { engine = "callgrind", caches = run.simulate.caches }

@@ -33,6 +33,8 @@ local function keys_of(cases, with_names)
   return keys
 end
 
+matching.keys = keys_of
+
 ---@param old pcrun.Case[]
 ---@param new pcrun.Case[]
 ---@param with_names boolean

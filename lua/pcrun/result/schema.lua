@@ -112,7 +112,10 @@ local VALUES = list(object({ name = text, status = text }, {
 
 local PART = { values = VALUES, start = number, time = number }
 
+local COMMIT = object({ hash = text }, { subject = text, date = text, order = number })
+
 local CASE = object({}, {
+  commit = COMMIT,
   name = text,
   params = object {},
   unread = list(text),
@@ -137,6 +140,7 @@ local CACHE = object { bytes = whole, ways = whole, line = whole }
 local RESULT = object({ kind = text }, {
   machine = object({}, { caches = list(object({}, { bytes = number })) }),
   simulation = object { engine = text, caches = object { l1d = CACHE, l1i = CACHE, llc = CACHE } },
+  commit = COMMIT,
   meta = object {},
   command = list(text),
   notes = list(text),

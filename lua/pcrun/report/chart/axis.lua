@@ -9,6 +9,7 @@ local text = require "pcrun.base.text"
 ---@field log boolean
 ---@field unit string?
 ---@field binary boolean labelled with powers of two
+---@field labels string[]? for the places 1, 2 and so on, where those are not quantities
 local Axis = {}
 Axis.__index = Axis
 
@@ -34,7 +35,9 @@ end
 ---@param value number
 ---@return string
 function Axis:label(value)
-  if value == 0 then
+  if self.labels then
+    return text.shorten(text.plain(self.labels[value] or ""), LONGEST_LABEL)
+  elseif value == 0 then
     return "0"
   end
   local printed = numbers.quantity(math.tointeger(value) or value, self.unit)
@@ -87,7 +90,13 @@ end
 ---@return number[]
 function Axis:ticks(most)
   most = math.max(most, 2)
-  if not self.log then
+  if self.labels then
+    local ticks = {}
+    for place = 1, #self.labels, math.max(math.ceil(#self.labels / most), 1) do
+      table.insert(ticks, place)
+    end
+    return ticks
+  elseif not self.log then
     return linear_ticks(self, most)
   end
   local ticks = not self.binary and powers(self, 10, { 1, 2, 5 }, 1)
@@ -143,6 +152,7 @@ end
 function axis.of_positions(chart)
   local x = chart.x or {}
   local self = spanning(collect(chart, { "x" }), x.unit, x.log)
+  self.labels = x.labels
   if x.log == nil and self.binary and self.low > 0 and self.high > 2 * self.low then
     self.log = self.log or x.unit ~= "B"
   end
@@ -172,6 +182,10 @@ function axis.of_values(chart)
   end
   if self.log then
     self.low, self.high = self.low / 1.15, self.high * 1.15
+  elseif chart.zero == false and chart.kind == "line" and self.low > 0 then
+    -- Any narrower, and the labels would all read the same.
+    local margin = math.max((self.high - self.low) / 20, self.high / 200)
+    self.low, self.high = math.max(self.low - margin, 0), self.high + margin
   else
     self.low, self.high = math.min(self.low, 0), math.max(self.high, 0)
     self.high = self.high == self.low and 1 or self.high

@@ -23,13 +23,15 @@ local charts = {}
 ---@class pcrun.Series
 ---@field name string
 ---@field points pcrun.Point[] a bar has one
+---@field guide boolean? a bare line, with no markers
 
 ---@class pcrun.Chart
 ---@field kind "line"|"bars"
 ---@field title string
 ---@field unit string?
 ---@field log boolean? by default chosen from the data
----@field x { name: string, unit: string?, log: boolean? }?
+---@field zero boolean? false lets the values of a line chart fill its height
+---@field x { name: string, unit: string?, log: boolean?, labels: string[]? }? labels are for 1, 2...
 ---@field series pcrun.Series[]
 ---@field marks { x: number, label: string }[]?
 

@@ -8,6 +8,7 @@ local FIELDS = {
   title = "string",
   unit = "string",
   log = "boolean",
+  zero = "boolean",
   x = "table",
   series = "table",
   marks = "table",

@@ -12,6 +12,9 @@ local svg = {}
 local WIDTH, PLOT_HEIGHT, TOP, RIGHT, ROW = 760, 280, 48, 28, 26
 local LETTER, COLORS = 7.2, 8
 
+---Along a labelled axis, which may have thousands of places.
+local MOST_HOVERS = 350
+
 local CENTRED = '<text x="%s" y="%s" text-anchor="middle">%s</text>\n'
 local UPRIGHT = '<path class="%s" d="M%s %sV%s"/>'
 
@@ -99,6 +102,7 @@ local function add_series(parts, chart, across, up)
   local hovers, x_axis = {}, chart.x or {}
   for index, series in ipairs(chart.series) do
     local path, verb = {}, "M"
+    local stride = x_axis.labels and math.ceil(#series.points / MOST_HOVERS) or 1
     add(parts, '<g class="%s">', class_of(index))
     for at, point in ipairs(series.points) do
       if axis.is_drawable(point.y) then
@@ -108,13 +112,15 @@ local function add_series(parts, chart, across, up)
           add(parts, UPRIGHT, "range", x, up(point.low), up(point.high))
         end
         local is_alone = verb == "M" and not (series.points[at + 1] or {}).y
-        if is_alone or #series.points <= 64 then
+        if not series.guide and (is_alone or #series.points <= 64) then
           add(parts, '<circle class="fill" cx="%s" cy="%s" r="3"/>', x, y)
         end
-        local name = (series.name or "") ~= "" and series.name .. ", " or ""
-        local place = numbers.quantity(point.x, x_axis.unit)
-        add(hovers, '<g class="hover"><circle class="hit" cx="%s" cy="%s" r="9"/>', x, y)
-        add_tip(hovers, x, y, ("%s%s: %s"):format(name, place, reading(chart, point)))
+        if not series.guide and (#series.points - at) % stride == 0 then
+          local name = (series.name or "") ~= "" and series.name .. ", " or ""
+          local place = (x_axis.labels or {})[point.x] or numbers.quantity(point.x, x_axis.unit)
+          add(hovers, '<g class="hover"><circle class="hit" cx="%s" cy="%s" r="9"/>', x, y)
+          add_tip(hovers, x, y, ("%s%s: %s"):format(name, place, reading(chart, point)))
+        end
       end
       verb = axis.is_drawable(point.y) and "L" or "M"
     end
@@ -139,19 +145,25 @@ local function add_lines(parts, chart)
   local function up(value)
     return bottom - y:place(value) * PLOT_HEIGHT
   end
+  local function add_label(value, top, label)
+    -- Quantities are short enough for the margins.
+    local half = x.labels and width_of(label) / 2 or 0
+    add(parts, CENTRED, math.max(half, math.min(across(value), WIDTH - half)), top, label)
+  end
   for _, tick in ipairs(y_ticks) do
     add(parts, '<path class="grid" d="M%s %sH%s"/>', left, up(tick), WIDTH - RIGHT)
     local label = '<text x="%s" y="%s" text-anchor="end">%s</text>\n'
     add(parts, label, left - 8, up(tick) + 4, y:label(tick))
   end
-  for _, tick in ipairs(x:ticks(width_of(x:label(x.high)) > 60 and 6 or 10)) do
+  local widest = width_of(x:label(x.high))
+  for _, tick in ipairs(x:ticks(x.labels and widest > 100 and 4 or widest > 60 and 6 or 10)) do
     add(parts, UPRIGHT, "grid", across(tick), TOP, bottom + 4)
-    add(parts, CENTRED, across(tick), bottom + 18, x:label(tick))
+    add_label(tick, bottom + 18, x:label(tick))
   end
   for _, mark in ipairs(chart.marks or {}) do
     if mark.x >= x.low and mark.x <= x.high then
       add(parts, UPRIGHT, "mark", across(mark.x), TOP, bottom)
-      add(parts, CENTRED, across(mark.x), TOP - 6, mark.label or "")
+      add_label(mark.x, TOP - 6, mark.label or "")
     end
   end
   add(parts, CENTRED, (left + WIDTH - RIGHT) / 2, bottom + 36, chart.x and chart.x.name or "")

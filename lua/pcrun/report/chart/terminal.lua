@@ -50,7 +50,7 @@ local function label_row(placed, width)
   for _, item in ipairs(placed) do
     local size = text.width(item.label)
     local start = math.min(math.max(item.column - size // 2, 0), width - size)
-    if start > used then
+    if start > used and size > 0 then
       row, used = row .. (" "):rep(start - math.max(used, 0)) .. item.label, start + size
     end
   end
@@ -63,11 +63,15 @@ end
 ---@param y pcrun.Axis
 ---@param glyphs table
 local function draw_series(drawing, chart, x, y, glyphs)
+  local lines = 0
+  for _, series in ipairs(chart.series) do
+    lines = lines + (series.guide and 0 or 1)
+  end
   for index, series in ipairs(chart.series) do
     local color, points, previous = cycle(COLORS, index), series.points, nil
     -- Markers tell lines apart without colour; on a crowded line, a few are enough.
-    local stride = math.ceil(#points / (drawing.width / (#chart.series > 1 and 6 or 2)))
-    local has_markers = stride == 1 or #chart.series > 1
+    local stride = math.ceil(#points / (drawing.width / (lines > 1 and 6 or 2)))
+    local has_markers = not series.guide and (stride == 1 or lines > 1)
     for at, point in ipairs(points) do
       local here = axis.is_drawable(point.y) and { x:place(point.x), y:place(point.y) } or nil
       if here then
@@ -142,7 +146,7 @@ local function write_lines(out, chart, glyphs)
   for column = 1, drawing.width do
     base[column] = glyphs.base
   end
-  for index, tick in ipairs(x:ticks(drawing.width // 9)) do
+  for index, tick in ipairs(x:ticks(drawing.width // (x.labels and 14 or 9))) do
     local column = drawing:cell_at(x:place(tick), 0)
     base[column + 1] = glyphs.base_tick
     placed[index] = { column = margin + column, label = x:label(tick) }
