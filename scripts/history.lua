@@ -55,7 +55,7 @@ local HEADER = { "step", "level", "last before", "first after", "note" }
 
 ---@param line pcrun.HistorySeries
 ---@param step pcrun.Step
----@return string[] cells under HEADER, and a `style`
+---@return { [integer]: string, style: string } cells under HEADER
 local function row_of(line, step)
   local from, to = format.quantity(step.from, line.unit), format.quantity(step.to, line.unit)
   local is_better = (step.to > step.from) == (line.better == "higher")
@@ -86,10 +86,14 @@ local function notes_of(line)
   if line.noise then
     table.insert(facts, format.percent(line.noise, 1) .. " noise between runs")
   end
+  local newest = line.steps[#line.steps]
+  local doubtful = newest and not newest.confirmed and 1 or 0
+  local count = #line.steps - doubtful
   if not line.tested then
     table.insert(facts, "too few commits to look for steps")
   else
-    table.insert(facts, line.steps[1] and format.counted(#line.steps, "step") or "no step")
+    local found = count > 0 and format.counted(count, "step") or "no step"
+    table.insert(facts, found .. (doubtful > 0 and ", and one that is unconfirmed" or ""))
   end
   local notes = { table.concat(facts, "; "), table.unpack(line.notes) }
   if outliers[1] then

@@ -76,7 +76,8 @@ t.test("a file still loads, however it was laid out", function()
 end)
 
 t.test("a file that does not load is refused before the run", function()
-  for _, text in ipairs { "notes\n", '{"name":"x"}\n', json.encode(histories.run(1, 5)):sub(1, -9) } do
+  local truncated = json.encode(histories.run(1, 5)):sub(1, -9)
+  for _, text in ipairs { "notes\n", '{"name":"x"}\n', truncated } do
     local path = t.file("h.json", text)
     local run = append(path, { status = 1 })
     t.contains(run.err, "cannot --append")

@@ -31,7 +31,7 @@ local charts = {}
 ---@field unit string?
 ---@field log boolean? by default chosen from the data
 ---@field zero boolean? false lets the values of a line chart fill its height
----@field x { name: string, unit: string?, log: boolean?, labels: string[]? }? labels are for 1, 2...
+---@field x { name: string, unit: string?, log: boolean?, labels: string[]? }?
 ---@field series pcrun.Series[]
 ---@field marks { x: number, label: string }[]?
 

@@ -108,7 +108,8 @@ function changes.find(line, threshold)
   local points = tables.filter(line.points, function(point)
     return point.value ~= nil
   end)
-  local values, shifts, is_log = tables.column(points, "value"), nil, false
+  local values, is_log = tables.column(points, "value"), false
+  local shifts
   line.steps, line.exact = {}, line.simulated and mostly_repeat(points)
   line.tested = #points >= (line.exact and 2 or steps.FEWEST)
   if not line.tested then
