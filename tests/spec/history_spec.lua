@@ -227,14 +227,20 @@ t.test("machines are kept apart, but runners with passing names are not", functi
   t.equal(#pc.history({ run(1, 5), simulated({ run(2, 5) })[1] }).series, 2)
 end)
 
-t.test("the case of a revision is a run of its workload at that commit", function()
-  local both, old = run(9, 120), run(2, 100).cases[1]
-  old.name, old.commit = "main", histories.commit(2)
-  old.revision = { name = "main", commit = old.commit.hash, workload = "parse" }
-  both.cases[1].name = "work tree"
-  both.cases[1].revision = { name = "work tree", commit = both.commit.hash, workload = "parse" }
-  table.insert(both.cases, 1, old)
-  local line = line_of { run(5, 110), both }
-  t.equal(tables.column(line.points, "label"), { "0000002", "0000005", "0000009" })
-  t.equal(tables.column(line.points, "value"), { 100, 110, 120 })
+t.test("the cases of revisions make one series for each command line, by their commits", function()
+  local function beside(old_number, new_number, command)
+    local result, old = run(new_number, new_number), run(old_number, old_number).cases[1]
+    local new, commit = result.cases[1], histories.commit(old_number)
+    old.name, old.commit = "v" .. old_number, commit
+    old.revision = { name = old.name, commit = commit.hash }
+    new.name, new.revision = "work tree", { name = "work tree", commit = result.commit.hash }
+    result.command = { "pcrun", "bench", "--rev", old.name, "--save=h", "--append", command }
+    result.cases = { old, new }
+    return result
+  end
+  local series =
+    pc.history({ beside(2, 9, "./a"), beside(1, 5, "./a"), beside(1, 5, "./b") }).series
+  t.equal(tables.column(series, "name"), { "bench ./a", "bench ./b" })
+  t.equal(tables.column(series[1].points, "value"), { 1, 2, 5, 9 })
+  t.equal(series[1].points[2].commit.subject, "Commit 2")
 end)

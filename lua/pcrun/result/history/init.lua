@@ -2,6 +2,7 @@
 
 local changes = require "pcrun.result.history.changes"
 local errors = require "pcrun.base.errors"
+local escape = require "pcrun.base.escape"
 local labels = require "pcrun.result.labels"
 local machines = require "pcrun.result.history.machines"
 local matching = require "pcrun.result.matching"
@@ -76,7 +77,35 @@ local function those_that_fit(results, notes)
   return fit
 end
 
----The cases that are one and the same in other revisions, under the name that they share.
+---Options that do not change what is measured, and how many words each takes.
+local INCIDENTAL = {
+  ["--rev"] = 1,
+  ["--save"] = 1,
+  ["--meta"] = 1,
+  ["--format"] = 1,
+  ["--output"] = 1,
+  ["-o"] = 1,
+  ["--fail-if"] = 1,
+  ["--append"] = 0,
+  ["--quiet"] = 0,
+}
+
+---A revision's case is named after the revision, so only the command line tells what it ran.
+---@param item pcrun.Result
+---@return string
+local function name_across_revisions(item)
+  local words, at, command = {}, 2, item.command or {}
+  while command[at] do
+    local flag, equals = command[at]:match "^([^=]*)(=?)"
+    if not INCIDENTAL[flag] then
+      table.insert(words, command[at])
+    end
+    at = at + 1 + (equals == "" and INCIDENTAL[flag] or 0)
+  end
+  return escape.shell(words)
+end
+
+---Each case but the controls, with the name and key that it has in every revision.
 ---@param item pcrun.Result
 ---@return { named: pcrun.Case, key: string, case: pcrun.Case }[]
 local function cases_of(item)
@@ -86,7 +115,8 @@ local function cases_of(item)
     local name = tostring(revision.name)
     if not case.control then
       by_revision[name] = by_revision[name] or {}
-      local named = { name = revision.workload or case.name, params = case.params }
+      local named =
+        { name = revision.name and name_across_revisions(item) or case.name, params = case.params }
       table.insert(by_revision[name], { named = named, case = case })
     end
   end
