@@ -64,6 +64,23 @@ t.test("each result has its commit, which a history kept under git does not make
   t.equal(pc.read(path)[6].commit, nil, "a loaded result was not measured at this commit")
 end)
 
+t.test("a case that ran in another revision is saved with that commit", function()
+  t.need_program "git"
+  local folder = t.folder()
+  git(folder, "init")
+  git(folder, "commit", "--allow-empty", "-m", "Old")
+  git(folder, "commit", "--allow-empty", "-m", "New")
+  local source = [[
+local result = require("pcrun").count { function() end, events = "time" }
+result.cases[1].revision = { name = "v1", commit = arg[1] }
+return result
+]]
+  local old = git(folder, "rev-parse", "HEAD~")
+  t.run { cwd = folder, t.file("rev.lua", source), old, "--save", "h.json", "--append" }
+  local result = pc.read(folder .. "/h.json")[1]
+  t.equal({ result.commit.subject, result.cases[1].commit.subject }, { "New", "Old" })
+end)
+
 t.test("a file still loads, however it was laid out", function()
   local line = json.encode(histories.run(1, 5))
   for _, text in ipairs { line, line:gsub(",", ",\r\n  ") .. "\r\n", "[" .. line .. "]" } do
