@@ -45,7 +45,11 @@ local function start_simulation(caches, script)
   if simulating_in then
     start.inside(simulating_in, caches)
   else
-    start.outside(whole_line, caches, assert(script):may_use "stacks")
+    start.outside(
+      whole_line,
+      caches,
+      assert(script):may_use "stacks" or assert(script):may_use "explain"
+    )
   end
 end
 

@@ -79,4 +79,24 @@ function elf.open(path)
   }, File)
 end
 
+---@alias pcrun.Lookup fun(offset: integer): table what symbols:find gives
+
+---The offset after a function's last byte.
+---@param find pcrun.Lookup
+---@param inside integer an offset in it
+---@return integer
+function elf.function_end(find, inside)
+  local start, step = find(inside).start, 1
+  while find(inside + step).start == start do
+    inside, step = inside + step, step * 2
+  end
+  while step > 1 do
+    step = step // 2
+    if find(inside + step).start == start then
+      inside = inside + step
+    end
+  end
+  return inside + 1
+end
+
 return elf

@@ -11,6 +11,16 @@ local provider = {
   bench_command_events = "time, user_time, system_time, max-rss",
   -- It sizes the epochs of a comparison, and so is counted even if it is not reported.
   cost_event = "time",
+  -- `explain` counts these too, to tell what kind of change there was.
+  evidence_events = {
+    "task-clock",
+    "page-faults",
+    "instructions",
+    "cache-misses",
+    "branch-misses",
+  },
+  -- Whether a profile has samples, or else the whole counts of each place.
+  takes_samples = true,
   counts_faults = true,
   -- A comparison's first epochs pay for what pcrun left in malloc's free lists. Where rounds are
   -- few, this many unreported ones take that cost.
@@ -26,6 +36,9 @@ local provider = {
 function provider.adapt(_, options)
   return options
 end
+
+---What to try where sampling is forbidden.
+provider.WITHOUT_SAMPLING = "--simulate explains a change exactly, with no sampling"
 
 ---Called before a workload's set-up.
 function provider.before_set_up() end

@@ -145,19 +145,6 @@ local function rename_cases(rows, at, matches)
   end
 end
 
-local NAMING = { "name", "object", "defined_in", "symbol", "inlined", "file", "line", "start" }
-
----What names a row in either profile.
----@param row pcrun.Row
----@return table
-local function names_of(row)
-  local names = { by = row.by and tables.map(row.by, names_of) }
-  for _, field in ipairs(NAMING) do
-    names[field] = row[field]
-  end
-  return names
-end
-
 ---@param before pcrun.Compared
 ---@param after pcrun.Compared
 ---@param views string[]
@@ -169,7 +156,7 @@ local function pair(before, after, views)
       local key = keys[row]
       if not by_key[key] then
         local baseline = { samples = 0, weight = 0, share = 0 }
-        by_key[key] = tables.merge(names_of(row), baseline, { baseline = baseline })
+        by_key[key] = tables.merge(pairing.names(row), baseline, { baseline = baseline })
         table.insert(rows, by_key[key])
       end
       local sum = side == before and by_key[key].baseline or by_key[key]

@@ -1,6 +1,8 @@
 -- Which row of one profile is which row of another. Two builds seldom have one path, and two runs
 -- never have one pid, so a row goes by its name, and by more only where names repeat.
 
+local tables = require "pcrun.base.tables"
+
 local pairing = {}
 
 ---@param path string?
@@ -94,6 +96,19 @@ function pairing.keys(sides, views)
     end
   end
   return keys
+end
+
+local NAMING = { "name", "object", "defined_in", "symbol", "inlined", "file", "line", "start" }
+
+---What names a row in either profile.
+---@param row pcrun.Row
+---@return table
+function pairing.names(row)
+  local names = { by = row.by and tables.map(row.by, pairing.names) }
+  for _, field in ipairs(NAMING) do
+    names[field] = row[field]
+  end
+  return names
 end
 
 return pairing

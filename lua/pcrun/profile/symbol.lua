@@ -24,6 +24,13 @@ local function original_of(name)
   return IS_SUFFIX[suffix] and original or name:match "^(.+) %[clone %.[%w_.]+%]$"
 end
 
+---A function's name, less all that marks a part or a copy of it.
+---@param name string
+---@return string
+function symbol.plain(name)
+  return original_of(name) and symbol.plain(original_of(name) --[[@as string]]) or name
+end
+
 ---@param name string
 ---@return string
 local function without_parameters(name)

@@ -26,6 +26,7 @@ local HELPERS = {
   per = { "pcrun.result.case", "per" },
   notes = { "pcrun.result.notes", "all" },
   title = { "pcrun.report.text.overview", "title" },
+  explanations = { "pcrun.report.text.explanation", "of" },
   tables = { "pcrun.report.text.overview", "of" },
   machine = { "pcrun.result.labels", "machine" },
   grid = { "pcrun.report.text.grid", "build" },

@@ -109,6 +109,10 @@ local function checked(data, name, previous)
   if problem then
     errors.raise("%s is damaged: %s", name, problem)
   end
+  for _, case in ipairs(data.cases or {}) do
+    case.profile = case.sampled and checked(case.profile, name .. "'s profile of a case")
+      or case.profile
+  end
   if data.same_machine and previous then
     data.machine = data.machine or tables.merge({}, previous.machine)
   end

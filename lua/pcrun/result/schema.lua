@@ -114,8 +114,49 @@ local PART = { values = VALUES, start = number, time = number }
 
 local COMMIT = object({ hash = text }, { subject = text, date = text, order = number })
 
+local CHANGE = object({ value = number, verdict = text }, { low = number, high = number })
+
+local CAUSE = object({ name = text, before = number, after = number, change = CHANGE }, {
+  file = text,
+  line = whole,
+  callees = list(text, 1),
+  in_callees = number,
+  inlining = text,
+  inlined_in = text,
+  moved_with = list(text),
+  listing = list(object({ line = whole, text = text }, { change = number })),
+}, function(cause)
+  local is_bounded = cause.change.low and cause.change.high
+  return not is_bounded and ".change lacks its interval"
+    or needs("file", "line")(cause)
+    or needs("listing", "file")(cause)
+    or needs("inlining", "inlined_in")(cause)
+end)
+
+local EXPLANATION = object({
+  causes = list(CAUSE),
+  unexplained = number,
+  diffs = list(object { old = text, new = text, hunks = list(list(whole, 4)) }),
+}, {
+  waiting = number,
+  unsampled = number,
+  kernel = object { change = CHANGE },
+  code = object(
+    { symbol = text, before = whole, after = whole },
+    { inlined = text, not_inlined = text }
+  ),
+})
+
+local SAMPLED = object(
+  { value = text, amount = number, alpha = number, edges = list(whole) },
+  { error = number }
+)
+
 local CASE = object({}, {
   commit = COMMIT,
+  sampled = SAMPLED,
+  evidence = VALUES,
+  explanation = EXPLANATION,
   name = text,
   params = object {},
   unread = list(text),
@@ -133,7 +174,7 @@ local CASE = object({}, {
   error = text,
   values = VALUES,
   parts = list(object({}, PART)),
-})
+}, needs("explanation", "sampled"))
 
 local CACHE = object { bytes = whole, ways = whole, line = whole }
 

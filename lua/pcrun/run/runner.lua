@@ -108,13 +108,33 @@ function Runner:instruments(library, threads)
   return instruments
 end
 
+---@package
+---@param subject pcrun.Subject
+---@return any
+function Runner:is_team(subject)
+  return self.scope.kind == "own"
+    and subject:workload().kind.threaded
+    and self.call:threads(subject)
+end
+
+---Opens instruments on a job that is set up already.
+---@param job any
+---@param subject pcrun.Subject
+---@return any[] instruments for each pass
+function Runner:attach(job, subject)
+  return self:instruments(
+    subject:workload().loaded,
+    self:is_team(subject) and job:info().threads or nil
+  )
+end
+
 ---Runs a case's set-up.
 ---@param subject pcrun.Subject
 ---@return any job
 ---@return any[] instruments for each pass; a command gets its own as it is launched
 function Runner:set_up(subject)
   local workload, is_own, instruments = subject:workload(), self.scope.kind == "own", nil
-  local is_team = is_own and workload.kind.threaded and self.call:threads(subject)
+  local is_team = self:is_team(subject)
   if subject:is_command() then
     instruments = {}
   elseif is_own and self.scope.inherit and (not is_team or self.measuring.is_team_whole) then
@@ -123,8 +143,7 @@ function Runner:set_up(subject)
   end
   local job = self.call:prepare(subject)
   table.insert(self.opened, job)
-  return job,
-    instruments or self:instruments(workload.loaded, is_team and job:info().threads or nil)
+  return job, instruments or self:attach(job, subject)
 end
 
 ---Notes work that threads or processes did which an instrument on this thread could not see.

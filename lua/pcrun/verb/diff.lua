@@ -93,6 +93,7 @@ local function cases_of(results)
       if not original.control then
         local case = tables.merge({}, original)
         case.baseline, case.parts = nil, nil
+        case.profile, case.sampled, case.evidence, case.explanation = nil, nil, nil, nil
         case.values = tables.map(original.values, function(saved)
           return entry_of(each, original, saved)
         end)

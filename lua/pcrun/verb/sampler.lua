@@ -1,7 +1,7 @@
 -- pc.sampler: a sampler to start and stop by hand.
 
 local errors = require "pcrun.base.errors"
-local finish = require "pcrun.verb.sample.finish"
+local finish = require "pcrun.measure.sampler.finish"
 local request = require "pcrun.measure.sampler.request"
 local scope = require "pcrun.run.scope"
 local session = require "pcrun.measure.sampler"

@@ -13,6 +13,8 @@ static const char *const LIBRARY_SOURCES[] = {
     "/rustc/*",       "/rust/deps/*", "*cargo/registry/*",    "*/lib/rustlib/*",
 };
 
+static const char *const STUBS[] = {"*@plt"};
+
 struct line {
     struct pc_frame_row key;
     uint64_t first;
@@ -37,13 +39,18 @@ static bool matches(const struct pc_profile *profile, uint32_t text, const char 
     return false;
 }
 
-static bool is_own(const struct pc_profile *profile, uint32_t frame)
+static enum pc_ownership ownership_of(const struct pc_profile *profile, uint32_t frame)
 {
     uint32_t file = pc_frame(profile, frame)->file;
     const struct pc_object_row *object =
         pc_profile_row(profile, PC_OBJECTS, function_of(profile, frame)->object);
-    return file && !matches(profile, file, LIBRARY_SOURCES, COUNT(LIBRARY_SOURCES)) &&
-           !matches(profile, object->path, LIBRARY_OBJECTS, COUNT(LIBRARY_OBJECTS));
+    if (matches(profile, object->path, LIBRARY_OBJECTS, COUNT(LIBRARY_OBJECTS)))
+        return PC_LIBRARY;
+    if (file)
+        return matches(profile, file, LIBRARY_SOURCES, COUNT(LIBRARY_SOURCES)) ? PC_LIBRARY
+                                                                               : PC_OWN_LINE;
+    return matches(profile, function_of(profile, frame)->name, STUBS, COUNT(STUBS)) ? PC_LIBRARY
+                                                                                    : PC_OWN_OBJECT;
 }
 
 struct pc_line_of_frame *pc_find_lines(const struct pc_profile *profile)
@@ -64,9 +71,10 @@ struct pc_line_of_frame *pc_find_lines(const struct pc_profile *profile)
         struct line *line = pc_table_item(&seen, number);
         if (!line->first) {
             line->first = frame;
-            lines[frame].is_own = is_own(profile, frame);
+            lines[frame].ownership = ownership_of(profile, frame);
         }
-        lines[frame] = (struct pc_line_of_frame){(uint32_t)line->first, lines[line->first].is_own};
+        lines[frame] =
+            (struct pc_line_of_frame){(uint32_t)line->first, lines[line->first].ownership};
     }
     pc_table_free(&seen);
     return lines;
@@ -87,18 +95,44 @@ static uint32_t by_line(const struct pc_position *at)
     return at->lines[at->frame].first;
 }
 
-static uint32_t by_origin(const struct pc_position *at)
+/* The innermost frame of the stack that is the user's own, and the function that it called. */
+struct origin {
+    uint32_t frame, called;
+};
+
+static struct origin find_origin(const struct pc_position *at, enum pc_ownership least)
 {
     const struct pc_profile *profile = at->profile;
     const struct pc_stack_row *stack = &at->sum->stack;
-    uint32_t sampled = pc_innermost_frame(profile, stack->location);
-    for (; stack; stack = pc_callers(profile, stack)) {
-        uint32_t frame = pc_innermost_frame(profile, stack->location);
-        for (; frame; frame = pc_frame(profile, frame)->inlined_at)
-            if (at->lines[frame].is_own)
-                return at->lines[frame].first;
-    }
-    return at->lines[pc_outermost_frame(profile, sampled)].first;
+    struct origin origin = {0};
+    do {
+        origin.frame = pc_innermost_frame(profile, stack->location);
+        for (; origin.frame; origin.frame = pc_frame(profile, origin.frame)->inlined_at) {
+            if (at->lines[origin.frame].ownership >= least)
+                return origin;
+            origin.called = pc_frame(profile, origin.frame)->function;
+        }
+    } while ((stack = pc_callers(profile, stack)));
+    return (struct origin){0};
+}
+
+static struct origin origin_of(const struct pc_position *at)
+{
+    struct origin origin = find_origin(at, PC_OWN_LINE);
+    if (!origin.frame)
+        origin = find_origin(at, PC_OWN_OBJECT);
+    uint32_t sampled = pc_innermost_frame(at->profile, at->sum->stack.location);
+    return origin.frame ? origin : (struct origin){pc_outermost_frame(at->profile, sampled), 0};
+}
+
+static uint32_t by_origin(const struct pc_position *at)
+{
+    return at->lines[origin_of(at).frame].first;
+}
+
+static uint32_t by_entry(const struct pc_position *at)
+{
+    return origin_of(at).called;
 }
 
 static uint32_t by_instruction(const struct pc_position *at)
@@ -181,6 +215,7 @@ static const struct pc_view VIEWS[] = {
     {.name = "inlined", .key = by_inlined, .is_of_location = true},
     {.name = "line", .key = by_line, .needs_lines = true, .is_of_location = true},
     {.name = "origin", .key = by_origin, .needs_lines = true},
+    {.name = "entry", .key = by_entry, .needs_lines = true},
     {.name = "object", .key = by_object, .is_of_location = true},
     {.name = "instruction", .key = by_instruction, .is_of_location = true},
     {.name = "caller", .key = by_caller},

@@ -4,9 +4,12 @@
 
 #include "core/profile/profile.h"
 
+/* Whose code a frame is. The user's own is known best where it has a line. */
+enum pc_ownership { PC_LIBRARY, PC_OWN_OBJECT, PC_OWN_LINE };
+
 struct pc_line_of_frame {
     uint32_t first; /* frame that has this file and line, in the same holding function */
-    bool is_own;    /* it is known, and not in a library */
+    enum pc_ownership ownership;
 };
 
 /* One frame in the stack of one sum or sample. */

@@ -15,7 +15,7 @@ local MOST_NAMELESS_NOTES = 6
 ---@field time integer measured
 ---@field notes string[]
 ---@field most_frames integer? in a stack
----@field faults table<string, integer>? counts of what went wrong, for sample/notes.lua
+---@field faults table<string, integer>? counts of what went wrong, for notes.lua
 ---@field sample_bytes integer? that its samples take
 
 ---@param session pcrun.Session

@@ -17,6 +17,7 @@ local tables = require "pcrun.base.tables"
 
 ---@class pcrun.SimulatedSession
 ---@field meter table
+---@field meter_for_rounds any the userdata behind that
 ---@field request pcrun.Request
 ---@field scope pcrun.Scope
 ---@field notes string[]
@@ -213,6 +214,7 @@ function profile.open(request, scope, profiler)
       table.insert(self.dumps, { pid = pid, tid = pid, name = name, text = text })
     end
   end
+  self.meter_for_rounds = self.counters.meter
   self.meter, self.is_by_hand = new_sampler(self, profiler), profiler ~= nil
   return self
 end

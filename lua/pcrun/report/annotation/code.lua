@@ -1,29 +1,10 @@
 -- All the instructions of one function in a binary, with their lines and where they lead.
 
 local binaries = require "pcrun.report.annotation.binaries"
-local objdump = require "pcrun.report.annotation.objdump"
+local elf = require "pcrun.measure.elf"
+local objdump = require "pcrun.measure.objdump"
 
 local code = {}
-
----@alias pcrun.Lookup fun(offset: integer): table what symbols:find gives
-
----The offset after a function's last byte.
----@param find pcrun.Lookup
----@param inside integer an offset in it
----@return integer
-local function end_of(find, inside)
-  local start, step = find(inside).start, 1
-  while find(inside + step).start == start do
-    inside, step = inside + step, step * 2
-  end
-  while step > 1 do
-    step = step // 2
-    if find(inside + step).start == start then
-      inside = inside + step
-    end
-  end
-  return inside + 1
-end
 
 ---Without a build id, all that can be checked is that the samples still fit.
 ---@param binary pcrun.Binary
@@ -69,7 +50,7 @@ function code.read(binary, symbols, rows, is_intel)
     check_fit(binary, find, rows)
   end
   local start = rows[1].offset - rows[1].within
-  local first, size = file:address_of(start), end_of(find, rows[#rows].offset) - start
+  local first, size = file:address_of(start), elf.function_end(find, rows[#rows].offset) - start
   if not (first and file:address_of(rows[#rows].offset)) then
     return nil, ("%s does not hold its code, as a debug file does not"):format(binary.path)
   end

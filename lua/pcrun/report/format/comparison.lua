@@ -186,6 +186,23 @@ local function write_cases(result, out)
   format.columns(out, rows, layout)
 end
 
+---@param out pcrun.Out
+---@param explaining pcrun.Explaining
+local function write_explanation(out, explaining)
+  format.paragraph(out, format.text(explaining.opening), { style = "bold" })
+  format.paragraph(out, format.text(explaining.kind or ""))
+  local causes = explaining.causes
+  if causes then
+    local layout = { align = causes.align, header = true, indent = INDENT }
+    format.columns(out:write "\n", causes.rows, layout)
+  end
+  for _, listing in ipairs(explaining.listings) do
+    format.paragraph(out:write "\n", format.text(listing.title), { indent = INDENT })
+    format.columns(out, listing.rows, { align = "rlrl", indent = 2 * INDENT })
+  end
+  out:write "\n"
+end
+
 local DISTURBANCES = {
   { "switched", "context switches" },
   { "migrated", "migrations" },
@@ -227,6 +244,9 @@ return function(result, out)
     return format.named "table"(result, out)
   end
   out:write(out.first and "" or "\n")
+  for _, explaining in ipairs(format.explanations(result)) do
+    write_explanation(out, explaining)
+  end
   if #result.cases == 0 then
     out:write "no cases\n"
   else

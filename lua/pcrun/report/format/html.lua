@@ -102,6 +102,21 @@ end
 ---@param heading string?
 local function write_result(out, result, heading)
   out:write("<section>\n", heading and "<h2>" .. escape(heading) .. "</h2>\n" or "")
+  for _, explaining in ipairs(format.explanations(result)) do
+    out:write(
+      "<p><strong>",
+      escape(explaining.opening),
+      "</strong> ",
+      escape(explaining.kind or ""),
+      "</p>\n"
+    )
+    if explaining.causes then
+      write_table(out, explaining.causes)
+    end
+    for _, listing in ipairs(explaining.listings) do
+      write_table(out, { title = listing.title, rows = listing.rows, align = "rlrl" })
+    end
+  end
   local notes = format.notes(result)
   if #notes > 0 then
     out:write '<ul class="notes">\n'

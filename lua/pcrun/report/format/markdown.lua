@@ -39,21 +39,66 @@ local function columns_of(block)
   return columns
 end
 
+---@param out pcrun.Out
+---@param block pcrun.Table
+local function write_table(out, block)
+  local columns = columns_of(block)
+  for at = 1, #(columns[1] or {}) do
+    for _, cells in ipairs(columns) do
+      out:write("| ", cells[at], " ")
+    end
+    out:write "|\n"
+  end
+end
+
+---As a diff, so that the lines that were touched stand out. The fence is longer than any inside.
+---@param out pcrun.Out
+---@param rows pcrun.Cell[][]
+local function write_listing(out, rows)
+  local lines, fence = {}, "```"
+  for index, row in ipairs(rows) do
+    local cells = {}
+    for at, cell in ipairs(row) do
+      cells[at] = format.text(type(cell) == "table" and cell[1] or cell)
+    end
+    lines[index] = ("%1s %6s %5s  %s")
+      :format(cells[2], cells[1], cells[3], cells[4])
+      :gsub(" +$", "")
+    while lines[index]:find(fence, 1, true) do
+      fence = fence .. "`"
+    end
+  end
+  out:write(fence, "diff\n", table.concat(lines, "\n"), "\n", fence, "\n")
+end
+
+---@param out pcrun.Out
+---@param explaining pcrun.Explaining
+local function write_explanation(out, explaining)
+  out:write("**", escape(explaining.opening), "**\n\n")
+  out:write(explaining.kind and escape(explaining.kind) .. "\n\n" or "")
+  if explaining.causes then
+    write_table(out, explaining.causes)
+    out:write "\n"
+  end
+  for _, listing in ipairs(explaining.listings) do
+    write_listing(out:write(escape(listing.title), ":\n\n"), listing.rows)
+    out:write "\n"
+  end
+end
+
 ---@param result pcrun.Result
 ---@param out pcrun.Out
 return function(result, out)
   local title = format.title(result)
-  out:write(out.first and "" or "\n", "### ", escape(title ~= "" and title or result.kind), "\n")
+  out:write(out.first and "" or "\n")
+  for _, explaining in ipairs(format.explanations(result)) do
+    write_explanation(out, explaining)
+  end
+  out:write("### ", escape(title ~= "" and title or result.kind), "\n")
 
   for _, block in ipairs(format.tables(result)) do
     out:write(block.title and "\n**" .. escape(block.title) .. "**\n\n" or "\n")
-    local columns = columns_of(block)
-    for at = 1, #(columns[1] or {}) do
-      for _, cells in ipairs(columns) do
-        out:write("| ", cells[at], " ")
-      end
-      out:write "|\n"
-    end
+    write_table(out, block)
   end
 
   for index, note in ipairs(format.notes(result)) do

@@ -55,6 +55,9 @@ function budget.read(options)
       errors.raise("%s must be more than 0", errors.option(name))
     end
   end
+  if options.explain and (effort.duration or not (effort.rounds or effort.precision)) then
+    effort.duration = ((effort.duration or policy.EXPLAINED_DURATION) + 1) // 2
+  end
   local processes = effort.processes or 1
   if effort.precision and processes > 1 then
     local text = "%s cannot be used with %s; give a duration, or more processes"

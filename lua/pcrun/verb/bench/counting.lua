@@ -28,14 +28,20 @@ local function find(set, field, value)
 end
 
 ---@param events string|table
+---@param further string[]? events to count without reporting them
 ---@return pcrun.BenchCounting
-function counting.plan(events)
+function counting.plan(events, further)
   local set, key = event_set.new(events), event_set.new(provider.cost_event).events[1].key
   local count = #set.items
   if count == 0 then
     errors.raise("'events' is empty; leave it out to compare %s", provider.bench_events)
-  elseif not find(set, "key", key) then
-    set = event_set.new { events, provider.cost_event }
+  end
+  local all = { events }
+  for _, name in ipairs(tables.append({ provider.cost_event }, further)) do
+    if not find(set, "key", event_set.new(name).events[1].key) then
+      table.insert(all, name)
+      set = event_set.new(all)
+    end
   end
   -- An epoch is far too short to be multiplexed, and the work is being repeated anyway.
   local plan, cost_event = planner.plan(set, { passes = true }), assert(find(set, "key", key))

@@ -16,6 +16,7 @@ local OPTIONS = {
   baseline = "string|number|boolean",
   compare = "string",
   control = "boolean",
+  explain = "boolean",
   has = "function",
   threshold = "string|number",
   fail_if = "string|table",
@@ -38,6 +39,8 @@ local OPTIONS = {
 ---@field call pcrun.Call
 ---@field effort pcrun.Effort
 ---@field events string|table as given, or the default
+---@field evidence string[]? events that are counted for `explain`
+---@field explain pcrun.ExplainPlan?
 ---@field comparisons pcrun.Comparison[]
 ---@field threshold number
 ---@field alpha number for a value's interval
@@ -144,7 +147,10 @@ function design.read(spec)
   if options.together then
     self.events = require("pcrun.verb.bench.together-options").events(options.events)
   end
-  tables.merge(self, counting.plan(self.events))
+  local explaining = options.explain and require "pcrun.verb.bench.explain.plan"
+  self.evidence = explaining and explaining.evidence() or nil
+  tables.merge(self, counting.plan(self.events, self.evidence))
+  self.explain = explaining and explaining.choose(call, self.reported) or nil
   call:note(self.plan.notes)
   return self
 end

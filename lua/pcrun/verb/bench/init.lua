@@ -2,6 +2,7 @@
 
 local design_of = require "pcrun.verb.bench.design"
 local ending = require "pcrun.run.ending"
+local errors = require "pcrun.base.errors"
 local interrupt = require "pcrun.base.interrupt"
 local judge = require "pcrun.verb.bench.judge"
 local labels = require "pcrun.result.labels"
@@ -51,6 +52,7 @@ local function add_measured(design, case, measured)
   end
   case.optimised_away = warnings.is_too_cheap(case, values[design.cost_place]) or nil
   case.values = table.move(values, 1, #design.reported, 1, {})
+  case.evidence = design.explain and table.move(values, #design.reported + 1, #values, 1, {})
 end
 
 ---@param design pcrun.Design
@@ -139,6 +141,9 @@ local function run_comparison(design, index, line, all)
   if call.options.latency then
     latency.add(design, cases, comparison.baseline, measured)
   end
+  if design.explain then
+    require("pcrun.verb.bench.explain").complete(design, cases, comparison.baseline, measured)
+  end
   call:note(placement_note(comparison, cases, count, call.seed))
   tables.append(all, cases)
 end
@@ -197,6 +202,9 @@ function bench.bench(spec)
   local call = design.call
   if call.options.latency then
     latency.check(design)
+  end
+  if design.explain and not tables.filter(design.comparisons, has_pair)[1] then
+    errors.raise "there is no difference to explain: that takes two cases, one of them the baseline"
   end
   local gate = call.options.fail_if and require "pcrun.verb.bench.gate"
   local gates = gate and gate.parse(call.options.fail_if)

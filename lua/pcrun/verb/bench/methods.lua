@@ -17,4 +17,16 @@ function methods.fail_if(result, gates)
   return result
 end
 
+---How a case's difference from its baseline divides among the rows of a profile's view.
+---@param result pcrun.Result one from `explain`
+---@param view string|string[]
+---@param selector pcrun.Selector? may be left out when only one case has a baseline
+---@return pcrun.Cause[] the largest change first
+function methods.causes(result, view, selector)
+  if not require("pcrun.result").is(result) then
+    errors.raise "a result's methods are called with a colon, as in result:causes 'function'"
+  end
+  return require("pcrun.verb.bench.explain.causes").of(result, view or "function", selector)
+end
+
 return methods

@@ -25,6 +25,7 @@ local PASSED_ON = {
   "iterations",
   "warmup",
   "latency",
+  "explain",
   "processes",
 }
 

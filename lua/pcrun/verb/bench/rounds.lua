@@ -33,6 +33,7 @@ local tables = require "pcrun.base.tables"
 ---@field epoch integer iterations in one
 ---@field values pcrun.Entry[]
 ---@field timed_calls pcrun.TimedCalls? with `latency`
+---@field sampled string? with `explain`: its sampled runs
 
 ---@class pcrun.Rounds: pcrun.Record
 ---@field package design pcrun.Design
@@ -196,7 +197,7 @@ function Rounds:advance(limits, share_done)
     end
     self.count = self.rounds:run(most - self.count, pause, self.running)
     if not interrupt.caught() then
-      progress:show(share_done())
+      progress:show(share_done() * (self.design.explain and 0.5 or 1))
     end
   end
 end
@@ -327,6 +328,33 @@ function Rounds:conclude(answers)
   return measured
 end
 
+---@package
+---@param assignment pcrun.Assignment
+---@param seed integer
+---@param time integer that the counted rounds took
+---@param measured pcrun.Measured[]
+function Rounds:sample(assignment, seed, time, measured)
+  local taken = require("pcrun.verb.bench.explain.sampling").run {
+    call = self.design.call,
+    cases = self.cases,
+    subjects = assignment.subjects,
+    options = self.design.explain.options,
+    seed = seed,
+    rounds = self.count,
+    time = time,
+    is_by_rounds = self.count == self.design.effort.rounds,
+    blame = function(number)
+      self:blame(number)
+    end,
+    show = function(share)
+      self.progress:show((1 + share) / 2)
+    end,
+  }
+  for place, each in ipairs(measured) do
+    each.sampled = taken[place]
+  end
+end
+
 ---@param design pcrun.Design
 ---@param assignment pcrun.Assignment
 ---@return pcrun.Measured[] measured for each subject; none if a signal came before a whole round
@@ -355,17 +383,23 @@ function rounds.run(design, assignment)
     latency.begin(self.cases)
   end
 
-  local laid_out <close> = self:lay_out(call.seed + (assignment.process - 1 << 32))
+  local seed = call.seed + (assignment.process - 1 << 32)
+  local laid_out <close> = self:lay_out(seed)
   local lead_in <close> = self:needs_lead_in(allowed) and self:lay_out(~call.seed) or nil
   local others_before = self:time_of_others "most"
   self.rounds, self.lead_in = laid_out, lead_in
+  local counting_began = core.now()
   self:spend(allowed, began)
   if self.count == 0 then
     return {}
   elseif self:time_of_others "least" > others_before then
     self:note_others()
   end
-  return self:conclude(answers or self:answers())
+  local measured = self:conclude(answers or self:answers())
+  if design.explain and self.baseline and self.cases[2] and not interrupt.caught() then
+    self:sample(assignment, seed, core.now() - counting_began, measured)
+  end
+  return measured
 end
 
 return rounds

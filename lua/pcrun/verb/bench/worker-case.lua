@@ -27,17 +27,20 @@ local CHANGE_OF_PROCESS = 150
 local PEAK_ALLOWANCE = 128 << 10
 
 ---In the worker: the cases that are set up, by the number of their first slot.
----@type table<integer, pcrun.JobCase|{ runner: pcrun.Runner }>
+---@type table<integer, pcrun.JobCase|{ [string]: any }>
 local cases = {}
 
 ---In the worker: sets a case up.
 ---@param call pcrun.Call
 ---@param subject pcrun.Subject
 ---@param events string|table
+---@param further string[]?
 ---@return table[] passes
-function worker_case.work(call, subject, events)
-  local counting =
-    require("pcrun.verb.bench.counting").plan(require("pcrun.run.description").events(events))
+function worker_case.work(call, subject, events, further)
+  local counting = require("pcrun.verb.bench.counting").plan(
+    require("pcrun.run.description").events(events),
+    further
+  )
   local running, passes = runner.new(call, counting.measuring), {}
   local is_set_up, job, counters = pcall(running.set_up, running, subject)
   if not is_set_up then
@@ -48,6 +51,8 @@ function worker_case.work(call, subject, events)
     job = job,
     counters = counters,
     runner = running,
+    call = call,
+    subject = subject,
     cost_event = counting.cost_event,
     seed = call.seed,
   }
@@ -103,6 +108,34 @@ function worker_case.job(id, name, ...)
     return job:close()
   end
   return job[name](job, ...)
+end
+
+---In the worker: opens a sampler on the job, or calls one of its methods.
+---@param id integer
+---@param name string
+---@param argument any
+---@return any
+function worker_case.sampling(id, name, argument)
+  local case = cases[id]
+  if name == "open" then
+    local of_job = require("pcrun.verb.bench.explain.sampling").of_job
+    case.sampling = of_job(case.call, case.subject, case.job, argument)
+    return nil
+  end
+  return case.sampling[name](case.sampling, argument)
+end
+
+---@param how table as sampling.of_job takes it
+---@return pcrun.CaseSampling
+function Case:sampling(how)
+  self.ask("sampling", "open", how)
+  local remote = {}
+  for _, name in ipairs { "run", "take", "close" } do
+    remote[name] = function(_, argument)
+      return self.ask("sampling", name, argument)
+    end
+  end
+  return remote
 end
 
 ---@param pass integer
@@ -161,7 +194,8 @@ end
 function worker_case.new(fields, design, subject, is_alone)
   local there = builds.worker(subject:workload(), is_alone)
   local events = require("pcrun.run.description").of_events(design.events)
-  local is_set_up, remote = pcall(builds.work, there, design.call, subject, MODULE, events)
+  local is_set_up, remote =
+    pcall(builds.work, there, design.call, subject, MODULE, events, design.evidence)
   if not is_set_up then
     there:close()
     error(remote, 0)

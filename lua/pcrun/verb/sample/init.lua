@@ -2,7 +2,7 @@
 
 local calls = require "pcrun.run.call"
 local errors = require "pcrun.base.errors"
-local finish = require "pcrun.verb.sample.finish"
+local finish = require "pcrun.measure.sampler.finish"
 local request = require "pcrun.measure.sampler.request"
 local scope = require "pcrun.run.scope"
 local session = require "pcrun.measure.sampler"

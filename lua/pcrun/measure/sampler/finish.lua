@@ -1,7 +1,7 @@
 -- From sampled runs to a profile that has its notes.
 
 local errors = require "pcrun.base.errors"
-local notes = require "pcrun.verb.sample.notes"
+local notes = require "pcrun.measure.sampler.notes"
 local profile = require "pcrun.profile"
 local tables = require "pcrun.base.tables"
 local totals = require "pcrun.measure.sampler.totals"

@@ -1,0 +1,36 @@
+-- pcrun why under the simulator, where its figures are exact.
+
+local pc = require "pcrun"
+local planted = require "harness.planted"
+local simulated = require "harness.simulated"
+local t = require "harness"
+
+simulated.test(
+  "the causes add up to the difference, and a failed gate still reports them",
+  function()
+    t.need_program "cc"
+    local old, new, saved =
+      t.file("old.c", planted.SOURCE), t.file("new.c", planted.SLOWER), t.folder() .. "/why.json"
+    local run = t.run {
+      "--simulate",
+      "why",
+      old,
+      new,
+      "--flags=-O1",
+      "--fail-if",
+      "instructions > 1%",
+      "--save",
+      saved,
+      status = 3,
+    }
+    t.contains(run.out:gsub("%s+", " "), "more instructions.", "points are in parse, at new.c:23.")
+    local result, sum = pc.read(saved)[1], 0
+    local rows = result:causes "function"
+    for _, row in ipairs(rows) do
+      t.equal({ row.change.low, row.change.high }, { row.change.value, row.change.value })
+      sum = sum + (row.name == "parse" and 0 or math.abs(row.change.value))
+    end
+    t.equal({ sum, rows.unexplained }, { 0, 0 })
+    t.equal(rows[1].change.value, result:get("instructions", 2) - result:get("instructions", 1))
+  end
+)

@@ -1,0 +1,182 @@
+-- `explain`, on changes with known answers.
+
+local binaries = require "harness.binaries"
+local lines = require "pcrun.verb.bench.explain.lines"
+local pc = require "pcrun"
+local planted = require "harness.planted"
+local t = require "harness"
+
+local function compare(old, new, options)
+  t.need_exact_faults()
+  local spec = { old, new, explain = true, events = "page-faults:u", rounds = 6, iterations = 2 }
+  for name, value in pairs(options or {}) do
+    spec[name] = value
+  end
+  return pc.bench(spec)
+end
+
+local function explain(text, options)
+  return compare(planted.workload("old", planted.SOURCE), planted.workload("new", text), options)
+end
+
+-- The clear changes, to the nearest fault.
+local function changes(result, view)
+  local found = {}
+  for _, row in ipairs(result:causes(view, "new")) do
+    if row.change.verdict == "higher" or row.change.verdict == "lower" then
+      found[row.line or row.name] = math.floor(row.change.value + 0.5)
+    end
+  end
+  return found
+end
+
+local function report(result, format)
+  return (pc.format.render(result, format):gsub("%s+", " "))
+end
+
+t.test("more work is found on its line, though every line has moved", function()
+  local live = explain(planted.SLOWER)
+  for _, result in ipairs { live, pc.read(t.file("why.json", pc.format.json(live)))[1] } do
+    t.equal(changes(result, "function"), { parse = 12 })
+    t.equal(changes(result, "inlined"), { parse = 12 })
+    t.equal(changes(result, "line"), { [planted.LINE] = 12 })
+    t.equal(changes(result, "caller"), { pcrun_run_work = 12 })
+    local rows = result:causes "function"
+    t.equal({ rows[1].before, rows[1].after, rows.unexplained }, { 60, 72, 0 })
+    t.equal({ rows[2].name, rows[2].change.verdict }, { "lex", "same" })
+    t.equal(#result:causes "object", 1)
+    local opening = "new has 12.0% more page-faults:u. 12.0 points are in parse, at w.c:23."
+    t.equal(report(result):sub(1, #opening), opening)
+    t.contains(report(result), "+12.0 + 23 TOUCH(100, 12); 24 TOUCH(90, 10);")
+    t.contains(report(result, "markdown"), "**new has 12.0%", "```diff", "+ +12.0 23 TOUCH(100")
+    t.contains(report(result, "html"), "<strong>new has 12.0%")
+  end
+end)
+
+t.test("so it is where the old source is gone, and in fresh or isolated processes", function()
+  t.need_program "cc"
+  local old, new = pc.compile { source = planted.SOURCE }, pc.compile { source = planted.SLOWER }
+  for _, options in ipairs { {}, { processes = 3 }, { isolate = true } } do
+    local result = compare(old.work { name = "old" }, new.work { name = "new" }, options)
+    t.equal(changes(result, "line"), { [planted.LINE] = 12 })
+  end
+end)
+
+t.test("identical builds blame nothing", function()
+  local result = explain(planted.edited("/* first */", "/* the first */"))
+  t.equal({ changes(result, "function"), changes(result, "line") }, { {}, {} })
+  t.contains(report(result), "new is the same as old in page-faults:u. page-faults:u per")
+end)
+
+t.test("a clone is its function, and one that is no longer inlined keeps its cost", function()
+  local clone = 'CALLED static void lex(void) __asm__("lex.constprop.0.isra.0");\nstatic void lex'
+  local text = planted.edited("CALLED static void lex", clone, "static INLINED", "CALLED static")
+  local result = explain(text)
+  t.equal({ changes(result, "function"), changes(result, "line") }, { {}, {} })
+  t.equal(result:causes("function")[1].change.verdict, "same")
+end)
+
+t.test("cost that moves to a renamed or split function is no cause", function()
+  local result = explain(
+    planted.edited(
+      "CALLED static void lex(void)",
+      "CALLED static void scan(void)",
+      "    lex();",
+      "    scan();",
+      "TOUCH(60, 30); /* first */",
+      "TOUCH(60, 30); TOUCH(100, 5);"
+    )
+  )
+  t.equal(changes(result, "function"), { lex = -40, scan = 40, parse = 5 })
+  t.contains(report(result), "5.0 points are in parse, at w.c:19.")
+  t.equal(#result:case("new").explanation.causes, 1)
+end)
+
+t.test("growth in a library is laid at the user's call", function()
+  local result =
+    explain(planted.edited("    hash();", "    hash();\n    fill(pages[100], 1, 9 * 4096);"))
+  local row = result:causes("function")[1]
+  t.equal({ row.object:match "libc", row.origin.symbol, row.origin.line }, { "libc", "parse", 21 })
+  t.equal(changes(result, "origin"), { [21] = 9 })
+  t.contains(report(result), "9.0 points are in ", ", called from parse at w.c:21.")
+end)
+
+t.test("commands are explained, together or in turn", function()
+  local function command(name, text)
+    local source = t.file("main.c", text)
+    local path = binaries.build(name, source, "-DMAIN", "-Isrc/include", "-static")
+    return pc.command { path, name = name }
+  end
+  local old, new = command("old", planted.SOURCE), command("new", planted.SLOWER)
+  local result = compare(old, new, { iterations = 1, warmup = 0 })
+  local row = result:causes("line")[1]
+  t.equal({ row.line, row.change.verdict }, { planted.LINE, "higher" })
+  t.between(row.change.value, 11, 13)
+  t.need_events "task-clock:u"
+  result = pc.bench { old, new, explain = true, together = true, rounds = 5 }
+  t.equal(
+    { result:case("new").sampled.value, result:case("new").profile.cases[1].iterations >= 5 },
+    { "task-clock", true }
+  )
+end)
+
+t.test("the same instructions at another address are told from other instructions", function()
+  t.need_program "objdump"
+  local division = require "pcrun.verb.bench.explain.division"
+  local function code_of(text)
+    local result = explain(text)
+    local divided = division.new(result, result:case "old", result:case "new")
+    return require("pcrun.verb.bench.explain.instructions").compare(divided, "parse"), result
+  end
+  local moved, result =
+    code_of(planted.edited("static char", '__asm__(".text; .skip 48");\nstatic char'))
+  t.equal({ moved.is_same, moved.is_all_same, moved.has_moved }, { true, true, true })
+  local changed = code_of(planted.edited("TOUCH(0, 40)", "TOUCH(0, 39)"))
+  t.equal({ changed.is_same, changed.is_all_same }, { true })
+  t.equal(code_of(planted.edited("static INLINED", "CALLED static")).not_inlined, "hash")
+
+  local new = result:case "new"
+  new.explanation.code, new.values[1].change = moved, { ratio = 1.1, verdict = "higher" }
+  t.contains(report(result), "No one function clearly explains it.", "this is placement")
+end)
+
+t.test("a wait is not blamed on the code around it", function()
+  t.need_events "task-clock"
+  t.need_program "cc"
+  local library = pc.compile { source = "#include <unistd.h>\nvoid nap(int n) { usleep(n); }" }
+  local short, long = library:bind("nap", 1), library:bind("nap", 20000)
+  local result = pc.bench { short, long, explain = true, rounds = 8, iterations = 1 }
+  t.contains(report(result), "points are time off the CPU")
+  t.between(result:causes("function").unexplained, 10e6, 1e9)
+end)
+
+t.test("what cannot be explained is refused before the run", function()
+  local never = function()
+    error "it ran"
+  end
+  t.raises(function()
+    pc.bench { never, explain = true }
+  end, "no difference to explain")
+  t.raises(function()
+    pc.bench { never, never, explain = true, events = "max-rss" }
+  end, "cannot explain a change: max-rss")
+  t.raises(function()
+    pc.bench({ os.clock, os.clock, rounds = 1, iterations = 1, warmup = 0 }):causes "line"
+  end, "explain = true")
+end)
+
+t.test("lines follow a diff's hunks", function()
+  local map = lines.by_diff { { 2, 0, 3, 2 }, { 5, 2, 6, 0 }, { 10, 3, 10, 1 } }
+  local found = {}
+  for _, line in ipairs { 2, 3, 5, 7, 10, 12, 13 } do
+    table.insert(found, { map(line) })
+  end
+  t.equal(found, { { 2 }, { 5 }, { 6, true }, { 7 }, { 10, false }, { 10, false }, { 11 } })
+end)
+
+t.test("without one, they follow their costs, and stay put if that fits as well", function()
+  t.equal(lines.by_cost({ [10] = 100 }, { [10] = 150, [11] = 100 })(10), 11)
+  t.equal(lines.by_cost({ [10] = 100, [11] = 100 }, { [10] = 150, [11] = 100 })(10), 10)
+  local map = lines.by_cost({ [5] = 10, [6] = 80, [9] = 30 }, { [25] = 11, [26] = 78, [31] = 33 })
+  t.equal({ map(5), map(6), map(9) }, { 25, 26, 31 })
+end)
