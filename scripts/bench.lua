@@ -49,6 +49,13 @@ local PARAMS = {
   param.duration("timeout", nil, "fail a case whose run or epoch takes this long"),
   param.flag("isolate", "a case that fails does not end the others"),
 
+  param.string("rev", nil, "compare this git revision with the work tree, or with another", {
+    many = true,
+    placeholder = "REV",
+    error_status = 128, -- `git bisect run` would take 1 or 2 for a bad commit
+  }),
+  param.string("build", nil, "with --rev: run in each checkout first", { placeholder = "LINE" }),
+
   param.string("name", nil, "commands: a name for each", { short = "n", many = true }),
   param.string("setup", nil, "commands: run before the first round", lines_for "setup"),
   param.string("prepare", nil, "commands: run before each run", {
@@ -207,9 +214,11 @@ local function plain_words(line)
 end
 
 ---@param p table
+---@param checkout pcrun.Checkout? where they run
 ---@return pcrun.Workload[]
-local function commands_of(p)
+local function commands_of(p, checkout)
   local commands, count, needs_shell = {}, #p.cases, nil
+  local cwd, env = checkout and checkout.folder, checkout and checkout.env
   for _, line in ipairs(p.cases) do
     if not line:find "%S" then
       refuse "a command is empty"
@@ -223,12 +232,14 @@ local function commands_of(p)
     -- A shell for only some would be held against them.
     local spec = (p.shell or needs_shell) and { line } or assert(plain_words(line)) --[[@as table]]
     spec.name, spec.stdin = (p.name or {})[index] or line, p.input
+    spec.cwd, spec.env = cwd, env
     for step, option in pairs(STEPS) do
       local lines = p[option] or {}
       if #lines > 1 and #lines ~= count then
         refuse("give --%s once, or once for each command", option)
       end
-      spec[step] = lines[1] and pc.shell { lines[index] or lines[1], stdin = false, stdout = false }
+      local own = lines[index] or lines[1]
+      spec[step] = own and pc.shell { own, stdin = false, stdout = false, cwd = cwd, env = env }
     end
     commands[index] = pc[(p.shell or needs_shell) and "shell" or "command"](spec)
   end
@@ -266,19 +277,50 @@ end
 ---One build's version of the workload that the sweep names.
 ---@param build table
 ---@param sweep table<string, any[]>
+---@param naming string the sweep's key that does
 ---@return pcrun.Workload
-local function version_of(build, sweep)
+local function version_of(build, sweep, naming)
   local function make(params)
-    local chosen, bound = build.library[params.workload], {}
+    local chosen, bound = build.library[params[naming]], {}
     for key in pairs(sweep) do
-      local is_taken = key ~= "workload" and key ~= "threads" and chosen:takes(key) ~= false
+      local is_taken = key ~= naming and key ~= "threads" and chosen:takes(key) ~= false
       if is_taken then
         bound[key] = params[key]
       end
     end
     return chosen(bound)
   end
-  return pc.workload { name = build.label, make = make }
+  local version = pc.workload { name = build.label, make = make }
+  return build.checkout and build.checkout:claim(version) or version
+end
+
+---Revisions are compared one command at a time.
+---@param p table
+---@param revisions pcrun.Revisions
+---@param sweep table<string, any[]>
+---@return table spec for pc.bench
+local function commands_in(p, revisions, sweep)
+  local spec, steps = {}, {}
+  for _, option in ipairs { "setup", "prepare", "conclude", "cleanup" } do
+    table.move(p[option] or {}, 1, #(p[option] or {}), #steps + 1, steps)
+  end
+  revisions:prepare(p.cases, { steps = steps, sweep = sweep })
+  for index, checkout in ipairs(revisions) do
+    local commands, by_name = commands_of(p, checkout), {}
+    if commands[2] or p.name then
+      sweep.command = {}
+      for position, command in ipairs(commands) do
+        if by_name[command.name] then
+          refuse("two commands are called '%s'; tell them apart with --name", command.name)
+        end
+        sweep.command[position], by_name[command.name] = command.name, command
+      end
+      spec[index] = version_of({ library = by_name, checkout = checkout }, sweep, "command")
+    else
+      spec[index] = checkout:claim(commands[1])
+    end
+  end
+  return spec
 end
 
 ---Builds are compared one workload at a time, by name, unless they have none in common.
@@ -287,7 +329,7 @@ end
 ---@return table spec for pc.bench
 local function workloads_of(builds, sweep)
   local spec, build_of = {}, {}
-  if sweep.workload or not share_a_name(builds) then
+  if not builds[1].checkout and (sweep.workload or not share_a_name(builds)) then
     for _, build in ipairs(builds) do
       if not build.wanted[1] then
         local all = table.concat(build.names, ", ")
@@ -302,7 +344,7 @@ local function workloads_of(builds, sweep)
   end
   sweep.workload = names_in(builds, "wanted")
   for index, build in ipairs(builds) do
-    spec[index] = version_of(build, sweep)
+    spec[index] = version_of(build, sweep, "workload")
     build_of[spec[index]] = build
   end
   function spec.has(version, params)
@@ -341,14 +383,27 @@ end
 ---@return pcrun.Result
 local function run(p, further)
   local sweep, is_native = sweep_of(p.sweep), are_files(p)
+  local naming = is_native and "workload" or "command"
+  if p.build and not p.rev then
+    refuse "--build is for --rev; to run a line before commands, use --setup"
+  elseif p.rev and sweep[naming] then
+    refuse("--rev sweeps '%s' itself; give your key another name", naming)
+  end
+  local revisions <close> = p.rev and pc.revisions(p.rev, { build = p.build })
   local spec, companions, builds
   if is_native then
-    builds, companions = pc.builds(p.cases, { flags = p.flags, filter = p.filter })
+    local options = { flags = p.flags, filter = p.filter }
+    if revisions then
+      builds, companions = revisions:builds(p.cases, options)
+    else
+      builds, companions = pc.builds(p.cases, options)
+    end
     spec = workloads_of(builds, sweep)
   else
     companions = {}
-    spec = commands_of(p) --[[@as table]]
+    spec = revisions and commands_in(p, revisions, sweep) or commands_of(p) --[[@as table]]
   end
+  spec.revisions = revisions
   for _, name in ipairs(PASSED_ON) do
     spec[name] = p[name] or nil
   end
@@ -357,8 +412,11 @@ local function run(p, further)
   end
   spec.sweep, spec.warmup = next(sweep) and sweep, p.warmup and typed(p.warmup)
   spec.baseline = p.baseline ~= "none" and p.baseline and typed(p.baseline)
+  for _, name in ipairs(p.rev or {}) do
+    spec.baseline = name == p.baseline and name or spec.baseline -- it may look like a number
+  end
   -- A lone command with one list of values is there to have them compared.
-  if not (is_native or p.compare or p.cases[2]) and not next(sweep, (next(sweep))) then
+  if not (is_native or revisions or p.compare or p.cases[2]) and not next(sweep, (next(sweep))) then
     spec.compare = next(sweep)
   end
   local result = pc.bench(spec)
@@ -384,6 +442,7 @@ Examples:
   pcrun bench 'gzip -k -f f' 'zstd -f f'
   pcrun bench 'gzip -{level} -c f' --sweep level=1,6,9
   pcrun bench mine.c --filter sort -e time,page-faults
+  pcrun bench --rev main --build make './app input'
   pcrun bench old.c new.c table.c --processes 16 --fail-if 'time > 2%']],
   params = PARAMS,
   kind = "bench",

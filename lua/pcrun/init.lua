@@ -20,6 +20,7 @@ local HOMES = {
   compile = { "pcrun.workload.compile", "compile" },
   defines_workload = { "pcrun.workload.compile", "defines_workload" },
   builds = { "pcrun.workload.files", "builds" },
+  revisions = { "pcrun.run.revision", "new" },
   file_kind = { "pcrun.workload.file-kind" },
   buffer = { "pcrun.workload.arguments", "buffer" },
   double = { "pcrun.workload.arguments", "double" },

@@ -37,6 +37,23 @@ end
 ---@type string[], string?
 local whole_line, simulating_in = {}, nil
 
+---What an error's status of 1 or 2 becomes.
+---@type integer?
+local error_status = nil
+
+---Goes by the bare words, since the error may be that they cannot be parsed.
+---@param recipe pcrun.Recipe
+---@param arguments string[]
+local function choose_error_status(recipe, arguments)
+  for _, param in ipairs(recipe.params) do
+    for _, word in ipairs(param.error_status and arguments or {}) do
+      if tables.positions(param.flags)[word:match "^[^=]*"] then
+        error_status = param.error_status
+      end
+    end
+  end
+end
+
 ---Standard input is still unread, and no script has run beyond defining a recipe.
 ---@param caches string[]?
 ---@param script pcrun.Script?
@@ -176,6 +193,7 @@ local function run(argv)
     local answered = is_deferred and commit(options, script)
     return answered and 0 or conclude(name, table.unpack(returned, 1, returned.n))
   end
+  choose_error_status(recipe, arguments)
   local line = require("pcrun.cli.line").split(recipe, arguments)
   if commit(tables.append(leading, line.common), script, recipe, name) then
     return 0
@@ -244,7 +262,7 @@ function cli.main(argv)
   failure.announce(settled and "" or tostring(problem))
   failure.announce(failure.message(outcome))
   failure.announce(stopped_at or "")
-  return status
+  return status <= 2 and error_status or status
 end
 
 return cli

@@ -303,6 +303,7 @@ function Call:conclude(subject, info)
     and tables.map(loaded.identities, function(object)
       return tables.merge({}, object)
     end)
+  case.revision = subject.given.revision and tables.merge({}, subject.given.revision)
   case.bytes = info and info.bytes
   -- The items of Lua and native workloads alone give per-item figures, and no rate unasked.
   if case.bytes or rawget(subject.made or subject.bound, "items") then

@@ -17,9 +17,15 @@ local compile = {}
 ---@field flags (string|string[])?
 ---@field compiler string? by default $CC or $CXX
 ---@field language "c"|"c++"? of `source`, or else of the files
+---@field folder string? where paths in the flags start; by default beside the script
 
-local OPTIONS =
-  { source = "string", flags = "string|table", compiler = "string", language = "string" }
+local OPTIONS = {
+  source = "string",
+  flags = "string|table",
+  compiler = "string",
+  language = "string",
+  folder = "string",
+}
 local UNDEFINED = "; name the file that defines it too, or its library among the flags, as in -lz"
 
 ---@param flags (string|string[])?
@@ -71,7 +77,8 @@ local function build_of(owner, spec)
   spec = type(spec) == "string" and { spec } or spec
   errors.check_options(owner, spec, OPTIONS)
   local sources, is_cplusplus = sources_of(spec)
-  local folder = assert(core.real_path(files.script_folder() or "."))
+  local folder = core.real_path(spec.folder or files.script_folder() or ".")
+    or errors.raise("%s: there is no folder %s", owner, spec.folder or ".")
   local compiler = tool.find(spec.compiler, is_cplusplus, folder)
   return builds.new(spec[1] or "the source", compiler, sources, flag_list(spec.flags))
 end

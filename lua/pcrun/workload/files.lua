@@ -12,6 +12,8 @@ local files = {}
 ---@class pcrun.FileBuild
 ---@field library pcrun.Library
 ---@field path string
+---@field flags string?
+---@field checkout pcrun.Checkout? if it is a revision's
 ---@field label string what tells it from the other builds
 ---@field names string[] of its workloads
 ---@field has table<string, true> the same
@@ -39,10 +41,11 @@ end
 
 ---@param path string
 ---@param flag_sets string[]?
+---@param folder string?
 ---@return boolean
-local function defines_workload(path, flag_sets)
+local function defines_workload(path, flag_sets, folder)
   for _, flags in ipairs(flag_sets or { "" }) do
-    if compile.defines_workload { path, flags = flags } then
+    if compile.defines_workload { path, flags = flags, folder = folder } then
       return true
     end
   end
@@ -52,14 +55,15 @@ end
 ---Sources with no workload, objects and archives are built into each source that has a workload.
 ---@param given string[]
 ---@param flag_sets string[]?
+---@param folder string?
 ---@return string[] paths one for each build
 ---@return string[] companions
-local function sort_files(given, flag_sets)
+local function sort_files(given, flag_sets, folder)
   local paths, companions, can_take_them = {}, {}, false
   for _, path in ipairs(given) do
     if
       path:find "%.[ao]$"
-      or is_source(path) and given[2] and not defines_workload(path, flag_sets)
+      or is_source(path) and given[2] and not defines_workload(path, flag_sets, folder)
     then
       table.insert(companions, path)
     else
@@ -100,8 +104,9 @@ end
 ---@param paths string[]
 ---@param companions string[]
 ---@param flag_sets string[]?
+---@param folder string?
 ---@return pcrun.FileBuild[]
-local function builds_of(paths, companions, flag_sets)
+local function builds_of(paths, companions, flag_sets, folder)
   local builds = {}
   for _, path in ipairs(paths) do
     if flag_sets and not is_source(path) then
@@ -109,6 +114,7 @@ local function builds_of(paths, companions, flag_sets)
     end
     for _, flags in ipairs(flag_sets or { "" }) do
       local spec = { path, flags = flags, table.unpack(companions_of(path, paths, companions)) }
+      spec.folder = folder
       local library = is_source(path) and compile.compile(spec) or libraries.load(path)
       local label, names, has = { paths[2] and path }, {}, {}
       if flag_sets and flag_sets[2] then
@@ -121,7 +127,7 @@ local function builds_of(paths, companions, flag_sets)
       if not names[1] then
         errors.exit(1, path .. NO_WORKLOAD)
       end
-      local build = { library = library, path = path, names = names, has = has }
+      local build = { library = library, path = path, flags = flags, names = names, has = has }
       build.label = table.concat(label, " ")
       table.insert(builds, build)
     end
@@ -129,18 +135,14 @@ local function builds_of(paths, companions, flag_sets)
   return builds
 end
 
----@param paths string[] sources, libraries, and what is to be built into the sources
----@param options { flags: string[]?, filter: string[]? }? each set of flags makes a build
----@return pcrun.FileBuild[]
----@return string[] companions the files that were built into others
-function files.builds(paths, options)
-  options = options or {}
-  errors.check_options("pc.builds", options, { flags = "table", filter = "table" })
-  local own, companions = sort_files(paths, options.flags)
-  local builds, has_any = builds_of(own, companions, options.flags), false
+---Sets each build's `wanted`.
+---@param builds pcrun.FileBuild[]
+---@param filters string[]?
+function files.choose(builds, filters)
+  local has_any = false
   for _, build in ipairs(builds) do
     build.wanted = tables.filter(build.names, function(name)
-      return is_wanted(name, options.filter)
+      return is_wanted(name, filters)
     end)
     table.sort(build.wanted)
     has_any = has_any or build.wanted[1] ~= nil
@@ -149,6 +151,20 @@ function files.builds(paths, options)
     local all = table.concat(builds[1].names, ", ")
     errors.usage("--filter matches no workload of %s, which has %s", builds[1].path, all)
   end
+end
+
+---Each set of flags makes a build, and paths in them start at `folder`.
+---@param paths string[] sources, libraries, and what is to be built into the sources
+---@param options { flags: string[]?, filter: string[]?, folder: string? }?
+---@return pcrun.FileBuild[]
+---@return string[] companions the files that were built into others
+function files.builds(paths, options)
+  options = options or {}
+  local kinds = { flags = "table", filter = "table", folder = "string" }
+  errors.check_options("pc.builds", options, kinds)
+  local own, companions = sort_files(paths, options.flags, options.folder)
+  local builds = builds_of(own, companions, options.flags, options.folder)
+  files.choose(builds, options.filter)
   return builds, companions
 end
 

@@ -41,6 +41,7 @@ local tables = require "pcrun.base.tables"
 ---@field params table<string, any>
 ---@field loaded pcrun.Loaded? the library of a native workload or a bound function
 ---@field is_named boolean? whether the user chose the name
+---@field revision table? for its cases, if a checkout has claimed it
 ---@overload fun(params: table<string, any>): pcrun.Workload
 local Workload = { __name = "pcrun.workload" }
 Workload.__index = Workload

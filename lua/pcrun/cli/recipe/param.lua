@@ -17,6 +17,7 @@ local values = require "pcrun.cli.recipe.values"
 ---@field of string? the kind of a list's items
 ---@field unit string? what a bare number means, for a duration
 ---@field sets string|string[]? the verb's options that it becomes, if they have other names
+---@field error_status integer? if the option is typed, errors end with this in place of 1 or 2
 ---@field is_file (fun(word: string): any)? for a command: words that options may still follow
 
 ---@class pcrun.Param: pcrun.ParamOptions
@@ -47,6 +48,7 @@ local OPTIONS = {
   of = "string",
   unit = "string",
   sets = "string|table",
+  error_status = "number",
   is_file = "function",
 }
 

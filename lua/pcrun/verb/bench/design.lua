@@ -24,6 +24,7 @@ local OPTIONS = {
   ignore_failure = "boolean",
   inherit = "boolean",
   latency = "boolean",
+  revisions = "table",
   together = "boolean",
 }
 
@@ -151,6 +152,7 @@ function design.read(spec)
   self.evidence = explaining and explaining.evidence() or nil
   tables.merge(self, counting.plan(self.events, self.evidence))
   self.explain = explaining and explaining.choose(call, self.reported) or nil
+  call:note(options.revisions and options.revisions.notes)
   call:note(self.plan.notes)
   return self
 end

@@ -163,6 +163,7 @@ local function conclude(design, cases)
     seed = call.seed,
     paired = true,
     together = call.options.together or nil,
+    repository = call.options.revisions and call.options.revisions.repository,
     confidence = 1 - policy.ALPHA,
     threshold = design.threshold,
     cases = cases,

@@ -55,6 +55,7 @@ function suites.complete(design, comparison, cases, earlier)
     table.insert(cases, {
       name = subject.name,
       params = tables.merge({}, baseline and baseline.params, own),
+      revision = subject.given.revision and tables.merge({}, subject.given.revision),
       removed = true,
       baseline = baseline and earlier + comparison.baseline,
       values = ending.not_counted(design.reported, REMOVED),
