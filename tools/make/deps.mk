@@ -1,11 +1,13 @@
 # The targets that install packages, and the check that stands in for them in a plain build.
 
 dev_cache := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/pcrun-dev
-# Debian 12 has neither. The versions are fixed because each release formats and infers differently.
+# Debian 12 has none of these. The versions are fixed because each release formats and infers differently.
 stylua_version := 2.5.2
 luals_version := 3.17.1
+actionlint_version := 1.7.12
 own_stylua := $(dev_cache)/stylua-$(stylua_version)/bin/stylua
 own_luals := $(dev_cache)/luals-$(luals_version)/bin/lua-language-server
+own_actionlint := $(dev_cache)/actionlint-$(actionlint_version)/bin/actionlint
 
 # Whatever needs a package waits for these, so that `make -j deps test` installs first.
 requested_deps := $(filter deps deps-%,$(MAKECMDGOALS))
@@ -17,7 +19,7 @@ deps:
 deps-bench deps-browser deps-fuzz deps-guest deps-package: deps-%:
 	@tools/deps build $*
 
-deps-lint: $(own_stylua) $(own_luals)
+deps-lint: $(own_stylua) $(own_luals) $(own_actionlint)
 	@tools/deps build lint
 
 # Its makers' build, since conda-forge's parses only Lua 5.1.
@@ -26,11 +28,13 @@ $(own_stylua):
 	@npm install --loglevel=error --global --ignore-scripts --prefix $(@D:/bin=) \
 		@johnnymorganz/stylua-bin@$(stylua_version)
 
-$(own_luals):
+$(own_luals): conda_package := lua-language-server=$(luals_version)
+$(own_actionlint): conda_package := actionlint=$(actionlint_version)
+$(own_luals) $(own_actionlint):
 	@command -v micromamba >/dev/null || { echo "micromamba is needed to install $(@F)"; exit 1; }
 	@rm -rf $(@D:/bin=)
 	@micromamba create --quiet --yes --prefix $(@D:/bin=) --override-channels -c conda-forge \
-		lua-language-server=$(luals_version)
+		$(conda_package)
 
 $(BUILD)/deps.checked: tools/check-deps | $(requested_deps)
 	@LUA=$(call quoted,$(LUA)) LUA_LIBS=$(call quoted,$(LUA_LIBS)) JSON_LIBS=$(call quoted,$(JSON_LIBS)) \
