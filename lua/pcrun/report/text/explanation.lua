@@ -134,6 +134,7 @@ local function explained_cases(result)
         { old = old, new = new, entry = entry, base = old:get(entry.name), index = index }
       each.name, each.base_name = labels.case(new, varying), labels.case(old, varying)
       each.name = each.name == each.base_name and each.name .. " #2" or each.name
+      each.name = each.name:gsub("^work tree", "The work tree")
       each.direction = verdict.direction(entry.change)
       each.size = each.direction and math.abs((entry.change.ratio or math.huge) - 1) or 0
       table.insert(found, each)

@@ -257,8 +257,9 @@ local function of_code(explained, has_other_cause)
     return ("%s now inlines %s."):format(name, short(found.inlined))
   elseif not found.is_same then
     local advice = not count and "; --simulate counts how many run" or ""
-    local text = "The code of %s has changed, from %d instructions to %d%s."
-    return text:format(name, found.before, found.after, advice)
+    local size = (", from %d instructions to %d"):format(found.before, found.after)
+    size = found.before ~= found.after and size or ""
+    return ("The code of %s has changed%s%s."):format(name, size, advice)
   elseif found.is_all_same and found.has_moved and not has_other_cause then
     return "Both builds run the same instructions, at other addresses: unless their data differ,"
       .. " this is placement. For sources, --processes 16 averages it out."

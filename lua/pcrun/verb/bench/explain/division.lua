@@ -114,9 +114,9 @@ function Division:judged(value, reach)
   local low, high, verdict = reach and value - reach, reach and value + reach, "unclear"
   if low and high and math.max(-low, high) <= self.threshold then
     verdict = "same"
-  elseif low and low > 0 and value > self.threshold then
+  elseif low and low > self.threshold then
     verdict = "higher"
-  elseif high and high < 0 and value < -self.threshold then
+  elseif high and high < -self.threshold then
     verdict = "lower"
   end
   return { value = value, low = low, high = high, verdict = verdict }
