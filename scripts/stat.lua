@@ -81,7 +81,9 @@ local PARAMS = {
     "perf's JSON layout",
     { short = "j", long = { "json", "json-output" } }
   ),
-  param.flag("append", "add to the --output file, and to the --save file for `pcrun history`"),
+  param.flag("append", "add to the --output file, or without one to the --save file", {
+    appends_saved = true,
+  }),
   param.flag("big-num", "group digits, as is done anyway", { short = "B" }),
   param.command("command", nil, "the command to run", { short = "c", long = "command" }),
 

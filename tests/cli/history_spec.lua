@@ -125,12 +125,35 @@ t.test("--append needs --save, unless it is a script's or a recipe's own", funct
   t.contains(t.run({ script, "--append" }).err, "ran with [--append]")
   local path = t.folder() .. "/h.json"
   t.contains(append(path).err, "ran with []")
-  local own = t.file("own.lua", 'assert(arg[1] == "--append")\n' .. COUNT)
-  t.run { own, "--append", "--save", path }
   t.run { "stat", "--append", "--save", path, "true" }
-  t.equal(#pc.read(path), 3)
+  t.equal(#pc.read(path), 2)
   t.run { "stat", "--save", path, "true", "--append" }
   t.equal(#pc.read(path), 1)
+end)
+
+t.test("an --append that is another's own leaves --save to replace, as in 0.1.0", function()
+  local plain = t.file("own.lua", 'assert(arg[1] == "--append")\n' .. COUNT)
+  local recipe = t.file(
+    "recipe.lua",
+    [[
+local pc = require "pcrun"
+return pc.recipe {
+  params = { pc.param.flag("append", "its own") },
+  run = function(p)
+    assert(p.append)
+    return pc.count { function() end, events = "page-faults" }
+  end,
+}]]
+  )
+  for _, words in ipairs { { plain }, { recipe }, { "stat", "-o", t.folder() .. "/log" } } do
+    local path = t.folder() .. "/r.json"
+    local line = tables.append({}, words, { "--append", "--save", path, words[2] and "true" })
+    t.run(line)
+    t.run(line)
+    t.equal(#pc.read(path), 1)
+    t.run(tables.append({ "--append" }, line))
+    t.equal(#pc.read(path), 2)
+  end
 end)
 
 local function stepped()

@@ -76,11 +76,9 @@ function common.extract(arguments, leading, script)
       return found, table.move(arguments, word.at + 1, #arguments, #rest + 1, rest)
     elseif word.flag == "--append" then
       -- Scripts had this name before pcrun did.
-      local is_common = saves and not word.value
-      if is_common then
+      if saves and not word.value and not script:may_use "--append" then
         table.insert(found, word)
-      end
-      if not is_common or script:may_use "--append" then
+      else
         table.insert(rest, word.text)
       end
     elseif common.BY_FLAG[word.flag] then
@@ -139,7 +137,7 @@ function common.adopt(found)
     problem = problem or "--append needs --save FILE"
   end
   local run = settings.get()
-  run.append = chosen.save and (chosen.append or chosen.may_append)
+  run.append = chosen.save and (chosen.append or chosen.may_append and not chosen.output)
   run.format, run.output, run.save = chosen.format, chosen.output, chosen.save
   run.seed, run.meta = chosen.seed or 1, chosen.meta
   run.strict, run.quiet = chosen.strict or false, chosen.quiet or false

@@ -58,10 +58,8 @@ function line.split(recipe, arguments)
       table.insert(self.common, word)
     else
       table.insert(self.options, word)
-      -- Were it hidden by the recipe's own, --save would replace a history.
-      if word.flag == "--append" and not word.value then
-        word.is_shared = true
-        table.insert(self.common, word)
+      if param and param.appends_saved and not word.value then
+        table.insert(self.common, tables.merge({}, word, { flag = "--append", is_shared = true }))
       end
     end
   end

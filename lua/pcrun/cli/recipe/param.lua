@@ -19,6 +19,7 @@ local values = require "pcrun.cli.recipe.values"
 ---@field sets string|string[]? the verb's options that it becomes, if they have other names
 ---@field error_status integer? if the option is typed, errors end with this in place of 1 or 2
 ---@field is_file (fun(word: string): any)? for a command: words that options may still follow
+---@field appends_saved boolean? for a flag: without --output, it is also the common --append
 
 ---@class pcrun.Param: pcrun.ParamOptions
 ---@field kind string
@@ -50,6 +51,7 @@ local OPTIONS = {
   sets = "string|table",
   error_status = "number",
   is_file = "function",
+  appends_saved = "boolean",
 }
 
 local PLACEHOLDERS = {
