@@ -2,7 +2,8 @@
 
 local pc = require "pcrun"
 
-local bench = require "bench"
+-- Not by require, which would first find a bench.lua of the user's.
+local bench = assert(load(pc.source "bench", "@scripts/bench.lua"))()
 
 return pc.recipe {
   summary = "Compare two builds, and name the lines that made the difference",
