@@ -175,7 +175,7 @@ static uint32_t add_row(struct pc_profile *profile, size_t table, const void *ro
 static bool add_table(struct import *import, size_t table)
 {
     const struct pc_table_shape *shape = &pc_table_shapes[table];
-    struct pc_integers_reader readers[MOST_FIELDS];
+    struct pc_integers_reader readers[MOST_FIELDS] = {0};
     struct pc_integers_reader counts[PC_MOST_COLUMNS] = {0};
     size_t length = count_rows(import, shape->name, shape->fields->name);
     for (size_t i = 0; shape->fields[i].name; i++)

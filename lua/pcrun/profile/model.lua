@@ -56,7 +56,7 @@ end
 local function release(data)
   for _, value in pairs(data) do
     if type(value) == "userdata" then
-      value:close()
+      local _ <close> = value
     elseif type(value) == "table" then
       release(value)
     end

@@ -144,7 +144,8 @@ end
 ---@return pcrun.Caption? origins nil if each is its own
 function captions.origins(profile, lines, filter)
   local found = {}
-  for _, row in ipairs(profile:by({ "line", "origin" }, tables.merge({ totals = false }, filter))) do
+  filter = tables.merge({ totals = false }, filter)
+  for _, row in ipairs(profile:by({ "line", "origin" }, filter)) do
     local key, origin = key_of_line(row.by[1]), row.by[2]
     if row.weight > 0 and origin.file and key ~= key_of_line(origin) then
       found[key] = found[key] or {}
