@@ -260,6 +260,14 @@ static int l_own_time(lua_State *L)
     return 1;
 }
 
+static int l_catch_up(lua_State *L)
+{
+    struct pc_drain *drain = pc_check_sampler(L, 1)->drain;
+    pc_drain_borrow(drain);
+    pc_drain_return(drain);
+    return 0;
+}
+
 static int l_id(lua_State *L)
 {
     const struct pc_sampler *sampler = pc_check_sampler(L, 1);
@@ -284,6 +292,7 @@ void pc_bind_sampler_setup(lua_State *L)
         {"read", l_read},
         {"measured", l_measured},
         {"own_time", l_own_time},
+        {"catch_up", l_catch_up},
         {"id", l_id},
         {NULL, NULL},
     };

@@ -53,14 +53,26 @@ t.test("more work is found on its line, though every line has moved", function()
   end
 end)
 
-t.test("so it is where the old source is gone, and in fresh or isolated processes", function()
-  t.need_program "cc"
-  local old, new = pc.compile { source = planted.SOURCE }, pc.compile { source = planted.SLOWER }
-  for _, options in ipairs { {}, { processes = 3 }, { isolate = true } } do
-    local result = compare(old.work { name = "old" }, new.work { name = "new" }, options)
-    t.equal(changes(result, "line"), { [planted.LINE] = 12 })
-  end
+t.test("samples that were lost may have been anywhere, so they widen every interval", function()
+  local result = explain(planted.SLOWER)
+  local profile = result:case("new").profile
+  profile.lost = profile.count // 7
+  local change = result:causes("function")[1].change
+  t.equal(change.verdict, "unclear")
+  t.between(change.high - change.value, 13.9, 14.1)
 end)
+
+t.test(
+  "a line is found where the old source is gone, and in fresh or isolated processes",
+  function()
+    t.need_program "cc"
+    local old, new = pc.compile { source = planted.SOURCE }, pc.compile { source = planted.SLOWER }
+    for _, options in ipairs { {}, { processes = 3 }, { isolate = true } } do
+      local result = compare(old.work { name = "old" }, new.work { name = "new" }, options)
+      t.equal(changes(result, "line"), { [planted.LINE] = 12 })
+    end
+  end
+)
 
 t.test("identical builds blame nothing", function()
   local result = explain(planted.edited("/* first */", "/* the first */"))

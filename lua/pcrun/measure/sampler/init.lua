@@ -332,6 +332,11 @@ function Session:own_time()
   return core.sampler.own_time(self.meter)
 end
 
+---Waits until the rings are empty.
+function Session:catch_up()
+  core.sampler.catch_up(self.meter)
+end
+
 function Session:close()
   self.meter:close()
 end

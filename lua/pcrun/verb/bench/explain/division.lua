@@ -106,6 +106,16 @@ function Division:share(side, parts)
     math.max(least, squares * #total / math.max(1, #total - 1) / (1.0 * total.weight) ^ 2)
 end
 
+---Where every event is a sample, those that were lost may all be from the place that floods.
+---@package
+---@param side integer
+---@return number at most, of an iteration
+function Division:lost(side)
+  local case, total = self.cases[side], self.totals[side]
+  local lost = total.samples == total.weight and case.profile.lost or 0
+  return case.sampled.amount * lost / math.max(1, lost + total.samples)
+end
+
 ---@package
 ---@param value number
 ---@param reach number?
@@ -139,6 +149,7 @@ function Division:estimate(row, parts, among)
     local variance = old.amount ^ 2 * old_variance + new.amount ^ 2 * new_variance
     variance = variance + (math.max(old_share, new_share) * new.error) ^ 2
     reach = student.critical(new.alpha / among, freedom) * math.sqrt(variance)
+    reach = reach + self:lost(1) + self:lost(2)
   end
   row.change = self:judged(row.after - row.before, reach)
   return row

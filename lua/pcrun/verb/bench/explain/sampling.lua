@@ -30,6 +30,13 @@ local EPOCH = 4000000
 
 local WARM_EPOCHS = 2
 
+---Every event is then a sample, and only short epochs and empty rings keep them from being lost.
+---@param options table
+---@return boolean
+local function may_flood(options)
+  return provider.takes_samples and not (options.period or options.frequency)
+end
+
 ---@param call pcrun.Call
 ---@param options_now fun(): table
 ---@return pcrun.Runner
@@ -80,6 +87,9 @@ function sampling.of_job(call, subject, job, how)
       began = began or core.now()
       count = rounds:run(wanted, math.maxinteger)
       table.insert(ends, core.now() - began)
+      if may_flood(how.options) then
+        opened:catch_up()
+      end
     end,
     take = function()
       local fields = { ends = ends, iterations = count * how.iterations }
@@ -193,7 +203,8 @@ function sampling.run(counted)
   end
   local count, all = #counted.cases, {}
   local _ <close> = closing(all)
-  local factor = math.max(1, EPOCH * count * counted.rounds // math.max(1, counted.time))
+  local epoch = may_flood(counted.options) and 0 or EPOCH
+  local factor = math.max(1, epoch * count * counted.rounds // math.max(1, counted.time))
   for place = 1, count do
     all[place] = open(counted, place, factor)
   end
