@@ -3,7 +3,7 @@
 local pc = require "pcrun"
 
 -- Not by require, which would first find a bench.lua of the user's.
-local bench = assert(load(pc.source "bench", "@scripts/bench.lua"))()
+local bench = assert(load(pc.source "bench", "=scripts/bench.lua"))()
 
 return pc.recipe {
   summary = "Compare two builds, and name the lines that made the difference",

@@ -56,7 +56,8 @@ end
 local function release(data)
   for _, value in pairs(data) do
     if type(value) == "userdata" then
-      local _ <close> = value
+      local list = value --[[@as any]]
+      list:close()
     elseif type(value) == "table" then
       release(value)
     end
