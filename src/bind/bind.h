@@ -43,6 +43,9 @@ void pc_need_memory(lua_State *L, int succeeded);
 /* Loads the libraries that read ELF and DWARF, or raises. */
 void pc_need_elfutils(lua_State *L);
 
+/* What core.symbols made, in a field of the table at `index`; or NULL. */
+struct pc_symbols *pc_symbols_field(lua_State *L, int index, const char *key);
+
 /* Registers a userdata type whose `release` serves close, __close and __gc. */
 void pc_define_type(lua_State *L, const char *name, const luaL_Reg *methods, lua_CFunction release);
 

@@ -121,6 +121,7 @@ static int l_sampler_new(lua_State *L)
                  .runner_end = (uintptr_t)pc_runner_end},
         .keep_registers = pc_boolean_field(L, 1, "registers"),
         .symbols = {.debuginfod = pc_boolean_field(L, 1, "debuginfod")},
+        .known_symbols = pc_symbols_field(L, 1, "symbols"),
     };
     luaL_argcheck(L, options.columns <= PC_MOST_COLUMNS, 1, "too many columns");
     pc_need_elfutils(L);

@@ -1,4 +1,4 @@
-/* Symbol look-ups on their own, with no sampling: how the specs put exact questions. */
+/* What is known of symbols, for look-ups with no sampling, or for samplers to use in turn. */
 #include "bind/bind.h"
 
 #include "core/symbols/symbols.h"
@@ -35,6 +35,14 @@ static int l_symbols_close(lua_State *L)
     pc_symbols_free(handle->symbols);
     handle->symbols = NULL;
     return 0;
+}
+
+struct pc_symbols *pc_symbols_field(lua_State *L, int index, const char *key)
+{
+    lua_getfield(L, index, key);
+    const struct handle *handle = luaL_testudata(L, -1, TYPE);
+    lua_pop(L, 1);
+    return handle ? handle->symbols : NULL;
 }
 
 static void set_frame(lua_State *L, const struct pc_source_frame *frame)

@@ -135,10 +135,11 @@ end)
 t.test("the same instructions at another address are told from other instructions", function()
   t.need_program "objdump"
   local division = require "pcrun.verb.bench.explain.division"
-  local function code_of(text)
+  local function code_of(text, is_cause_unknown)
     local result = explain(text)
     local divided = division.new(result, result:case "old", result:case "new")
-    return require("pcrun.verb.bench.explain.instructions").compare(divided, "parse"), result
+    local holder = not is_cause_unknown and "parse" or nil
+    return require("pcrun.verb.bench.explain.instructions").compare(divided, holder), result
   end
   local moved, result =
     code_of(planted.edited("static char", '__asm__(".text; .skip 48");\nstatic char'))
@@ -146,10 +147,13 @@ t.test("the same instructions at another address are told from other instruction
   local changed = code_of(planted.edited("TOUCH(0, 40)", "TOUCH(0, 39)"))
   t.equal({ changed.is_same, changed.is_all_same }, { true })
   t.equal(code_of(planted.edited("static INLINED", "CALLED static")).not_inlined, "hash")
+  t.equal(code_of(planted.edited("TOUCH(0, 40)", "TOUCH(0, 39)"), true).symbol, "lex")
+  local inside = explain(planted.edited("TOUCH(40, 20)", "TOUCH(40, 20); TOUCH(100, 9)"))
+  t.contains(report(inside), "are in hash", "The code of parse, which inlines hash, has changed")
 
   local new = result:case "new"
   new.explanation.code, new.values[1].change = moved, { ratio = 1.1, verdict = "higher" }
-  t.contains(report(result), "No one function clearly explains it.", "this is placement")
+  t.contains(report(result), "No one function clearly explains it;", "this is placement")
 end)
 
 t.test("a wait is not blamed on the code around it", function()

@@ -25,7 +25,8 @@ struct pc_collector *pc_collector_new(const struct pc_collector_options *options
     collector->timeline = (struct pc_timeline){.length = options->slice_length,
                                                .most = options->most_slices,
                                                .words_each = PC_FIGURE_COLUMNS + options->columns};
-    collector->symbols = pc_symbols_new(&options->symbols);
+    collector->symbols = options->known_symbols ? pc_symbols_share(options->known_symbols)
+                                                : pc_symbols_new(&options->symbols);
     struct pc_object *kernel = collector->symbols ? pc_symbols_kernel(collector->symbols) : NULL;
     struct pc_table *tables = collector->profile.tables;
     pc_spaces_init(&collector->spaces);

@@ -28,6 +28,7 @@ struct pc_collector_options {
     bool keep_registers;
     struct pc_walk_options walk;
     struct pc_symbols_options symbols;
+    struct pc_symbols *known_symbols; /* if not NULL, shared in place of new ones */
 };
 
 struct pc_collector_counts {

@@ -25,6 +25,7 @@ enum pc_contents { PC_CONTENTS_UNKNOWN, PC_CONTENTS_ELF, PC_CONTENTS_OTHER };
 enum pc_object_kind { PC_OBJECT_FILE, PC_OBJECT_VDSO, PC_OBJECT_KERNEL, PC_OBJECT_JIT };
 
 struct pc_symbols {
+    size_t other_owners;
     char *root;
     bool debuginfod, is_memory_limited;
     int64_t created; /* CLOCK_REALTIME, as are all the times here */

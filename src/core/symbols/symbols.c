@@ -56,9 +56,15 @@ static void free_objects(struct pc_object *object)
     }
 }
 
+struct pc_symbols *pc_symbols_share(struct pc_symbols *symbols)
+{
+    symbols->other_owners++;
+    return symbols;
+}
+
 void pc_symbols_free(struct pc_symbols *symbols)
 {
-    if (!symbols)
+    if (!symbols || symbols->other_owners-- > 0)
         return;
     for (size_t i = 0; i < PC_OBJECT_BUCKETS; i++)
         free_objects(symbols->buckets[i]);

@@ -53,6 +53,8 @@ struct pc_object *pc_symbols_object(struct pc_symbols *symbols,
                                     const struct pc_object_identity *identity);
 struct pc_object *pc_symbols_kernel(struct pc_symbols *symbols);
 
+/* Adds an owner, and returns its argument. Each owner frees it. */
+struct pc_symbols *pc_symbols_share(struct pc_symbols *symbols);
 void pc_symbols_free(struct pc_symbols *symbols);
 
 /* Says that a sample fell in an object, which so keeps its file when there are too many. */

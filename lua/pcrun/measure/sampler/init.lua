@@ -251,6 +251,7 @@ local function start_threads(self, profiler)
     unwind = request.call_graph == "dwarf",
     registers = request.options.registers,
     debuginfod = request.options.debuginfod,
+    symbols = request.symbols,
   }, function()
     return assert(profiler)(self)
   end)

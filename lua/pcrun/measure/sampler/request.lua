@@ -44,6 +44,7 @@ request.OPTIONS = {
 ---@field pages integer?
 ---@field memory integer for the raw samples of all runs together
 ---@field memory_left integer? after the runs so far
+---@field symbols any? what earlier samplers, now closed, have read
 ---@field interval integer?
 
 local DEFAULT_MEMORY = 256 << 20

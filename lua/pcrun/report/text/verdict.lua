@@ -155,7 +155,8 @@ local function of_causes(explained)
   if of_unseen(explained) then
     return of_unseen(explained)
   elseif not first then
-    return direction and "No one function clearly explains it."
+    local advice = explained.new.sampled.edges[1] and "; more time or --simulate may tell" or ""
+    return direction and ("No one function clearly explains it%s."):format(advice)
   end
   local amount = in_points(explained, first.in_callees or first.change.value)
   if not direction then
@@ -259,6 +260,7 @@ local function of_code(explained, has_other_cause)
     local advice = not count and "; --simulate counts how many run" or ""
     local size = (", from %d instructions to %d"):format(found.before, found.after)
     size = found.before ~= found.after and size or ""
+    name = found.holds and ("%s, which inlines %s,"):format(name, short(found.holds)) or name
     return ("The code of %s has changed%s%s."):format(name, size, advice)
   elseif found.is_all_same and found.has_moved and not has_other_cause then
     return "Both builds run the same instructions, at other addresses: unless their data differ,"

@@ -142,17 +142,33 @@ end
 
 ---@param matched pcrun.Code
 ---@param cause pcrun.Blamed?
----@return string? symbol the new build's function that holds most of it
+---@return pcrun.MatchedFunction? the new build's function that holds most of it
 local function holder_of(matched, cause)
   local weights, best = {}, nil
   for _, part in ipairs(matched.parts) do
     if part.side == 2 and cause and part.origin.within.name == cause.name then
-      local name = code.outermost(part.origin).within.symbol
-      weights[name] = (weights[name] or 0) + part.weight
-      best = weights[name] > (weights[best] or 0) and name or best
+      local holder = code.outermost(part.origin).within
+      weights[holder] = (weights[holder] or 0) + part.weight
+      best = weights[holder] > (weights[best] or 0) and holder or best
     end
   end
   return best
+end
+
+---@param matched pcrun.Code
+---@param entry pcrun.Entry one that clearly changed
+---@param causes pcrun.Blamed[]
+---@return pcrun.CodeChange?
+local function code_change_of(matched, entry, causes)
+  local cause = tables.filter(causes, function(each)
+    return blame.direction(each) == blame.direction(entry)
+  end)[1]
+  local holder = holder_of(matched, cause)
+  local found = instructions.compare(matched.division, holder and holder.symbol)
+  if found and holder and holder.name ~= cause.name then
+    found.holds = cause.name
+  end
+  return found
 end
 
 ---@param design pcrun.Design
@@ -175,8 +191,7 @@ local function explanation_of(design, old, new)
     return part.spot.within.object == "[kernel]"
   end)
   found.kernel = kernel[1] and divided:estimate({ name = "[kernel]" }, kernel, 1)
-  found.code = blame.direction(entry)
-    and instructions.compare(divided, holder_of(matched, causes[1]))
+  found.code = blame.direction(entry) and code_change_of(matched, entry, causes)
   local is_speed = entry.unit == "ns" or entry.name:find "cycles"
   if found.code and (new.processes or not is_speed) then
     found.code.has_moved = nil -- it cannot be the cause

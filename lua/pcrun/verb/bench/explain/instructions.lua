@@ -97,15 +97,16 @@ end
 
 ---@param own pcrun.FunctionCode
 ---@param other pcrun.FunctionCode
----@return string? a function that the one calls, and the other has inlined and does not call
+---@return string? a function that the one only calls, and the other has inlined at least once
 local function only_called_in(own, other)
   return tables.filter(tables.keys(own.calls), function(name)
-    return other.inlines[name] and not other.calls[name] and not own.inlines[name]
+    return other.inlines[name] and not own.inlines[name]
   end)[1]
 end
 
 ---@class pcrun.CodeChange
 ---@field symbol string the function that holds the cause
+---@field holds string? the cause, if that is inlined in it
 ---@field before integer its instructions
 ---@field after integer
 ---@field is_same boolean
@@ -114,35 +115,50 @@ end
 ---@field not_inlined string? a function that it no longer inlines
 ---@field inlined string? one that it now does
 
+---@param name string
+---@param before pcrun.FunctionCode
+---@param after pcrun.FunctionCode
+---@return pcrun.CodeChange
+local function change_of(name, before, after)
+  local found = { symbol = name, before = before.count, after = after.count }
+  found.is_same = before.text == after.text
+  found.has_moved = found.is_same and before.addresses ~= after.addresses or nil
+  found.not_inlined, found.inlined = only_called_in(after, before), only_called_in(before, after)
+  return found
+end
+
 ---@param division pcrun.Division
----@param holder string? the function that holds the first cause; by default the hottest
----@return pcrun.CodeChange? nil where the two ran the same files, or those cannot be read
+---@param holder string? the function that holds the first cause, or else the hottest to differ
+---@return pcrun.CodeChange? nil where the two ran the same files, or nothing can be said
 function instructions.compare(division, holder)
   local old, new = division.cases[1].profile, division.cases[2].profile
   local in_old, old_names = functions_of(old, division.models[1], new)
   local in_new, new_names = functions_of(new, division.models[2], old)
   local symbols <close> = core.symbols {}
-  holder = holder or new_names[1]
-  local before, after = read(symbols, in_old[holder]), read(symbols, in_new[holder])
-  if not (before and after) then
-    return nil
+  local function compare(name)
+    local before, after = read(symbols, in_old[name]), read(symbols, in_new[name])
+    return before and after and change_of(name, before, after)
   end
-  local found = { symbol = holder, before = before.count, after = after.count }
-  found.is_same = before.text == after.text
-  found.has_moved = found.is_same and before.addresses ~= after.addresses or nil
-  found.not_inlined, found.inlined = only_called_in(after, before), only_called_in(before, after)
-  local all = tables.distinct(tables.append({}, new_names, old_names))
-  if not found.is_same or #all > MOST_FUNCTIONS then
+  local found = compare(holder or new_names[1])
+  if holder and not found or found and not found.is_same then
     return found
   end
-  for _, name in ipairs(all) do
-    before, after = read(symbols, in_old[name]), read(symbols, in_new[name])
-    if not (before and after and before.text == after.text) then
+  local all = tables.distinct(tables.append({}, new_names, old_names))
+  local is_all_same, has_moved = #all <= MOST_FUNCTIONS, nil
+  for _, name in ipairs(table.move(all, 1, MOST_FUNCTIONS, 1, {})) do
+    local other = compare(name)
+    is_all_same, has_moved =
+      is_all_same and other and other.is_same, has_moved or other and other.has_moved
+    if holder and not is_all_same then
       return found
+    elseif other and not other.is_same then
+      return other
     end
-    found.has_moved = found.has_moved or before.addresses ~= after.addresses or nil
   end
-  return tables.merge(found, { is_all_same = true })
+  return found
+      and is_all_same
+      and tables.merge(found, { is_all_same = true, has_moved = has_moved })
+    or nil
 end
 
 return instructions

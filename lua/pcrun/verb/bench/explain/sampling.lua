@@ -39,10 +39,12 @@ end
 
 ---@param call pcrun.Call
 ---@param options_now fun(): table
+---@param symbols any?
 ---@return pcrun.Runner
-local function sampling_runner(call, options_now)
+local function sampling_runner(call, options_now, symbols)
   local function open(where)
-    local opened, message = session.open(request.read(options_now()), where)
+    local wanted = tables.merge(request.read(options_now()), { symbols = symbols })
+    local opened, message = session.open(wanted, where)
     return opened or errors.raise("%s", message)
   end
   return runner.new(call, { open = open, word = "sampled" })
@@ -107,12 +109,13 @@ end
 ---@param options table
 ---@return pcrun.CaseSampling
 function sampling.of_command(call, case, options)
-  local runs = {}
+  -- Reading symbols again for each run would take most of the time.
+  local runs, symbols = {}, core.symbols {}
   -- Each run starts the timer anew, so with one period the same instants would always be sampled.
   local running = sampling_runner(call, function()
     local period = options.period and options.period * (85 + #runs * 13 % 31) // 100
     return tables.merge({}, options, { period = period })
-  end)
+  end, symbols)
   local function run_once()
     local streams = { stdin = "/dev/null", stdout = "/dev/null", stderr = "/dev/null" }
     streams.has_stacks = true
@@ -134,6 +137,7 @@ function sampling.of_command(call, case, options)
       return as_text(runs)
     end,
     close = function()
+      local _ <close> = symbols
       running:close()
     end,
   }
