@@ -1,5 +1,6 @@
 -- pcrun why under the simulator, where its figures are exact.
 
+local binaries = require "harness.binaries"
 local pc = require "pcrun"
 local planted = require "harness.planted"
 local simulated = require "harness.simulated"
@@ -34,3 +35,20 @@ simulated.test(
     t.equal(rows[1].change.value, result:get("instructions", 2) - result:get("instructions", 1))
   end
 )
+
+simulated.test("a command whose runs differ has no exact causes", function()
+  -- Each run of the two, which share this file, does more work than the last.
+  local source = [[
+#include <stdio.h>
+int main(int argc, char **argv)
+{
+    FILE *runs = fopen(argv[1], "a");
+    fputc(0, runs);
+    for (volatile long left = 10000 * ftell(runs); left > 0; left--) {}
+}]]
+  local line = binaries.build("grows", t.file("grows.c", source)) .. " " .. t.file("runs", "")
+  local saved = t.folder() .. "/why.json"
+  t.run { "--simulate", "why", line, line, "-r", "2", "-w", "0", "--save", saved }
+  local row = pc.read(saved)[1]:causes("function")[1]
+  t.equal({ row.name, row.change.value > 0, row.change.verdict }, { "main", true, "unclear" })
+end)

@@ -154,6 +154,8 @@ t.test("the same instructions at another address are told from other instruction
   local new = result:case "new"
   new.explanation.code, new.values[1].change = moved, { ratio = 1.1, verdict = "higher" }
   t.contains(report(result), "No one function clearly explains it;", "this is placement")
+  new.explanation.code = code_of(planted.edited("static INLINED", "CALLED static"), true)
+  t.contains(report(result), "explains it, but parse now calls hash, which it had inlined.")
 end)
 
 t.test("a wait is not blamed on the code around it", function()

@@ -143,13 +143,13 @@ local EXPLANATION = object({
   kernel = object { change = CHANGE },
   code = object(
     { symbol = text, before = whole, after = whole },
-    { inlined = text, not_inlined = text }
+    { holds = text, inlined = text, not_inlined = text }
   ),
 })
 
 local SAMPLED = object(
   { value = text, amount = number, alpha = number, edges = list(whole) },
-  { error = number }
+  { error = number, spread = number }
 )
 
 local CASE = object({}, {

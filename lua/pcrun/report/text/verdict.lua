@@ -148,6 +148,21 @@ local function of_unseen(explained)
   return found
 end
 
+---@param code pcrun.CodeChange?
+---@return string? clause
+local function of_inlining(code)
+  if code and code.not_inlined then
+    return ("%s now calls %s, which it had inlined"):format(
+      short(code.symbol),
+      short(code.not_inlined)
+    )
+  end
+  return code
+      and code.inlined
+      and ("%s now inlines %s"):format(short(code.symbol), short(code.inlined))
+    or nil
+end
+
 ---@param explained pcrun.Explained
 ---@return string?
 local function of_causes(explained)
@@ -155,8 +170,11 @@ local function of_causes(explained)
   if of_unseen(explained) then
     return of_unseen(explained)
   elseif not first then
+    -- The cost of a call is small, and is spread over both functions.
+    local inlining = of_inlining(explained.new.explanation.code)
     local advice = explained.new.sampled.edges[1] and "; more time or --simulate may tell" or ""
-    return direction and ("No one function clearly explains it%s."):format(advice)
+    local rest = inlining and ", but " .. inlining or advice
+    return direction and ("No one function clearly explains it%s."):format(rest)
   end
   local amount = in_points(explained, first.in_callees or first.change.value)
   if not direction then
@@ -252,10 +270,8 @@ local function of_code(explained, has_other_cause)
   local name = found and short(found.symbol)
   if not found or found.is_same and count and verdict.direction(count.change) then
     return nil
-  elseif found.not_inlined then
-    return ("%s now calls %s, which it had inlined."):format(name, short(found.not_inlined))
-  elseif found.inlined then
-    return ("%s now inlines %s."):format(name, short(found.inlined))
+  elseif of_inlining(found) then
+    return first_cause(explained) and of_inlining(found) .. "." or nil
   elseif not found.is_same then
     local advice = not count and "; --simulate counts how many run" or ""
     local size = (", from %d instructions to %d"):format(found.before, found.after)

@@ -15,6 +15,7 @@ local division = {}
 ---@field value string the name of what is divided
 ---@field amount number of that, for an iteration, that the samples stand for
 ---@field error number? the standard error of that, less the baseline's amount
+---@field spread number? how far the counted runs lay apart, if one whole run stands for them
 ---@field edges integer[] when each batch ends, in the samples' time; none if the profile is exact
 ---@field alpha number
 
@@ -144,7 +145,7 @@ function Division:estimate(row, parts, among)
   row.before, row.after = old_share * old.amount, new_share * new.amount
   local freedom, reach = #self.totals[1] + #self.totals[2] - 2, nil
   if not new.edges[1] then
-    reach = 0
+    reach = (old.spread or 0) + (new.spread or 0)
   elseif new.error and math.min(#self.totals[1], #self.totals[2]) > 1 then
     local variance = old.amount ^ 2 * old_variance + new.amount ^ 2 * new_variance
     variance = variance + (math.max(old_share, new_share) * new.error) ^ 2

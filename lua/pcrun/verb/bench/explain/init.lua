@@ -76,6 +76,9 @@ local function add_profile(design, case, measured)
   case.profile = profile
   case.sampled = { value = entry.name, alpha = design.change_alpha }
   case.sampled.edges = provider.takes_samples and edges or {}
+  if not provider.takes_samples and iterations < case.iterations and entry.max then
+    case.sampled.spread = entry.max - entry.min
+  end
 end
 
 ---@param case table
