@@ -99,23 +99,28 @@ end
 
 ---@param out pcrun.Out
 ---@param result pcrun.Result
----@param heading string?
-local function write_result(out, result, heading)
-  out:write("<section>\n", heading and "<h2>" .. escape(heading) .. "</h2>\n" or "")
+local function write_explanations(out, result)
   for _, explaining in ipairs(format.explanations(result)) do
-    out:write(
-      "<p><strong>",
-      escape(explaining.opening),
-      "</strong> ",
-      escape(explaining.kind or ""),
-      "</p>\n"
-    )
+    out:write("<p><strong>", escape(explaining.opening), "</strong> ")
+    out:write(escape(explaining.kind or ""), "</p>\n")
     if explaining.causes then
       write_table(out, explaining.causes)
     end
     for _, listing in ipairs(explaining.listings) do
+      out:write '<div class="source">\n'
       write_table(out, { title = listing.title, rows = listing.rows, align = "rlrl" })
+      out:write "</div>\n"
     end
+  end
+end
+
+---@param out pcrun.Out
+---@param result pcrun.Result
+---@param heading string?
+local function write_result(out, result, heading)
+  out:write("<section>\n", heading and "<h2>" .. escape(heading) .. "</h2>\n" or "")
+  if heading then
+    write_explanations(out, result)
   end
   local notes = format.notes(result)
   if #notes > 0 then
@@ -168,6 +173,10 @@ return function(_, out)
   local lead = is_one_machine and format.machine(first.machine)
     or ("%d results from different machines"):format(#results)
   out:write('<p class="lead">', escape(lead), "</p>\n")
+
+  if #results == 1 then
+    write_explanations(out, first)
+  end
 
   out:write '<div class="charts">\n'
   for _, chart in ipairs(format.charts(results)) do
