@@ -34,3 +34,12 @@ simulated.test(
     t.equal(rows[1].change.value, result:get("instructions", 2) - result:get("instructions", 1))
   end
 )
+
+simulated.test("a function that calls a library from two lines is still the user's own", function()
+  t.need_program "cc"
+  local call = "    fill(pages[100], 1, 9000);\n"
+  local old = t.file("old.c", planted.edited("    hash();\n", call))
+  local new = t.file("new.c", planted.edited("    hash();\n", call .. call))
+  local run = t.run { "--simulate", "why", old, new, "--flags=-O1" }
+  t.contains(run.out:gsub("%s+", " "), "points are in memset, called from parse")
+end)

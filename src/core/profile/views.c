@@ -42,6 +42,9 @@ static bool matches(const struct pc_profile *profile, uint32_t text, const char 
 static enum pc_ownership ownership_of(const struct pc_profile *profile, uint32_t frame)
 {
     uint32_t file = pc_frame(profile, frame)->file;
+    /* The simulator has no line for a caller that calls one function from several. */
+    if (!file && !pc_frame(profile, frame)->inlined_at)
+        file = function_of(profile, frame)->defined_in;
     const struct pc_object_row *object =
         pc_profile_row(profile, PC_OBJECTS, function_of(profile, frame)->object);
     if (matches(profile, object->path, LIBRARY_OBJECTS, COUNT(LIBRARY_OBJECTS)))
@@ -69,12 +72,11 @@ struct pc_line_of_frame *pc_find_lines(const struct pc_profile *profile)
             break;
         }
         struct line *line = pc_table_item(&seen, number);
-        if (!line->first) {
+        if (!line->first)
             line->first = frame;
-            lines[frame].ownership = ownership_of(profile, frame);
-        }
-        lines[frame] =
-            (struct pc_line_of_frame){(uint32_t)line->first, lines[line->first].ownership};
+        lines[frame].first = (uint32_t)line->first;
+        lines[frame].ownership = key.file && line->first != frame ? lines[line->first].ownership
+                                                                  : ownership_of(profile, frame);
     }
     pc_table_free(&seen);
     return lines;
@@ -127,7 +129,8 @@ static struct origin origin_of(const struct pc_position *at)
 
 static uint32_t by_origin(const struct pc_position *at)
 {
-    return at->lines[origin_of(at).frame].first;
+    uint32_t frame = origin_of(at).frame;
+    return pc_frame(at->profile, frame)->file ? at->lines[frame].first : frame;
 }
 
 static uint32_t by_entry(const struct pc_position *at)
