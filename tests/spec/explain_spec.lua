@@ -152,6 +152,61 @@ t.test("the same instructions at another address are told from other instruction
   t.contains(report(result), "No one function clearly explains it.", "this is placement")
 end)
 
+local function code_between(old, new, holder)
+  t.need_program "objdump"
+  local result = compare(planted.workload("old", old), planted.workload("new", new))
+  local divided =
+    require("pcrun.verb.bench.explain.division").new(result, table.unpack(result.cases))
+  return require("pcrun.verb.bench.explain.instructions").compare(divided, holder), result
+end
+
+t.test("more work from a caller that no stack shows is not taken for placement", function()
+  local callers = {
+    "CALLED static void by(void) { some(COUNT); }",
+    "CALLED void by(void) { exported(COUNT); }",
+    'CALLED static void by(void) { deep(COUNT); __asm__ volatile(""); }',
+  }
+  for _, caller in ipairs(callers) do
+    local function text(count, gap)
+      local added = [[
+__asm__(".text; .skip %d");
+#define COUNT %d
+__attribute__((noipa)) static void some(int n) { TOUCH(100, n); }
+__attribute__((noipa)) void exported(int n) { TOUCH(100, n); }
+__attribute__((noipa)) static void deep(int n) { volatile char room[9000]; some(n); room[0] = 0; }
+%s
+static void all]]
+      added = added:format(gap, count, caller)
+      return planted.edited("static void all", added, "    lex();", "    by(); lex();")
+    end
+    t.equal(code_between(text(10, 16), text(10, 80), "lex").is_all_same, true, caller)
+    t.equal(code_between(text(10, 16), text(50, 80), "lex").is_all_same, nil, caller)
+  end
+end)
+
+t.test("code is compared through a clone's new name, and only where that says something", function()
+  local clone = 'CALLED static void lex(void) __asm__("lex.isra.0");\nstatic void lex'
+  local text = planted.edited("CALLED static void lex", clone, "TOUCH(0, 40)", "TOUCH(0, 39)")
+  local found = code_between(planted.SOURCE, text, "lex.isra.0")
+  t.equal({ found.symbol, found.is_same }, { "lex", false })
+  t.equal(code_between(planted.SOURCE, text), nil, "parse is the hottest, but no cause")
+end)
+
+t.test("the kind of change is that of the cause which the opening names", function()
+  t.need_program "objdump"
+  local result = explain(
+    planted.edited(
+      "TOUCH(0, 40)",
+      "TOUCH(0, 10)",
+      "TOUCH(90, 10)",
+      "TOUCH(90, 30)",
+      "    lex();",
+      "    TOUCH(200, 15); lex();"
+    )
+  )
+  t.contains(report(result), "20.0 points are in parse", "The code of parse has changed")
+end)
+
 t.test("a wait is not blamed on the code around it", function()
   t.need_events "task-clock"
   t.need_program "cc"

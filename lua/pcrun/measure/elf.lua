@@ -55,6 +55,15 @@ function File:address_of(offset)
   end
 end
 
+---@return integer bytes
+function File:code_size()
+  local bytes = 0
+  for _, segment in ipairs(self.segments) do
+    bytes = bytes + segment.bytes
+  end
+  return bytes
+end
+
 ---@param path string
 ---@return pcrun.ElfFile?
 function elf.open(path)

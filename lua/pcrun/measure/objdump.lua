@@ -111,25 +111,18 @@ local function find_program(arch)
   return nil, ("there is no %s to disassemble with; install the package %s"):format(name, package)
 end
 
----The instructions that start from `first` and before `past`.
----@param path string absolute
----@param arch "x86_64"|"aarch64"
----@param first integer an address
----@param past integer
----@param is_intel boolean?
----@return pcrun.Disassembled[]?
+---@param path string
+---@param arch string
+---@param options string[]
+---@return string? text
 ---@return string? problem
-function objdump.read(path, arch, first, past, is_intel)
+local function disassemble(path, arch, options)
   local program, problem = find_program(arch)
   if not program then
     return nil, problem
   end
   local argv = { program, "--disassemble", "--disassemble-zeroes", "--no-show-raw-insn", "-wC" }
-  tables.append(argv, is_intel and arch == "x86_64" and { "-Mintel" } or nil, {
-    ("--start-address=0x%x"):format(first),
-    ("--stop-address=0x%x"):format(past + LONGEST_INSTRUCTION),
-    path,
-  })
+  tables.append(argv, options, { path })
   local output <close>, output_path = files.in_memory()
   local messages <close>, messages_path = files.in_memory()
   local outcome = child.run {
@@ -144,17 +137,54 @@ function objdump.read(path, arch, first, past, is_intel)
     return nil,
       ("%s failed: %s"):format(program, outcome.error or messages:read "l" or "no message")
   end
+  return output:read "a"
+end
+
+---The instructions that start from `first` and before `past`.
+---@param path string absolute
+---@param arch "x86_64"|"aarch64"
+---@param first integer an address
+---@param past integer
+---@param is_intel boolean?
+---@return pcrun.Disassembled[]?
+---@return string? problem
+function objdump.read(path, arch, first, past, is_intel)
+  local output, problem = disassemble(path, arch, {
+    ("--start-address=0x%x"):format(first),
+    ("--stop-address=0x%x"):format(past + LONGEST_INSTRUCTION),
+    is_intel and arch == "x86_64" and "-Mintel" or nil,
+  })
+  if not output then
+    return nil, problem
+  end
   local found = {}
-  for digits, text in output:read("a"):gmatch "\n *(%x+):\t([^\n]*)" do
+  for digits, text in output:gmatch "\n *(%x+):\t([^\n]*)" do
     local address = tonumber(digits, 16)
     if address < past then
       table.insert(found, parse(arch, address, text))
     end
   end
   if not found[1] or found[1].address ~= first then
-    return nil, ("%s found no code at 0x%x in %s"):format(program, first, path)
+    return nil, ("%s found no code at 0x%x in %s"):format(find_program(arch), first, path)
   end
   return found
+end
+
+---A whole file's direct calls of, and jumps to, the start of a function.
+---@param path string absolute
+---@param arch "x86_64"|"aarch64"
+---@return table<integer|string, pcrun.Disassembled[]>? by destination; for a stub, by its function
+function objdump.ways_in(path, arch)
+  local output, found = disassemble(path, arch, {}), {}
+  for digits, text, label in (output or ""):gmatch "\n *(%x+):\t([^\n<]*)<([^\n]*)>" do
+    local each = not label:find "[+-]0x%x+$" and parse(arch, tonumber(digits, 16), text)
+    local key = each and each.destination and (label:match "^(.*)@plt$" or each.destination)
+    if key then
+      found[key] = found[key] or {}
+      table.insert(found[key], each)
+    end
+  end
+  return output and found
 end
 
 return objdump

@@ -175,8 +175,10 @@ local function explanation_of(design, old, new)
     return part.spot.within.object == "[kernel]"
   end)
   found.kernel = kernel[1] and divided:estimate({ name = "[kernel]" }, kernel, 1)
-  found.code = blame.direction(entry)
-    and instructions.compare(divided, holder_of(matched, causes[1]))
+  local first = tables.filter(causes, function(cause)
+    return blame.direction(cause) == blame.direction(entry)
+  end)[1]
+  found.code = blame.direction(entry) and instructions.compare(divided, holder_of(matched, first))
   local is_speed = entry.unit == "ns" or entry.name:find "cycles"
   if found.code and (new.processes or not is_speed) then
     found.code.has_moved = nil -- it cannot be the cause

@@ -10,7 +10,10 @@ local tables = require "pcrun.base.tables"
 local instructions = {}
 
 -- A function with less of the samples than this, with what it called, is not compared.
-local LEAST_SHARE, MOST_FUNCTIONS = 0.005, 64
+local LEAST_SHARE, MOST_FUNCTIONS = 0.005, 128
+
+-- In bytes. A file with more code takes too long to search for callers.
+local MOST_CODE = 8 << 20
 
 ---@class pcrun.Compiled
 ---@field path string
@@ -35,6 +38,55 @@ local function functions_of(profile, model, other)
     tables.map(profile:by "function", function(row)
       return found[row.name] and (row.total or row).share >= LEAST_SHARE and row.name or nil
     end)
+end
+
+---@param path string
+---@return pcrun.ElfFile?
+---@return table<integer|string, pcrun.Disassembled[]>?
+local function ways_in(path)
+  local file = elf.open(path)
+  return file,
+    file and file.arch and file:code_size() <= MOST_CODE and objdump.ways_in(path, file.arch) or nil
+end
+
+---Adds the callers that stacks do not show, though they may decide how much work there is: those
+---that left by a tail call, and those beyond the part of the stack that was copied.
+---@param symbols any
+---@param profile pcrun.Profile
+---@param found table<string, pcrun.Compiled>
+---@param hot string[]
+---@return boolean is_whole
+local function add_hidden_callers(symbols, profile, found, hot)
+  local is_hot = tables.positions(hot)
+  local pending = tables.filter(profile:by "function", function(row)
+    return (row.total or row).share >= LEAST_SHARE
+  end)
+  local paths = tables.map(hot, function(name)
+    return found[name].path
+  end)
+  for _, path in ipairs(tables.distinct(paths)) do
+    local file, ways = ways_in(path)
+    if not (file and ways) then
+      return false
+    end
+    for _, callee in ipairs(pending) do
+      local own, callers, has_seen_caller = found[callee.name], {}, false
+      local direct = own and own.path == path and ways[file:address_of(own.start)] or nil
+      for _, way in ipairs(tables.append({}, direct, ways[names.as_called(callee)])) do
+        local caller = assert(symbols:find(file.identity, file:offset_of(way.address)))
+        caller.has_left = way.flow ~= "call"
+        has_seen_caller = has_seen_caller or is_hot[caller.name] and caller.name ~= callee.name
+        table.insert(callers, caller)
+      end
+      for _, caller in ipairs(callers) do
+        if not is_hot[caller.name] and (caller.has_left or own and not has_seen_caller) then
+          found[caller.name], is_hot[caller.name] = { path = path, start = caller.start }, 0
+          hot[#hot + 1], pending[#pending + 1] = caller.name, caller
+        end
+      end
+    end
+  end
+  return true
 end
 
 ---What an instruction does, without what depends on where things lie.
@@ -114,6 +166,18 @@ end
 ---@field not_inlined string? a function that it no longer inlines
 ---@field inlined string? one that it now does
 
+---A function, or else the hottest copy of it, which the compiler may have named anew.
+---@param name string
+---@param found table<string, pcrun.Compiled>
+---@param hot string[]
+---@return pcrun.Compiled?
+local function copy_of(name, found, hot)
+  return found[name]
+    or found[tables.filter(hot, function(each)
+      return symbol.plain(each) == symbol.plain(name)
+    end)[1]]
+end
+
 ---@param division pcrun.Division
 ---@param holder string? the function that holds the first cause; by default the hottest
 ---@return pcrun.CodeChange? nil where the two ran the same files, or those cannot be read
@@ -122,27 +186,41 @@ function instructions.compare(division, holder)
   local in_old, old_names = functions_of(old, division.models[1], new)
   local in_new, new_names = functions_of(new, division.models[2], old)
   local symbols <close> = core.symbols {}
-  holder = holder or new_names[1]
-  local before, after = read(symbols, in_old[holder]), read(symbols, in_new[holder])
+  local name = holder or new_names[1] or ""
+  local before, after = read(symbols, copy_of(name, in_old, old_names)), read(symbols, in_new[name])
   if not (before and after) then
     return nil
   end
-  local found = { symbol = holder, before = before.count, after = after.count }
+  local found = { symbol = symbol.plain(name), before = before.count, after = after.count }
   found.is_same = before.text == after.text
   found.has_moved = found.is_same and before.addresses ~= after.addresses or nil
   found.not_inlined, found.inlined = only_called_in(after, before), only_called_in(before, after)
-  local all = tables.distinct(tables.append({}, new_names, old_names))
-  if not found.is_same or #all > MOST_FUNCTIONS then
-    return found
-  end
-  for _, name in ipairs(all) do
-    before, after = read(symbols, in_old[name]), read(symbols, in_new[name])
-    if not (before and after and before.text == after.text) then
-      return found
+
+  local compared = {}
+  local function are_all_same()
+    local all = tables.distinct(tables.append({}, new_names, old_names))
+    for _, each in ipairs(#all <= MOST_FUNCTIONS and all or {}) do
+      if not compared[each] then
+        before, after = read(symbols, in_old[each]), read(symbols, in_new[each])
+        if not (before and after and before.text == after.text) then
+          return false
+        end
+        compared[each] = true
+        found.has_moved = found.has_moved or before.addresses ~= after.addresses or nil
+      end
     end
-    found.has_moved = found.has_moved or before.addresses ~= after.addresses or nil
+    return #all <= MOST_FUNCTIONS
   end
-  return tables.merge(found, { is_all_same = true })
+  -- The search for hidden callers is slow, and so comes last.
+  found.is_all_same = found.is_same
+      and are_all_same()
+      and add_hidden_callers(symbols, old, in_old, old_names)
+      and add_hidden_callers(symbols, new, in_new, new_names)
+      and are_all_same()
+    or nil
+  -- That a function is the same says nothing unless it is the cause.
+  local is_telling = not names.is_offset(name) and (holder or not found.is_same)
+  return (is_telling or found.is_all_same) and found or nil
 end
 
 return instructions
