@@ -13,3 +13,50 @@ t.test("a bench.lua of the user's does not stand in for the built-in one", funct
   t.contains(t.run(line).out:gsub("%s+", " "), "12.0 points are in parse, at new.c:23.")
   t.run { "--help", cwd = folder }
 end)
+
+local function why(folder, ...)
+  t.need_exact_faults()
+  local line = { "why", "-e", "page-faults:u", "-r", "6", "--iterations", "2", ... }
+  line.cwd = folder
+  return (t.run(line).out:gsub("%s+", " "))
+end
+
+-- A folder with w.c, slow.c and `build`, after these shell lines.
+local function prepared(lines)
+  t.need_program "cc"
+  local folder = t.folder()
+  t.file(folder .. "/w.c", planted.SOURCE)
+  t.file(folder .. "/slow.c", planted.SLOWER)
+  t.file(
+    folder .. "/build",
+    'cc -O2 -g -shared -fPIC -Iinclude -ffile-prefix-map="$PWD"=. w.c -o $1'
+  )
+  local env = { GIT_CONFIG_GLOBAL = "/dev/null", GIT_CONFIG_NOSYSTEM = "1" }
+  local script = 'cp -R src/include "$1"; cd "$1"; ' .. lines
+  local ran = t.exec { "sh", "-ec", script, "sh", folder, env = env }
+  t.equal(ran.status, 0, ran.err)
+  return folder
+end
+
+t.test("a revision that names its sources by relative paths shows its own", function()
+  t.need_program "git"
+  local folder = prepared [[
+    git init -q .; git config user.name t; git config user.email t@example.org
+    git add .; git commit -qm old; git tag v1
+    cp slow.c w.c; git commit -qam new; git tag v2; git checkout -q v1]]
+  local out = why(folder, "--rev", "v1", "--rev", "v2", "--build", "sh build w.so", "w.so")
+  t.contains(out, "in parse, at w.c:23.", "parse, in ./w.c 21", "+12.0 + 23 TOUCH(100, 12);")
+end)
+
+t.test("a source that was edited after its build is shown with a warning", function()
+  local folder =
+    prepared "sh build old.so; cp slow.c w.c; sh build new.so; touch -d 2001-01-01 old.so"
+  t.contains(why(folder, "old.so", "new.so"), "parse, in ./w.c 21", "+12.0 23 TOUCH(100, 12);")
+  t.equal(t.exec({ "touch", "-d", "2001-01-01", "new.so", cwd = folder }).status, 0)
+  t.contains(why(folder, "old.so", "new.so"), "parse, in ./w.c, which is newer than the binary")
+end)
+
+t.test("a source that was only touched since pcrun compiled it has no such warning", function()
+  local folder = prepared "touch -d 2100-01-01 slow.c"
+  t.contains(why(folder, "w.c", "slow.c"), "slow.c 21", "+12.0 + 23 TOUCH(100, 12);")
+end)

@@ -183,6 +183,13 @@ local function stem_of(folder, name)
   return ("%s%s/%s"):format(folder, ("-"):rep(LONGEST_NAME - #name), name)
 end
 
+---Whether a path has the form of a build's, whose date says nothing since it is found by content.
+---@param path string
+---@return boolean
+function cache.is_build(path)
+  return path:find "/pcrun/%x+[.%d]*%-*/[^/]+$" ~= nil
+end
+
 ---The files that these words build from their inputs as they are now.
 ---@param words string[]
 ---@param compiler string

@@ -100,7 +100,7 @@ local function texts_of(listing)
 end
 
 ---@param explained pcrun.Explained
----@param cause pcrun.Blamed|{ listing: pcrun.Listed[] }
+---@param cause pcrun.Blamed|{ listing: pcrun.Listed[], is_source_newer: boolean? }
 ---@return table
 local function listing_of(explained, cause)
   local rows, texts, last = {}, texts_of(cause.listing), nil
@@ -119,7 +119,9 @@ local function listing_of(explained, cause)
     last = each.line
   end
   local name = abridge.names({ cause.name }, LONGEST_NAME)[1]
-  return { title = ("%s, in %s"):format(name, relative(explained.new, cause.file)), rows = rows }
+  local title = ("%s, in %s"):format(name, relative(explained.new, cause.file))
+  local doubt = ", which is newer than the binary, so the text may not be what was compiled"
+  return { title = title .. (cause.is_source_newer and doubt or ""), rows = rows }
 end
 
 ---@param result pcrun.Result

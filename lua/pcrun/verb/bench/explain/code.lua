@@ -72,14 +72,14 @@ function Code:add_cost(spot, part, by_file)
   end
 end
 
----The old and new files of each function that both builds have, where they are two files.
+---The old and new files of each function that both builds have.
 ---@return string[][]
 function Code:file_pairs()
   local found, seen = {}, {}
   for _, part in ipairs(self.parts) do
     for _, spot in ipairs { part.spot, part.origin } do
       local files = self.files[spot.within.key] or {}
-      local key = files[1] and files[2] and files[1] ~= files[2] and table.concat(files, "\0")
+      local key = files[1] and files[2] and table.concat(files, "\0")
       if key and not seen[key] then
         found[#found + 1], seen[key] = files, true
       end

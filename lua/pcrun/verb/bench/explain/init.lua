@@ -162,14 +162,19 @@ end
 local function explanation_of(design, old, new)
   local divided = division.new(design, old, new)
   local matched = code.new(divided)
-  matched.diffs = source.diffs(matched:file_pairs())
+  local sources = source.find(matched)
+  matched.diffs = source.diffs(matched:file_pairs(), sources)
   local entry, causes = new:entry(new.sampled.value), blame.of(matched)
   local found = { causes = table.move(causes, 1, MOST_CAUSES, 1, {}), diffs = matched.diffs }
   found.unexplained = entry.value - old:get(entry.name)
   for place, cause in ipairs(found.causes) do
     found.unexplained = found.unexplained - cause.change.value
-    cause.listing = place <= MOST_LISTINGS and source.listing(cause, matched:diff_of(2, cause.file))
-    cause.listing, cause.lines = cause.listing or nil, nil
+    local file = place <= MOST_LISTINGS and sources[2][cause.file]
+    if file then
+      cause.listing = source.listing(cause, file.path, matched:diff_of(2, cause.file))
+      cause.is_source_newer = file.is_newer
+    end
+    cause.lines = nil
   end
   local kernel = tables.filter(matched.parts, function(part)
     return part.spot.within.object == "[kernel]"

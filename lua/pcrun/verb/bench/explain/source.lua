@@ -1,6 +1,8 @@
 -- The source behind a cause, and how it differs between the builds.
 
+local cache = require "pcrun.workload.compile-cache"
 local child = require "pcrun.measure.child"
+local core = require "pcrun.core"
 local files = require "pcrun.base.files"
 local lines = require "pcrun.verb.bench.explain.lines"
 local tables = require "pcrun.base.tables"
@@ -12,12 +14,58 @@ local CONTEXT, MOST_PLACES, LONGEST_LINE = 2, 3, 200
 -- A line is shown if it has this share of the change of the line that has most.
 local LEAST_SHARE = 0.25
 
+---A build with -ffile-prefix-map names its files from some folder above it. In a revision that is
+---never the current one, which has the work tree's.
+---@param file string
+---@param object string
+---@param root string? of the checkout
+---@return string
+local function path_of(file, object, root)
+  if not root or file:find "^/" then
+    return file
+  end
+  local folder = object:match "^(.*)/"
+  while folder and folder:sub(1, #root + 1) == root .. "/" do
+    if files.is_file(folder .. "/" .. file) then
+      return folder .. "/" .. file
+    end
+    folder = folder:match "^(.*)/"
+  end
+  return root .. "/" .. file
+end
+
+---@class pcrun.SourceFile
+---@field path string where it can be read
+---@field is_newer boolean? than its build, and so perhaps not what was compiled
+
+---@param matched pcrun.Code
+---@return table<string, pcrun.SourceFile|false>[] for each side, by the name that its build has
+function source.find(matched)
+  local found = { {}, {} }
+  for _, part in ipairs(matched.parts) do
+    local known, revision = found[part.side], matched.division.cases[part.side].revision
+    for _, spot in ipairs { part.spot, part.origin } do
+      if spot.file and known[spot.file] == nil then
+        local object = spot.within.object
+        local path = path_of(spot.file, object, revision and revision.root)
+        local built = not cache.is_build(object) and core.file_status(object)
+        known[spot.file] = files.is_file(path)
+          and {
+            path = path,
+            is_newer = built and core.file_status(path).modified > built.modified or nil,
+          }
+      end
+    end
+  end
+  return found
+end
+
 ---@param old string
 ---@param new string
 ---@return pcrun.Hunk[]?
 local function hunks_between(old, new)
   local program = files.find_program "diff"
-  if not (program and files.is_file(old) and files.is_file(new)) then
+  if not program or old == new then
     return nil
   end
   local output <close>, path = files.in_memory()
@@ -38,10 +86,16 @@ local function hunks_between(old, new)
 end
 
 ---@param file_pairs string[][]
----@return pcrun.FileChange[] of those that can be read
-function source.diffs(file_pairs)
+---@param found table<string, pcrun.SourceFile|false>[]
+---@return pcrun.FileChange[] of those that are still two files, as they were compiled
+function source.diffs(file_pairs, found)
   return tables.map(file_pairs, function(pair)
-    local hunks = hunks_between(pair[1], pair[2])
+    local old, new = found[1][pair[1]], found[2][pair[2]]
+    local hunks = old
+        and new
+        and not (old.is_newer or new.is_newer)
+        and hunks_between(old.path, new.path)
+      or nil
     return hunks and { old = pair[1], new = pair[2], hunks = hunks }
   end)
 end
@@ -78,10 +132,11 @@ end
 
 ---The lines around those that changed most, and those of the function that the diff touched.
 ---@param cause pcrun.Blamed
+---@param path string
 ---@param diff pcrun.FileChange?
 ---@return pcrun.Listed[]?
-function source.listing(cause, diff)
-  local text = cause.file and files.is_file(cause.file) and files.read(cause.file)
+function source.listing(cause, path, diff)
+  local text = files.read(path)
   if not text then
     return nil
   end
