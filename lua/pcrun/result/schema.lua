@@ -154,6 +154,7 @@ local SAMPLED = object(
 
 local CASE = object({}, {
   commit = COMMIT,
+  revision = object({}, { name = text, commit = text, root = text }),
   sampled = SAMPLED,
   evidence = VALUES,
   explanation = EXPLANATION,

@@ -80,7 +80,7 @@ end
 ---@param path string
 ---@return string
 local function relative(case, path)
-  local root = case.revision and case.revision.root .. "/"
+  local root = case.revision and case.revision.root and case.revision.root .. "/"
   return root and path:sub(1, #root) == root and path:sub(#root + 1) or path
 end
 
