@@ -1,5 +1,6 @@
 -- pcrun why as a command. tests/spec/explain_spec.lua has what it finds.
 
+local pc = require "pcrun"
 local planted = require "harness.planted"
 local t = require "harness"
 
@@ -59,4 +60,26 @@ end)
 t.test("a source that was only touched since pcrun compiled it has no such warning", function()
   local folder = prepared "touch -d 2100-01-01 slow.c"
   t.contains(why(folder, "w.c", "slow.c"), "slow.c 21", "+12.0 + 23 TOUCH(100, 12);")
+end)
+
+t.test("Ctrl-C in the sampled rounds still reports and saves the verdict", function()
+  t.need_program "cc"
+  t.need_exact_faults()
+  local stop = 'static int calls; if (++calls == 32) kill(atoi(getenv("RUNNER")), SIGINT); lex();'
+  local text = planted.SLOWER:gsub("lex%(%);", stop)
+  local old, new = t.file("old.c", planted.SOURCE), t.file("new.c", text)
+  local line =
+    [[RUNNER=$$ exec env --default-signal "$@" -e page-faults:u -r 20 -w 0 --iterations 1 \
+    --flags='-O2 -include signal.h -include stdlib.h']]
+  local run = t.exec { "sh", "-c", line, "sh", t.pcrun, "why", old, new, "--save", new .. ".json" }
+  t.equal(run.status, 130, run.err)
+  t.contains(run.out:gsub("%s+", " "), "+12.0 + 23 TOUCH(100, 12);", "20 rounds", "interrupted:")
+  t.equal(pc.read(new .. ".json")[1].cases[2].sampled.value, "page-faults:u")
+end)
+
+t.test("a saved revision with a damaged root is refused", function()
+  local saved = pc.format.json(pc.count { os.clock, events = "time", iterations = 1 })
+  t.raises(function()
+    pc.read(t.file("bad.json", (saved:gsub('"values"', '"revision": { "root": 1 }, "values"', 1))))
+  end, "revision.root")
 end)

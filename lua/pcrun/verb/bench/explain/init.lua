@@ -5,6 +5,7 @@ local code = require "pcrun.verb.bench.explain.code"
 local division = require "pcrun.verb.bench.explain.division"
 local finish = require "pcrun.measure.sampler.finish"
 local instructions = require "pcrun.verb.bench.explain.instructions"
+local interrupt = require "pcrun.base.interrupt"
 local judge = require "pcrun.verb.bench.judge"
 local new_case = require("pcrun.result.case").new
 local provider = require "pcrun.measure.provider"
@@ -155,6 +156,18 @@ local function holder_of(matched, cause)
   return best
 end
 
+---Ctrl-C stops objdump with an error, which must not cost the rounds that finished.
+---@param divided pcrun.Division
+---@param holder string?
+---@return pcrun.CodeChange?
+local function code_change(divided, holder)
+  local is_done, found = pcall(instructions.compare, divided, holder)
+  if not (is_done or interrupt.caught()) then
+    error(found, 0)
+  end
+  return is_done and found or nil
+end
+
 ---@param design pcrun.Design
 ---@param old pcrun.Case
 ---@param new pcrun.Case
@@ -183,7 +196,7 @@ local function explanation_of(design, old, new)
   local first = tables.filter(causes, function(cause)
     return blame.direction(cause) == blame.direction(entry)
   end)[1]
-  found.code = blame.direction(entry) and instructions.compare(divided, holder_of(matched, first))
+  found.code = blame.direction(entry) and code_change(divided, holder_of(matched, first))
   local is_speed = entry.unit == "ns" or entry.name:find "cycles"
   if found.code and (new.processes or not is_speed) then
     found.code.has_moved = nil -- it cannot be the cause

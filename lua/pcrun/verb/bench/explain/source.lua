@@ -1,8 +1,8 @@
 -- The source behind a cause, and how it differs between the builds.
 
 local cache = require "pcrun.workload.compile-cache"
-local child = require "pcrun.measure.child"
 local core = require "pcrun.core"
+local escape = require "pcrun.base.escape"
 local files = require "pcrun.base.files"
 local lines = require "pcrun.verb.bench.explain.lines"
 local tables = require "pcrun.base.tables"
@@ -68,21 +68,22 @@ local function hunks_between(old, new)
   if not program or old == new then
     return nil
   end
-  local output <close>, path = files.in_memory()
-  local outcome = child.run {
-    argv = { program, "-U0", "--text", "--ignore-space-change", "--", old, new },
-    stdin = "/dev/null",
-    stdout = path,
-    stderr = "/dev/null",
-  }
+  -- Not by child.run, which starts nothing after Ctrl-C: the rounds so far are still reported.
+  local words = escape.shell { program, "-U0", "--text", "--ignore-space-change", "--", old, new }
+  local pipe = assert(io.popen(("exec %s </dev/null 2>/dev/null"):format(words)))
+  local output = pipe:read "a"
+  local _, how, status = pipe:close()
+  if not (output and how == "exit" and status <= 1) then
+    return nil
+  end
   local hunks, header = {}, "\n@@ %-(%d+),?(%d*) %+(%d+),?(%d*) @@"
-  for from, removed, to, added in output:read("a"):gmatch(header) do
+  for from, removed, to, added in output:gmatch(header) do
     table.insert(
       hunks,
       { tonumber(from), tonumber(removed) or 1, tonumber(to), tonumber(added) or 1 }
     )
   end
-  return (outcome.exit == 0 or outcome.exit == 1) and hunks or nil
+  return hunks
 end
 
 ---@param file_pairs string[][]
