@@ -217,6 +217,26 @@ t.test("a wait is not blamed on the code around it", function()
   t.between(result:causes("function").unexplained, 10e6, 1e9)
 end)
 
+t.test("a wait that is within the noise is not the cause", function()
+  local result = explain(planted.SLOWER)
+  local new = result:case "new"
+  new.explanation.causes, new.explanation.waiting = {}, 5
+  new.values[1].change = { ratio = 1.12, low = 1.08, high = 1.3, verdict = "higher" }
+  t.contains(report(result), "5.0 points are time off the CPU")
+  new.values[1].change.low = 1.06
+  t.contains(report(result), "No one function clearly explains it.")
+end)
+
+t.test(
+  "stripped builds are told how to get names, and no offset is taken for a function",
+  function()
+    local old = planted.workload("old", planted.SOURCE .. "\n", "-O2 -s")
+    local result = compare(old, planted.workload("new", planted.SLOWER .. "\n", "-O2 -s"))
+    t.contains(report(result), "12.0 points are in [code without names].", "do not strip")
+    t.equal(result:case("new").explanation.code, nil)
+  end
+)
+
 t.test("what cannot be explained is refused before the run", function()
   local never = function()
     error "it ran"

@@ -139,9 +139,13 @@ local function of_unseen(explained)
   local first, found = first_cause(explained), nil
   local most = NOTABLE * math.abs(explained.entry.value - explained.base)
   most = math.max(most, first and math.abs(first.change.value) or 0)
+  -- On a busy machine the cases wait by chance, and that is what widens the interval.
+  local change = explained.entry.change or {}
+  local bound = explained.direction == 1 and change.low or change.high
+  local noise = bound and change.ratio and math.abs(change.ratio - bound) * explained.base or 0
   for _, part in ipairs(tables.keys(UNSEEN)) do
     local amount = (explained.new.explanation[part] or 0) * (explained.direction or 0)
-    if amount > most then
+    if amount > most and (part ~= "waiting" or amount > noise) then
       most, found = amount, UNSEEN[part]:format(in_points(explained, amount))
     end
   end

@@ -7,6 +7,7 @@ local finish = require "pcrun.measure.sampler.finish"
 local instructions = require "pcrun.verb.bench.explain.instructions"
 local interrupt = require "pcrun.base.interrupt"
 local judge = require "pcrun.verb.bench.judge"
+local names = require "pcrun.verb.bench.explain.names"
 local new_case = require("pcrun.result.case").new
 local provider = require "pcrun.measure.provider"
 local request = require "pcrun.measure.sampler.request"
@@ -188,6 +189,9 @@ local function explanation_of(design, old, new)
       cause.is_source_newer = file.is_newer
     end
     cause.lines = nil
+    if cause.name == names.NAMELESS then
+      design.call:note "some code has no names, and so is one row; build with -g, and do not strip"
+    end
   end
   local kernel = tables.filter(matched.parts, function(part)
     return part.spot.within.object == "[kernel]"
