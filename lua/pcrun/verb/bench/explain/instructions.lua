@@ -18,6 +18,7 @@ local MOST_CODE = 8 << 20
 ---@class pcrun.Compiled
 ---@field path string
 ---@field start integer an offset
+---@field has_namesake boolean? such as a static function of another file
 
 ---The functions that ran from files that the other build did not.
 ---@param profile pcrun.Profile
@@ -30,8 +31,12 @@ local function functions_of(profile, model, other)
   for number = 1, model.core:count "locations" do
     local location = model.locations[number]
     local holder = model:holder(location.frame)
-    if not is_shared[holder.object] then
-      found[holder.name] = { path = holder.object, start = location.offset - location.within }
+    -- The simulator's callers may be at no instruction.
+    if not is_shared[holder.object] and location.offset > 0 then
+      local start = location.offset - location.within
+      local known = found[holder.name] or { path = holder.object, start = start }
+      known.has_namesake = known.has_namesake or known.start ~= start or known.path ~= holder.object
+      found[holder.name] = known
     end
   end
   return found,
@@ -112,7 +117,7 @@ end
 ---@param compiled pcrun.Compiled?
 ---@return pcrun.FunctionCode?
 local function read(symbols, compiled)
-  local file = compiled and elf.open(compiled.path)
+  local file = compiled and not compiled.has_namesake and elf.open(compiled.path)
   local first = compiled and file and file.arch and file:address_of(compiled.start)
   if not (compiled and file and first) then
     return nil
