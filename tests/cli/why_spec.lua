@@ -49,6 +49,23 @@ t.test("a revision that names its sources by relative paths shows its own", func
   t.contains(out, "in parse, at w.c:23.", "parse, in ./w.c 21", "+12.0 + 23 TOUCH(100, 12);")
 end)
 
+t.test("the diff's lines are marked in a file that cost nothing before, or is new", function()
+  t.need_program "git"
+  local folder = prepared [[
+    git init -q .; git config user.name t; git config user.email t@example.org
+    sed -i 's/    lex();/void more(char *); more(pages[100]); lex();/' w.c
+    git add .; git commit -qm bare; echo 'void more(char *p) {}' >>w.c; git commit -qam v1; git tag v1
+    git checkout -q HEAD^ w.c; printf 'void more(char *p) {\n}\n' >more.c
+    git add .; git commit -qm v2; git tag v2
+    sed -i '1a for (int i = 0; i < 9; i++) p[i * 4096] = 1;' more.c]]
+  local build = "cc -O2 -g -shared -fPIC -Iinclude w.c $(ls more.c) -o w.so"
+  for base, mark in pairs { v1 = "+ ", v2 = "" } do
+    local out = why(folder, "--rev", base, "--build", build, "w.so")
+    t.contains(out, "in more.c " .. mark .. "1 void more", "+9.0 + 2 for")
+    t.lacks(out, "more page faults")
+  end
+end)
+
 t.test("a source that was edited after its build is shown with a warning", function()
   local folder =
     prepared "sh build old.so; cp slow.c w.c; sh build new.so; touch -d 2001-01-01 old.so"

@@ -197,9 +197,13 @@ t.test("a function is not compared with its namesake in another file", function(
   local function build(name, count)
     local text = "__attribute__((noipa)) static void lex(char *p) {\n"
       .. "for (int i = 0; i < %d; i++) ((volatile char *)p)[i * 4096] = 1; }\n"
-      .. "void other(char *p) { lex(p); __asm__ volatile(\"\"); }"
-    local main = planted.edited("    lex();", "void other(char *); other(pages[100]); lex(); other(pages[100]); lex();")
-    return pc.compile { t.file("w.c", main), t.file("u.c", text:format(count)) }.work { name = name }
+      .. 'void other(char *p) { lex(p); __asm__ volatile(""); }'
+    local main = planted.edited(
+      "    lex();",
+      "void other(char *); other(pages[100]); lex(); other(pages[100]); lex();"
+    )
+    return pc.compile({ t.file("w.c", main), t.file("u.c", text:format(count)) })
+      .work { name = name }
   end
   local result = compare(build("old", 10), build("new", 30))
   t.contains(report(result), "points are in lex, at u.c:2.")

@@ -211,7 +211,7 @@ end
 ---@return boolean
 local function accounts_for(explained, old, new)
   local entry, direction = explained.entry, explained.direction
-  if new.name == entry.name or verdict.direction(new.change) ~= (direction or 1) then
+  if new.name == entry.name:match "^[^:]*" or verdict.direction(new.change) ~= (direction or 1) then
     return false
   elseif not direction then
     return (new.change.ratio or math.huge) > LEAST_RATIO

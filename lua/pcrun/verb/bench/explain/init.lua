@@ -185,7 +185,9 @@ local function explanation_of(design, old, new)
     found.unexplained = found.unexplained - cause.change.value
     local file = place <= MOST_LISTINGS and sources[2][cause.file]
     if file then
-      cause.listing = source.listing(cause, file.path, matched:diff_of(2, cause.file))
+      local diff = matched:diff_of(2, cause.file)
+      local hunks = diff and diff.hunks or source.hunks_across(file.path, old, new)
+      cause.listing = source.listing(cause, file.path, hunks)
       cause.is_source_newer = file.is_newer
     end
     cause.lines = nil

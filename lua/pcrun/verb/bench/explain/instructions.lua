@@ -31,7 +31,7 @@ local function functions_of(profile, model, other)
   for number = 1, model.core:count "locations" do
     local location = model.locations[number]
     local holder = model:holder(location.frame)
-    -- The simulator's callers may be at no instruction.
+    -- An exact profile's callers may be at no instruction.
     if not is_shared[holder.object] and location.offset > 0 then
       local start = location.offset - location.within
       local known = found[holder.name] or { path = holder.object, start = start }

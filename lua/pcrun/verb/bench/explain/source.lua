@@ -101,6 +101,19 @@ function source.diffs(file_pairs, found)
   end)
 end
 
+---How a revision's file differs from the other's, though no function of it was sampled in both.
+---@param path string in the new checkout
+---@param old pcrun.Case
+---@param new pcrun.Case
+---@return pcrun.Hunk[]?
+function source.hunks_across(path, old, new)
+  local root = old.revision and new.revision and new.revision.root .. "/"
+  if root and path:sub(1, #root) == root then
+    local before = old.revision.root .. path:sub(#root)
+    return hunks_between(files.is_file(before) and before or "/dev/null", path)
+  end
+end
+
 ---One line of a listing.
 ---@class pcrun.Listed
 ---@field line integer
@@ -134,9 +147,9 @@ end
 ---The lines around those that changed most, and those of the function that the diff touched.
 ---@param cause pcrun.Blamed
 ---@param path string
----@param diff pcrun.FileChange?
+---@param hunks pcrun.Hunk[]?
 ---@return pcrun.Listed[]?
-function source.listing(cause, path, diff)
+function source.listing(cause, path, hunks)
   local text = files.read(path)
   if not text then
     return nil
@@ -145,7 +158,7 @@ function source.listing(cause, path, diff)
   local listing, number = {}, 0
   for line in text:gmatch "([^\n]*)\n?" do
     number = number + 1
-    local is_touched = diff and lines.is_touched(diff.hunks, number) or nil
+    local is_touched = hunks and lines.is_touched(hunks, number) or nil
     if shown[number] or is_touched and changes[number] and #listing < 20 then
       line = line:gsub("%s+$", ""):sub(1, LONGEST_LINE)
       table.insert(
