@@ -147,7 +147,6 @@ t.test("the same instructions at another address are told from other instruction
   local changed = code_of(planted.edited("TOUCH(0, 40)", "TOUCH(0, 39)"))
   t.equal({ changed.is_same, changed.is_all_same }, { true })
   t.equal(code_of(planted.edited("static INLINED", "CALLED static")).not_inlined, "hash")
-  t.equal(code_of(planted.edited("TOUCH(0, 40)", "TOUCH(0, 39)"), true).symbol, "lex")
   local inside = explain(planted.edited("TOUCH(40, 20)", "TOUCH(40, 20); TOUCH(100, 9)"))
   t.contains(report(inside), "are in hash", "The code of parse, which inlines hash, has changed")
 
@@ -156,6 +155,79 @@ t.test("the same instructions at another address are told from other instruction
   t.contains(report(result), "No one function clearly explains it;", "this is placement")
   new.explanation.code = code_of(planted.edited("static INLINED", "CALLED static"), true)
   t.contains(report(result), "explains it, but parse now calls hash, which it had inlined.")
+end)
+
+local function code_between(old, new, holder)
+  t.need_program "objdump"
+  local result = compare(planted.workload("old", old), planted.workload("new", new))
+  local divided =
+    require("pcrun.verb.bench.explain.division").new(result, table.unpack(result.cases))
+  return require("pcrun.verb.bench.explain.instructions").compare(divided, holder), result
+end
+
+t.test("more work from a caller that no stack shows is not taken for placement", function()
+  local callers = {
+    "CALLED static void by(void) { some(COUNT); }",
+    "CALLED void by(void) { exported(COUNT); }",
+    'CALLED static void by(void) { deep(COUNT); __asm__ volatile(""); }',
+  }
+  for _, caller in ipairs(callers) do
+    local function text(count, gap)
+      local added = [[
+__asm__(".text; .skip %d");
+#define COUNT %d
+__attribute__((noipa)) static void some(int n) { TOUCH(100, n); }
+__attribute__((noipa)) void exported(int n) { TOUCH(100, n); }
+__attribute__((noipa)) static void deep(int n) { volatile char room[9000]; some(n); room[0] = 0; }
+%s
+static void all]]
+      added = added:format(gap, count, caller)
+      return planted.edited("static void all", added, "    lex();", "    by(); lex();")
+    end
+    t.equal(code_between(text(10, 16), text(10, 80), "lex").is_all_same, true, caller)
+    t.equal(code_between(text(10, 16), text(50, 80), "lex").is_all_same, nil, caller)
+  end
+end)
+
+t.test("code is compared through a clone's new name, and only where that says something", function()
+  local clone = 'CALLED static void lex(void) __asm__("lex.isra.0");\nstatic void lex'
+  local text = planted.edited("CALLED static void lex", clone, "TOUCH(0, 40)", "TOUCH(0, 39)")
+  local found = code_between(planted.SOURCE, text, "lex.isra.0")
+  t.equal({ found.symbol, found.is_same }, { "lex", false })
+  t.equal(code_between(planted.SOURCE, text).symbol, "lex", "parse is hotter, but the same")
+end)
+
+t.test("a function is not compared with its namesake in another file", function()
+  t.need_program "objdump"
+  local function build(name, count)
+    local text = "__attribute__((noipa)) static void lex(char *p) {\n"
+      .. "for (int i = 0; i < %d; i++) ((volatile char *)p)[i * 4096] = 1; }\n"
+      .. 'void other(char *p) { lex(p); __asm__ volatile(""); }'
+    local main = planted.edited(
+      "    lex();",
+      "void other(char *); other(pages[100]); lex(); other(pages[100]); lex();"
+    )
+    return pc.compile({ t.file("w.c", main), t.file("u.c", text:format(count)) })
+      .work { name = name }
+  end
+  local result = compare(build("old", 10), build("new", 30))
+  t.contains(report(result), "points are in lex, at u.c:2.")
+  t.equal(result:case("new").explanation.code, nil)
+end)
+
+t.test("the kind of change is that of the cause which the opening names", function()
+  t.need_program "objdump"
+  local result = explain(
+    planted.edited(
+      "TOUCH(0, 40)",
+      "TOUCH(0, 10)",
+      "TOUCH(90, 10)",
+      "TOUCH(90, 30)",
+      "    lex();",
+      "    TOUCH(200, 15); lex();"
+    )
+  )
+  t.contains(report(result), "20.0 points are in parse", "The code of parse has changed")
 end)
 
 t.test("a wait is not blamed on the code around it", function()
@@ -167,6 +239,26 @@ t.test("a wait is not blamed on the code around it", function()
   t.contains(report(result), "points are time off the CPU")
   t.between(result:causes("function").unexplained, 10e6, 1e9)
 end)
+
+t.test("a wait that is within the noise is not the cause", function()
+  local result = explain(planted.SLOWER)
+  local new = result:case "new"
+  new.explanation.causes, new.explanation.waiting = {}, 5
+  new.values[1].change = { ratio = 1.12, low = 1.08, high = 1.3, verdict = "higher" }
+  t.contains(report(result), "5.0 points are time off the CPU")
+  new.values[1].change.low = 1.06
+  t.contains(report(result), "No one function clearly explains it;")
+end)
+
+t.test(
+  "stripped builds are told how to get names, and no offset is taken for a function",
+  function()
+    local old = planted.workload("old", planted.SOURCE .. "\n", "-O2 -s")
+    local result = compare(old, planted.workload("new", planted.SLOWER .. "\n", "-O2 -s"))
+    t.contains(report(result), "12.0 points are in [code without names].", "do not strip")
+    t.equal(result:case("new").explanation.code, nil)
+  end
+)
 
 t.test("what cannot be explained is refused before the run", function()
   local never = function()

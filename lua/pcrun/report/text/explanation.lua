@@ -71,7 +71,10 @@ local function causes_of(explained)
       { remarks_on(cause), style = "dim" },
     })
   end
-  local rest = { signed(explained, found.unexplained), style = "dim" }
+  -- The opening's ratio pairs the rounds, and so is not quite that of the two values.
+  local ratio = explained.entry.change and explained.entry.change.ratio
+  local gap = ratio and ratio * explained.base - explained.entry.value or 0
+  local rest = { signed(explained, found.unexplained + gap), style = "dim" }
   table.insert(rows, { rest, "", "", "", { "unexplained", style = "dim" }, "", "" })
   return { rows = rows, align = "rrnnl", header = true }
 end
@@ -80,7 +83,7 @@ end
 ---@param path string
 ---@return string
 local function relative(case, path)
-  local root = case.revision and case.revision.root .. "/"
+  local root = case.revision and case.revision.root and case.revision.root .. "/"
   return root and path:sub(1, #root) == root and path:sub(#root + 1) or path
 end
 
@@ -100,7 +103,7 @@ local function texts_of(listing)
 end
 
 ---@param explained pcrun.Explained
----@param cause pcrun.Blamed|{ listing: pcrun.Listed[] }
+---@param cause pcrun.Blamed|{ listing: pcrun.Listed[], is_source_newer: boolean? }
 ---@return table
 local function listing_of(explained, cause)
   local rows, texts, last = {}, texts_of(cause.listing), nil
@@ -119,7 +122,9 @@ local function listing_of(explained, cause)
     last = each.line
   end
   local name = abridge.names({ cause.name }, LONGEST_NAME)[1]
-  return { title = ("%s, in %s"):format(name, relative(explained.new, cause.file)), rows = rows }
+  local title = ("%s, in %s"):format(name, relative(explained.new, cause.file))
+  local doubt = ", which is newer than the binary, so the text may not be what was compiled"
+  return { title = title .. (cause.is_source_newer and doubt or ""), rows = rows }
 end
 
 ---@param result pcrun.Result

@@ -132,7 +132,7 @@ local function add_callees(matched, row, parts)
     end
   end
   if sum / row.change.value > 0.5 then
-    row.callees, row.in_callees = named, sum
+    row.callees, row.in_callees = named, sum / row.change.value < 1 and sum or row.change.value
   end
 end
 

@@ -5,7 +5,9 @@ local code = require "pcrun.verb.bench.explain.code"
 local division = require "pcrun.verb.bench.explain.division"
 local finish = require "pcrun.measure.sampler.finish"
 local instructions = require "pcrun.verb.bench.explain.instructions"
+local interrupt = require "pcrun.base.interrupt"
 local judge = require "pcrun.verb.bench.judge"
+local names = require "pcrun.verb.bench.explain.names"
 local new_case = require("pcrun.result.case").new
 local provider = require "pcrun.measure.provider"
 local request = require "pcrun.measure.sampler.request"
@@ -167,7 +169,11 @@ local function code_change_of(matched, entry, causes)
     return blame.direction(each) == blame.direction(entry)
   end)[1]
   local holder = holder_of(matched, cause)
-  local found = instructions.compare(matched.division, holder and holder.symbol)
+  -- Ctrl-C stops objdump with an error, which must not cost the rounds that finished.
+  local is_done, found = pcall(instructions.compare, matched.division, holder and holder.symbol)
+  if not is_done then
+    return not interrupt.caught() and error(found, 0) or nil
+  end
   if found and holder and holder.name ~= cause.name then
     found.holds = cause.name
   end
@@ -181,14 +187,24 @@ end
 local function explanation_of(design, old, new)
   local divided = division.new(design, old, new)
   local matched = code.new(divided)
-  matched.diffs = source.diffs(matched:file_pairs())
+  local sources = source.find(matched)
+  matched.diffs = source.diffs(matched:file_pairs(), sources)
   local entry, causes = new:entry(new.sampled.value), blame.of(matched)
   local found = { causes = table.move(causes, 1, MOST_CAUSES, 1, {}), diffs = matched.diffs }
   found.unexplained = entry.value - old:get(entry.name)
   for place, cause in ipairs(found.causes) do
     found.unexplained = found.unexplained - cause.change.value
-    cause.listing = place <= MOST_LISTINGS and source.listing(cause, matched:diff_of(2, cause.file))
-    cause.listing, cause.lines = cause.listing or nil, nil
+    local file = place <= MOST_LISTINGS and sources[2][cause.file]
+    if file then
+      local diff = matched:diff_of(2, cause.file)
+      local hunks = diff and diff.hunks or source.hunks_across(file.path, old, new)
+      cause.listing = source.listing(cause, file.path, hunks)
+      cause.is_source_newer = file.is_newer
+    end
+    cause.lines = nil
+    if cause.name == names.NAMELESS then
+      design.call:note "some code has no names, and so is one row; build with -g, and do not strip"
+    end
   end
   local kernel = tables.filter(matched.parts, function(part)
     return part.spot.within.object == "[kernel]"
