@@ -230,6 +230,15 @@ t.test("the kind of change is that of the cause which the opening names", functi
   t.contains(report(result), "20.0 points are in parse", "The code of parse has changed")
 end)
 
+t.test("a lost inlining is pointed out though the whole has not clearly changed", function()
+  t.need_program "objdump"
+  local old = planted.edited("    lex();", "    lex(); TOUCH(200, 2);")
+  local new =
+    planted.edited("static INLINED", "CALLED static", "(90, 10)", "(90, 15)", "(0, 40)", "(0, 37)")
+  local result = compare(planted.workload("old", old), planted.workload("new", new))
+  t.contains(report(result), "Even so, 4.9 points more are in parse", "parse now calls hash, which")
+end)
+
 t.test("a wait is not blamed on the code around it", function()
   t.need_events "task-clock"
   t.need_program "cc"

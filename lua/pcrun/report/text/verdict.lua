@@ -276,6 +276,8 @@ local function of_code(explained, has_other_cause)
     return nil
   elseif of_inlining(found) then
     return first_cause(explained) and of_inlining(found) .. "." or nil
+  elseif not explained.direction then
+    return nil
   elseif not found.is_same then
     local advice = not count and "; --simulate counts how many run" or ""
     local size = (", from %d instructions to %d"):format(found.before, found.after)
@@ -302,7 +304,7 @@ function verdict.sentences(explained)
     local last = #counts > 1 and " and " .. table.remove(counts) or ""
     kinds[1] = ("An iteration has %s%s."):format(table.concat(counts, ", "), last)
   end
-  if explained.direction and not of_unseen(explained) then
+  if not of_unseen(explained) then
     kinds[#kinds + 1] = of_code(explained, is_of_system)
   end
   return opening, kinds[1] and table.concat(kinds, " ")

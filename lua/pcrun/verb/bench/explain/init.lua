@@ -161,13 +161,16 @@ local function holder_of(matched, cause)
 end
 
 ---@param matched pcrun.Code
----@param entry pcrun.Entry one that clearly changed
+---@param entry pcrun.Entry
 ---@param causes pcrun.Blamed[]
 ---@return pcrun.CodeChange?
 local function code_change_of(matched, entry, causes)
   local cause = tables.filter(causes, function(each)
-    return blame.direction(each) == blame.direction(entry)
+    return blame.direction(each) == (blame.direction(entry) or blame.direction(each))
   end)[1]
+  if not (cause or blame.direction(entry)) then
+    return nil
+  end
   local holder = holder_of(matched, cause)
   -- Ctrl-C stops objdump with an error, which must not cost the rounds that finished.
   local is_done, found = pcall(instructions.compare, matched.division, holder and holder.symbol)
@@ -210,7 +213,7 @@ local function explanation_of(design, old, new)
     return part.spot.within.object == "[kernel]"
   end)
   found.kernel = kernel[1] and divided:estimate({ name = "[kernel]" }, kernel, 1)
-  found.code = blame.direction(entry) and code_change_of(matched, entry, causes)
+  found.code = code_change_of(matched, entry, causes)
   local is_speed = entry.unit == "ns" or entry.name:find "cycles"
   if found.code and (new.processes or not is_speed) then
     found.code.has_moved = nil -- it cannot be the cause
