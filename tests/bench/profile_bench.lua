@@ -24,9 +24,9 @@ local function cost(line)
   return result:get "time" / 1e9, result:get "max-rss" / 1e6
 end
 
-local function compare(what, own_line, peer_line, count)
+local function compare(what, own_line, peer_line)
   local best = { { math.huge, math.huge }, { math.huge, math.huge } }
-  for _ = 1, count or tries do
+  for _ = 1, tries do
     for side, line in ipairs { own_line, peer_line } do
       for figure, value in ipairs { cost(line) } do
         best[side][figure] = math.min(best[side][figure], value)
@@ -41,7 +41,7 @@ local function compare(what, own_line, peer_line, count)
   io.stdout:flush()
 end
 
-local function large(count, count_of_tries)
+local function large(count)
   local command = ("%s %d %d"):format(stacks, count, count)
   local record = ("%s -g --save new.json %s"):format(OWN_RECORD, command)
   local peer_record = ("%s -g -o new.data %s"):format(PERF_RECORD, command)
@@ -60,7 +60,7 @@ local function large(count, count_of_tries)
     },
     { "diff", t.pcrun .. " diff old.json new.json", "perf diff old.data new.data" },
   } do
-    compare("  " .. step[1], step[2], step[3], count_of_tries)
+    compare("  " .. step[1], step[2], step[3])
   end
 end
 
@@ -89,8 +89,8 @@ end
 
 local heading = "%-36s%9s%9s%6s%11s%9s%6s"
 print(heading:format("Targets: time 1, memory 2", "pcrun", "perf", "", "pcrun", "perf", ""))
-large(100000, tries)
-large(1000000, 1)
+large(100000)
+large(1000000)
 print "\nReading 400,000 samples, and an empty loop over them, beside perf script"
 loop("without stacks", "", 16)
 loop("with 400,000 distinct stacks", "-g", 400000)
