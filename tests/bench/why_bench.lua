@@ -3,8 +3,8 @@
 --
 --   pcrun tests/bench/why_bench.lua [TRIES] [workloads|commands] [planted|identical]
 --
--- By default 20 tries of each, which takes half an hour: ten seconds a try for workloads, and thirty
--- for commands of 100 ms. Each try plants the work in another function, and moves every line.
+-- By default 20 tries of each, which takes half an hour: ten seconds a try for workloads, and
+-- thirty for commands of 100 ms. Each try plants the work elsewhere, and moves every line.
 
 local pc = require "pcrun"
 local t = require "harness"
