@@ -53,6 +53,18 @@ t.test("more work is found on its line, though every line has moved", function()
   end
 end)
 
+t.test("a narrow report gives up before and after, and keeps its names whole", function()
+  local result = explain(planted.SLOWER)
+  local function shown(width)
+    return report(result, function(_, out)
+      out.width = width
+      pc.format.named "comparison"(result, out)
+    end)
+  end
+  t.contains(shown(80), "points before after function line +12.0 40 52 parse w.c:23")
+  t.contains(shown(36), "points function line +12.0 parse w.c:23")
+end)
+
 t.test("samples that were lost may have been anywhere, so they widen every interval", function()
   local result = explain(planted.SLOWER)
   local profile = result:case("new").profile
@@ -132,14 +144,17 @@ t.test("commands are explained, together or in turn", function()
   )
 end)
 
-t.test("the same instructions at another address are told from other instructions", function()
+local function code_between(old, new, holder)
   t.need_program "objdump"
-  local division = require "pcrun.verb.bench.explain.division"
-  local function code_of(text, is_cause_unknown)
-    local result = explain(text)
-    local divided = division.new(result, result:case "old", result:case "new")
-    local holder = not is_cause_unknown and "parse" or nil
-    return require("pcrun.verb.bench.explain.instructions").compare(divided, holder), result
+  local result = compare(planted.workload("old", old), planted.workload("new", new))
+  local divided =
+    require("pcrun.verb.bench.explain.division").new(result, table.unpack(result.cases))
+  return require("pcrun.verb.bench.explain.instructions").compare(divided, holder), result
+end
+
+t.test("the same instructions at another address are told from other instructions", function()
+  local function code_of(text)
+    return code_between(planted.SOURCE, text, "parse")
   end
   local moved, result =
     code_of(planted.edited("static char", '__asm__(".text; .skip 48");\nstatic char'))
@@ -153,17 +168,10 @@ t.test("the same instructions at another address are told from other instruction
   local new = result:case "new"
   new.explanation.code, new.values[1].change = moved, { ratio = 1.1, verdict = "higher" }
   t.contains(report(result), "No one function clearly explains it;", "this is placement")
-  new.explanation.code = code_of(planted.edited("static INLINED", "CALLED static"), true)
+  new.explanation.code =
+    code_between(planted.SOURCE, planted.edited("static INLINED", "CALLED static"))
   t.contains(report(result), "explains it, but parse now calls hash, which it had inlined.")
 end)
-
-local function code_between(old, new, holder)
-  t.need_program "objdump"
-  local result = compare(planted.workload("old", old), planted.workload("new", new))
-  local divided =
-    require("pcrun.verb.bench.explain.division").new(result, table.unpack(result.cases))
-  return require("pcrun.verb.bench.explain.instructions").compare(divided, holder), result
-end
 
 t.test("more work from a caller that no stack shows is not taken for placement", function()
   local callers = {

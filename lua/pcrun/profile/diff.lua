@@ -251,7 +251,11 @@ local function notes_of(old, new, matches, rows, is_scaled)
     end
   end
   for _, row in ipairs(rows) do
-    if row.change.verdict ~= "unclear" and row.change.weight ~= 0 and row.name:find "%+0x%x+$" then
+    if
+      row.change.verdict ~= "unclear"
+      and row.change.weight ~= 0
+      and symbol.is_offset(row.name)
+    then
       notes[#notes + 1] = (row.symbol and "instructions are" or "code with no name is")
         .. " paired by offset, which a rebuild changes"
       break

@@ -101,4 +101,10 @@ function symbol.functions(model, name, object)
   return chosen
 end
 
+---@param name string
+---@return boolean is_offset such as app+0x1190, which may be another function in another build
+function symbol.is_offset(name)
+  return name:find "%+0x%x+$" ~= nil
+end
+
 return symbol

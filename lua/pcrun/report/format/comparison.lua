@@ -186,32 +186,16 @@ local function write_cases(result, out)
   format.columns(out, rows, layout)
 end
 
----Names matter more than the columns "before" and "after", so those go if there is no room.
----@param out pcrun.Out
----@param causes pcrun.Table
-local function write_causes(out, causes)
-  local width, brief = 0, {}
-  for column in ipairs(causes.rows[1]) do
-    local widest = 0
-    for _, row in ipairs(causes.rows) do
-      widest = math.max(widest, utf8.len(format.text(row[column][1] or row[column])) or 0)
-    end
-    width = width + (widest > 0 and widest + 2 or 0)
-  end
-  for index, row in ipairs(causes.rows) do
-    brief[index] = { row[1], row[2], "", "", table.unpack(row, 5) }
-  end
-  local layout = { align = causes.align, header = true, indent = INDENT }
-  format.columns(out:write "\n", width <= out.width and causes.rows or brief, layout)
-end
-
 ---@param out pcrun.Out
 ---@param explaining pcrun.Explaining
 local function write_explanation(out, explaining)
   format.paragraph(out, format.text(explaining.opening), { style = "bold" })
   format.paragraph(out, format.text(explaining.kind or ""))
-  if explaining.causes then
-    write_causes(out, explaining.causes)
+  local causes = explaining.causes
+  if causes then
+    -- Names matter more than "before" and "after".
+    local layout = { align = causes.align, header = true, indent = INDENT, optional = { 3, 4 } }
+    format.columns(out:write "\n", causes.rows, layout)
   end
   for _, listing in ipairs(explaining.listings) do
     format.paragraph(out:write "\n", format.text(listing.title), { indent = INDENT })

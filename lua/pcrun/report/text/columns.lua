@@ -15,6 +15,7 @@ local GAP, NARROWEST = 2, 12
 ---@field header boolean? the first row holds titles
 ---@field indent integer?
 ---@field keys integer? when too wide, continue below, repeating this many leading columns
+---@field optional integer[]? when too wide, first leave out the columns with these numbers
 
 ---A column's cells, as plain text. Numbers, and words in their place, end where the units start.
 ---@param rows pcrun.Cell[][]
@@ -114,6 +115,11 @@ function columns.write(out, rows, layout)
   for index = 1, count do
     local letter = align:sub(math.min(index, #align), math.min(index, #align))
     measured[index] = measure(rows, index, letter, layout.header)
+  end
+  if layout.optional and width_of(tables.filter(measured, has_text)) > room then
+    for _, index in ipairs(layout.optional) do
+      measured[index].width = 0
+    end
   end
   local blocks = layout.keys and split(measured, layout.keys, room)
     or { tables.filter(measured, has_text) }

@@ -165,17 +165,20 @@ end
 ---@param causes pcrun.Blamed[]
 ---@return pcrun.CodeChange?
 local function code_change_of(matched, entry, causes)
+  local direction = blame.direction(entry)
   local cause = tables.filter(causes, function(each)
-    return blame.direction(each) == (blame.direction(entry) or blame.direction(each))
+    return not direction or blame.direction(each) == direction
   end)[1]
-  if not (cause or blame.direction(entry)) then
+  if not (cause or direction) then
     return nil
   end
   local holder = holder_of(matched, cause)
   -- Ctrl-C stops objdump with an error, which must not cost the rounds that finished.
   local is_done, found = pcall(instructions.compare, matched.division, holder and holder.symbol)
-  if not is_done then
-    return not interrupt.caught() and error(found, 0) or nil
+  if not is_done and interrupt.caught() then
+    return nil
+  elseif not is_done then
+    error(found, 0)
   end
   if found and holder and holder.name ~= cause.name then
     found.holds = cause.name

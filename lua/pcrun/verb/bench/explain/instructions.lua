@@ -240,7 +240,7 @@ function instructions.compare(division, holder)
     -- That a function is the same says nothing unless it is the cause.
     found = holder and found or differing
   end
-  return found and not names.is_offset(found.symbol) and found or nil
+  return found and not symbol.is_offset(found.symbol) and found or nil
 end
 
 return instructions

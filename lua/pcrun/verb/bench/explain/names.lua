@@ -8,12 +8,6 @@ local names = {}
 
 names.NAMELESS = "[code without names]"
 
----@param name string
----@return boolean is_offset such as app+0x1190, which may be another function in the other build
-function names.is_offset(name)
-  return name:find "%+0x%x+$" ~= nil
-end
-
 ---A library's function as its caller knows it: not memcpy@plt, nor the variant for this CPU.
 ---@param found pcrun.Function
 ---@return string
@@ -77,7 +71,7 @@ function names.match(models)
     for number, each in ipairs(all) do
       local name, is_shared = symbol.plain(each.name), in_other[each.object] ~= nil
       -- A rebuild moves every offset, which would make each nameless function both gone and new.
-      name = not is_shared and names.is_offset(name) and names.NAMELESS or name
+      name = not is_shared and symbol.is_offset(name) and names.NAMELESS or name
       local bare = without_parameters(name)
       stand_ins[side][number] = {
         name = needs_parameters[bare] and name or bare,

@@ -30,10 +30,10 @@ local EPOCH = 4000000
 
 local WARM_EPOCHS = 2
 
----Every event is then a sample, and only short epochs and empty rings keep them from being lost.
+---Only short epochs and empty rings then keep samples from being lost.
 ---@param options table
 ---@return boolean
-local function may_flood(options)
+local function samples_every_event(options)
   return provider.takes_samples and not (options.period or options.frequency)
 end
 
@@ -89,7 +89,7 @@ function sampling.of_job(call, subject, job, how)
       began = began or core.now()
       count = rounds:run(wanted, math.maxinteger)
       table.insert(ends, core.now() - began)
-      if may_flood(how.options) then
+      if samples_every_event(how.options) then
         opened:catch_up()
       end
     end,
@@ -207,7 +207,7 @@ function sampling.run(counted)
   end
   local count, all = #counted.cases, {}
   local _ <close> = closing(all)
-  local epoch = may_flood(counted.options) and 0 or EPOCH
+  local epoch = samples_every_event(counted.options) and 0 or EPOCH
   local factor = math.max(1, epoch * count * counted.rounds // math.max(1, counted.time))
   for place = 1, count do
     all[place] = open(counted, place, factor)
