@@ -1,5 +1,6 @@
 #include "core/job/guard.h"
 
+#include "core/clock.h"
 #include "core/interrupt.h"
 #include "core/job/crash.h"
 #include "core/regions.h"
@@ -11,6 +12,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -21,8 +23,13 @@ enum {
     /* Well within the second that an isolated case or a worker has to end in. */
     GRACE_US = 500000,
     TICK_US = 1000,
-    TICKS_TO_JUMP_ANYWHERE = 100,
-    TICKS_TO_GIVE_UP = 2000,
+    /* A loop around malloc is seldom caught outside it, and so takes many tries. */
+    RETRY_US = 50,
+    TICKS_IN_ONE_PLACE = 1000,
+    BYTES_OF_ONE_PLACE = 512,
+    JUMP_ANYWHERE_NS = 400000000,
+    GIVE_UP_NS = 2000000000,
+    DELICATE_OBJECTS = 4,
 };
 
 #define DID_NOT_RETURN " did not return within 0.5 s of SIG"
@@ -34,8 +41,9 @@ struct code {
 static _Thread_local struct pc_guard *volatile innermost;
 static _Thread_local bool is_prepared, is_main_thread;
 static atomic_bool is_main_thread_guarded;
-/* The C library's and pcrun's, which may hold a lock or have half-changed what the report needs. */
-static struct code delicate[2];
+/* That of the C library, the allocator, the dynamic loader and pcrun, which may hold a lock or have
+ * half-changed what the report needs. */
+static struct code delicate[DELICATE_OBJECTS];
 
 static int find_segment(struct dl_phdr_info *object, size_t size, void *argument)
 {
@@ -51,17 +59,41 @@ static int find_segment(struct dl_phdr_info *object, size_t size, void *argument
     return 0;
 }
 
-static bool is_in_delicate_code(const ucontext_t *context)
+static uintptr_t address_in(const ucontext_t *context)
 {
 #if defined(__x86_64__)
-    uintptr_t at = (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
 #elif defined(__aarch64__)
-    uintptr_t at = context->uc_mcontext.pc;
+    return context->uc_mcontext.pc;
 #else
-    uintptr_t at = delicate->inside;
     (void)context;
+    return delicate->inside;
 #endif
-    return at - delicate[0].start < delicate[0].size || at - delicate[1].start < delicate[1].size;
+}
+
+static bool is_delicate(uintptr_t address)
+{
+    for (size_t i = 0; i < DELICATE_OBJECTS; i++)
+        if (address - delicate[i].start < delicate[i].size)
+            return true;
+    return false;
+}
+
+/* What stays long in one place is waiting or copying, and has nothing half done. */
+static bool may_jump_from(struct pc_guard *guard, uintptr_t address)
+{
+    if (address - guard->place + BYTES_OF_ONE_PLACE > 2UL * BYTES_OF_ONE_PLACE) {
+        guard->place = address;
+        guard->ticks_on_arrival = guard->ticks;
+    }
+    return !is_delicate(address) || guard->ticks - guard->ticks_on_arrival > TICKS_IN_ONE_PLACE ||
+           pc_now() - guard->overdue_at > JUMP_ANYWHERE_NS;
+}
+
+static void tick_after(long microseconds)
+{
+    struct itimerval timer = {.it_value.tv_usec = microseconds, .it_interval.tv_usec = TICK_US};
+    setitimer(ITIMER_REAL, &timer, NULL);
 }
 
 static void stop_ticking(void)
@@ -81,17 +113,21 @@ static void cut_short(struct pc_guard *guard, const ucontext_t *context)
 {
     struct pc_job *job = guard->job;
     job->is_cut_short = true;
-    if (guard->ticks++ == 0 && is_main_thread)
-        announce(job->name);
-    if (guard->ticks > TICKS_TO_GIVE_UP)
+    if (guard->ticks++ == 0) {
+        guard->overdue_at = pc_now();
+        if (is_main_thread)
+            announce(job->name);
+    }
+    if (pc_now() - guard->overdue_at > GIVE_UP_NS)
         pc_interrupt_resend();
     if (job->ask_to_return) {
         job->ask_to_return(job);
-    } else if (!is_in_delicate_code(context) || guard->ticks > TICKS_TO_JUMP_ANYWHERE) {
-        /* What stays there so long is waiting or copying, and not inside malloc. */
+    } else if (may_jump_from(guard, address_in(context))) {
         innermost = guard->outer;
         pc_meter_unwind(guard->meters);
         siglongjmp(guard->way_out, 1);
+    } else {
+        tick_after(RETRY_US);
     }
 }
 
@@ -113,17 +149,17 @@ static void start_ticking(void)
         return;
     struct sigaction action = {.sa_sigaction = on_tick, .sa_flags = SA_SIGINFO | SA_RESTART};
     sigaction(SIGALRM, &action, NULL);
-    setitimer(ITIMER_REAL,
-              &(struct itimerval){.it_value.tv_usec = GRACE_US, .it_interval.tv_usec = TICK_US},
-              NULL);
+    tick_after(GRACE_US);
 }
 
 static void prepare_process(void)
 {
-    delicate[0].inside = (uintptr_t)gnu_get_libc_version;
-    delicate[1].inside = (uintptr_t)pc_guard;
-    dl_iterate_phdr(find_segment, &delicate[0]);
-    dl_iterate_phdr(find_segment, &delicate[1]);
+    const uintptr_t inside[DELICATE_OBJECTS] = {(uintptr_t)gnu_get_libc_version, (uintptr_t)malloc,
+                                                _r_debug.r_brk, (uintptr_t)pc_guard};
+    for (size_t i = 0; i < DELICATE_OBJECTS; i++) {
+        delicate[i].inside = inside[i];
+        dl_iterate_phdr(find_segment, &delicate[i]);
+    }
     pc_interrupt_notify(start_ticking);
 }
 
@@ -153,6 +189,7 @@ void pc_guard_enter(struct pc_guard *guard, struct pc_job *job)
     guard->outer = innermost;
     guard->meters = pc_meter_mark();
     guard->ticks = 0;
+    guard->place = 0;
     atomic_signal_fence(memory_order_seq_cst);
     innermost = guard;
     if (is_main_thread && !guard->outer) {

@@ -12,6 +12,9 @@ struct pc_guard {
     struct pc_guard *outer;
     struct pc_meter_mark meters;
     volatile unsigned ticks;
+    uint64_t overdue_at;
+    uintptr_t place; /* where the ticks have found it, since `ticks_on_arrival` */
+    unsigned ticks_on_arrival;
     sigjmp_buf way_out;
 };
 
