@@ -28,6 +28,7 @@ core_objects := $(call objects_in,src/core)
 kernel_objects := $(call objects_in,src/kernels)
 lua_objects := $(call objects_in,src/bind) $(call objects_in,src/host)
 objects := $(core_objects) $(kernel_objects) $(lua_objects) $(BUILD)/obj/embedded.o
+preload_objects := $(call objects_in,src/preload)
 embedded := $(sort $(shell find $(wildcard lua scripts) -type f)) src/include/pcrun/workload.h
 
 # $(call remember,TEXT) rewrites the target only when TEXT changes, which rebuilds what depends on it.
@@ -54,8 +55,21 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/flags.list | $(BUILD)/deps.checked
 	@mkdir -p $(@D)
 	$(call say,cc)$(CC) $(own_cflags) $(includes) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/embedded.c: tools/embed.lua $(BUILD)/embedded.list $(embedded) | $(BUILD)/deps.checked
-	$(call say,embed)$(LUA) tools/embed.lua $@ $(embedded)
+# The library that counts a heap runs inside other programs, which have no sanitizer's runtime. Its
+# stack walk starts from its own frames' unwind tables.
+preload_cflags = $(filter-out -ftls-model=% -fsanitize% -O% -flto%,$(own_cflags) $(CFLAGS)) -O2 \
+	-ftls-model=initial-exec -fasynchronous-unwind-tables -fno-builtin-malloc -fno-builtin-calloc
+
+$(preload_objects): $(BUILD)/obj/%.o: %.c $(BUILD)/flags.list | $(BUILD)/deps.checked
+	@mkdir -p $(@D)
+	$(call say,cc)$(CC) $(preload_cflags) -Isrc $(CPPFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/preload.so: $(preload_objects) $(BUILD)/objects.list
+	$(call say,link)$(CC) $(preload_cflags) -shared -s -Wl,-z,now,-z,defs,-Bsymbolic -o $@ \
+		$(preload_objects) -ldl
+
+$(BUILD)/embedded.c: tools/embed.lua $(BUILD)/embedded.list $(embedded) $(BUILD)/preload.so
+	$(call say,embed)$(LUA) tools/embed.lua $@ $(embedded) preload.so=$(BUILD)/preload.so
 
 $(BUILD)/obj/embedded.o: $(BUILD)/embedded.c src/host/embedded.h $(BUILD)/flags.list
 	@mkdir -p $(@D)
@@ -65,7 +79,7 @@ $(BUILD)/flags.list: FORCE
 	$(call remember,$(VERSION) $(CC) $(own_cflags) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS))
 
 $(BUILD)/objects.list: FORCE
-	$(call remember,$(objects) $(own_ldflags) $(LUA_LIBS) $(system_libs))
+	$(call remember,$(objects) $(preload_objects) $(own_ldflags) $(LUA_LIBS) $(system_libs))
 
 $(BUILD)/embedded.list: FORCE
 	$(call remember,$(embedded))
@@ -80,4 +94,4 @@ include tools/make/test.mk tools/make/guest.mk tools/make/lint.mk tools/make/pac
 
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-print-directory
--include $(objects:.o=.d)
+-include $(objects:.o=.d) $(preload_objects:.o=.d)

@@ -1,4 +1,4 @@
--- Writes the C file that carries pcrun's Lua and its assets: embed.lua OUTPUT FILE...
+-- Writes the C file that carries pcrun's Lua and its assets: embed.lua OUTPUT [NAME=]FILE...
 
 ---@param path string
 ---@return string
@@ -36,7 +36,8 @@ local function embed(path, text)
 end
 
 for index = 2, #arg do
-  embed(arg[index], read(arg[index]))
+  local name, path = arg[index]:match "^([^=]*)=(.*)"
+  embed(name or arg[index], read(path or arg[index]))
 end
 embed("lua/dkjson.lua", read(assert(package.searchpath("dkjson", package.path))))
 

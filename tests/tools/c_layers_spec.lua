@@ -9,6 +9,7 @@ local ORDER = {
   "src/bind",
   "src/core/bench",
   "src/core/simulate",
+  "src/core/heap",
   "src/core/sampler",
   "src/core/child",
   "src/core/job",
@@ -21,6 +22,7 @@ local ORDER = {
   "src/kernels",
   "src/kernels/support",
   "src/include/pcrun",
+  "src/preload",
 }
 
 local function lines_of(command)

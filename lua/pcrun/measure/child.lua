@@ -13,6 +13,7 @@ local tables = require "pcrun.base.tables"
 ---@field stdout string?
 ---@field stderr string?
 ---@field timeout integer? nanoseconds
+---@field preload string? a library to put before those of LD_PRELOAD
 ---@field has_stacks boolean? for the simulator, which must know before the command starts
 
 ---Times are nanoseconds from exec to exit.
@@ -30,12 +31,13 @@ local tables = require "pcrun.base.tables"
 ---@field system_time integer
 ---@field context_switches integer
 ---@field max_rss integer bytes
+---@field peak_heap integer? bytes, if the heap was counted
 ---@field notes string[]? about its counts
 
 ---@class pcrun.Child
 ---@field pid integer
 ---@field descriptor integer readable once the command has ended
----@field package description pcrun.Description
+---@field description pcrun.Description
 ---@field package launcher any
 ---@field package section any
 ---@field package outcome pcrun.Outcome?
@@ -100,8 +102,14 @@ local function encode(description)
     words[index] = description[name] or ""
   end
   table.move(description.argv, 1, #description.argv, #words + 1, words)
-  for _, name in ipairs(tables.keys(description.env or {})) do
-    local value = description.env[name]
+  local env = description.env or {}
+  if description.preload then
+    local others = env.LD_PRELOAD or env.LD_PRELOAD == nil and os.getenv "LD_PRELOAD"
+    local libraries = description.preload .. (others and ":" .. others or "")
+    env = tables.merge({}, env, { LD_PRELOAD = libraries })
+  end
+  for _, name in ipairs(tables.keys(env)) do
+    local value = env[name]
     words[#words + 1] = value and name .. "=" .. value or name
   end
   return table.concat(words, "\0") .. "\0"

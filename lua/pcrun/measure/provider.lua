@@ -22,6 +22,7 @@ local provider = {
   -- Whether a profile has samples, or else the whole counts of each place.
   takes_samples = true,
   counts_faults = true,
+  counts_heap = true,
   -- A comparison's first epochs pay for what pcrun left in malloc's free lists. Where rounds are
   -- few, this many unreported ones take that cost.
   lead_in_rounds = 0,

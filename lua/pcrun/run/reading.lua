@@ -19,6 +19,7 @@ local SUMMED = {
   "bytes",
   "items",
 }
+local PEAKS = { "max_rss", "peak_heap" }
 
 ---@param a pcrun.Reading?
 ---@param b pcrun.Reading
@@ -35,8 +36,10 @@ function reading.add(a, b, adds_peaks)
   for _, name in ipairs(SUMMED) do
     usage[name] = b.usage[name] and a.usage[name] + b.usage[name]
   end
-  local peak, other = b.usage.max_rss, a.usage.max_rss
-  usage.max_rss = peak and (adds_peaks and peak + other or math.max(peak, other))
+  for _, name in ipairs(PEAKS) do
+    local peak, other = b.usage[name], a.usage[name]
+    usage[name] = peak and other and (adds_peaks and peak + other or math.max(peak, other))
+  end
   usage.exit = b.usage.exit
   return { words = words, usage = usage, was_on = a.was_on or b.was_on }
 end

@@ -19,6 +19,7 @@ local tables = require "pcrun.base.tables"
 ---@field word "counted"|"sampled"|nil for notes; "counted" by default
 ---@field is_team_whole boolean? under `inherit`, one instrument covers a team and its set-up
 ---@field reads_variables boolean? then cases of different libraries cannot share an instrument
+---@field heap (fun(pass: integer): pcrun.HeapRequest?)? what each pass wants of the heap
 
 ---Waits until the deadline, the descriptor is readable, or what is measured has ended.
 ---@alias pcrun.Wait fun(deadline: integer?, descriptor: integer?): any, any
@@ -41,12 +42,15 @@ Runner.__index = Runner
 ---@field instrument any
 ---@field messages file*? where its errors go, if they are kept; it is closed with the run
 ---@field child pcrun.Child
+---@field package ledger pcrun.Ledger?
 ---@field package runner pcrun.Runner
 ---@field package name string
 local Run = {}
 Run.__index = Run
 
 local runner = {}
+
+local LEDGER = "pcrun.measure.heap.ledger"
 
 -- A pidfd would say at once that a process has ended, but before Linux 6.9 a thread has none.
 local LOOK_EVERY = 20000000
@@ -82,13 +86,25 @@ function Runner:open(where, pass)
   return self.opened[#self.opened]
 end
 
+---@package
+---@param pass integer? by default the last, which is the heap's if any is
+---@return pcrun.HeapRequest?
+function Runner:heap(pass)
+  local measuring = self.measuring
+  return self.scope.kind == "own"
+      and measuring.heap
+      and measuring.heap(pass or measuring.passes or 1)
+    or nil
+end
+
 ---All the cases on one scope are read by the same instrument, so that none has a cheaper reading.
 ---@package
 ---@param pass integer
 ---@param library pcrun.Loaded?
 ---@return pcrun.Instrument
 function Runner:share(pass, library)
-  local key = ("%d %p"):format(pass, self.measuring.reads_variables and library)
+  local is_by_library = self.measuring.reads_variables or self:heap(pass) ~= nil
+  local key = ("%d %p"):format(pass, is_by_library and library)
   local where = tables.merge({ library = library, runs_no_workload = not self.has_job }, self.scope)
   self.shared[key] = self.shared[key] or self:open(where, pass)
   return self.shared[key]
@@ -134,13 +150,16 @@ end
 ---@return any[] instruments for each pass; a command gets its own as it is launched
 function Runner:set_up(subject)
   local workload, is_own, instruments = subject:workload(), self.scope.kind == "own", nil
-  local is_team = self:is_team(subject)
+  local is_team, is_heap_alone = self:is_team(subject), self:heap(1) ~= nil
+  local is_team_whole = self.measuring.is_team_whole
   if subject:is_command() then
     instruments = {}
-  elseif is_own and self.scope.inherit and (not is_team or self.measuring.is_team_whole) then
+  elseif is_own and self.scope.inherit and (not is_team or is_team_whole) and not is_heap_alone then
     -- Only threads younger than an event inherit it, and set-up may start some.
     instruments = self:instruments(workload.loaded)
   end
+  -- A set-up may keep the address of malloc, which must then be one that can be counted.
+  local _ <close> = workload.loaded and self:heap() and require(LEDGER).redirect() or nil
   local job = self.call:prepare(subject)
   table.insert(self.opened, job)
   return job, instruments or self:attach(job, subject)
@@ -153,6 +172,32 @@ function Runner:note_others(instrument, name)
   if instrument.scope.kind == "own" and not instrument.scope.inherit then
     local text = "%sother threads or processes ran too, and were not %s; see inherit = true"
     self.call:note(text:format(name and name .. ": " or "", self.measuring.word or "counted"))
+  end
+end
+
+---Launches the command, with the library that counts its heap if the pass wants that.
+---@package
+---@param job pcrun.CommandJob
+---@param defaults table
+---@param pass integer
+---@param sharers integer?
+function Run:hold(job, defaults, pass, sharers)
+  local call, request = self.runner.call, self.runner:heap(pass)
+  local ledger = request and require(LEDGER).open(request, call.options.inherit ~= false)
+  defaults.preload = ledger and ledger.core:path()
+  local is_held, child = pcall(job.launch, job, defaults, call.timeout, sharers)
+  if not is_held then
+    local _ <close> = ledger
+    error(child, 0)
+  end
+  self.child, self.ledger = child, ledger
+  if ledger then
+    ledger.core:expect(child.description.argv[1])
+    function child.on_end(outcome)
+      if not outcome.left_running then
+        ledger.core:expect_no_more()
+      end
+    end
   end
 end
 
@@ -169,9 +214,10 @@ function Runner:launch(job, name, pass, streams, sharers)
     run.instrument = self:share(pass or 1)
   end
   local defaults = tables.merge({ has_stacks = self.call.options.stacks and true }, streams)
-  run.child = job:launch(defaults, self.call.timeout, sharers)
+  run:hold(job, defaults, pass or 1, sharers)
   if not run.instrument then
     local where = scope.of_command(run.child.pid, self.call.options)
+    where.ledger = run.ledger
     local is_open, opened = pcall(self.measuring.open, where, pass or 1)
     if not is_open then
       run:close()
@@ -186,6 +232,9 @@ end
 ---@param outcome pcrun.Outcome
 function Run:note(outcome)
   local call = self.runner.call
+  if self.ledger and not self.ledger:obstacle() then
+    outcome.peak_heap = self.ledger.core:peak()
+  end
   if self.instrument.scope.kind == "command" then
     call:note(outcome.notes)
     if outcome.left_running and not interrupt.caught() then
@@ -236,6 +285,7 @@ end
 ---Runs the command's `after` step, which may raise.
 function Run:close()
   local _ <close> = self.messages
+  local _ <close> = self.ledger
   if self.instrument and self.instrument.scope.kind == "command" then
     self.instrument:close()
   end

@@ -19,6 +19,7 @@ local tables = require "pcrun.base.tables"
 ---@field runs_no_workload boolean? none runs in this process while its counters are open
 ---@field cgroup string? its folder
 ---@field library pcrun.Loaded? of the case that is measured, whose variables are read
+---@field ledger pcrun.Ledger? in which its heap is counted, if that had to be opened first
 
 local scope = {}
 

@@ -23,6 +23,12 @@ bound.FIELDS = { "is_checked", "returns", "bytes", "items" }
 local OPTIONS =
   { bytes = "number|string", items = "number", check = "function", returns = "string" }
 
+-- A call by address cannot be counted as an allocation.
+-- stylua: ignore
+local ALLOCATORS = tables.positions {
+  "malloc", "calloc", "realloc", "memalign", "posix_memalign", "aligned_alloc", "valloc", "pvalloc",
+}
+
 ---@param self pcrun.Bound
 ---@param key string
 ---@param value any
@@ -52,6 +58,8 @@ local CALL = {
   end,
   prepare = function(self, options)
     local address, job = self.loaded:address(self.symbol), specification.new(self, options)
+    self.loaded.bound_allocator = ALLOCATORS[self.symbol] and self.symbol
+      or self.loaded.bound_allocator
     job.kept, job.bytes, job.items = {}, self.bytes, self.items
     job.returned_mask = self.is_checked and check.MASKS[self.returns or "long"]
     if self.check and options.is_by_hand then

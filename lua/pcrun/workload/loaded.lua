@@ -16,6 +16,7 @@ local tables = require "pcrun.base.tables"
 ---@field borrowed string[] files that it needs and the loader cannot find
 ---@field handle lightuserdata? once it is loaded here
 ---@field is_in_namespace boolean?
+---@field bound_allocator string? a function such as malloc that a workload of it calls directly
 ---@field float_mode integer? if its constructors chose one
 ---@field kept table memory that `call` has shown it
 ---@field is_touched boolean? whether the script has called into it here, or taken an address
@@ -173,6 +174,13 @@ function Loaded:symbol(name)
         end
     end
   end ---@diagnostic disable-line: missing-return
+end
+
+---Its own file and those that it needs, also in its worker.
+---@return string[]
+function Loaded:files()
+  local objects = self.objects or self.file and self.file:find "/" and linking.objects(self.file)
+  return objects and tables.column(objects, "path") or { self.file }
 end
 
 ---The names that its own file defines, in order.

@@ -29,9 +29,12 @@ local counter = {}
 ---@field levels string?
 ---@field status pcrun.Status? in place of "exact"
 ---@field usage string? the field of a command's outcome that has its value
+---@field needs_usage boolean? its words do not have that value
 ---@field is_level boolean? it is not a sum
 ---@field is_steady boolean? the runner adds the same to it every time
 ---@field failure string? what a failed read means
+---@field failure_status pcrun.Status? in place of "not-counted"
+---@field explain_failure (fun(): string?)? says more, if it can
 ---@field is_pinned boolean?
 ---@field multiplexed boolean?
 ---@field on_exec boolean?
@@ -173,6 +176,11 @@ function counter.entry(self, words, target, usage)
   local value, status, raw, enabled, running = counter.read(self, words, target)
   if usage and self.on_exec and enabled == 0 and (usage.exit or usage.signal) then
     return counter.missing(self, "not-counted", NEVER_ENABLED)
+  elseif self.failure_status and status == self.failure then
+    local reason = self.explain_failure and self.explain_failure()
+    return counter.missing(self, self.failure_status, reason or status)
+  elseif self.needs_usage then
+    return counter.missing(self, "not-counted", "it is known only for a whole run")
   elseif not value then
     entry = counter.missing(self, "not-counted", status)
   else

@@ -15,6 +15,7 @@ local planner = {}
 ---@field too_big table<pcrun.Event[], true> groups that were asked for and cannot run
 ---@field refusals table<pcrun.Event, pcrun.Refusal> those known not to open
 ---@field multiplexed boolean whether its groups must take turns
+---@field heap pcrun.HeapRequest? if it counts the heap, which would disturb any time or counter
 
 ---@class pcrun.Plan
 ---@field set pcrun.EventSet
@@ -23,6 +24,7 @@ local planner = {}
 
 ---@class pcrun.PlanOptions
 ---@field passes boolean? run again rather than multiplex
+---@field heap_apart boolean? run again for the heap, even without `passes`
 ---@field whole boolean? one group for each PMU, fit or not
 ---@field probe { refusal: function, fits: function }? stands in for the machine
 
@@ -203,6 +205,41 @@ local function fill(pass, bins)
   end
 end
 
+---@param event pcrun.Event
+---@return boolean
+local function is_of_heap(event)
+  return event.source == "heap"
+end
+
+---Whether counting the heap would change what an event counts.
+---@param event pcrun.Event
+---@return boolean
+function planner.is_disturbed_by_heap(event)
+  return event.source ~= "heap" and event.source ~= "amount" and event.source ~= "variable"
+end
+
+---Gives the heap a last pass to itself, or else the only one.
+---@param plan pcrun.Plan
+---@param may_rerun boolean?
+local function place_heap(plan, may_rerun)
+  local events, pass = plan.set.events, plan.passes[1]
+  local of_heap = tables.filter(events, is_of_heap)
+  if not (of_heap[1] and provider.counts_heap) then
+    return
+  elseif may_rerun and tables.filter(events, planner.is_disturbed_by_heap)[1] then
+    local own = { items = {}, groups = {}, group_of = {}, too_big = {}, multiplexed = false }
+    pass = tables.merge({}, pass, own)
+    for _, other in ipairs(plan.passes) do
+      other.unlimited = tables.filter(other.unlimited, function(event)
+        return not is_of_heap(event)
+      end)
+    end
+    table.insert(plan.passes, pass)
+  end
+  local names = tables.positions(tables.column(of_heap, "generic"))
+  pass.heap = { finds_peak = names["peak-heap"] ~= nil }
+end
+
 ---Gives each item to the pass that counts it. A metric whose inputs lie in several goes to none.
 ---@param set pcrun.EventSet
 ---@param passes pcrun.Pass[]
@@ -211,6 +248,9 @@ local function share_items(set, passes)
   for _, pass in ipairs(passes) do
     for item in pairs(pass.group_of) do
       pass_of[item] = pass
+    end
+    for _, event in ipairs(pass.heap and pass.unlimited or {}) do
+      pass_of[event] = is_of_heap(event) and pass or nil
     end
   end
   for _, item in ipairs(set.items) do
@@ -262,6 +302,7 @@ function planner.plan(set, options)
     }
     fill(plan.passes[index], bins)
   end
+  place_heap(plan, options.passes or options.heap_apart)
   share_items(set, plan.passes)
   return plan
 end

@@ -18,6 +18,7 @@ local simulator = {
   evidence_events = { "instructions", "L1-dcache-load-misses", "LLC-load-misses", "branch-misses" },
   takes_samples = false,
   counts_faults = false,
+  counts_heap = false,
   lead_in_rounds = 1,
   separates_heaps = true,
 }

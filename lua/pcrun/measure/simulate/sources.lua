@@ -19,6 +19,11 @@ local MEANINGLESS = {
 }
 local NOT_MODELLED =
   { status = "unsupported", reason = "not modelled by the simulator", code = "ENOENT" }
+local NO_HEAP = {
+  status = "unsupported",
+  reason = "the heap is counted exactly without --simulate, and not at all with it",
+  code = "ENOENT",
+}
 local NO_KERNEL =
   { status = "unsupported", reason = "the simulator does not see the kernel", code = "ENOENT" }
 
@@ -31,6 +36,8 @@ function sources.why_not(event)
     return is_kernel_alone and NO_KERNEL or nil
   elseif event.source == "variable" or event.source == "amount" then
     return nil
+  elseif event.source == "heap" then
+    return NO_HEAP
   elseif
     event.unsupported or encoding and (encoding.class == "core" or encoding.class == "uncore")
   then

@@ -48,6 +48,9 @@ function counting.plan(events, further)
   local function open(where, pass)
     return counters.open(plan.passes[pass], where)
   end
+  local function heap(pass)
+    return plan.passes[pass].heap
+  end
   local reads_variables = find(set, "source", "variable") ~= nil
   return {
     plan = plan,
@@ -55,7 +58,12 @@ function counting.plan(events, further)
     cost_place = tables.positions(set.items)[cost_event],
     reported = table.move(set.items, 1, count, 1, {}),
     peak = find(set, "generic", "max-rss"),
-    measuring = { open = open, passes = #plan.passes, reads_variables = reads_variables },
+    measuring = {
+      open = open,
+      heap = heap,
+      passes = #plan.passes,
+      reads_variables = reads_variables,
+    },
   }
 end
 

@@ -68,6 +68,7 @@ function Runs:run_once()
     if not self.timing.is_gated then
       read.usage.bytes, read.usage.items = self.job.bytes, self.job.items
     end
+    tables.merge(read.usage, { peak_heap = read.was_on and outcome.peak_heap or nil })
     self.call:note(add_usage(read.usage, outcome, self.counters, self.timing.is_gated))
   end
 
@@ -184,6 +185,9 @@ function command.case(counting, subject)
   end
 
   local case = waiting:conclude(counting.join(plan, by_pass, subject.name), first.time)
+  if plan.passes[1].heap and first.counters.scope.ledger then
+    case.time = nil
+  end
   case.iterations, case.passes = first.iterations, plan.passes[2] and #plan.passes
   case.runs = waiting.timing.repeats > 1 and first.count or nil
   local last, failures, all = first.ending, 0, 0

@@ -1,0 +1,23 @@
+/* The calling thread's stack, by call frame information, which needs no frame pointers. What is
+ * learnt of each return address is kept, so a frame costs a look-up and a load or two. */
+#ifndef PC_PRELOAD_UNWIND_H
+#define PC_PRELOAD_UNWIND_H
+
+#include "preload/state.h"
+
+struct pc_trace {
+    uint16_t depth;
+    bool is_cut; /* it ends short of its thread's first function */
+    uint64_t addresses[PC_LEDGER_FRAMES];
+};
+
+#pragma GCC visibility push(hidden)
+
+/* Leaves out the library's own frames. Each file on the stack is in the journal afterwards. */
+void pc_unwind_caller(struct pc_ledger *ledger, struct pc_trace *trace);
+
+void pc_unwind_forget(void);
+
+#pragma GCC visibility pop
+
+#endif
