@@ -58,7 +58,8 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/flags.list | $(BUILD)/deps.checked
 # The library that counts a heap runs inside other programs, which have no sanitizer's runtime. Its
 # stack walk starts from its own frames' unwind tables.
 preload_cflags = $(filter-out -ftls-model=% -fsanitize% -O% -flto%,$(own_cflags) $(CFLAGS)) -O2 \
-	-ftls-model=initial-exec -fasynchronous-unwind-tables -fno-builtin-malloc -fno-builtin-calloc
+	-ftls-model=initial-exec -fasynchronous-unwind-tables -fno-tree-vectorize \
+	-fno-builtin-malloc -fno-builtin-calloc
 
 $(preload_objects): $(BUILD)/obj/%.o: %.c $(BUILD)/flags.list | $(BUILD)/deps.checked
 	@mkdir -p $(@D)

@@ -100,6 +100,14 @@ static int l_ledger_obstacle(lua_State *L)
     return 2;
 }
 
+/* A profile's times are from the next start. */
+static int l_ledger_forget_starts(lua_State *L)
+{
+    struct pc_heap *heap = pc_check_ledger(L, 1);
+    heap->began = heap->ended = 0;
+    return 0;
+}
+
 static int l_ledger_peak(lua_State *L)
 {
     lua_pushinteger(L, pc_check_ledger(L, 1)->ledger->peak);
@@ -142,9 +150,11 @@ void pc_bind_ledger(lua_State *L)
         {"path", l_ledger_path},
         {"expect", l_ledger_expect},
         {"expect_no_more", l_ledger_expect_no_more},
+        {"forget_starts", l_ledger_forget_starts},
         {"inspect", l_ledger_inspect},
         {"obstacle", l_ledger_obstacle},
         {"peak", l_ledger_peak},
+        {"recording", pc_l_ledger_recording},
         {"source", l_ledger_source},
         {NULL, NULL},
     };

@@ -8,4 +8,6 @@
 /* Raises if it is closed. */
 struct pc_heap *pc_check_ledger(lua_State *L, int index);
 
+int pc_l_ledger_recording(lua_State *L);
+
 #endif

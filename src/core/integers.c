@@ -5,7 +5,7 @@
 
 enum { LONGEST = 10 };
 
-bool pc_integers_add(struct pc_integers *list, uint64_t value)
+bool pc_integers_add_any(struct pc_integers *list, uint64_t value)
 {
     if (list->size + LONGEST > list->capacity) {
         size_t capacity = (2 * list->capacity) + (8 * (size_t)LONGEST);

@@ -24,8 +24,20 @@ struct pc_integers_reader {
 };
 
 /* These return false when memory runs out. A copy goes into an empty list. */
-bool pc_integers_add(struct pc_integers *list, uint64_t value);
+bool pc_integers_add_any(struct pc_integers *list, uint64_t value);
 bool pc_integers_copy(struct pc_integers *copy, const struct pc_integers *list);
+
+/* Most fields of a sample are those of the one before. */
+static inline bool pc_integers_add(struct pc_integers *list, uint64_t value)
+{
+    size_t size = list->size;
+    if (value != list->last || size == list->capacity)
+        return pc_integers_add_any(list, value);
+    list->size = size + 1;
+    list->count++;
+    list->bytes[size] = 0;
+    return true;
+}
 
 void pc_integers_free(struct pc_integers *list);
 

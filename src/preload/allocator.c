@@ -31,6 +31,11 @@ static struct {
 
 static struct pc_span loader;
 
+/* Another allocator, such as a sanitizer's, may be calling from the midst of its own start. */
+static bool may_join;
+
+void *__libc_malloc(size_t size);
+
 /* Before glibc 2.34 dlsym itself may allocate, and copes with a refusal. */
 static bool has_allocator(void)
 {
@@ -39,7 +44,8 @@ static bool has_allocator(void)
         is_searching = true;
         for (const struct pc_hook *hook = pc_malloc_hooks; hook->name; hook++)
             *hook->next = dlsym(RTLD_NEXT, hook->name);
-        loader = pc_loader_span();
+        may_join = next.malloc == __libc_malloc;
+        loader = may_join ? pc_loader_span() : loader;
         is_found = true;
     }
     return is_found;
@@ -48,6 +54,7 @@ static bool has_allocator(void)
 void pc_find_allocator(void)
 {
     has_allocator();
+    may_join = true;
 }
 
 static void *first_malloc(size_t size)
@@ -100,7 +107,7 @@ static inline struct known forget(void *block)
     return known;
 }
 
-__attribute__((noinline)) static void *track(void *block, size_t size)
+__attribute__((noinline)) static void *track_in_full(void *block, size_t size)
 {
     struct pc_ledger *ledger = pc_ledger;
     if (!ledger)
@@ -109,6 +116,26 @@ __attribute__((noinline)) static void *track(void *block, size_t size)
     if (ledger->finds_peak && size > 0)
         remember(ledger, block, known);
     return block;
+}
+
+__attribute__((noinline)) static void *raise_peak(void *block, struct pc_ledger *ledger,
+                                                  int64_t total)
+{
+    pc_live_raise_peak(ledger, total);
+    return block;
+}
+
+/* This and forget_and_free first try the usual case, which needs no stack frame. */
+__attribute__((noinline)) static void *track(void *block, size_t size)
+{
+    struct pc_ledger *ledger = pc_process->plain_peak;
+    struct pc_region *region = pc_regions[pc_region_number(block)];
+    if (!ledger || !region)
+        return track_in_full(block, size);
+    pc_put_size(region, block, size);
+    int64_t total = pc_live_add(ledger, ledger->holders, (int64_t)size);
+    return PC_UNLIKELY(total > pc_live_read(&ledger->peak)) ? raise_peak(block, ledger, total)
+                                                            : block;
 }
 
 static inline void *count_joined(void *block, size_t size)
@@ -123,7 +150,8 @@ static inline void *count_joined(void *block, size_t size)
 
 __attribute__((noinline, cold)) static void *join_and_count(void *block, size_t size)
 {
-    pc_join();
+    if (may_join)
+        pc_join();
     return count_joined(block, size);
 }
 
@@ -140,12 +168,24 @@ PC_EXPORT void *malloc(size_t size)
     return count(next.malloc(size), size);
 }
 
-__attribute__((noinline)) static void forget_and_free(void *block, const void *caller)
+__attribute__((noinline)) static void forget_and_free_in_full(void *block, const void *caller)
 {
     /* The loader frees a library's description when it unloads it, whoever asked it to. */
     if (PC_UNLIKELY(pc_span_has(loader, (uintptr_t)caller)))
         pc_sample_suspect_unloading();
     forget(block);
+    next.free(block);
+}
+
+static inline void forget_and_free(void *block, const void *caller)
+{
+    struct pc_ledger *ledger = pc_process->plain_peak;
+    struct pc_region *region = pc_regions[pc_region_number(block)];
+    if (!ledger || !region || !block) {
+        forget_and_free_in_full(block, caller);
+        return;
+    }
+    pc_live_add(ledger, ledger->holders, -(int64_t)pc_take_size(region, block));
     next.free(block);
 }
 

@@ -41,7 +41,7 @@ static inline void pc_put_size(struct pc_region *region, const void *block, size
 {
     uint8_t *at = &region->sizes[pc_granule(block)];
     *at = size < PC_LARGE_BLOCK ? (uint8_t)size : PC_LARGE_BLOCK;
-    if (size >= PC_LARGE_BLOCK)
+    if (PC_UNLIKELY(size >= PC_LARGE_BLOCK))
         memcpy(at + 1, &size, sizeof size);
 }
 
@@ -51,7 +51,7 @@ static inline size_t pc_take_size(struct pc_region *region, const void *block)
     uint8_t *at = &region->sizes[pc_granule(block)];
     size_t size = *at;
     *at = 0;
-    if (size == PC_LARGE_BLOCK) {
+    if (PC_UNLIKELY(size == PC_LARGE_BLOCK)) {
         memcpy(&size, at + 1, sizeof size);
         memset(at + 1, 0, sizeof size);
     }

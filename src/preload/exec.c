@@ -196,11 +196,17 @@ static int start_counted(struct start *start, char *const *environment)
     snprintf(number, sizeof number, "%d", start->descriptor);
     const char *name = *start->path ? basename(start->path) : number;
     bool is_same_process = start->kind < SPAWN && getpid() == pc_first_pid;
-    bool is_counted = !ledger->is_over && (ledger->inherits || is_same_process);
+    bool is_counted = ledger->inherits || is_same_process;
     if (is_counted)
         announce(ledger, name);
-    /* After a change of user or of root, the loader would complain to the program's user. */
-    bool is_wanted = is_counted && faccessat(AT_FDCWD, ledger->path, R_OK | W_OK, AT_EACCESS) == 0;
+    /* pcrun keeps the file open for what was announced before it ended the count. If the loader
+     * could not open it, it would complain to the program's user. */
+    bool is_wanted = is_counted && !ledger->is_over && geteuid() == ledger->user &&
+                     faccessat(AT_FDCWD, ledger->path, R_OK | W_OK, AT_EACCESS) == 0;
+    if (is_counted && ledger->is_over) {
+        withdraw(ledger, name);
+        is_counted = false;
+    }
     if (!start_preloading(start, environment, ledger->path, is_wanted) && is_counted)
         withdraw(ledger, name);
     return start->result;

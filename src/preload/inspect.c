@@ -168,20 +168,21 @@ static bool hides_allocator(struct text file)
     return false;
 }
 
-/* rustc's default allocator is __rdl_alloc, which calls malloc. Without symbols, the messages of
- * the usual replacements are all that there is to go by. */
+/* rustc's default allocator is __rdl_alloc and its like, which call the C library's. */
 static bool has_rust_allocator(struct text file)
 {
-    struct text names = section(file, ".strtab");
-    if (mentions(names, "__rg_alloc") ||
-        (mentions(names, "__rust_alloc") && mentions(names, "__rust_no_alloc_shim") &&
-         mentions(names, "rust_begin_unwind") && !mentions(names, "__rdl_alloc") &&
-         !mentions(names, "__rdl_realloc")))
+    struct text names = section(file, ".strtab"), imports = section(file, ".dynstr");
+    if (mentions(names, "__rg_alloc"))
         return true;
-    struct text constants = mentions(section(file, ".comment"), "rustc version")
-                                ? section(file, ".rodata")
-                                : (struct text){0};
-    return mentions(constants, "<jemalloc>: ") || mentions(constants, "mimalloc: ");
+    struct text constants =
+        mentions(imports, "_Unwind_Backtrace") ? section(file, ".rodata") : (struct text){0};
+    if (!mentions(constants, "RUST_BACKTRACE"))
+        return false;
+    /* The default's functions have no symbols if they are inlined, or in a stripped file. */
+    return (mentions(names, "__rust_no_alloc_shim") && !mentions(names, "__rdl_") &&
+            mentions(names, "__rust_dealloc")) ||
+           !mentions(imports, "realloc") || mentions(constants, "<jemalloc>: ") ||
+           mentions(constants, "mimalloc: ");
 }
 
 static enum pc_heap_obstacle obstacle_in_file(const char *path)

@@ -109,6 +109,7 @@ struct pc_ledger_profile {
     _Alignas(64) _Atomic uint64_t journal_used, sample_count;
     _Atomic uint32_t newest_record;
     uint64_t peaks, peak_time; /* how often the peak has risen, and when last */
+    uint16_t peak_cpu;
     _Alignas(64) _Atomic uint32_t buckets[PC_LEDGER_BUCKETS];
     uint64_t journal[];
 };
@@ -118,6 +119,7 @@ struct pc_ledger {
     /* Set by pcrun. */
     char path[PC_LEDGER_NAME];
     uint64_t serial;
+    uint32_t user;                    /* no other can open that path */
     uint64_t periods[PC_HEAP_EVENTS]; /* 0 for an event that is not sampled */
     uint64_t journal_words, most_samples;
     uint64_t runner_start, runner_size; /* in pcrun's process, stacks start below this code */

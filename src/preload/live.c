@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -149,6 +150,7 @@ void pc_live_change_sampled(struct pc_ledger *ledger, int64_t bytes, uint32_t st
     if (ledger->peak > peak) {
         pc_ledger_profile(ledger)->peaks++;
         pc_ledger_profile(ledger)->peak_time = pc_time();
+        pc_ledger_profile(ledger)->peak_cpu = (uint16_t)sched_getcpu();
     }
     unlock(ledger, was_taken);
 }

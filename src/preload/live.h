@@ -29,7 +29,7 @@ static inline int64_t pc_live_read(const _Atomic int64_t *bytes)
 static inline int64_t pc_live_add(struct pc_ledger *ledger, struct pc_holder *holder, int64_t bytes)
 {
     int64_t own;
-    if (__libc_single_threaded) {
+    if (__builtin_expect(__libc_single_threaded, true)) {
         own = pc_live_read(&holder->live) + bytes;
         atomic_store_explicit(&holder->live, own, memory_order_relaxed);
     } else {

@@ -1,6 +1,59 @@
 #include "preload/objects.h"
 
+#include <pthread.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Either side may hold a lock that the other needs, so neither waits for ever. */
+enum { PAUSE = 50000, MOST_PAUSES = 20000 };
+
+static _Atomic unsigned walks, forks;
+static _Thread_local bool is_forking;
+
+static void pause_briefly(void)
+{
+    /* Not nanosleep, at which the thread could be cancelled. */
+    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = PAUSE}, NULL);
+}
+
+void pc_each_object(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context)
+{
+    walks++;
+    for (int pauses = 0; forks > 0 && !is_forking && pauses < MOST_PAUSES; pauses++) {
+        walks--;
+        pause_briefly();
+        walks++;
+    }
+    dl_iterate_phdr(visit, context);
+    walks--;
+}
+
+static void before_fork(void)
+{
+    is_forking = true;
+    forks++;
+    for (int pauses = 0; walks > 0 && pauses < MOST_PAUSES; pauses++)
+        pause_briefly();
+}
+
+static void after_fork(void)
+{
+    is_forking = false;
+    forks--;
+}
+
+static void in_child(void)
+{
+    is_forking = false;
+    forks = walks = 0;
+}
+
+void pc_make_forks_wait(void)
+{
+    pthread_atfork(before_fork, after_fork, in_child);
+}
 
 struct pc_span pc_loaded_span(const struct dl_phdr_info *object)
 {
@@ -150,6 +203,6 @@ static int read_loads(struct dl_phdr_info *object, size_t size, void *loads)
 struct pc_loads pc_loads(void)
 {
     struct pc_loads loads = {0};
-    dl_iterate_phdr(read_loads, &loads);
+    pc_each_object(read_loads, &loads);
     return loads;
 }

@@ -18,6 +18,11 @@ static inline bool pc_span_has(struct pc_span span, uintptr_t address)
 
 #pragma GCC visibility push(hidden)
 
+/* dl_iterate_phdr, for a thread of the program. A fork waits for it, since the child would find the
+ * loader's lock taken for ever. */
+void pc_each_object(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context);
+void pc_make_forks_wait(void);
+
 struct pc_span pc_loaded_span(const struct dl_phdr_info *object);
 struct pc_span pc_loader_span(void);
 bool pc_is_own_library(const struct dl_phdr_info *object);

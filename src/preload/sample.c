@@ -7,8 +7,12 @@
 #include <errno.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static const uint64_t GOLDEN = UINT64_C(0x9e3779b97f4a7c15);
+
+enum { SAMPLES_AHEAD = 1 << 13 };
 
 static _Atomic bool may_have_unloaded;
 static _Atomic uint64_t unloads;
@@ -78,10 +82,7 @@ static uint32_t add_stack(struct pc_ledger *ledger, const struct pc_trace *trace
 /* A stack belongs to one thread, so nothing else adds it or changes its sums. */
 static uint32_t find_stack(struct pc_ledger *ledger, const struct pc_trace *trace)
 {
-    uint64_t hash = mix((pc_self.identity + (unloads << 32)) * GOLDEN);
-    for (size_t i = 0; i < trace->depth; i++)
-        hash = ((hash << 23 | hash >> 41) ^ trace->addresses[i]) * GOLDEN;
-    hash = mix(hash);
+    uint64_t hash = mix(trace->hash ^ (pc_self.identity + (unloads << 32)) * GOLDEN);
     for (uint32_t record = pc_ledger_profile(ledger)->buckets[hash % PC_LEDGER_BUCKETS]; record;) {
         const struct pc_journal_stack *stack = pc_journal_at(ledger, record);
         if (stack->hash == hash && stack->depth == trace->depth &&
@@ -90,6 +91,13 @@ static uint32_t find_stack(struct pc_ledger *ledger, const struct pc_trace *trac
         record = stack->next_in_bucket;
     }
     return add_stack(ledger, trace, hash);
+}
+
+/* One call for many pages is much cheaper than a fault for each. */
+static void map_ahead(struct pc_heap_sample *sample)
+{
+    uintptr_t page = (uintptr_t)sample & -(uintptr_t)getpagesize();
+    (void)madvise((void *)page, SAMPLES_AHEAD * sizeof *sample, MADV_POPULATE_WRITE);
 }
 
 static void add_sample(struct pc_ledger *ledger, uint32_t record, int event, uint64_t weight)
@@ -104,6 +112,9 @@ static void add_sample(struct pc_ledger *ledger, uint32_t record, int event, uin
     if (index >= ledger->most_samples)
         return;
     struct pc_heap_sample *sample = &pc_ledger_samples(ledger)[index];
+    if (PC_UNLIKELY(index % SAMPLES_AHEAD == 0 && index > 0 &&
+                    index + SAMPLES_AHEAD <= ledger->most_samples))
+        map_ahead(sample);
     sample->time = time;
     sample->weight = weight;
     sample->cpu = (uint16_t)sched_getcpu();
@@ -121,6 +132,7 @@ static uint32_t own_stack(struct pc_ledger *ledger)
     uint64_t used = pc_ledger_profile(ledger)->journal_used;
     if (PC_UNLIKELY(used > ledger->journal_words - ledger->journal_words / 16) && trace.depth > 1) {
         trace.depth = 1;
+        trace.hash = trace.addresses[0];
         trace.is_cut = true;
     }
     return find_stack(ledger, &trace);

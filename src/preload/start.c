@@ -26,6 +26,8 @@ __attribute__((constructor)) static void start(int count, char **arguments)
     pc_find_exec();
     if (pc_self.ticket != pc_process->ticket)
         pc_join();
+    if (!pc_ledger || pc_ledger->is_sampled)
+        pc_make_forks_wait();
     if (pc_is_preloaded && pc_ledger) {
         pc_inspect_malloc(pc_ledger);
         pc_inspect_files(pc_ledger, NULL);

@@ -80,6 +80,8 @@ static struct pc_ledger *map_ledger(void)
 void pc_use_ledger(struct pc_ledger *ledger)
 {
     pc_wants_blocks = ledger && (ledger->finds_peak || ledger->is_sampled);
+    bool is_plain = ledger && !ledger->is_sampled && pc_process->holder == ledger->holders;
+    pc_process->plain_peak = is_plain && ledger->finds_peak ? ledger : NULL;
     pc_ledger = ledger;
     pc_process->ticket = ++tickets;
 }

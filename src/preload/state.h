@@ -13,6 +13,7 @@
 struct pc_process {
     _Atomic uint64_t ticket; /* a thread with another one has yet to join */
     struct pc_holder *holder;
+    struct pc_ledger *plain_peak; /* the ledger, if this is its first holder and samples nothing */
     bool is_in_journal;
     atomic_flag is_joining;
 };

@@ -11,6 +11,8 @@ enum { CACHE_BITS = 16, MOST_PROBES = 16, MOST_SEGMENTS = 1024 };
 /* Pointer authentication signs return addresses in the bits above these. */
 static const uint64_t CODE_ADDRESS_BITS = (UINT64_C(1) << 48) - 1;
 
+static const uint64_t GOLDEN = UINT64_C(0x9e3779b97f4a7c15);
+
 struct known_rule {
     _Atomic uint64_t address, rule;
 };
@@ -64,6 +66,9 @@ static int look_in(struct dl_phdr_info *object, size_t size, void *context)
         if (index)
             lookup->step =
                 pc_frame_step_at((uint8_t *)(object->dlpi_addr + index->p_vaddr), lookup->address);
+        /* Constructors are called from the loader's entry point, which has no unwind table. */
+        if (lookup->step.kind == PC_STEP_UNKNOWN && object->dlpi_addr == _r_debug.r_ldbase)
+            lookup->step.kind = PC_STEP_OUTERMOST;
         lookup->step.is_own = pc_is_own_library(object);
         struct pc_span runner = {lookup->ledger->runner_start, lookup->ledger->runner_size};
         if (!pc_is_preloaded && pc_span_has(runner, lookup->address))
@@ -82,7 +87,7 @@ union packed_step {
 
 static inline size_t home_of(uint64_t address)
 {
-    return address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS);
+    return address * GOLDEN >> (64 - CACHE_BITS);
 }
 
 __attribute__((noinline)) static uint64_t find_step(struct pc_ledger *ledger, uint64_t address)
@@ -99,7 +104,11 @@ __attribute__((noinline)) static uint64_t find_step(struct pc_ledger *ledger, ui
     }
     struct lookup lookup = {
         .ledger = ledger, .address = address, .step = {.kind = PC_STEP_UNKNOWN}};
-    dl_iterate_phdr(look_in, &lookup);
+    /* malloc is no place for a thread to be cancelled, but open is. */
+    int cancelling;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
+    pc_each_object(look_in, &lookup);
+    pthread_setcancelstate(cancelling, NULL);
     uint64_t rule = (union packed_step){.step = lookup.step}.bits;
     if (claimed && claimed->address == address)
         claimed->rule = rule;
@@ -156,6 +165,7 @@ __attribute__((noinline)) void pc_unwind_caller(struct pc_ledger *ledger, struct
                            (uintptr_t)__builtin_dwarf_cfa(),
                            word_at((uintptr_t)__builtin_frame_address(0))};
     size_t depth = 0;
+    uint64_t hash = 0;
     bool is_whole = false;
     const struct known_rule *rules = has_cache() ? cache->rules : NULL;
     while (rules && depth < PC_LEDGER_FRAMES && !(is_whole = at.pc == 0)) {
@@ -165,11 +175,15 @@ __attribute__((noinline)) void pc_unwind_caller(struct pc_ledger *ledger, struct
         if (PC_UNLIKELY(known->address != call || !packed.bits))
             packed.bits = find_step(ledger, call);
         trace->addresses[depth] = at.pc;
-        depth += !packed.step.is_own;
+        if (!packed.step.is_own) {
+            depth++;
+            hash = ((hash << 23 | hash >> 41) ^ at.pc) * GOLDEN;
+        }
         is_whole = packed.step.kind == PC_STEP_OUTERMOST;
         if (packed.step.kind >= PC_STEP_OUTERMOST || !take_step(&at, packed.step))
             break;
     }
+    trace->hash = hash;
     trace->depth = (uint16_t)depth;
     trace->is_cut = !is_whole;
 }

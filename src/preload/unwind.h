@@ -7,7 +7,8 @@
 
 struct pc_trace {
     uint16_t depth;
-    bool is_cut; /* it ends short of its thread's first function */
+    bool is_cut;   /* it ends short of its thread's first function */
+    uint64_t hash; /* of the addresses */
     uint64_t addresses[PC_LEDGER_FRAMES];
 };
 

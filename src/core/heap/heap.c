@@ -35,6 +35,7 @@ static void fill(struct pc_heap *heap, const struct pc_heap_options *options)
     static uint64_t serial;
     struct pc_ledger *ledger = heap->ledger;
     snprintf(ledger->path, sizeof ledger->path, "/proc/%d/fd/%d", heap->owner, heap->file);
+    ledger->user = geteuid();
     ledger->serial = ++serial;
     memcpy(ledger->periods, options->periods, sizeof ledger->periods);
     ledger->runner_start = (uintptr_t)pc_runner_start;
@@ -85,11 +86,30 @@ struct pc_heap *pc_heap_share(struct pc_heap *heap)
     return heap;
 }
 
+static uint32_t exec_count(const struct pc_heap *heap)
+{
+    uint32_t count = heap->ledger->exec_count;
+    return count < PC_LEDGER_EXECS ? count : PC_LEDGER_EXECS;
+}
+
+static bool never_arrives(const struct pc_heap *heap, const struct pc_exec *exec)
+{
+    while (exec->state == PC_ENTRY_READY) {
+        uint64_t announced = exec->time;
+        if (heap->has_no_process || !heap->began || pc_now() - announced > TIME_TO_ARRIVE)
+            return true;
+        nanosleep(&(struct timespec){.tv_nsec = LOOK_EVERY}, NULL);
+    }
+    return false;
+}
+
 static void unmap(const struct pc_heap *heap)
 {
     if (heap->owner == getpid()) {
         heap->ledger->is_open = false;
         heap->ledger->is_over = true;
+        for (uint32_t i = 0; i < exec_count(heap); i++)
+            never_arrives(heap, &heap->ledger->execs[i]);
     }
     /* A workload's own thread may still be in the middle of a count. */
     if (heap->was_attached && !__libc_single_threaded)
@@ -119,21 +139,10 @@ void pc_heap_expect(struct pc_heap *heap, const char *path)
     heap->ledger->exec_count = 1;
 }
 
-static bool never_arrives(const struct pc_heap *heap, const struct pc_exec *exec)
-{
-    while (exec->state == PC_ENTRY_READY) {
-        uint64_t announced = exec->time;
-        if (heap->has_no_process || pc_now() - announced > TIME_TO_ARRIVE)
-            return true;
-        nanosleep(&(struct timespec){.tv_nsec = LOOK_EVERY}, NULL);
-    }
-    return false;
-}
-
 enum pc_heap_obstacle pc_heap_obstacle(const struct pc_heap *heap, const char **culprit)
 {
     const struct pc_ledger *ledger = heap->ledger;
-    for (uint32_t i = 0; i < ledger->exec_count && i < PC_LEDGER_EXECS; i++) {
+    for (uint32_t i = 0; i < exec_count(heap); i++) {
         *culprit = ledger->execs[i].name;
         if (ledger->obstacle_state == PC_ENTRY_FREE && never_arrives(heap, &ledger->execs[i]))
             return PC_HEAP_NOT_LOADED;

@@ -83,7 +83,6 @@ end
 
 function Ledger:close()
   if not self.is_closed then
-    self.core:expect_no_more()
     self:obstacle()
     self.is_closed = true
     self.core:close()

@@ -14,8 +14,8 @@ local NOT_NATIVE = "it is known only of a C workload or a command, under pc.coun
   .. " pc.sample; Lua's own objects are pcrun's"
 local HAS_CAPABILITY = "a command cannot load pcrun's library while pcrun has a capability"
 local IN_SOME_RUN = "one of its runs started a program whose heap cannot be counted"
-local IN_WORKLOAD = "while it ran, the workload loaded a library, or had a child process whose heap"
-  .. " cannot be counted"
+local IN_WORKLOAD = "the workload loaded a library as it ran (load it in the set-up), or had a"
+  .. " child process whose heap cannot be counted"
 
 ---@param scope pcrun.Scope
 ---@return string? reason
