@@ -1,4 +1,4 @@
-/* The userdata of a ledger, in which a heap is counted; pcrun.measure.heap is its only user. */
+/* The userdata of a ledger, in which a heap is counted; pcrun.measure.ledger is its only user. */
 #ifndef PC_BIND_LEDGER_H
 #define PC_BIND_LEDGER_H
 

@@ -50,7 +50,7 @@ Run.__index = Run
 
 local runner = {}
 
-local LEDGER = "pcrun.measure.heap.ledger"
+local LEDGER = "pcrun.measure.ledger"
 
 -- A pidfd would say at once that a process has ended, but before Linux 6.9 a thread has none.
 local LOOK_EVERY = 20000000

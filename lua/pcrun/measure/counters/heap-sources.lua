@@ -1,6 +1,6 @@
 -- Counters of the heap's events, and the scopes on which there can be none.
 
-local ledgers = require "pcrun.measure.heap.ledger"
+local ledgers = require "pcrun.measure.ledger"
 local tables = require "pcrun.base.tables"
 
 local sources = {}

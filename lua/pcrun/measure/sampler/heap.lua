@@ -3,7 +3,7 @@
 local counters = require "pcrun.measure.counters"
 local errors = require "pcrun.base.errors"
 local event_set = require "pcrun.event.set"
-local ledgers = require "pcrun.measure.heap.ledger"
+local ledgers = require "pcrun.measure.ledger"
 local numbers = require "pcrun.base.numbers"
 local planner = require "pcrun.measure.counters.planner"
 local columns = require "pcrun.profile.columns"
