@@ -8,7 +8,8 @@ local param = pc.param
 ---@param p table
 ---@return pcrun.Profile[]
 local function profiles_of(p)
-  local filter = { program = p.program, thread = p.thread, pid = p.pid, from = p.from, to = p.to }
+  local filter = { program = p.program, thread = p.thread, pid = p.pid, state = p.state }
+  filter.from, filter.to = p.from, p.to
   local profiles, problem = {}, nil
   for _, result in ipairs(pc.read(p.file)) do
     if result.kind == "profile" then
@@ -73,6 +74,7 @@ It reads the binary that was profiled, and needs objdump, from binutils.
     param.string("object", nil, "only this program's or library's code", { placeholder = "NAME" }),
     param.part "program",
     param.part "thread",
+    param.part "state",
     param.integer("pid", nil, "only this process", { min = 0 }),
     param.part "from",
     param.part "to",

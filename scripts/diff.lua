@@ -3,7 +3,7 @@
 local pc = require "pcrun"
 
 local PASSED_ON =
-  { "threshold", "fail_if", "by", "symbol", "on", "program", "thread", "from", "to" }
+  { "threshold", "fail_if", "by", "symbol", "on", "program", "thread", "state", "from", "to" }
 
 local view = {}
 
@@ -33,6 +33,7 @@ Examples:
     pc.param.integer("top", nil, "how many rows; 0 for all", { min = 0 }),
     pc.param.part "program",
     pc.param.part "thread",
+    pc.param.part "state",
     pc.param.part "from",
     pc.param.part "to",
   },

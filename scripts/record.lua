@@ -17,6 +17,7 @@ local PARAMS = {
     long = { "event", "events" },
     sets = "on",
   }),
+  param.flag("wall", "sample waiting as well as running: -e wall-clock, with DWARF stacks"),
   param.events("metrics", nil, "events and metrics to read with each sample", {
     short = "M",
     placeholder = "METRICS",
@@ -49,18 +50,25 @@ local PARAMS = {
     placeholder = "N|TIME",
   }),
 
-  param.string("filter", nil, "files: only workloads whose names hold this", {
-    many = true,
-    placeholder = "TEXT",
-  }),
+  param.string(
+    "filter",
+    nil,
+    "only tracepoints' hits that pass this; files: only workloads whose names hold it",
+    {
+      many = true,
+      placeholder = "TEXT",
+    }
+  ),
   param.string("flags", nil, "files: for the compiler; repeat for several builds", { many = true }),
   param.duration("duration", nil, "files: how long each workload runs; 1s by default"),
 
   param.views(),
   param.string("symbol", nil, "show only this function", { placeholder = "NAME" }),
+  param.string("on", nil, "show only this trigger", { placeholder = "EVENT" }),
   param.integer("top", nil, "show N rows; 0 shows all", { min = 0 }),
   param.part "program",
   param.part "thread",
+  param.part "state",
   param.part "from",
   param.part "to",
 
@@ -124,6 +132,12 @@ local function call_graph(p)
   return bytes and "dwarf" or how, bytes
 end
 
+---@param p table
+---@return boolean
+local function is_wall(p)
+  return p.wall or table.concat(p.event or {}, ","):lower():find "wall%-clock" ~= nil
+end
+
 ---Whatever can be refused now is, so that no run is wasted.
 ---@param p table
 local function check(p)
@@ -154,7 +168,14 @@ local function check(p)
   )
   for _, by in ipairs(p.by or {}) do
     local needs_stacks = by == "caller" or by == "callee"
-    refuse_if(needs_stacks and not call_graph(p), ("--by %s needs -g or --call-graph"):format(by))
+    refuse_if(
+      (by == "state" or by == "waker") and not is_wall(p),
+      ("--by %s needs --wall"):format(by)
+    )
+    refuse_if(
+      needs_stacks and not (call_graph(p) or is_wall(p)),
+      ("--by %s needs -g or --call-graph"):format(by)
+    )
     refuse_if((by == "region" or by == "source") and not p.data, ("--by %s needs -d"):format(by))
     refuse_if(
       by == "time" and not p.by[2] and p.symbol,
@@ -162,7 +183,12 @@ local function check(p)
     )
   end
   local has_files = p.command and is_workload_file(p.command[1])
-  for _, option in ipairs { "filter", "flags", "duration" } do
+  refuse_if(p.state and not is_wall(p), "--state needs --wall")
+  refuse_if(
+    p.filter and not (has_files or p.event),
+    "--filter is for files of workloads, or tracepoints"
+  )
+  for _, option in ipairs { "flags", "duration" } do
     local advice = option == "duration" and "; a command takes --timeout" or ""
     refuse_if(
       p[option] and not has_files,
@@ -195,7 +221,7 @@ end
 local function options_of(p)
   local stacks, stack_bytes = call_graph(p)
   local options = {
-    on = p.event,
+    on = p.wall and { "wall-clock", p.event } or p.event,
     events = p.metrics,
     frequency = positive(p.freq) or p.freq,
     period = positive(p.count) or p.count,
@@ -212,9 +238,13 @@ local function options_of(p)
     memory = p.memory,
     debuginfod = p.debuginfod,
   }
+  local has_files = p.command and is_workload_file(p.command[1])
+  if p.filter and not has_files then
+    options.filter = "(" .. table.concat(p.filter, ") && (") .. ")"
+  end
   if not p.command then
     options.duration = p.timeout
-  elseif is_workload_file(p.command[1]) then
+  elseif has_files then
     add_workloads(p, options)
   else
     options[1] = pc.command(table.move(p.command, 1, #p.command, 1, { timeout = p.timeout }))
@@ -239,7 +269,8 @@ end
 ---@param profile pcrun.Profile
 ---@return pcrun.Profile
 local function part_of(p, profile)
-  local filter = { program = p.program, thread = p.thread, from = p.from, to = p.to }
+  local filter =
+    { program = p.program, thread = p.thread, state = p.state, from = p.from, to = p.to }
   return next(filter) and attempt(profile, profile.slice, filter) or profile
 end
 
@@ -249,9 +280,11 @@ local view = {}
 ---@param profile pcrun.Profile
 local function choose_view(p, profile)
   local by = p.by and table.concat(p.by, ",")
-  local is_sure = by == "time" or not (by or p.symbol)
-  if is_sure or attempt(profile, profile.by, by or "function", { symbol = p.symbol }) then
-    view.by, view.symbol = by, p.symbol
+  local is_sure = not p.on and (by == "time" or not (by or p.symbol))
+  if
+    is_sure or attempt(profile, profile.by, by or "function", { symbol = p.symbol, on = p.on })
+  then
+    view.by, view.symbol, view.on = by, p.symbol, p.on
   end
   view.top = p.top
 end
@@ -267,6 +300,8 @@ is no perf.data: --save keeps the profile, for pcrun report and pcrun diff.
   pcrun record --call-graph dwarf --format flamegraph -o mine.html ./mine
   pcrun record --by program,function -- make -j8
   pcrun record mine.c --filter parse
+  pcrun record --wall ./server
+  pcrun record -e syscalls:sys_enter_read --filter 'count > 4096' -g ./mine
   pcrun record -p 1234 --timeout 10s]],
   params = PARAMS,
   kind = "profile",

@@ -26,6 +26,7 @@ Examples:
     pc.param.integer("top", nil, "in that table: how many rows; 0 for all", { min = 0 }),
     pc.param.part "program",
     pc.param.part "thread",
+    pc.param.part "state",
     pc.param.integer("pid", nil, "only this process", { min = 0 }),
     pc.param.part "from",
     pc.param.part "to",
@@ -37,7 +38,8 @@ Examples:
       local loaded = pc.read(path)
       table.move(loaded, 1, #loaded, #results + 1, results)
     end
-    local filter = { program = p.program, thread = p.thread, pid = p.pid, from = p.from, to = p.to }
+    local filter = { program = p.program, thread = p.thread, pid = p.pid, state = p.state }
+    filter.from, filter.to = p.from, p.to
     for index, result in ipairs(next(filter) and results or {}) do
       if result.kind ~= "profile" then
         pc.fail(("--%s is for profiles, not a %s"):format(next(filter), result.kind), 2)

@@ -29,6 +29,9 @@ local PARAMS = {
     long = { "events", "event" },
   }),
   param.events("metrics", nil, "metrics to work out", { short = "M", placeholder = "METRICS" }),
+  param.string("filter", nil, "count only the tracepoints' hits that pass, as in 'count > 4096'", {
+    placeholder = "TEST",
+  }),
   param.flag("detailed", "add cache events; -dd and -ddd add more", { short = "d", many = true }),
   param.flag("null", "count no events, only time", { short = "n" }),
   param.flag("passes", "run the command again for events that do not fit, instead of scaling"),
@@ -105,7 +108,6 @@ local PARAMS = {
     "--bpf-counters",
     "--bpf-attr-map",
     "--cputype",
-    "--filter",
     "--hybrid-merge",
     "--interval-clear",
     "--iostat",
@@ -307,7 +309,7 @@ local function run(p)
   local _ <close> = options[1] and options[1]:prepare()
   check_permission(options)
   local events, notes = events_of(p)
-  options.events = pc.events(events)
+  options.events, options.filter = pc.events(events), p.filter
   if p.interval_print then
     function options.on_interval(result)
       pc.report(result, { format = write, append = p.append })

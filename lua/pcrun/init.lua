@@ -3,6 +3,7 @@
 
 local case = require "pcrun.result.case"
 local errors = require "pcrun.base.errors"
+local provider = require "pcrun.measure.provider"
 local result = require "pcrun.result"
 local tables = require "pcrun.base.tables"
 
@@ -75,6 +76,10 @@ end
 
 function result.storage_of(kind)
   return kind == "profile" and require "pcrun.profile.storage" or nil
+end
+
+function provider.sampled_counter(builder, event)
+  return require "pcrun.measure.sampler.counter"(builder, event)
 end
 
 function case.render(value)

@@ -145,6 +145,7 @@ int pc_bind_open(lua_State *L)
     pc_bind_source(L);
     pc_bind_symbols(L);
     pc_bind_system(L);
+    pc_bind_tracefs(L);
     pc_bind_vendor(L);
     pc_bind_worker(L);
     return 1;

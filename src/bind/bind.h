@@ -24,6 +24,7 @@ void pc_bind_simulate(lua_State *L);
 void pc_bind_source(lua_State *L);
 void pc_bind_symbols(lua_State *L);
 void pc_bind_system(lua_State *L);
+void pc_bind_tracefs(lua_State *L);
 void pc_bind_vendor(lua_State *L);
 void pc_bind_worker(lua_State *L);
 

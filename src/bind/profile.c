@@ -62,7 +62,7 @@ static int l_profile_export(lua_State *L)
     return 1;
 }
 
-/* slice { case, region, threads, functions, from, to, keeps_samples } */
+/* slice { case, region, state, threads, functions, from, to, keeps_samples } */
 static int l_profile_slice(lua_State *L)
 {
     const struct pc_profile *profile = pc_check_profile(L, 1);
@@ -70,6 +70,7 @@ static int l_profile_slice(lua_State *L)
     struct pc_filter filter = {
         .case_number = (uint32_t)pc_integer_field(L, 2, "case", 0),
         .region = (uint32_t)pc_integer_field(L, 2, "region", 0),
+        .state = (uint32_t)pc_integer_field(L, 2, "state", 0),
         .threads = pc_chosen_rows(L, 2, "threads", &profile->tables[PC_THREADS]),
         .functions = pc_chosen_rows(L, 2, "functions", &profile->tables[PC_FUNCTIONS]),
         .from = (uint64_t)pc_integer_field(L, 2, "from", 0),
@@ -128,11 +129,17 @@ static int l_profile_row(lua_State *L)
 void pc_bind_profile(lua_State *L)
 {
     static const luaL_Reg methods[] = {
-        {"export", l_profile_export},      {"slice", l_profile_slice},
-        {"count", l_profile_count},        {"row", l_profile_row},
-        {"rows", pc_l_profile_rows},       {"calls", pc_l_profile_calls},
-        {"samples", pc_l_profile_samples}, {"kept", pc_l_profile_kept},
-        {"stack", pc_l_profile_stack},     {NULL, NULL},
+        {"export", l_profile_export},
+        {"slice", l_profile_slice},
+        {"count", l_profile_count},
+        {"row", l_profile_row},
+        {"rows", pc_l_profile_rows},
+        {"calls", pc_l_profile_calls},
+        {"samples", pc_l_profile_samples},
+        {"kept", pc_l_profile_kept},
+        {"stack", pc_l_profile_stack},
+        {"waker_stack", pc_l_profile_waker_stack},
+        {NULL, NULL},
     };
     pc_define_type(L, PROFILE, methods, l_profile_close);
     pc_bind_profile_sums(L);

@@ -48,6 +48,7 @@ int pc_l_profile_rows(lua_State *L);
 int pc_l_profile_calls(lua_State *L);
 int pc_l_profile_samples(lua_State *L);
 int pc_l_profile_stack(lua_State *L);
+int pc_l_profile_waker_stack(lua_State *L);
 int pc_l_profile_kept(lua_State *L);
 void pc_bind_profile_sums(lua_State *L);
 

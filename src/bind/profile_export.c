@@ -45,6 +45,9 @@ const struct pc_table_shape pc_table_shapes[PC_PROFILE_TABLES] = {
                                       FIELD(pc_thread_row, program, PC_TEXTS),
                                       FIELD(pc_thread_row, pid, PC_SIGNED),
                                       FIELD(pc_thread_row, tid, PC_SIGNED))},
+    [PC_WAKERS] = {"wakers", FIELDS(FIELD(pc_waker_row, thread, PC_THREADS),
+                                    OPTIONAL(pc_stack_row, location, PC_LOCATIONS),
+                                    OPTIONAL(pc_stack_row, callers, PC_STACKS))},
     [PC_SUMS] = {"sums",
                  FIELDS(
                      FIELD(pc_stack_row, location, PC_LOCATIONS),
@@ -53,6 +56,7 @@ const struct pc_table_shape pc_table_shapes[PC_PROFILE_TABLES] = {
                      {"case", offsetof(struct pc_sum_key, case_number), PC_NUMBER, false},
                      FIELD(pc_sum_key, trigger, PC_NUMBER), OPTIONAL(pc_sum_key, region, PC_TEXTS),
                      OPTIONAL(pc_sum_key, field, PC_TEXTS), OPTIONAL(pc_sum_key, source, PC_TEXTS),
+                     OPTIONAL(pc_sum_key, state, PC_TEXTS), OPTIONAL(pc_sum_key, waker, PC_WAKERS),
                      FIGURE("samples", PC_FIGURE_SAMPLES), FIGURE("weight", PC_FIGURE_WEIGHT),
                      FIGURE("latency", PC_FIGURE_LATENCY))},
 };
@@ -68,6 +72,7 @@ const struct pc_list_name pc_sample_lists[PC_FIRST_DELTA_LIST] = {
     [PC_SAMPLE_LATENCY] = {"samples", "latency"},
     [PC_SAMPLE_REGISTERS] = {"samples", "registers"},
     [PC_SAMPLE_BRANCHES] = {"samples", "branches"},
+    [PC_SAMPLE_VALUES] = {"samples", "fields"},
     [PC_FIRST_BRANCH_LIST + PC_BRANCH_FROM] = {"branches", "from"},
     [PC_FIRST_BRANCH_LIST + PC_BRANCH_TO] = {"branches", "to"},
     [PC_FIRST_BRANCH_LIST + PC_BRANCH_FROM_LOCATION] = {"branches", "from_location"},
@@ -76,6 +81,8 @@ const struct pc_list_name pc_sample_lists[PC_FIRST_DELTA_LIST] = {
     [PC_FIRST_BRANCH_LIST + PC_BRANCH_MISPREDICTED] = {"branches", "mispredicted"},
     [PC_FIRST_BRANCH_LIST + PC_BRANCH_PREDICTED] = {"branches", "predicted"},
     [PC_REGISTER_LIST] = {"registers", "value"},
+    [PC_FIRST_VALUE_LIST + PC_VALUE_NUMBER] = {"fields", "number"},
+    [PC_FIRST_VALUE_LIST + PC_VALUE_TEXT] = {"fields", "text"},
 };
 
 uint64_t pc_field_get(const struct pc_field *field, const void *row)

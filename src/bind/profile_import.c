@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MOST_FIELDS = 12 };
+enum { MOST_FIELDS = 16 };
 
 /* Whatever these point to lies on Lua's stack. */
 struct import {
@@ -214,6 +214,8 @@ static void open_samples(struct import *import, struct pc_samples_reader *reader
             length = total_of(reader->lists[PC_SAMPLE_BRANCHES], reader->left);
         else if (i == PC_REGISTER_LIST)
             length = total_of(reader->lists[PC_SAMPLE_REGISTERS], reader->left);
+        else if (i == PC_FIRST_VALUE_LIST)
+            length = total_of(reader->lists[PC_SAMPLE_VALUES], reader->left);
         const struct pc_list_name *name = &pc_sample_lists[i];
         reader->lists[i] = read_field(import, name->table, name->field, length);
     }
@@ -228,6 +230,9 @@ static bool renumber_sample(const struct import *import, struct pc_sample_row *s
     for (size_t i = 0; is_sound && i < fields[PC_SAMPLE_BRANCHES]; i++)
         is_sound = renumber(import, PC_LOCATIONS, &sample->branches[i][PC_BRANCH_FROM_LOCATION]) &&
                    renumber(import, PC_LOCATIONS, &sample->branches[i][PC_BRANCH_TO_LOCATION]);
+    for (size_t i = 0; is_sound && i < fields[PC_SAMPLE_VALUES]; i++)
+        is_sound = !sample->values[i][PC_VALUE_TEXT] ||
+                   renumber(import, PC_TEXTS, &sample->values[i][PC_VALUE_TEXT]);
     if (!is_sound)
         return false;
     const struct pc_sum_key *key = pc_profile_row(import->profile, PC_SUMS, fields[PC_SAMPLE_SUM]);

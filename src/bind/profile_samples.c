@@ -23,15 +23,33 @@ static void push_branch(lua_State *L, const uint64_t *branch)
     }
 }
 
-static void push_details(lua_State *L, const struct pc_sample_row *sample)
+static void set_values(lua_State *L, const struct pc_profile *profile,
+                       const struct pc_sample_row *sample)
+{
+    lua_createtable(L, (int)sample->fields[PC_SAMPLE_VALUES], 0);
+    for (size_t i = 0; i < sample->fields[PC_SAMPLE_VALUES]; i++) {
+        const uint64_t *value = sample->values[i];
+        if (value[PC_VALUE_TEXT])
+            lua_pushstring(L, pc_text(&profile->tables[PC_TEXTS], (uint32_t)value[PC_VALUE_TEXT]));
+        else
+            lua_pushinteger(L, (lua_Integer)value[PC_VALUE_NUMBER]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_setfield(L, -2, "fields");
+}
+
+static void push_details(lua_State *L, const struct pc_profile *profile,
+                         const struct pc_sample_row *sample)
 {
     size_t registers = sample->fields[PC_SAMPLE_REGISTERS];
     size_t branches = sample->fields[PC_SAMPLE_BRANCHES];
-    if (!registers && !branches) {
+    if (!registers && !branches && !sample->fields[PC_SAMPLE_VALUES]) {
         lua_pushnil(L);
         return;
     }
     lua_newtable(L);
+    if (sample->fields[PC_SAMPLE_VALUES])
+        set_values(L, profile, sample);
     if (registers)
         pc_set_words(L, "registers", sample->registers, registers);
     if (branches) {
@@ -45,7 +63,7 @@ static void push_details(lua_State *L, const struct pc_sample_row *sample)
 }
 
 /* Fills the list that it is given with a sample's deltas. Returns its sum, time, interval, cpu,
- * ip, period, address, latency and { registers, branches }; the last three may be nil. */
+ * ip, period, address, latency and { registers, branches, fields }; the last three may be nil. */
 static int l_next_sample(lua_State *L)
 {
     struct pc_samples_reader *reader = lua_touserdata(L, lua_upvalueindex(2));
@@ -61,7 +79,7 @@ static int l_next_sample(lua_State *L)
         lua_pushinteger(L, (lua_Integer)sample.fields[field]);
     push_unless_zero(L, sample.fields[PC_SAMPLE_ADDRESS]);
     push_unless_zero(L, sample.fields[PC_SAMPLE_LATENCY]);
-    push_details(L, &sample);
+    push_details(L, lua_touserdata(L, lua_upvalueindex(1)), &sample);
     return PC_SAMPLE_LATENCY + 2;
 }
 
@@ -107,6 +125,18 @@ int pc_l_profile_stack(lua_State *L)
     lua_pushinteger(L, key->trigger);
     lua_pushinteger(L, key->thread);
     return 4;
+}
+
+/* waker_stack(waker, frames by number) returns its frames, innermost first. */
+int pc_l_profile_waker_stack(lua_State *L)
+{
+    const struct pc_profile *profile = pc_check_profile(L, 1);
+    lua_Integer number = luaL_checkinteger(L, 2);
+    luaL_argcheck(L, number > 0 && number <= profile->tables[PC_WAKERS].count, 2, "no such waker");
+    const struct pc_waker_row *waker = pc_profile_row(profile, PC_WAKERS, (uint32_t)number);
+    lua_newtable(L);
+    walk_frames(L, profile, waker->stack.location ? &waker->stack : NULL, 3);
+    return 1;
 }
 
 /* kept(case or nil) returns how many samples were kept, and the time of the last. */

@@ -1,15 +1,18 @@
 #include "bind/sampler.h"
 
 #include "bind/job.h"
+#include "bind/source.h"
 #include "core/job/run.h"
 #include "core/runner.h"
+#include "core/sampler/total.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 #define SAMPLER "pcrun.sampler"
 
-/* The Lua function behind `profile`. */
+/* The Lua function behind `profile` and `drain`. It gets the sampler, and for the second also true
+ * and its argument. */
 enum { PROFILER = 1 };
 
 struct box {
@@ -45,6 +48,20 @@ struct pc_sampler *pc_check_sampler(lua_State *L, int index)
     if (sampler->owner != getpid())
         pc_raise(L, "this sampler belongs to the process that opened it");
     return sampler;
+}
+
+struct pc_sampler *pc_check_unbegun_sampler(lua_State *L)
+{
+    struct pc_sampler *sampler = pc_check_sampler(L, 1);
+    luaL_argcheck(L, !sampler->meter.words, 1, "sampler has begun");
+    return sampler;
+}
+
+size_t pc_check_descriptor(lua_State *L, const struct pc_sampler *sampler, int index)
+{
+    size_t number = (size_t)luaL_checkinteger(L, index);
+    luaL_argcheck(L, number - 1 < sampler->descriptor_count, index, "no such descriptor");
+    return number - 1;
 }
 
 static struct pc_sampler *check_stopped(lua_State *L, const char *complaint)
@@ -103,6 +120,29 @@ static int l_sampler_profile(lua_State *L)
     return 1;
 }
 
+static int l_sampler_drain(lua_State *L)
+{
+    pc_check_sampler(L, 1);
+    lua_settop(L, 2);
+    lua_getiuservalue(L, 1, PROFILER);
+    lua_pushvalue(L, 1);
+    lua_pushboolean(L, true);
+    lua_pushvalue(L, 2);
+    lua_call(L, 3, 1);
+    return 1;
+}
+
+/* as_source(sampler) closes it, and gives a source of its first trigger's total. */
+static int l_as_source(lua_State *L)
+{
+    struct pc_sampler *sampler = check_stopped(L, "this sampler is already started");
+    struct pc_source **slot = pc_push_source_slot(L);
+    *slot = pc_total_source(sampler);
+    pc_need_memory(L, *slot != NULL);
+    check_box(L, 1)->sampler = NULL;
+    return 1;
+}
+
 /* new(options, the function behind `profile`) */
 static int l_sampler_new(lua_State *L)
 {
@@ -119,6 +159,9 @@ static int l_sampler_new(lua_State *L)
                  .own_pid = (uint32_t)getpid(),
                  .runner_start = (uintptr_t)pc_runner_start,
                  .runner_end = (uintptr_t)pc_runner_end},
+        .follows_threads = pc_boolean_field(L, 1, "follows_threads"),
+        .follows_new_threads = pc_boolean_field(L, 1, "inherit"),
+        .omits_callers = pc_boolean_field(L, 1, "omits_callers"),
         .keep_registers = pc_boolean_field(L, 1, "registers"),
         .symbols = {.debuginfod = pc_boolean_field(L, 1, "debuginfod")},
         .known_symbols = pc_symbols_field(L, 1, "symbols"),
@@ -135,20 +178,21 @@ static int l_sampler_new(lua_State *L)
 void pc_bind_sampler(lua_State *L)
 {
     static const luaL_Reg methods[] = {
-        {"start", l_sampler_start},
-        {"stop", l_sampler_stop},
-        {"measure", l_sampler_measure},
-        {"profile", l_sampler_profile},
-        {NULL, NULL},
+        {"start", l_sampler_start},     {"stop", l_sampler_stop},   {"measure", l_sampler_measure},
+        {"profile", l_sampler_profile}, {"drain", l_sampler_drain}, {NULL, NULL},
     };
     pc_define_type(L, SAMPLER, methods, l_sampler_close);
     lua_newtable(L);
     lua_pushcfunction(L, l_sampler_new);
     lua_setfield(L, -2, "new");
+    lua_pushcfunction(L, l_as_source);
+    lua_setfield(L, -2, "as_source");
+    pc_set_string(L, "OWN_THREAD_PREFIX", PC_OWN_THREAD_PREFIX);
+    pc_set_integer(L, "MOST_VALUES", PC_MOST_VALUES);
     pc_set_integer(L, "MOST_COLUMNS", PC_MOST_COLUMNS);
-    pc_set_integer(L, "MOST_TRIGGERS", PC_MOST_TRIGGERS);
     pc_set_integer(L, "MOST_REGIONS", PC_MOST_REGIONS);
     pc_bind_sampler_setup(L);
+    pc_bind_sampler_streams(L);
     pc_bind_sampler_recording(L);
     lua_setfield(L, -2, "sampler");
 }

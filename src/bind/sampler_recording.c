@@ -43,16 +43,20 @@ static void set_slices(lua_State *L, const struct pc_timeline *timeline, uint64_
     lua_setfield(L, -2, "slices");
 }
 
-/* Takes the sampler, and an empty table of texts. */
+/* Takes the sampler, an empty table of texts, the time that the profile measured, and how many
+ * triggers it has. */
 static int push_recording(lua_State *L)
 {
     const struct pc_sampler *sampler = lua_touserdata(L, 1);
     struct pc_table *notes = lua_touserdata(L, 2);
+    uint64_t measured = (uint64_t)lua_tointeger(L, 3);
     if (!pc_collector_name(sampler->collector, notes))
         pc_raise(L, "there is not enough memory for this profile");
     lua_newtable(L);
     set_counts(L, sampler);
-    set_slices(L, &sampler->collector->timeline, sampler->markers.measured);
+    set_word(L, "measured", measured);
+    pc_set_words(L, "weights", sampler->collector->weights, (size_t)lua_tointeger(L, 4));
+    set_slices(L, &sampler->collector->timeline, measured);
     pc_push_texts(L, notes);
     lua_setfield(L, -2, "notes");
     pc_push_profile_tables(L, &sampler->collector->profile);
@@ -60,15 +64,22 @@ static int push_recording(lua_State *L)
     return 1;
 }
 
+/* recording(sampler, how many triggers it has, whether its profile is then to begin anew) */
 static int l_recording(lua_State *L)
 {
     struct pc_sampler *sampler = pc_check_sampler(L, 1);
+    luaL_argcheck(L, (lua_Unsigned)luaL_checkinteger(L, 2) <= PC_MOST_TRIGGERS, 2, "too many");
+    bool begins_anew = lua_toboolean(L, 3);
     struct pc_table notes = pc_texts();
     lua_pushcfunction(L, push_recording);
     lua_pushlightuserdata(L, sampler);
     lua_pushlightuserdata(L, &notes);
-    pc_sampler_borrow(sampler);
-    int status = lua_pcall(L, 2, 1, 0);
+    struct pc_moment moment = pc_sampler_borrow(sampler);
+    lua_pushinteger(L, (lua_Integer)(moment.measured - sampler->collector->earlier));
+    lua_pushvalue(L, 2);
+    int status = lua_pcall(L, 4, 1, 0);
+    if (begins_anew)
+        pc_sampler_begin_anew(sampler, moment);
     pc_drain_return(sampler->drain);
     pc_texts_free(&notes);
     return status == LUA_OK ? 1 : lua_error(L);

@@ -9,20 +9,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static struct pc_sampler *check_unbegun(lua_State *L)
-{
-    struct pc_sampler *sampler = pc_check_sampler(L, 1);
-    luaL_argcheck(L, !sampler->meter.words, 1, "sampler has begun");
-    return sampler;
-}
-
-static size_t check_descriptor(lua_State *L, const struct pc_sampler *sampler, int index)
-{
-    size_t number = (size_t)luaL_checkinteger(L, index);
-    luaL_argcheck(L, number - 1 < sampler->descriptor_count, index, "no such descriptor");
-    return number - 1;
-}
-
 static void ask_for_samples(lua_State *L, int role, struct perf_event_attr *attr)
 {
     uint64_t frequency = (uint64_t)pc_integer_field(L, role, "frequency", 0);
@@ -34,12 +20,19 @@ static void ask_for_samples(lua_State *L, int role, struct perf_event_attr *attr
      * tracepoints add thousands at a time, and would otherwise take a sample for each. */
     if (frequency || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
         attr->sample_type |= PERF_SAMPLE_PERIOD;
+    if (pc_boolean_field(L, role, "fields"))
+        attr->sample_type |= PERF_SAMPLE_RAW;
+    if (pc_boolean_field(L, role, "arguments")) {
+        attr->sample_type |= PERF_SAMPLE_REGS_INTR;
+        attr->sample_regs_intr = PC_UNWIND_REGISTERS;
+    }
     if (pc_boolean_field(L, role, "reads"))
         attr->sample_type |= PERF_SAMPLE_READ;
     if (pc_boolean_field(L, role, "stacks")) {
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
         /* Recent kernels want privilege for the kernel's frames, even of a user-only event. */
         attr->exclude_callchain_kernel = attr->exclude_kernel;
+        attr->exclude_callchain_user = pc_boolean_field(L, role, "kernel_stacks_only");
     }
     if (pc_boolean_field(L, role, "addresses"))
         attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
@@ -63,6 +56,7 @@ static void take_role(lua_State *L, int role, struct perf_event_attr *attr)
     attr->enable_on_exec = pc_boolean_field(L, role, "on_exec");
     attr->inherit = pc_boolean_field(L, role, "inherit");
     attr->read_format = pc_boolean_field(L, role, "counts_lost") ? PC_FORMAT_LOST : 0;
+    attr->context_switch = pc_boolean_field(L, role, "switches");
     if (pc_boolean_field(L, role, "tracks")) {
         attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
         attr->mmap_data = pc_boolean_field(L, role, "tracks_data");
@@ -77,14 +71,15 @@ static void take_role(lua_State *L, int role, struct perf_event_attr *attr)
  */
 static int l_open(lua_State *L)
 {
-    struct pc_sampler *sampler = check_unbegun(L);
+    struct pc_sampler *sampler = pc_check_unbegun_sampler(L);
     struct perf_event_attr attr = pc_check_attr(L, 2);
     take_role(L, 3, &attr);
     const struct pc_descriptor *leader =
-        lua_isnoneornil(L, 5) ? NULL : &sampler->descriptors[check_descriptor(L, sampler, 5)];
+        lua_isnoneornil(L, 5) ? NULL : &sampler->descriptors[pc_check_descriptor(L, sampler, 5)];
     struct pc_target target = {.tid = (int)pc_integer_field(L, 4, "tid", 0),
                                .cpu = (int)pc_integer_field(L, 4, "cpu", -1),
-                               .cgroup = -1};
+                               .cgroup = -1,
+                               .filter = pc_attr_text(L, 2, "filter")};
     lua_getfield(L, 4, "cgroup");
     const char *cgroup = lua_tostring(L, -1);
     if (cgroup)
@@ -103,7 +98,7 @@ static int l_open(lua_State *L)
 /* keep(sampler, count or nil) closes any later descriptors, and returns how many are open. */
 static int l_keep(lua_State *L)
 {
-    struct pc_sampler *sampler = check_unbegun(L);
+    struct pc_sampler *sampler = pc_check_unbegun_sampler(L);
     pc_sampler_keep(sampler, (size_t)luaL_optinteger(L, 2, LUA_MAXINTEGER));
     lua_pushinteger(L, (lua_Integer)sampler->descriptor_count);
     return 1;
@@ -112,59 +107,32 @@ static int l_keep(lua_State *L)
 /* map(sampler, how many of the first descriptors, pages) */
 static int l_map(lua_State *L)
 {
-    struct pc_sampler *sampler = check_unbegun(L);
-    size_t count = check_descriptor(L, sampler, 2) + 1;
+    struct pc_sampler *sampler = pc_check_unbegun_sampler(L);
+    size_t count = pc_check_descriptor(L, sampler, 2) + 1;
     return pc_push_outcome(L, pc_sampler_map(sampler, count, (size_t)luaL_checkinteger(L, 3)));
 }
 
 static int l_redirect(lua_State *L)
 {
-    struct pc_sampler *sampler = check_unbegun(L);
-    size_t from = check_descriptor(L, sampler, 2);
-    return pc_push_outcome(L, pc_sampler_redirect(sampler, from, check_descriptor(L, sampler, 3)));
+    struct pc_sampler *sampler = pc_check_unbegun_sampler(L);
+    size_t from = pc_check_descriptor(L, sampler, 2);
+    return pc_push_outcome(L,
+                           pc_sampler_redirect(sampler, from, pc_check_descriptor(L, sampler, 3)));
 }
 
 /* switch_in(sampler, leader, the number of the job's thread that switches it or 0) */
 static int l_switch_in(lua_State *L)
 {
-    struct pc_sampler *sampler = check_unbegun(L);
-    sampler->descriptors[check_descriptor(L, sampler, 2)].switched_by =
+    struct pc_sampler *sampler = pc_check_unbegun_sampler(L);
+    sampler->descriptors[pc_check_descriptor(L, sampler, 2)].switched_by =
         (int)luaL_checkinteger(L, 3);
-    return 0;
-}
-
-/* The value on top: a position in the group, "period", "clock" or false. */
-static int16_t to_origin(lua_State *L)
-{
-    static const char *const names[] = {"period", "clock", NULL};
-    if (lua_isinteger(L, -1))
-        return (int16_t)(lua_tointeger(L, -1) - 1);
-    if (!lua_toboolean(L, -1))
-        return PC_FROM_NOWHERE;
-    return luaL_checkoption(L, -1, NULL, names) == 0 ? PC_FROM_PERIOD : PC_FROM_CLOCK;
-}
-
-/* add_stream(sampler, descriptor, trigger, each column's origin) */
-static int l_add_stream(lua_State *L)
-{
-    struct pc_sampler *sampler = check_unbegun(L);
-    struct pc_stream stream = {.id = sampler->descriptors[check_descriptor(L, sampler, 2)].id};
-    lua_Integer trigger = luaL_checkinteger(L, 3);
-    luaL_argcheck(L, trigger >= 1 && trigger <= PC_MOST_TRIGGERS, 3, "no such trigger");
-    stream.trigger = (uint8_t)(trigger - 1);
-    for (size_t column = 0; column < sampler->collector->options.columns; column++) {
-        lua_geti(L, 4, (lua_Integer)column + 1);
-        stream.origins[column] = to_origin(L);
-        lua_pop(L, 1);
-    }
-    pc_collector_add_stream(sampler->collector, &stream);
     return 0;
 }
 
 /* add_mapping(sampler, pid, path, { start, size, offset, major, minor, inode, executable }) */
 static int l_add_mapping(lua_State *L)
 {
-    struct pc_sampler *sampler = check_unbegun(L);
+    struct pc_sampler *sampler = pc_check_unbegun_sampler(L);
     struct pc_mapping_record mapping = {
         .pid = (uint32_t)luaL_checkinteger(L, 2),
         .path = luaL_checkstring(L, 3),
@@ -184,7 +152,7 @@ static int l_add_mapping(lua_State *L)
 /* add_thread(sampler, pid, tid, name) */
 static int l_add_thread(lua_State *L)
 {
-    struct pc_sampler *sampler = check_unbegun(L);
+    struct pc_sampler *sampler = pc_check_unbegun_sampler(L);
     struct pc_name_record name = {.pid = (uint32_t)luaL_checkinteger(L, 2),
                                   .tid = (uint32_t)luaL_checkinteger(L, 3),
                                   .name = luaL_checkstring(L, 4)};
@@ -195,7 +163,7 @@ static int l_add_thread(lua_State *L)
 /* add_field(sampler, region, the bytes of an element, { name, offset, bytes }) */
 static int l_add_field(lua_State *L)
 {
-    struct pc_sampler *sampler = check_unbegun(L);
+    struct pc_sampler *sampler = pc_check_unbegun_sampler(L);
     lua_Integer bytes = luaL_checkinteger(L, 3);
     luaL_argcheck(L, bytes > 0 && bytes <= INT32_MAX, 3, "not a size");
     lua_getfield(L, 4, "name");
@@ -212,7 +180,7 @@ static int l_add_field(lua_State *L)
 static int l_add_region(lua_State *L)
 {
     const void *start = (const void *)luaL_checkinteger(L, 3); // NOLINT(performance-no-int-to-ptr)
-    pc_region_declare(check_unbegun(L), luaL_checkstring(L, 2), start,
+    pc_region_declare(pc_check_unbegun_sampler(L), luaL_checkstring(L, 2), start,
                       (size_t)luaL_checkinteger(L, 4));
     return 0;
 }
@@ -220,12 +188,12 @@ static int l_add_region(lua_State *L)
 /* begin(sampler, threads, whether addresses are sampled, each column's trigger) */
 static int l_begin(lua_State *L)
 {
-    struct pc_sampler *sampler = check_unbegun(L);
+    struct pc_sampler *sampler = pc_check_unbegun_sampler(L);
     luaL_argcheck(L, sampler->rings, 1, "sampler has no rings");
     size_t threads = (size_t)luaL_checkinteger(L, 2);
     for (size_t column = 0; column < sampler->collector->options.columns; column++) {
         lua_geti(L, 4, (lua_Integer)column + 1);
-        sampler->collector->owners[column] = (uint8_t)(luaL_checkinteger(L, -1) - 1);
+        sampler->collector->owners[column] = (uint16_t)(luaL_checkinteger(L, -1) - 1);
         lua_pop(L, 1);
     }
     return pc_push_outcome(L, pc_sampler_begin(sampler, threads, lua_toboolean(L, 3)));
@@ -236,7 +204,8 @@ static int l_read(lua_State *L)
 {
     const struct pc_sampler *sampler = pc_check_sampler(L, 1);
     struct pc_reading reading;
-    int error = pc_sampler_read(&sampler->descriptors[check_descriptor(L, sampler, 2)], &reading);
+    int error =
+        pc_sampler_read(&sampler->descriptors[pc_check_descriptor(L, sampler, 2)], &reading);
     if (error)
         return pc_push_refusal(L, error);
     lua_newtable(L);
@@ -244,13 +213,6 @@ static int l_read(lua_State *L)
     pc_set_integer(L, "running", (lua_Integer)reading.running);
     pc_set_words(L, "values", reading.values, reading.count);
     pc_set_words(L, "lost", reading.lost, reading.count);
-    return 1;
-}
-
-/* The nanoseconds for which a stopped sampler has been started and not suspended. */
-static int l_measured(lua_State *L)
-{
-    lua_pushinteger(L, (lua_Integer)pc_check_sampler(L, 1)->markers.measured);
     return 1;
 }
 
@@ -263,7 +225,7 @@ static int l_own_time(lua_State *L)
 static int l_catch_up(lua_State *L)
 {
     struct pc_drain *drain = pc_check_sampler(L, 1)->drain;
-    pc_drain_borrow(drain);
+    pc_drain_borrow(drain, UINT64_MAX);
     pc_drain_return(drain);
     return 0;
 }
@@ -271,7 +233,7 @@ static int l_catch_up(lua_State *L)
 static int l_id(lua_State *L)
 {
     const struct pc_sampler *sampler = pc_check_sampler(L, 1);
-    lua_pushinteger(L, (lua_Integer)sampler->descriptors[check_descriptor(L, sampler, 2)].id);
+    lua_pushinteger(L, (lua_Integer)sampler->descriptors[pc_check_descriptor(L, sampler, 2)].id);
     return 1;
 }
 
@@ -283,14 +245,12 @@ void pc_bind_sampler_setup(lua_State *L)
         {"map", l_map},
         {"redirect", l_redirect},
         {"switch_in", l_switch_in},
-        {"add_stream", l_add_stream},
         {"add_mapping", l_add_mapping},
         {"add_thread", l_add_thread},
         {"add_field", l_add_field},
         {"add_region", l_add_region},
         {"begin", l_begin},
         {"read", l_read},
-        {"measured", l_measured},
         {"own_time", l_own_time},
         {"catch_up", l_catch_up},
         {"id", l_id},

@@ -41,6 +41,13 @@ static bool flag(lua_State *L, int index, const char *key)
     return is_set;
 }
 
+const char *pc_attr_text(lua_State *L, int index, const char *key)
+{
+    const char *text = lua_getfield(L, index, key) == LUA_TSTRING ? lua_tostring(L, -1) : NULL;
+    lua_pop(L, 1);
+    return text;
+}
+
 struct perf_event_attr pc_check_attr(lua_State *L, int index)
 {
     luaL_checktype(L, index, LUA_TTABLE);
@@ -48,6 +55,8 @@ struct perf_event_attr pc_check_attr(lua_State *L, int index)
     attr.type = (uint32_t)pc_integer_field(L, index, "type", 0);
     attr.config = (uint64_t)pc_integer_field(L, index, "config", 0);
     attr.config1 = (uint64_t)pc_integer_field(L, index, "config1", 0);
+    const char *probed = pc_attr_text(L, index, "probed");
+    attr.config1 = probed ? (uintptr_t)probed : attr.config1;
     attr.config2 = (uint64_t)pc_integer_field(L, index, "config2", 0);
     attr.bp_type = (uint32_t)pc_integer_field(L, index, "bp_type", 0);
     attr.precise_ip = pc_integer_field(L, index, "precise_ip", 0) & 3;
@@ -142,7 +151,8 @@ static struct slot *check_unfinished(lua_State *L)
 static int l_source_add(lua_State *L)
 {
     uint64_t id = 0;
-    int error = pc_group_add(check_unfinished(L)->source, pc_check_attr(L, 2), &id);
+    struct perf_event_attr attr = pc_check_attr(L, 2);
+    int error = pc_group_add(check_unfinished(L)->source, attr, pc_attr_text(L, 2, "filter"), &id);
     if (error)
         return pc_push_refusal(L, error);
     lua_pushinteger(L, (lua_Integer)id);

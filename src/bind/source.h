@@ -14,4 +14,7 @@ struct pc_source **pc_check_source_slot(lua_State *L, int index);
 /* From an encoding's `attr` table. Every other field is zero. */
 struct perf_event_attr pc_check_attr(lua_State *L, int index);
 
+/* A text of the table at `index`, or NULL. It lasts as long as the table holds it. */
+const char *pc_attr_text(lua_State *L, int index, const char *key);
+
 #endif

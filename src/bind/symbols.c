@@ -72,12 +72,11 @@ static void push_code(lua_State *L, struct pc_code code)
     lua_setfield(L, -2, "frames");
 }
 
-/* symbols:find(identity, offset). An identity with no path is the kernel's. */
-static int l_symbols_find(lua_State *L)
+/* Takes symbols and an identity. One with no path is the kernel's. NULL if memory runs out. */
+static struct pc_object *check_object(lua_State *L)
 {
     struct handle *handle = luaL_checkudata(L, 1, TYPE);
     luaL_checktype(L, 2, LUA_TTABLE);
-    uint64_t offset = (uint64_t)luaL_checkinteger(L, 3);
     struct pc_object_identity identity = {
         .path = push_string_field(L, 2, "path", NULL),
         .pid = (uint32_t)pc_integer_field(L, 2, "pid", 0),
@@ -89,8 +88,15 @@ static int l_symbols_find(lua_State *L)
     identity.build_id =
         (const uint8_t *)push_string_field(L, 2, "build_id", &identity.build_id_size);
     luaL_argcheck(L, handle->symbols, 1, "closed");
-    struct pc_object *object = identity.path ? pc_symbols_object(handle->symbols, &identity)
-                                             : pc_symbols_kernel(handle->symbols);
+    return identity.path ? pc_symbols_object(handle->symbols, &identity)
+                         : pc_symbols_kernel(handle->symbols);
+}
+
+/* symbols:find(identity, offset) */
+static int l_symbols_find(lua_State *L)
+{
+    uint64_t offset = (uint64_t)luaL_checkinteger(L, 3);
+    struct pc_object *object = check_object(L);
     struct pc_code code = object ? pc_object_code(object, offset) : (struct pc_code){0};
     if (code.count == 0)
         return pc_push_refusal(L, ENOMEM);
@@ -102,9 +108,59 @@ static int l_symbols_find(lua_State *L)
     return 1;
 }
 
+/* Takes the list and a struct pc_entry. */
+static int append_entry(lua_State *L)
+{
+    const struct pc_entry *entry = lua_touserdata(L, 2);
+    lua_createtable(L, 0, 4);
+    pc_set_string(L, "symbol", entry->symbol);
+    pc_set_string(L, "name", entry->name);
+    pc_set_integer(L, "offset", (lua_Integer)entry->offset);
+    pc_set_string(L, "kind",
+                  entry->is_indirect      ? "indirect"
+                  : entry->is_old_version ? "old"
+                                          : NULL);
+    lua_rawseti(L, 1, (lua_Integer)lua_rawlen(L, 1) + 1);
+    return 0;
+}
+
+/* It must not raise, since files are open. A failure leaves its error in place of the list. */
+static void visit_entry(void *context, const struct pc_entry *entry)
+{
+    lua_State *L = context;
+    if (!lua_istable(L, -1))
+        return;
+    lua_pushcfunction(L, append_entry);
+    lua_pushvalue(L, -2);
+    lua_pushlightuserdata(L, (void *)entry);
+    lua_pcall(L, 2, 0, 0);
+}
+
+/* symbols:entries(identity) lists every function's { symbol, name, offset, kind }. */
+static int l_symbols_entries(lua_State *L)
+{
+    struct pc_object *object = check_object(L);
+    pc_need_memory(L, object != NULL);
+    lua_newtable(L);
+    pc_object_entries(object, visit_entry, L);
+    return lua_istable(L, -1) ? 1 : lua_error(L);
+}
+
+/* symbols:is_also_inlined(identity, offset) */
+static int l_symbols_is_also_inlined(lua_State *L)
+{
+    uint64_t offset = (uint64_t)luaL_checkinteger(L, 3);
+    struct pc_object *object = check_object(L);
+    lua_pushboolean(L, object && pc_object_is_also_inlined(object, offset));
+    return 1;
+}
+
 void pc_bind_symbols(lua_State *L)
 {
-    static const luaL_Reg methods[] = {{"find", l_symbols_find}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {{"find", l_symbols_find},
+                                       {"entries", l_symbols_entries},
+                                       {"is_also_inlined", l_symbols_is_also_inlined},
+                                       {NULL, NULL}};
     pc_define_type(L, TYPE, methods, l_symbols_close);
     lua_pushcfunction(L, l_symbols);
     lua_setfield(L, -2, "symbols");

@@ -100,6 +100,10 @@ int pc_perf_open(const struct perf_event_attr *attr, struct pc_target target, in
         close(fd);
         return -EMFILE;
     }
+    if (fd >= 0 && target.filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, target.filter) != 0) {
+        close(fd);
+        return -EBADMSG;
+    }
     return target.is_shielded ? pc_descriptor_set_aside(fd) : fd;
 }
 

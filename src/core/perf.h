@@ -13,6 +13,7 @@ struct pc_target {
     /* From a workload in this process: its prctl(PR_TASK_PERF_EVENTS_DISABLE) does not reach the
      * event, and the descriptor is set aside. Opening then takes longer. */
     bool is_shielded;
+    const char *filter; /* of a tracepoint, or NULL. One that is not understood gives EBADMSG */
 };
 
 /* Returns a close-on-exec descriptor, or minus an errno value. `leader` is -1 for a new group.

@@ -71,13 +71,8 @@ t.test("diff names what a profile lacks, and metrics that need each other", func
 end)
 
 t.test("a bad value is blamed on the flag that was typed", function()
-  local many = {}
-  for index = 1, 17 do
-    many[index] = ("cpu-clock/name=e%d/"):format(index)
-  end
   for expected, words in pairs {
-    ["-e takes 1 to 16 events, not 17"] = { "record", "-e", table.concat(many, ",") },
-    ["--event takes 1 to 16"] = { "record", "--event", table.concat(many, ",") },
+    ["--filter is for tracepoints"] = { "record", "-e", "cpu-clock", "--filter", "a > 1" },
     ["-m must be a whole number"] = { "record", "-m", "999999" },
     ["--mmap-pages: '4X' is not a size"] = { "record", "--mmap-pages", "4X" },
     ["--call-graph must be a whole number"] = { "record", "--call-graph", "dwarf,999999" },
@@ -91,8 +86,8 @@ t.test("a bad value is blamed on the flag that was typed", function()
     t.contains(t.exec(tables.append({ t.pcrun }, words, { "true" })).err, "pcrun: " .. expected)
   end
   t.raises(function()
-    pc.sample { pc.kernel.spin, on = many }
-  end, "'on' takes 1 to 16 events")
+    pc.sample { pc.kernel.spin, on = {} }
+  end, "'on' needs an event")
 end)
 
 t.test("an output named like data or a page is pointed to --save or --format", function()

@@ -2,6 +2,8 @@
  * Random bytes seldom make a record, so a second pass frames the same bytes as records of known
  * types, and leaves the fuzzer to break what is inside them. */
 #include "core/collector/collector.h"
+#include "core/collector/fields.h"
+#include "core/collector/wall_clock.h"
 #include "core/record/order.h"
 
 #include <stdlib.h>
@@ -17,13 +19,14 @@ static const uint64_t optional_fields[] = {
     PERF_SAMPLE_BRANCH_STACK,
     PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC,
     PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-    PERF_SAMPLE_RAW,
+    PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_INTR,
 };
 
 static const uint32_t types[] = {
-    PERF_RECORD_SAMPLE,       PERF_RECORD_SAMPLE, PERF_RECORD_MMAP2, PERF_RECORD_COMM,
-    PERF_RECORD_FORK,         PERF_RECORD_EXIT,   PERF_RECORD_LOST,  PERF_RECORD_THROTTLE,
-    PERF_RECORD_LOST_SAMPLES, PC_RECORD_RESUME,   PC_RECORD_REGION,  PERF_RECORD_MMAP,
+    PERF_RECORD_SAMPLE,       PERF_RECORD_SAMPLE, PERF_RECORD_MMAP2,      PERF_RECORD_COMM,
+    PERF_RECORD_FORK,         PERF_RECORD_EXIT,   PERF_RECORD_LOST,       PERF_RECORD_THROTTLE,
+    PERF_RECORD_LOST_SAMPLES, PC_RECORD_RESUME,   PC_RECORD_REGION,       PERF_RECORD_MMAP,
+    PERF_RECORD_SWITCH,       PC_RECORD_PAUSE,    PC_RECORD_THREAD_PAUSE, PC_RECORD_THREAD_RESUME,
 };
 
 static void require(bool condition)
@@ -31,6 +34,12 @@ static void require(bool condition)
     if (!condition)
         abort();
 }
+
+static const struct pc_field_place fields[] = {
+    {PC_FIELD_UNSIGNED, PC_FIELD_IN_PLACE, 2, 1}, {PC_FIELD_SIGNED, PC_FIELD_IN_PLACE, 4, 4},
+    {PC_FIELD_TEXT, PC_FIELD_FROM_START, 4, 4},   {PC_FIELD_BYTES, PC_FIELD_FROM_HERE, 12, 4},
+    {PC_FIELD_TEXT, PC_FIELD_IN_PLACE, 0, 16},    {PC_FIELD_REGISTER, PC_FIELD_IN_PLACE, 1, 0},
+};
 
 /* It does not unwind, which would open whatever files the records name. */
 static struct pc_collector *new_collector(struct pc_decoder *decoder, const uint8_t *choices)
@@ -40,10 +49,14 @@ static struct pc_collector *new_collector(struct pc_decoder *decoder, const uint
                                            .most_stacks = 8,
                                            .slice_length = 1000,
                                            .most_slices = 4,
-                                           .keep_registers = true};
+                                           .keep_registers = true,
+                                           .follows_threads = true,
+                                           .follows_new_threads = true};
     struct pc_collector *collector = pc_collector_new(&options);
     require(collector &&
             pc_data_add_field(&collector->data, &(struct pc_data_field){"", "x", 24, 8, 8}));
+    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
+        require(pc_table_append(&collector->fields, &fields[i]));
     for (unsigned id = 0; id < STREAMS; id++) {
         struct perf_event_attr attr = {
             .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
@@ -53,6 +66,7 @@ static struct pc_collector *new_collector(struct pc_decoder *decoder, const uint
                            (id > 0 ? PERF_FORMAT_GROUP : 0),
             .branch_sample_type = id & 1 ? PERF_SAMPLE_BRANCH_HW_INDEX : 0,
             .sample_regs_user = 5,
+            .sample_regs_intr = 3,
             .sample_id_all = 1,
         };
         for (unsigned bit = 0; bit < 8; bit++)
@@ -61,12 +75,20 @@ static struct pc_collector *new_collector(struct pc_decoder *decoder, const uint
         struct pc_stream stream = {
             .id = id,
             .trigger = id & 1,
+            .purpose = id < 2 ? PC_FOR_TRIGGER
+                              : (enum pc_purpose)(choices[id - 2] % (PC_FOR_ALL_WAKES + 1)),
+            .is_machine_wide = id == 1 && choices[0] & 1,
+            .field_count = collector->fields.count,
             .origins = {PC_FROM_PERIOD, PC_FROM_CLOCK,
                         attr.sample_type & PERF_SAMPLE_READ ? 1 : PC_FROM_NOWHERE},
         };
         require(pc_decoder_add_event(decoder, &attr, id));
         pc_collector_add_stream(collector, &stream);
     }
+    collector->followed.stream =
+        (struct pc_stream){.origins = {PC_FROM_PERIOD, PC_FROM_CLOCK, PC_FROM_NOWHERE}};
+    collector->followed.is_timed = true;
+    pc_follow_found(collector, &(struct pc_found_thread){.kernel_id = 1, .is_waiting = true});
     return collector;
 }
 
@@ -138,6 +160,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     add_framed(&order, data, size);
     pc_order_release(&order, UINT64_MAX, pc_collect, collector);
     require(order.count == 0);
+    check_consistent(collector);
+    pc_collector_begin_anew(collector, 0, 0);
+    pc_wall_clock_settle(collector, UINT32_MAX);
     check_consistent(collector);
     pc_order_free(&order);
     pc_collector_free(collector);

@@ -41,18 +41,7 @@ function binaries.build_id(path)
 end
 
 -- A file as the kernel would describe it if it were mapped now.
-function binaries.by_inode(path)
-  local numbers = binaries.tool { "stat", "-c", "%d %i", path }
-  local device, inode = numbers:match "(%d+) (%d+)"
-  device = math.tointeger(device)
-  return {
-    path = path,
-    major = device >> 8 & 0xfff,
-    minor = device & 0xff | device >> 12 & 0xfff00,
-    inode = math.tointeger(inode),
-    mapped_at = core.now(),
-  }
-end
+binaries.by_inode = require("pcrun.base.files").identity
 
 function binaries.by_build_id(path)
   local bytes = binaries.build_id(path):gsub("..", function(pair)

@@ -89,8 +89,8 @@ static struct pc_source *add_group(struct pc_meter *meter)
     struct pc_source *group = pc_group_new(options, 2);
     struct perf_event_attr attr = {.config = PERF_COUNT_HW_INSTRUCTIONS};
     uint64_t id;
-    CHECK_EQUAL(pc_group_add(group, attr, &id), 0);
-    CHECK_EQUAL(pc_group_add(group, attr, &id), 0);
+    CHECK_EQUAL(pc_group_add(group, attr, NULL, &id), 0);
+    CHECK_EQUAL(pc_group_add(group, attr, NULL, &id), 0);
     pc_group_finish(group);
     CHECK_EQUAL(group->layer, PC_LAYER_HARDWARE_IN_USER_SPACE);
     pc_meter_add(meter, group);

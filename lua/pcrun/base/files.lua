@@ -91,4 +91,18 @@ function files.in_memory()
   return file or errors.raise("cannot make a file in memory: %s", path), path
 end
 
+---What tells a file from any other, as pcrun.core's symbols take it.
+---@param path string of a file that is there
+---@return table
+function files.identity(path)
+  local status = core.file_status(path)
+  return {
+    path = path,
+    major = status.device >> 8 & 0xfff,
+    minor = status.device & 0xff | status.device >> 12 & 0xfff00,
+    inode = status.inode,
+    mapped_at = core.now(),
+  }
+end
+
 return files

@@ -12,7 +12,7 @@ generic.CACHE, generic.RAW, generic.BREAKPOINT = 3, 4, 5
 ---@field alias string?
 ---@field description string
 ---@field unit string?
----@field source "clock"|"rusage"|"amount"? for those that need no descriptor
+---@field source "clock"|"wall"|"rusage"|"amount"? for those that need no descriptor
 ---@field type integer?
 ---@field config integer?
 
@@ -49,6 +49,7 @@ local WITHOUT_DESCRIPTOR = {
   { "time", "Wall-clock time", "duration_time", unit = "ns", source = "clock" },
   { "user_time", "CPU time in user mode", unit = "ns", source = "rusage" },
   { "system_time", "CPU time in the kernel", unit = "ns", source = "rusage" },
+  { "wall-clock", "Each thread's elapsed time, running or not", unit = "ns", source = "wall" },
   { "max-rss", "Peak resident memory", unit = "B", source = "rusage" },
   { "bytes", "Bytes that the workload says it handled", unit = "B", source = "amount" },
   { "items", "Items that the workload says it handled", source = "amount" },

@@ -17,6 +17,7 @@ local grammar = {}
 ---@field kind "event"
 ---@field text string all of it, as written but on one line
 ---@field words string[] what stands before any terms, split at colons
+---@field probe pcrun.Probe? its words are then "probe", and any modifiers
 ---@field terms pcrun.Term[]?
 ---@field modifiers string? those after the terms; any after a colon are the last word
 
@@ -67,7 +68,27 @@ local breakpoint_words = C(S "mM" * S "eE" * S "mM")
   * C(#digit * word * ("/" * #digit * word) ^ -1)
   * (":" * later_word) ^ 0
 
-local event = C(Ct(kind "event" * Cg(Ct(breakpoint_words + plain_words), "words") * terms ^ -1))
+-- A function's name may hold anything between brackets, as in ns::add<int, long>(char const*).
+local bracketed = P {
+  "(" * (lpeg.V(1) + (syntax.printable - S "()<>")) ^ 0 * ")"
+    + "<" * (lpeg.V(1) + "->" + (syntax.printable - S "()<>")) ^ 0 * ">"
+    + "{" * (syntax.printable - "}") ^ 0 * "}",
+}
+local symbol = syntax.quoted "'"
+  + C((letter + digit + S "_.$~" + "::" + bracketed) ^ 1 * P " const" ^ -1)
+local file = syntax.quoted "'" + C((syntax.printable - S ":,") ^ 1)
+local of_file = mistake "expected FILE:FUNCTION"
+local function probe_of(names, place)
+  return Ct(
+    Cg(names, "kind") * ":" * place * (Cg(symbol, "symbol") + mistake "expected a function")
+  )
+end
+local probe = probe_of(P "uprobe" + "uretprobe", Cg(file, "file") * ":" + of_file)
+  + probe_of(P "kprobe" + "kretprobe", P(true))
+local probe_words = Cg(probe, "probe") * Cg(Ct(Cc "probe" * (":" * later_word) ^ 0), "words")
+
+local words = probe_words + Cg(Ct(breakpoint_words + plain_words), "words")
+local event = C(Ct(kind "event" * words * terms ^ -1))
   / function(text, node)
     node.text = text:gsub("%s+", " ")
     return node

@@ -15,6 +15,8 @@ local resolve = {}
 ---@field config1 integer?
 ---@field config2 integer?
 ---@field config3 integer?
+---@field probed string? a probe's file or kernel function, which config1 is to point to
+---@field filter string?
 ---@field bp_type integer?
 ---@field precise_ip integer?
 ---@field exclude_user boolean?
@@ -34,7 +36,7 @@ local resolve = {}
 ---@field is_event true
 ---@field name string as written
 ---@field key string equal for events that count the same thing
----@field source "perf"|"clock"|"rusage"|"variable"|"amount"
+---@field source "perf"|"clock"|"wall"|"rusage"|"variable"|"amount"
 ---@field encodings pcrun.Encoding[] one for each PMU, whose counts are added; may be empty
 ---@field generic string? the usual name of an event that every machine names alike
 ---@field synonym_of "instructions"|"branches"|nil for another spelling of one of those
@@ -55,6 +57,9 @@ local resolve = {}
 ---@field period integer?
 ---@field frequency integer?
 ---@field tracepoint string?
+---@field probe "call"|"return"|nil
+---@field filter string? of a tracepoint or a probe, in the kernel's syntax
+---@field is_wall boolean? a clock that stands for wall-clock among a sampler's triggers
 ---@field locate (fun(library: pcrun.Loaded?): integer?, string?)? gives a variable's address
 
 local ATTR_KEYS = { "type", "config", "config1", "config2", "config3", "bp_type" }
@@ -193,7 +198,9 @@ end
 local function find(pmus, node, words, given)
   local fields, took_terms
   local used = 1
-  if words[2] and words[1]:lower() == "mem" then
+  if node.probe then
+    fields = require("pcrun.event.probe").encode(pmus, node.probe, node.text)
+  elseif words[2] and words[1]:lower() == "mem" then
     used, fields = 3, require("pcrun.event.breakpoint").encode(pmus, words[2], words[3], node.text)
   elseif words[2] and words[1]:find "^%d[%xx]*$" and words[2]:find "^%d" then
     used, fields = 2, from_numbers(pmus, words[1], words[2], node.text)
@@ -223,9 +230,11 @@ local function key_of(event, base)
     for _, key in ipairs(ATTR_KEYS) do
       parts[#parts + 1] = ("%x"):format(encoding.attr[key] or 0)
     end
+    parts[#parts + 1] = encoding.attr.probed
   end
   parts[1] = parts[1] or event.generic or event.tracepoint or base
   parts[#parts + 1] = ("%s %s %s:"):format(event.scale, event.period, event.frequency)
+  parts[#parts + 1] = event.filter
   local letters = {}
   for letter in (event.modifiers or ""):gmatch "[^W]" do
     letters[letter] = (letter == "p" and letters.p or "") .. letter
@@ -244,6 +253,10 @@ end
 local function finish(event, node, letters, settings)
   event.is_event, event.name = true, settings.name or event.name or node.text
   event.period, event.frequency = settings.period, settings.frequency
+  event.filter = settings.filter
+  if event.filter and not (event.tracepoint or event.probe) then
+    errors.raise("%s: only a tracepoint or a probe takes a filter", node.text)
+  end
   event.source, event.encodings = event.source or "perf", event.encodings or {}
   if event.reason then
     event.unsupported, event.reason = { status = "unsupported", reason = event.reason }, nil

@@ -200,4 +200,24 @@ function set.new(spec, options)
   return built
 end
 
+---The same, with a filter on each tracepoint and probe that has none of its own.
+---@param spec string|table
+---@param filter string?
+---@return pcrun.EventSet
+function set.filtered(spec, filter)
+  if not filter then
+    return set.new(spec)
+  end
+  local built, is_used = set.new { spec }, false
+  for _, event in ipairs(built.events) do
+    if (event.tracepoint or event.probe) and not event.filter then
+      event.filter, event.key, is_used = filter, event.key .. filter, true
+    end
+  end
+  if not is_used then
+    errors.raise("%s is for tracepoints, and there is none to filter", errors.option "filter")
+  end
+  return built
+end
+
 return set

@@ -9,7 +9,7 @@ local units = require "pcrun.base.units"
 local terms = {}
 
 local WORDS = { config = true, config1 = true, config2 = true, config3 = true }
-local SETTINGS = { name = "name", period = "period", freq = "frequency" }
+local SETTINGS = { name = "name", period = "period", freq = "frequency", filter = "filter" }
 
 ---perf's terms that mean nothing here, and what to use in their place.
 local REFUSED = {
@@ -47,7 +47,7 @@ end
 
 ---Splits an event's terms into its settings, as fields of an event, and those that encode it.
 ---@param node pcrun.EventNode
----@return { name: string?, period: integer?, frequency: integer? } settings
+---@return { name: string?, period: integer?, frequency: integer?, filter: string? } settings
 ---@return pcrun.Term[] rest
 function terms.split(node)
   local settings, rest, seen = {}, {}, {}
@@ -66,8 +66,8 @@ function terms.split(node)
       rest[#rest + 1] = term
     elseif not term.value or term.value == "" then
       errors.raise("%s: the term '%s' needs a value", node.text, term.key)
-    elseif key == "name" then
-      settings.name = term.value
+    elseif key == "name" or key == "filter" then
+      settings[key] = term.value
     elseif number_of(term, node.text) <= 0 then
       errors.raise("%s: '%s' must be from 1 to 2^63 - 1", node.text, term.key)
     else

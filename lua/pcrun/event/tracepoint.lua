@@ -23,6 +23,7 @@ local UNMOUNTED = {
 ---@param root string
 ---@return string? folder of the events
 ---@return { status: string, reason: string }? obstacle
+---@return any? to_close when the folder has been read
 function tracepoint.folder(root)
   local is_denied = false
   for index, mount in ipairs(MOUNTS) do
@@ -33,6 +34,12 @@ function tracepoint.folder(root)
     end
     -- debugfs is closed to users whether or not it holds a tracefs.
     is_denied = is_denied or index == 1 and code == "EACCES"
+  end
+  if not is_denied and root == "" then
+    local mount, path = core.mount_tracefs()
+    if mount then
+      return path .. "/events/", nil, mount
+    end
   end
   return nil, is_denied and CLOSED or UNMOUNTED
 end
@@ -77,7 +84,7 @@ end
 ---@param suffix string the terms and modifiers, for the names of a glob's matches
 ---@return table[] fields of each event
 function tracepoint.events(pmus, subsystems, events, suffix)
-  local folder = tracepoint.folder(pmus.root)
+  local folder, _, _ <close> = tracepoint.folder(pmus.root)
   if not folder then
     return {}
   end
@@ -98,7 +105,7 @@ end
 ---@return table? fields of an event; nothing if the name does not look like a tracepoint's
 function tracepoint.missing(pmus, subsystem, event)
   local name = subsystem .. ":" .. event
-  local folder, obstacle = tracepoint.folder(pmus.root)
+  local folder, obstacle, _ <close> = tracepoint.folder(pmus.root)
   if not glob.is_pattern(name) and (#event <= 2 or subsystem:find "%u") then
     return nil
   elseif not folder then
@@ -109,6 +116,18 @@ function tracepoint.missing(pmus, subsystem, event)
   local nearest = errors.nearest(subsystem, entries(folder, "*"))
   local neighbours = nearest and tracepoint.matching(folder, nearest, "*") or {}
   errors.unknown("tracepoint", name, tables.column(neighbours, "name"))
+end
+
+---@param name string
+---@return table[]? fields its own, each with a name, type, offset and size
+---@return table[]|string common those of every tracepoint, or else the problem
+function tracepoint.fields(name)
+  local folder, _, _ <close> = tracepoint.folder ""
+  local format = folder and files.read(folder .. name:gsub(":", "/") .. "/format")
+  if not format then
+    return nil, CLOSED.reason
+  end
+  return core.tracepoint_fields(format)
 end
 
 return tracepoint

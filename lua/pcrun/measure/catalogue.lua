@@ -72,7 +72,7 @@ end
 
 ---@type pcrun.Lister
 local function list_tracepoints(machine, add)
-  local folder = tracepoint.folder(machine.root)
+  local folder, _, _ <close> = tracepoint.folder(machine.root)
   local all = folder and tracepoint.matching(folder, "*", "*") or { { name = "*:*" } }
   for _, found in ipairs(all) do
     add { name = found.name, kind = "tracepoint" }

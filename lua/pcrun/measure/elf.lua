@@ -1,6 +1,6 @@
 -- Where the code of an ELF file lies: profiles have offsets in the file, and other tools addresses.
 
-local core = require "pcrun.core"
+local files = require "pcrun.base.files"
 
 local elf = {}
 
@@ -67,25 +67,14 @@ end
 ---@param path string
 ---@return pcrun.ElfFile?
 function elf.open(path)
-  local status = core.file_status(path)
-  if not status or status.kind ~= "file" then
+  if not files.is_file(path) then
     return nil
   end
   local segments, arch = read_headers(path)
   if not segments then
     return nil
   end
-  return setmetatable({
-    segments = segments,
-    arch = arch,
-    identity = {
-      path = path,
-      major = status.device >> 8 & 0xfff,
-      minor = status.device & 0xff | status.device >> 12 & 0xfff00,
-      inode = status.inode,
-      mapped_at = core.now(),
-    },
-  }, File)
+  return setmetatable({ segments = segments, arch = arch, identity = files.identity(path) }, File)
 end
 
 ---@alias pcrun.Lookup fun(offset: integer): table what symbols:find gives

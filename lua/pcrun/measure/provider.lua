@@ -5,6 +5,7 @@
 ---@field sources table? for counters/sources.lua
 ---@field sampler table? for sampler/
 ---@field launcher table? for child.lua, where a command is to be measured
+---@field sampled_counter fun(builder: any, event: any): any init.lua hands it down
 local provider = {
   count_events = "@default",
   bench_events = "time",

@@ -298,8 +298,13 @@ end
 function diff.diff(old, new, options)
   options = options or {}
   local views = view_names(options.by or "function")
-  local part =
-    { program = options.program, thread = options.thread, from = options.from, to = options.to }
+  local part = {
+    program = options.program,
+    thread = options.thread,
+    state = options.state,
+    from = options.from,
+    to = options.to,
+  }
   old, new = old:slice(part), new:slice(part)
   local _, trigger = shared_trigger(old, new, options.on)
   local matches = matching.by_name(old.cases, new.cases)

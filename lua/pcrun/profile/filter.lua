@@ -19,6 +19,7 @@ local filter = {}
 ---@field pid integer?
 ---@field tid integer?
 ---@field region string?
+---@field state string?
 ---@field from string? since the case began
 ---@field to string?
 ---@field interval string? of the view by time
@@ -34,6 +35,7 @@ local OPTIONS = {
   pid = "number",
   tid = "number",
   region = "string",
+  state = "string",
   from = "string|number",
   to = "string|number",
   interval = "string|number",
@@ -51,6 +53,7 @@ local OPTIONS = {
 ---@field case integer? C's filter takes this and the rest
 ---@field threads integer[]?
 ---@field region integer? a text
+---@field state integer? likewise
 ---@field from integer?
 ---@field to integer?
 
@@ -59,6 +62,27 @@ local LONGEST_NAME = 15
 
 -- As in the timeline, slices of time double from a length that comes to a whole millisecond.
 local FIRST_SLICE, MOST_SLICES, MOST_CHOSEN_SLICES = 15625, 64, 1 << 30
+
+-- A wait has a part in every slice that it lasts through.
+local MOST_SLICES_OF_WAITS = 10000
+
+filter.STATES = { "running", "ready", "sleeping", "disk", "lock" }
+
+---@param profile pcrun.Profile
+---@return pcrun.Trigger?
+local function wall_clock_of(profile)
+  return tables.filter(profile.triggers, function(trigger)
+    return trigger.has_states
+  end)[1]
+end
+
+---The trigger whose samples have states and wakers.
+---@param profile pcrun.Profile
+---@return pcrun.Trigger
+function filter.wall_clock(profile)
+  return wall_clock_of(profile)
+    or errors.raise "this profile has no states or wakers; record with --wall, or on = 'wall-clock'"
+end
 
 ---@param profile pcrun.Profile
 ---@param name string?
@@ -144,6 +168,21 @@ local function region_named(model, name)
   return symbol.refuse("region", name, names) ---@diagnostic disable-line
 end
 
+---A state that no thread was in is no mistake, and so chooses nothing.
+---@param profile pcrun.Profile
+---@param model pcrun.Model
+---@param name string
+---@return integer
+local function state_named(profile, model, name)
+  if not tables.positions(filter.STATES)[name] then
+    errors.unknown("state", name, filter.STATES)
+  end
+  filter.wall_clock(profile)
+  return tables.filter(model:keys "state", function(number)
+    return model:text(number) == name
+  end)[1] or model.core:count "texts" + 1
+end
+
 ---Only the samples that were kept have times, so what needs more than those is refused.
 ---@param profile pcrun.Profile
 ---@param choice pcrun.Choice
@@ -155,6 +194,9 @@ local function check_times(profile, choice)
     errors.raise "this profile has sums but no samples, and so no times; record it again"
   elseif profile.dropped == 0 then
     return
+  elseif wall_clock_of(profile) then
+    local text = "some waits were not kept, so it has no times; record with a larger %s"
+    errors.raise(text, "'memory' (--memory)")
   end
   local taken = {}
   for trigger in ipairs(profile.triggers) do
@@ -206,6 +248,7 @@ function filter.apply(profile, options)
     case = case and #profile.cases > 1 and tables.positions(profile.cases)[case] or nil,
     threads = threads_of(model, options),
     region = options.region and region_named(model, options.region),
+    state = options.state and state_named(profile, model, options.state),
     trigger = trigger_named(profile, options.on),
     functions = symbol.functions(model, options.symbol, options.object),
     wants_totals = options.totals ~= false,
@@ -238,7 +281,8 @@ function filter.interval(profile, choice)
   check_times(profile, choice)
   local _, last = choice.whole.core:kept(choice.case)
   local interval = choice.interval or filter.slice_length(0, last)
-  return math.max(interval, last // MOST_CHOSEN_SLICES + 1)
+  local most = wall_clock_of(profile) and MOST_SLICES_OF_WAITS or MOST_CHOSEN_SLICES
+  return math.max(interval, last // most + 1)
 end
 
 ---The sums that were chosen.
@@ -249,7 +293,7 @@ end
 ---@return any? to_close once it has been used
 function filter.part(choice, keeps_samples, by_functions)
   local wanted = { functions = by_functions and choice.functions or nil }
-  for _, name in ipairs { "case", "threads", "region", "from", "to" } do
+  for _, name in ipairs { "case", "threads", "region", "state", "from", "to" } do
     wanted[name] = choice[name]
   end
   if not next(wanted) then

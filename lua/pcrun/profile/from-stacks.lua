@@ -87,6 +87,7 @@ function Maker:add_sums(stacks, events)
       region = self:text(stack.region),
       field = self:text(stack.field),
       source = self:text(stack.source),
+      state = self:text(stack.state),
       samples = stack.samples or 0,
       weight = stack.weight or 0,
       latency = stack.latency or 0,

@@ -134,6 +134,22 @@ function Model:holder(number)
   return self.functions[frame["function"]]
 end
 
+---Frames as a sample's stack has them.
+---@return table<integer, pcrun.Frame> frames by number
+---@return table<pcrun.Frame, pcrun.Function> holders of the instructions at those frames
+function Model:named_frames()
+  local holders = {}
+  local function describe(frames, number)
+    local row = self.frames[number]
+    local found = self.functions[row["function"]]
+    local frame = { name = found.name, object = found.object, defined_in = found.defined_in }
+    frame.file, frame.line, frame.is_inlined = row.file, row.line, row.inlined_at and true
+    frames[number], holders[frame] = frame, self:holder(number)
+    return frame
+  end
+  return setmetatable({}, { __index = describe }), holders
+end
+
 ---The keys of a view that have any sum, in the order in which they first come.
 ---@param view string
 ---@return integer[]

@@ -26,6 +26,8 @@ local samples = {}
 ---@field field string?
 ---@field latency integer?
 ---@field source string?
+---@field state string? on wall-clock: the sample then stands for the `period` before its `time`
+---@field fields table<string, any>? a tracepoint's or a probe's
 ---@field registers table<string, integer>?
 ---@field branches pcrun.Branch[]? the latest first
 ---@field delta table<string, number> since the previous sample
@@ -126,28 +128,12 @@ local function namer(profile, case, trigger)
   end
 end
 
----@param model pcrun.Model
----@return table<integer, pcrun.Frame> frames by number
----@return table<pcrun.Frame, pcrun.Function> holders of the instructions at those frames
-local function frames_of(model)
-  local holders = {}
-  local function describe(frames, number)
-    local row = model.frames[number]
-    local found = model.functions[row["function"]]
-    local frame = { name = found.name, object = found.object, defined_in = found.defined_in }
-    frame.file, frame.line, frame.is_inlined = row.file, row.line, row.inlined_at and true
-    frames[number], holders[frame] = frame, model:holder(number)
-    return frame
-  end
-  return setmetatable({}, { __index = describe }), holders
-end
-
 ---What the samples of each sum have in common, by its number.
 ---@param profile pcrun.Profile
 ---@param model pcrun.Model
 ---@return table<integer, table>
 local function sums_of(profile, model)
-  local running, frames, holders = {}, frames_of(model)
+  local running, frames, holders = {}, model:named_frames()
   local function describe(known, number)
     local stack, case, trigger, thread = model.core:stack(number, frames)
     local key = case << 32 | trigger
@@ -156,6 +142,7 @@ local function sums_of(profile, model)
         time = 0,
         case = case,
         on = profile.triggers[trigger].name,
+        trigger = profile.triggers[trigger],
         name = namer(profile, profile.cases[case], profile.triggers[trigger]),
       }
     local sum = { stack, running[key], model.threads[thread], holders[stack[1]] }
@@ -164,6 +151,19 @@ local function sums_of(profile, model)
   end
   -- There may be a million, so those that are not in use are let go.
   return setmetatable({}, { __index = describe, __mode = "v" })
+end
+
+---@param values any[]
+---@param names pcrun.FieldName[]
+---@return table<string, any>
+local function name_fields(values, names)
+  local named, at = {}, 1
+  for _, field in ipairs(names) do
+    local length = field.length
+    named[field.name] = length and table.move(values, at, at + length - 1, 1, {}) or values[at]
+    at = at + (length or 1)
+  end
+  return named
 end
 
 ---@param profile pcrun.Profile
@@ -219,12 +219,14 @@ function samples.of(profile)
       delta = totals.name(interval, deltas),
       total = totals.name(totals.time, totals),
     }
-    if address or latency or has_sources then
+    if address or latency or has_sources or totals.trigger.has_states then
       sum.data = sum.data or model.core:row("sums", number)
       sample.address, sample.latency = address, latency
       sample.region, sample.field, sample.source = sum.data.region, sum.data.field, sum.data.source
+      sample.state = sum.data.state
     end
     if details then
+      sample.fields = details.fields and name_fields(details.fields, totals.trigger.fields or {})
       add_details(profile, model, sample, details)
     end
     return sample

@@ -28,9 +28,13 @@
 ---@field precision integer? the precise_ip that opened, if above 0
 ---@field levels string?
 ---@field carries integer[]? the columns that its samples have deltas of
+---@field has_states boolean? it is wall-clock
+---@field fields pcrun.FieldName[]? of its samples, in order
 ---@field is_implied boolean? simulated beside the others, and shown only if it is asked for
 ---@field samples integer
 ---@field weight integer the sum of its samples' periods
+
+---@alias pcrun.FieldName { name: string, length: integer? } with a length, it is a list
 
 ---An event that was read with each sample, or a metric of such events.
 ---@class pcrun.Column
@@ -71,6 +75,7 @@
 ---@field region string? where the data address fell
 ---@field field string?
 ---@field source string? what served the access, such as "L2" or "RAM"
+---@field state string? on wall-clock
 ---@field samples integer
 ---@field weight integer the sum of the periods
 ---@field latency integer? the sum of the latencies
@@ -97,6 +102,8 @@
 ---@field pid integer? by thread and process
 ---@field tid integer? by thread
 ---@field program string? by thread
+---@field thread string? by waker, which also has a pid, tid, symbol, file and line
+---@field stack pcrun.Frame[]? by waker
 ---@field start integer? by time
 ---@field time integer? by time: its length
 ---@field by pcrun.Row[]? with several views: what names it in each

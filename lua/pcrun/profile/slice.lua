@@ -8,12 +8,14 @@ local rows = require "pcrun.profile.rows"
 local storage = require "pcrun.profile.storage"
 local tables = require "pcrun.base.tables"
 
+local NAMED = { "program", "pid", "thread", "tid", "symbol", "object", "region", "state" }
+
 ---@param options pcrun.Filter
 ---@param choice pcrun.Choice
 ---@return string
 local function description(options, choice)
   local parts = {}
-  for _, name in ipairs { "program", "pid", "thread", "tid", "symbol", "object", "region" } do
+  for _, name in ipairs(NAMED) do
     if options[name] then
       table.insert(parts, ("%s %s"):format(name, options[name]))
     end

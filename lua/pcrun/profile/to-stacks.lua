@@ -135,9 +135,10 @@ function to_stacks.stacks(model, lists, triggers)
     local stack = { case = sum.case, trigger = trigger, thread = thread_of[sum.thread] }
     stack.frames, stack.counts = frames_of(sum), tables.column(counts, number)
     stack.region, stack.field, stack.source = sum.region, sum.field, sum.source
+    stack.state = sum.state
     stack.samples, stack.latency = sum.samples, sum.latency ~= 0 and sum.latency or nil
     stack.weight = sum.trigger > 0 and sum.weight or stack.counts[trigger] or 0
-    local data = ("%s\0%s\0%s"):format(sum.region, sum.field, sum.source)
+    local data = ("%s\0%s\0%s\0%s"):format(sum.region, sum.field, sum.source, sum.state)
     local key = table.concat({ sum.case, trigger, stack.thread, data }, " ")
       .. table.concat(stack.frames, " ")
     if by_key[key] then

@@ -2,6 +2,7 @@
 -- says what they stand for.
 
 local errors = require "pcrun.base.errors"
+local filter = require "pcrun.profile.filter"
 local numbers = require "pcrun.base.numbers"
 local tables = require "pcrun.base.tables"
 
@@ -16,6 +17,7 @@ local tables = require "pcrun.base.tables"
 ---@field profile pcrun.Profile
 ---@field model pcrun.Model
 ---@field interval integer? of the view by time
+---@field frames table<integer, pcrun.Frame>?
 ---@field programs table<integer, string>? by pid
 
 ---@type table<string, pcrun.View>
@@ -146,6 +148,42 @@ views.time = {
   describe = function(viewing, number)
     local start = number * viewing.interval
     return { name = numbers.quantity(start, "ns"), start = start, time = viewing.interval }
+  end,
+}
+
+---@param viewing pcrun.Viewing
+local function check_wall_clock(viewing)
+  filter.wall_clock(viewing.profile)
+end
+
+views.state = {
+  keys = { "state" },
+  needs = "state",
+  check = check_wall_clock,
+  describe = function(viewing, number)
+    return { name = viewing.model:text(number) or "[unknown]" }
+  end,
+}
+
+views.waker = {
+  keys = { "waker", "waker origin" },
+  needs = "waker",
+  check = check_wall_clock,
+  describe = function(viewing, number, origin)
+    if number == 0 then
+      return { name = "[no waker]" }
+    end
+    local model = viewing.model
+    local thread = model.threads[model.core:row("wakers", number).thread]
+    local row = origin > 0 and line_row(viewing, origin) or {}
+    viewing.frames = viewing.frames or model:named_frames()
+    row.thread, row.stack = thread.name, model.core:waker_stack(number, viewing.frames)
+    row.name = row.symbol and ("%s in %s"):format(thread.name, row.inlined or row.symbol)
+      or thread.name
+    if thread.tid > 0 then
+      row.pid, row.tid = thread.pid, thread.tid
+    end
+    return row
   end,
 }
 

@@ -5,6 +5,8 @@ local tables = require "pcrun.base.tables"
 
 local schema = {}
 
+local MOST_VALUES = require("pcrun.core").sampler.MOST_VALUES
+
 ---Gives what is wrong with a value, if anything, starting with the path below it.
 ---@alias pcrun.Rule fun(value: any): string?
 
@@ -197,7 +199,11 @@ local RESULT = object({ kind = text }, {
 
 local FIGURES = { samples = whole, weight = number, share = number }
 local ROW = { object = text, symbol = text, latency = number, total = object(FIGURES) }
-local TRIGGER = { unit = text, carries = list(whole) }
+local FIELD = object({ name = text }, { length = whole }, function(field)
+  local length = field.length or 1
+  return (length < 1 or length > MOST_VALUES) and ".length is out of range" or nil
+end)
+local TRIGGER = { unit = text, carries = list(whole), fields = list(FIELD) }
 local COLUMN =
   { formula = text, unit = text, scale = number, trigger = whole, operands = object {} }
 
@@ -277,15 +283,19 @@ local function aggregates_of(profile)
       end
     end
   end
-  local stack = object({
-    case = index_in(profile.cases, "cases"),
-    trigger = index_in(profile.triggers, "triggers"),
-    thread = index_in(profile.threads, "threads"),
-    frames = list(index_in(profile.frames, "frames"), 1),
-    counts = list(number, events),
-    samples = whole,
-    weight = number,
-  }, { latency = number, region = text, field = text, source = text }, needs("field", "region"))
+  local stack = object(
+    {
+      case = index_in(profile.cases, "cases"),
+      trigger = index_in(profile.triggers, "triggers"),
+      thread = index_in(profile.threads, "threads"),
+      frames = list(index_in(profile.frames, "frames"), 1),
+      counts = list(number, events),
+      samples = whole,
+      weight = number,
+    },
+    { latency = number, region = text, field = text, source = text, state = text },
+    needs("field", "region")
+  )
   local values = list(object {}, shown)
   local row = object(tables.merge({ values = values }, FIGURES), ROW)
   local required = {

@@ -24,6 +24,7 @@ local OF_PROFILES = {
   on = "string",
   symbol = "string",
   program = "string",
+  state = "string",
   thread = "string|number",
   from = "string",
   to = "string",

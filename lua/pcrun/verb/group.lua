@@ -27,13 +27,13 @@ local group = {}
 local function read_spec(owner, spec)
   local is_events = type(spec) ~= "table" or spec.is_event_set or spec.is_event or spec.is_metric
   local options, list = is_events and {} or spec, is_events and { spec } or { table.unpack(spec) }
-  local allowed = { events = "string|table", partial = "boolean" }
+  local allowed = { events = "string|table", partial = "boolean", filter = "string" }
   for name, kind in pairs(require("pcrun.run.scope").OPTIONS) do
     allowed[name] = kind
   end
   errors.check_options(owner, options, allowed)
   list[#list + 1] = options.events
-  local set = event_set.new(list)
+  local set = event_set.filtered(list, options.filter)
   if not set.items[1] then
     errors.raise("%s needs something to count, as in %s 'task-clock'", owner, owner)
   end

@@ -1,11 +1,13 @@
 -- pc.sampler: a sampler to start and stop by hand.
 
+local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
 local finish = require "pcrun.measure.sampler.finish"
 local request = require "pcrun.measure.sampler.request"
 local scope = require "pcrun.run.scope"
 local session = require "pcrun.measure.sampler"
 local tables = require "pcrun.base.tables"
+local units = require "pcrun.base.units"
 
 local sampler = {}
 
@@ -13,13 +15,16 @@ local sampler = {}
 ---@field start fun(self: pcrun.Sampler)
 ---@field stop fun(self: pcrun.Sampler)
 ---@field measure fun(self: pcrun.Sampler, job: pcrun.Job, n: integer?)
----@field profile fun(self: pcrun.Sampler): pcrun.Profile of everything sampled so far
+---@field profile fun(self: pcrun.Sampler): pcrun.Profile of all that no drain has taken
+---@field drain fun(self: pcrun.Sampler, after: string?): pcrun.Profile
 ---@field close fun(self: pcrun.Sampler)
 
----@param opened pcrun.Session
----@return pcrun.Profile
-local function profile_of(opened)
-  return finish(opened.request, { cases = { {} } }, { opened:take() })
+---@type pcrun.Profiler
+local function profile_of(opened, drains, after)
+  if after then
+    core.wait(core.now() + units.check_duration("drain", after))
+  end
+  return finish(opened.request, { cases = { {} } }, { drains and opened:drain() or opened:take() })
 end
 
 ---@param options table?

@@ -51,9 +51,9 @@ static const char *const source_names[] = {
     [L3_MISS] = "L3 miss",
 };
 
-void pc_data_init(struct pc_data *data, struct pc_table *texts, uint32_t own_pid)
+void pc_data_init(struct pc_data *data, uint32_t own_pid)
 {
-    data->texts = texts;
+    data->texts = pc_texts();
     data->layouts = PC_TABLE(sizeof(uint64_t), sizeof(struct layout));
     data->fields = PC_TABLE(sizeof(struct field), sizeof(struct field));
     data->own_pid = own_pid;
@@ -62,18 +62,19 @@ void pc_data_init(struct pc_data *data, struct pc_table *texts, uint32_t own_pid
 
 void pc_data_free(struct pc_data *data)
 {
+    pc_texts_free(&data->texts);
     pc_table_free(&data->layouts);
     pc_table_free(&data->fields);
 }
 
 bool pc_data_add_field(struct pc_data *data, const struct pc_data_field *given)
 {
-    struct field field = {.region = pc_texts_intern(data->texts, given->region),
-                          .name = pc_texts_intern(data->texts, given->name),
+    struct field field = {.region = pc_texts_intern(&data->texts, given->region),
+                          .name = pc_texts_intern(&data->texts, given->name),
                           .offset = given->offset,
                           .bytes = given->bytes};
     uint64_t region = field.region;
-    uint32_t padding_name = pc_texts_intern(data->texts, "[padding]");
+    uint32_t padding_name = pc_texts_intern(&data->texts, "[padding]");
     uint32_t number = pc_table_intern(&data->layouts, &region);
     if (!field.region || !field.name || !padding_name || !number ||
         !pc_table_append(&data->fields, &field))
@@ -107,7 +108,7 @@ bool pc_data_update(struct pc_data *data, const struct pc_region *region)
         return true;
     while (data->range_count <= region->number)
         data->ranges[data->range_count++] = (struct pc_data_range){0};
-    uint32_t name = pc_texts_intern(data->texts, region->name);
+    uint32_t name = pc_texts_intern(&data->texts, region->name);
     data->ranges[region->number] = (struct pc_data_range){region->start, region->bytes, name};
     return name != 0;
 }

@@ -11,7 +11,7 @@ struct pc_data_range {
 };
 
 struct pc_data {
-    struct pc_table *texts;
+    struct pc_table texts; /* of its names, and of mappings' labels */
     struct pc_table layouts, fields;
     uint32_t own_pid; /* the process that the regions lie in */
     size_t range_count;
@@ -27,7 +27,7 @@ struct pc_data_field {
     uint32_t element_bytes, offset, bytes;
 };
 
-void pc_data_init(struct pc_data *data, struct pc_table *texts, uint32_t own_pid);
+void pc_data_init(struct pc_data *data, uint32_t own_pid);
 void pc_data_free(struct pc_data *data);
 
 /* These return false when memory runs out. Add one region's fields before the next one's. */

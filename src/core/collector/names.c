@@ -47,13 +47,19 @@ static uint32_t object_row(struct naming *naming, struct pc_object *object)
 
 static struct pc_location_row location_of(struct naming *naming, const struct pc_place *place)
 {
-    static const struct pc_source_frame UNKNOWN = {.name = "[unknown]"};
+    static const struct pc_source_frame NOWHERE[] = {
+        [PC_UNKNOWN_CODE] = {.name = "[unknown]"},
+        [PC_BETWEEN_SAMPLES] = {.name = "[between samples]"},
+        [PC_UNSEEN_WAIT] = {.name = "[off the CPU]"},
+        [PC_NOT_STARTED] = {.name = "[not started]"},
+    };
     uint32_t object = object_row(naming, place->object);
-    struct pc_code code = {.count = 1, .frames = &UNKNOWN};
-    if (place->object)
-        code = pc_object_code(place->object, place->offset);
-    struct pc_location_row location = {.offset = place->offset,
-                                       .within = (uint32_t)(place->offset - code.function_start)};
+    uint64_t offset = place->object ? place->offset : 0;
+    struct pc_code code = place->object
+                              ? pc_object_code(place->object, offset)
+                              : (struct pc_code){.count = 1, .frames = &NOWHERE[place->offset]};
+    struct pc_location_row location = {.offset = offset,
+                                       .within = (uint32_t)(offset - code.function_start)};
     for (size_t i = code.count; i-- > 0;) {
         const struct pc_source_frame *source = &code.frames[i];
         struct pc_function_row function = {.name = text(naming, source->name),

@@ -230,3 +230,34 @@ void pc_spaces_exit(struct pc_spaces *spaces, const struct pc_task_record *recor
     if (--process->live_threads == 0)
         leave_space(process);
 }
+
+static bool keep_thread(struct pc_spaces *kept, struct pc_spaces *spaces,
+                        const struct pc_thread *old)
+{
+    struct process *from = find(&spaces->processes, old->pid);
+    struct pc_thread *thread = begin_thread(kept, old->pid, old->tid);
+    struct process *to = find(&kept->processes, old->pid);
+    if (!thread || !from || !to)
+        return false;
+    memcpy(thread->name, old->name, sizeof thread->name);
+    memcpy(thread->program, old->program, sizeof thread->program);
+    memcpy(to->program, from->program, sizeof to->program);
+    to->space = to->space ? to->space : from->space;
+    from->space = NULL;
+    return true;
+}
+
+bool pc_spaces_forget_ended(struct pc_spaces *spaces)
+{
+    struct pc_spaces kept;
+    pc_spaces_init(&kept);
+    bool is_whole = true;
+    for (uint32_t number = 1; is_whole && number <= spaces->tasks.count; number++) {
+        const struct task *task = pc_table_item(&spaces->tasks, number);
+        if (task->live)
+            is_whole = keep_thread(&kept, spaces, pc_table_item(&spaces->threads, task->thread));
+    }
+    pc_spaces_free(spaces);
+    *spaces = kept;
+    return is_whole;
+}

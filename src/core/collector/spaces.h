@@ -38,6 +38,9 @@ bool pc_spaces_name(struct pc_spaces *spaces, const struct pc_name_record *recor
 bool pc_spaces_fork(struct pc_spaces *spaces, const struct pc_task_record *record);
 void pc_spaces_exit(struct pc_spaces *spaces, const struct pc_task_record *record);
 
+/* Threads get new numbers. Returns false when memory runs out. */
+bool pc_spaces_forget_ended(struct pc_spaces *spaces);
+
 /* The number in `threads`, or 0 when memory runs out. */
 uint32_t pc_spaces_thread(struct pc_spaces *spaces, uint32_t pid, uint32_t tid);
 

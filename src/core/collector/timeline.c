@@ -28,3 +28,22 @@ uint64_t *pc_timeline_at(struct pc_timeline *timeline, uint64_t time)
         join_pairs(timeline);
     return timeline->words + (time / timeline->length * timeline->words_each);
 }
+
+void pc_timeline_spread(struct pc_timeline *timeline, uint64_t time, uint64_t length, size_t word)
+{
+    pc_timeline_at(timeline, time);
+    while (length > 0) {
+        uint64_t last = time > 0 ? time - 1 : 0;
+        uint64_t start = last - (last % timeline->length);
+        uint64_t part = start > 0 && time - start < length ? time - start : length;
+        pc_timeline_at(timeline, last)[word] += part;
+        time -= part;
+        length -= part;
+    }
+}
+
+void pc_timeline_empty(struct pc_timeline *timeline, uint64_t slice_length)
+{
+    memset(timeline->words, 0, timeline->most * timeline->words_each * sizeof *timeline->words);
+    timeline->length = slice_length;
+}

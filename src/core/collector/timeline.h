@@ -19,4 +19,9 @@ bool pc_timeline_allocate(struct pc_timeline *timeline);
 /* The sums of the slice that holds `time`. They last until the next call. */
 uint64_t *pc_timeline_at(struct pc_timeline *timeline, uint64_t time);
 
+/* Adds to one sum of each slice what it holds of the `length` nanoseconds before `time`. */
+void pc_timeline_spread(struct pc_timeline *timeline, uint64_t time, uint64_t length, size_t word);
+
+void pc_timeline_empty(struct pc_timeline *timeline, uint64_t slice_length);
+
 #endif

@@ -159,7 +159,8 @@ struct pc_stack_row pc_walk(struct pc_walker *walker, const struct pc_space *spa
                             const struct pc_sample *sample, bool with_callers)
 {
     struct walk walk;
-    bool unwinds = walker->options.unwind;
+    bool unwinds =
+        walker->options.unwind ? sample->registers != NULL : sample->is_of_a_found_thread;
     begin(&walk, walker, space);
     walk.is_own_process = sample->pid == walker->options.own_pid;
     add_leaf(&walk, sample);
@@ -171,5 +172,16 @@ struct pc_stack_row pc_walk(struct pc_walker *walker, const struct pc_space *spa
         walker->too_deep++;
     else
         walker->truncated += is_cut && !walk.has_reached_runner;
+    return intern_walk(walker, &walk);
+}
+
+struct pc_stack_row pc_walker_copy(struct pc_walker *walker, const struct pc_table *places,
+                                   const struct pc_table *stacks, struct pc_stack_row stack)
+{
+    struct walk walk;
+    begin(&walk, walker, NULL);
+    for (const struct pc_stack_row *row = &stack; row;
+         row = row->callers ? pc_table_item(stacks, row->callers) : NULL)
+        walk.places[walk.depth++] = *(const struct pc_place *)pc_table_item(places, row->location);
     return intern_walk(walker, &walk);
 }

@@ -5,7 +5,10 @@
 #include "core/collector/spaces.h"
 #include "core/profile/profile.h"
 
-/* Code, named so that it outlasts its mapping. Without an object, it is unknown. */
+/* Why there is no code to name. */
+enum pc_nowhere { PC_UNKNOWN_CODE, PC_BETWEEN_SAMPLES, PC_UNSEEN_WAIT, PC_NOT_STARTED };
+
+/* Code, named so that it outlasts its mapping. Without an object, the offset is a pc_nowhere. */
 struct pc_place {
     struct pc_object *object;
     uint64_t offset;
@@ -39,5 +42,9 @@ uint32_t pc_walker_place(struct pc_walker *walker, const struct pc_space *space,
 /* Adds the sample's callers to the stacks. The location is 0 when memory runs out. */
 struct pc_stack_row pc_walk(struct pc_walker *walker, const struct pc_space *space,
                             const struct pc_sample *sample, bool with_callers);
+
+/* The same stack, which lies in an earlier walker's tables. */
+struct pc_stack_row pc_walker_copy(struct pc_walker *walker, const struct pc_table *places,
+                                   const struct pc_table *stacks, struct pc_stack_row stack);
 
 #endif

@@ -16,6 +16,7 @@ void pc_profile_init(struct pc_profile *profile, size_t columns, size_t most_sam
         .tables[PC_LOCATIONS] = ROWS_OF(struct pc_location_row),
         .tables[PC_STACKS] = ROWS_OF(struct pc_stack_row),
         .tables[PC_THREADS] = ROWS_OF(struct pc_thread_row),
+        .tables[PC_WAKERS] = ROWS_OF(struct pc_waker_row),
         .tables[PC_SUMS] = PC_TABLE(sizeof(struct pc_sum_key), sizeof(struct pc_sum_row) + figures),
         .samples = {.columns = columns, .most_bytes = most_sample_bytes},
     };
@@ -38,6 +39,29 @@ void pc_sample_figures(const struct pc_sample_row *sample, size_t columns, uint6
     figures[PC_FIGURE_WEIGHT] = sample->fields[PC_SAMPLE_PERIOD];
     figures[PC_FIGURE_LATENCY] = sample->fields[PC_SAMPLE_LATENCY];
     memcpy(figures + PC_FIGURE_COLUMNS, sample->deltas, columns * sizeof *figures);
+}
+
+/* The part of a value that falls between two distances into its length. The parts add up. */
+static uint64_t part_of(uint64_t value, uint64_t from, uint64_t to, uint64_t length)
+{
+    return (uint64_t)(((__uint128_t)value * to / length) - ((__uint128_t)value * from / length));
+}
+
+bool pc_sample_clip(struct pc_sample_row *sample, const struct pc_sum_key *key, size_t columns,
+                    uint64_t from, uint64_t to)
+{
+    uint64_t *fields = sample->fields;
+    uint64_t start = pc_sample_start(sample, key);
+    uint64_t length = fields[PC_SAMPLE_TIME] - start;
+    if (length == 0 || start >= to || fields[PC_SAMPLE_TIME] <= from)
+        return length == 0 && start >= from && start < to;
+    from = from > start ? from - start : 0;
+    to = to - start < length ? to - start : length;
+    fields[PC_SAMPLE_TIME] = start + to;
+    fields[PC_SAMPLE_PERIOD] = part_of(fields[PC_SAMPLE_PERIOD], from, to, length);
+    for (size_t i = 0; i < columns; i++)
+        sample->deltas[i] = part_of(sample->deltas[i], from, to, length);
+    return true;
 }
 
 void pc_profile_add_to_sum(struct pc_profile *profile, uint32_t number, const uint64_t *figures)

@@ -14,6 +14,7 @@ enum pc_profile_table {
     PC_LOCATIONS,
     PC_STACKS,
     PC_THREADS,
+    PC_WAKERS,
     PC_SUMS,
     PC_PROFILE_TABLES,
 };
@@ -53,6 +54,13 @@ struct pc_thread_row {
     uint32_t name, program; /* texts */
 };
 
+/* What ended a wait. */
+struct pc_waker_row {
+    struct pc_stack_row stack; /* or none */
+    uint32_t thread;
+    uint32_t padding;
+};
+
 /* The sampled location is not in the table of stacks: those are many times as numerous as their
  * callers, and to look one up would mostly miss the cache. */
 struct pc_sum_key {
@@ -61,6 +69,8 @@ struct pc_sum_key {
     uint32_t case_number;
     uint32_t trigger;               /* from 1; with 0, trigger N weighs what column N counted */
     uint32_t region, field, source; /* texts */
+    uint32_t state; /* a text. With one, a sample stands for the `period` before its time */
+    uint32_t waker;
 };
 
 enum { PC_FIGURE_SAMPLES, PC_FIGURE_WEIGHT, PC_FIGURE_LATENCY, PC_FIGURE_COLUMNS };
@@ -83,6 +93,19 @@ void pc_profile_free(struct pc_profile *profile);
 
 /* What a sample adds to its sum. There is room for PC_FIGURE_COLUMNS + PC_MOST_COLUMNS. */
 void pc_sample_figures(const struct pc_sample_row *sample, size_t columns, uint64_t *figures);
+
+/* Cuts a sample down to its part from `from` up to `to`. Returns false if it has none there. */
+bool pc_sample_clip(struct pc_sample_row *sample, const struct pc_sum_key *key, size_t columns,
+                    uint64_t from, uint64_t to);
+
+/* The time at which a sample begins. */
+static inline uint64_t pc_sample_start(const struct pc_sample_row *sample,
+                                       const struct pc_sum_key *key)
+{
+    uint64_t time = sample->fields[PC_SAMPLE_TIME];
+    uint64_t length = key->state ? sample->fields[PC_SAMPLE_PERIOD] : 0;
+    return time > length ? time - length : 0;
+}
 
 void pc_profile_add_to_sum(struct pc_profile *profile, uint32_t number, const uint64_t *figures);
 

@@ -123,18 +123,37 @@ static bool add_sums(struct adding *adding, const struct pc_profile *profile)
     return are_added;
 }
 
+/* A wait adds to each slice that it lasted through, and counts as a sample in the last. */
+static bool add_sample(struct adding *adding, const struct pc_profile *profile,
+                       struct pc_sample_row *sample)
+{
+    const struct pc_sum_key *key = pc_profile_row(profile, PC_SUMS, sample->fields[PC_SAMPLE_SUM]);
+    uint64_t interval = adding->query->interval;
+    uint64_t start = pc_sample_start(sample, key);
+    uint64_t time = sample->fields[PC_SAMPLE_TIME];
+    uint64_t last = (time > start ? time - 1 : time) / interval;
+    bool is_added = true;
+    for (uint64_t slice = start / interval; is_added && slice <= last; slice++) {
+        struct pc_sample_row part;
+        memcpy(part.fields, sample->fields, sizeof part.fields);
+        memcpy(part.deltas, sample->deltas, profile->columns * sizeof *part.deltas);
+        pc_sample_clip(&part, key, profile->columns, slice * interval, (slice + 1) * interval);
+        pc_sample_figures(&part, profile->columns, adding->figures);
+        adding->figures[PC_FIGURE_SAMPLES] = slice == last;
+        adding->at.slice = (uint32_t)slice;
+        is_added = add_stack(adding, key);
+    }
+    return is_added;
+}
+
 static bool add_samples(struct adding *adding, const struct pc_profile *profile)
 {
     struct pc_samples_reader reader;
     struct pc_sample_row sample;
     bool are_added = true;
     pc_samples_read(&profile->samples, &reader);
-    while (are_added && pc_samples_next(&reader, &sample)) {
-        pc_sample_figures(&sample, profile->columns, adding->figures);
-        adding->at.slice = (uint32_t)(sample.fields[PC_SAMPLE_TIME] / adding->query->interval);
-        uint32_t sum = (uint32_t)sample.fields[PC_SAMPLE_SUM];
-        are_added = add_stack(adding, pc_profile_row(profile, PC_SUMS, sum));
-    }
+    while (are_added && pc_samples_next(&reader, &sample))
+        are_added = add_sample(adding, profile, &sample);
     return are_added;
 }
 

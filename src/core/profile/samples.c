@@ -27,6 +27,9 @@ void pc_samples_add(struct pc_samples *samples, const struct pc_sample_row *samp
     for (size_t i = 0; i < sample->fields[PC_SAMPLE_BRANCHES]; i++)
         is_whole = is_whole &&
                    add_each(samples, PC_FIRST_BRANCH_LIST, sample->branches[i], PC_BRANCH_FIELDS);
+    for (size_t i = 0; i < sample->fields[PC_SAMPLE_VALUES]; i++)
+        is_whole =
+            is_whole && add_each(samples, PC_FIRST_VALUE_LIST, sample->values[i], PC_VALUE_FIELDS);
 
     /* The first list says how many samples there are, so it takes only a whole one. */
     if (is_whole && add_each(samples, 1, sample->fields + 1, PC_SAMPLE_FIELDS - 1) &&
@@ -64,13 +67,16 @@ bool pc_samples_next(struct pc_samples_reader *reader, struct pc_sample_row *sam
     take_each(reader->lists, sample->fields, PC_SAMPLE_FIELDS);
     uint64_t registers = sample->fields[PC_SAMPLE_REGISTERS];
     uint64_t branches = sample->fields[PC_SAMPLE_BRANCHES];
-    if (registers > PC_MOST_REGISTERS || branches > PC_MOST_BRANCHES)
+    uint64_t values = sample->fields[PC_SAMPLE_VALUES];
+    if (registers > PC_MOST_REGISTERS || branches > PC_MOST_BRANCHES || values > PC_MOST_VALUES)
         return false;
     take_each(reader->lists + PC_FIRST_DELTA_LIST, sample->deltas, reader->columns);
     for (size_t i = 0; i < registers; i++)
         sample->registers[i] = pc_integers_next(&reader->lists[PC_REGISTER_LIST]);
     for (size_t i = 0; i < branches; i++)
         take_each(reader->lists + PC_FIRST_BRANCH_LIST, sample->branches[i], PC_BRANCH_FIELDS);
+    for (size_t i = 0; i < values; i++)
+        take_each(reader->lists + PC_FIRST_VALUE_LIST, sample->values[i], PC_VALUE_FIELDS);
     reader->left--;
     return true;
 }

@@ -18,6 +18,7 @@ static bool passes(const struct pc_profile *profile, const struct pc_filter *fil
 {
     return (!filter->case_number || key->case_number == filter->case_number) &&
            (!filter->region || key->region == filter->region) &&
+           (!filter->state || key->state == filter->state) &&
            (!filter->threads || filter->threads[key->thread]) &&
            (!filter->functions || pc_chosen_frame(profile, key->stack.location, filter->functions));
 }
@@ -58,8 +59,7 @@ static bool take_samples(const struct pc_profile *profile, const struct pc_filte
         uint32_t *number = &numbers[sample.fields[PC_SAMPLE_SUM]];
         const struct pc_sum_row *sum =
             pc_profile_row(profile, PC_SUMS, (uint32_t)sample.fields[PC_SAMPLE_SUM]);
-        uint64_t time = sample.fields[PC_SAMPLE_TIME];
-        if (time < filter->from || time >= filter->to ||
+        if (!pc_sample_clip(&sample, &sum->key, profile->columns, filter->from, filter->to) ||
             (!*number && !passes(profile, filter, &sum->key)))
             continue;
         *number = *number ? *number : take_sum(slice, sum, true);

@@ -7,11 +7,11 @@
 /* A zero or null field lets everything pass. */
 struct pc_filter {
     uint32_t case_number;
-    uint32_t region;       /* a text */
-    const bool *threads;   /* by number */
-    const bool *functions; /* by number; the sampled location must lie in one, perhaps inlined */
-    bool has_range;        /* then only the samples that were kept can count */
-    uint64_t from, to;     /* `to` itself is outside; without a range, it is UINT64_MAX */
+    uint32_t region, state; /* texts */
+    const bool *threads;    /* by number */
+    const bool *functions;  /* by number; the sampled location must lie in one, perhaps inlined */
+    bool has_range;         /* then only the samples that were kept can count */
+    uint64_t from, to;      /* `to` itself is outside; without a range, it is UINT64_MAX */
     bool keeps_samples;
 };
 

@@ -102,10 +102,10 @@ struct origin {
     uint32_t frame, called;
 };
 
-static struct origin find_origin(const struct pc_position *at, enum pc_ownership least)
+static struct origin find_origin(const struct pc_position *at, const struct pc_stack_row *stack,
+                                 enum pc_ownership least)
 {
     const struct pc_profile *profile = at->profile;
-    const struct pc_stack_row *stack = &at->sum->stack;
     struct origin origin = {0};
     do {
         origin.frame = pc_innermost_frame(profile, stack->location);
@@ -118,24 +118,24 @@ static struct origin find_origin(const struct pc_position *at, enum pc_ownership
     return (struct origin){0};
 }
 
-static struct origin origin_of(const struct pc_position *at)
+static struct origin origin_of(const struct pc_position *at, const struct pc_stack_row *stack)
 {
-    struct origin origin = find_origin(at, PC_OWN_LINE);
+    struct origin origin = find_origin(at, stack, PC_OWN_LINE);
     if (!origin.frame)
-        origin = find_origin(at, PC_OWN_OBJECT);
-    uint32_t sampled = pc_innermost_frame(at->profile, at->sum->stack.location);
+        origin = find_origin(at, stack, PC_OWN_OBJECT);
+    uint32_t sampled = pc_innermost_frame(at->profile, stack->location);
     return origin.frame ? origin : (struct origin){pc_outermost_frame(at->profile, sampled), 0};
 }
 
 static uint32_t by_origin(const struct pc_position *at)
 {
-    uint32_t frame = origin_of(at).frame;
+    uint32_t frame = origin_of(at, &at->sum->stack).frame;
     return pc_frame(at->profile, frame)->file ? at->lines[frame].first : frame;
 }
 
 static uint32_t by_entry(const struct pc_position *at)
 {
-    return origin_of(at).called;
+    return origin_of(at, &at->sum->stack).called;
 }
 
 static uint32_t by_instruction(const struct pc_position *at)
@@ -208,6 +208,23 @@ static uint32_t by_source(const struct pc_position *at)
     return at->sum->source;
 }
 
+static uint32_t by_state(const struct pc_position *at)
+{
+    return at->sum->state;
+}
+
+static uint32_t by_waker(const struct pc_position *at)
+{
+    return at->sum->waker;
+}
+
+static uint32_t by_waker_origin(const struct pc_position *at)
+{
+    const struct pc_waker_row *waker =
+        at->sum->waker ? pc_profile_row(at->profile, PC_WAKERS, at->sum->waker) : NULL;
+    return waker && waker->stack.location ? origin_of(at, &waker->stack).frame : 0;
+}
+
 static uint32_t by_time(const struct pc_position *at)
 {
     return at->slice;
@@ -230,6 +247,9 @@ static const struct pc_view VIEWS[] = {
     {.name = "region", .key = by_region},
     {.name = "field", .key = by_field},
     {.name = "source", .key = by_source},
+    {.name = "state", .key = by_state},
+    {.name = "waker", .key = by_waker},
+    {.name = "waker origin", .key = by_waker_origin, .needs_lines = true},
     {.name = "time", .key = by_time},
 };
 

@@ -182,10 +182,11 @@ static void take_values(struct cursor *cursor, uint64_t format, struct pc_sample
 }
 
 /* A tracepoint's fields, after a size of 32 bits. The two are padded to whole words. */
-static void skip_raw(struct cursor *cursor)
+static void take_raw(struct cursor *cursor, struct pc_sample *sample)
 {
-    uint64_t size = half_of(take_word(cursor), 0);
-    take(cursor, (size + sizeof(uint32_t) - 1) / WORD, 1);
+    sample->raw = (const char *)cursor->next + sizeof(uint32_t);
+    sample->raw_size = half_of(take_word(cursor), 0);
+    take(cursor, (sample->raw_size + sizeof(uint32_t) - 1) / WORD, 1);
 }
 
 static void take_branches(struct cursor *cursor, uint64_t type, struct pc_sample *sample)
@@ -197,13 +198,14 @@ static void take_branches(struct cursor *cursor, uint64_t type, struct pc_sample
         take(cursor, sample->branch_count, 1);
 }
 
-static void take_registers(struct cursor *cursor, uint64_t mask, struct pc_sample *sample)
+static const uint64_t *take_registers(struct cursor *cursor, uint64_t mask, uint64_t *abi,
+                                      size_t *count)
 {
-    sample->register_abi = take_word(cursor);
-    if (sample->register_abi == PERF_SAMPLE_REGS_ABI_NONE)
-        return;
-    sample->register_count = words_in(mask);
-    sample->registers = take(cursor, sample->register_count, 1);
+    *abi = take_word(cursor);
+    if (*abi == PERF_SAMPLE_REGS_ABI_NONE)
+        return NULL;
+    *count = words_in(mask);
+    return take(cursor, *count, 1);
 }
 
 static void take_stack(struct cursor *cursor, struct pc_sample *sample)
@@ -242,11 +244,12 @@ static void take_sample(struct cursor *cursor, const struct perf_event_attr *att
         sample->chain = take(cursor, sample->chain_length, 1);
     }
     if (type & PERF_SAMPLE_RAW)
-        skip_raw(cursor);
+        take_raw(cursor, sample);
     if (type & PERF_SAMPLE_BRANCH_STACK)
         take_branches(cursor, attr->branch_sample_type, sample);
     if (type & PERF_SAMPLE_REGS_USER)
-        take_registers(cursor, attr->sample_regs_user, sample);
+        sample->registers = take_registers(cursor, attr->sample_regs_user, &sample->register_abi,
+                                           &sample->register_count);
     if (type & PERF_SAMPLE_STACK_USER)
         take_stack(cursor, sample);
     if (type & PERF_SAMPLE_WEIGHT)
@@ -254,6 +257,12 @@ static void take_sample(struct cursor *cursor, const struct perf_event_attr *att
     else if (type & PERF_SAMPLE_WEIGHT_STRUCT)
         sample->latency = (uint32_t)take_word(cursor);
     sample->data_source = take_if(cursor, type & PERF_SAMPLE_DATA_SRC);
+    if (type & PERF_SAMPLE_REGS_INTR) {
+        take_if(cursor, type & PERF_SAMPLE_TRANSACTION);
+        sample->event_registers =
+            take_registers(cursor, attr->sample_regs_intr, &sample->event_register_abi,
+                           &sample->event_register_count);
+    }
 }
 
 static void take_identity(struct cursor *cursor, uint16_t misc, struct pc_mapping_record *mapping)
@@ -312,11 +321,12 @@ static void take_report(struct cursor *cursor, const struct perf_event_header *h
     size_t trailer = attr->sample_id_all ? words_in(attr->sample_type & TRAILER) : 0;
     cursor->overrun = trailer > cursor->left;
     cursor->left = cursor->overrun ? 0 : cursor->left - trailer;
+    record->time = time_of(header, attr);
     switch (header->type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
         record->type = PERF_RECORD_MMAP2;
-        record->mapping = (struct pc_mapping_record){.time = time_of(header, attr)};
+        record->mapping = (struct pc_mapping_record){.time = record->time};
         take_mapping(cursor, header, &record->mapping);
         break;
     case PERF_RECORD_COMM:
@@ -325,6 +335,13 @@ static void take_report(struct cursor *cursor, const struct perf_event_header *h
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
         take_task(cursor, &record->task);
+        break;
+    case PERF_RECORD_SWITCH:
+        record->switched = (struct pc_switch_record){
+            .tid = half_of(word_at(header, attr, 0, TRAILER), 1),
+            .cpu = half_of(word_at(header, attr, 0, PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER), 0),
+            .is_out = header->misc & PERF_RECORD_MISC_SWITCH_OUT,
+            .is_preempted = header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT};
         break;
     case PERF_RECORD_LOST:
     case PERF_RECORD_LOST_SAMPLES:
@@ -338,9 +355,11 @@ static void take_report(struct cursor *cursor, const struct perf_event_header *h
 
 static void take_marker(struct cursor *cursor, struct pc_record *record)
 {
-    take_word(cursor); /* its time */
+    record->time = take_word(cursor);
     if (record->type == PC_RECORD_RESUME)
         record->unspent = take_word(cursor);
+    else if (record->type == PC_RECORD_THREAD_RESUME || record->type == PC_RECORD_THREAD_PAUSE)
+        record->tid = (uint32_t)take_word(cursor);
     else if (record->type == PC_RECORD_REGION)
         record->region = take(cursor, 1, sizeof *record->region / WORD);
 }

@@ -13,12 +13,18 @@
 enum { PC_FORMAT_LOST = 1 << 4 };
 
 /* pcrun's own records, which travel in time order with the kernel's. */
-enum { PC_RECORD_RESUME = 0x1000, PC_RECORD_REGION };
+enum {
+    PC_RECORD_RESUME = 0x1000,
+    PC_RECORD_REGION,
+    PC_RECORD_PAUSE,
+    PC_RECORD_THREAD_RESUME,
+    PC_RECORD_THREAD_PAUSE,
+};
 
-struct pc_resume_marker {
+struct pc_window_marker {
     struct perf_event_header header;
     uint64_t time;
-    uint64_t unspent; /* the clock's reading less the time measured so far */
+    uint64_t detail; /* a thread's id, or else the clock's reading less the time measured so far */
 };
 
 struct pc_region_marker {
@@ -46,6 +52,12 @@ struct pc_sample {
     uint64_t register_abi;
     const void *stack;
     size_t stack_size;
+    bool is_of_a_found_thread; /* it was read from /proc, and has a stack in place of a chain */
+    const void *raw;           /* a tracepoint's fields */
+    size_t raw_size;
+    const uint64_t *event_registers; /* as they were at the event, in the kernel too */
+    size_t event_register_count;
+    uint64_t event_register_abi;
 };
 
 struct pc_mapping_record {
@@ -67,6 +79,11 @@ struct pc_task_record {
     uint32_t pid, parent_pid, tid, parent_tid;
 };
 
+struct pc_switch_record {
+    uint32_t tid, cpu;
+    bool is_out, is_preempted;
+};
+
 struct pc_record {
     uint32_t type; /* a PERF_RECORD_ or PC_RECORD_; both kinds of mapping are PERF_RECORD_MMAP2 */
     union {
@@ -75,9 +92,12 @@ struct pc_record {
         struct pc_name_record name;
         struct pc_task_record task; /* a fork or an exit */
         uint64_t lost;              /* records or samples */
+        struct pc_switch_record switched;
         uint64_t unspent;
+        uint32_t tid; /* that pauses or resumes */
         const struct pc_region *region;
     };
+    uint64_t time; /* of any but a sample */
 };
 
 #endif

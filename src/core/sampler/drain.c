@@ -50,7 +50,7 @@ struct pc_drain {
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t changed;
     struct delivery delivery;
-    uint64_t flushes_asked, flushes_done;
+    uint64_t flushes_asked, flushes_done, flush_until;
     bool has_begun, is_closing;
 };
 
@@ -152,7 +152,7 @@ static void foresee_mappings(struct pc_drain *drain, const struct pc_batch *batc
     }
 }
 
-static void sort_and_add(struct pc_drain *drain, const struct delivery *delivery, bool flush)
+static void sort_and_add(struct pc_drain *drain, const struct delivery *delivery)
 {
     struct pc_collector *collector = drain->collector;
     pthread_mutex_lock(&drain->collector_lock);
@@ -162,7 +162,7 @@ static void sort_and_add(struct pc_drain *drain, const struct delivery *delivery
         foresee_mappings(drain, batch);
         collector->out_of_memory |= !pc_order_add(&drain->order, batch);
     }
-    pc_order_release(&drain->order, flush ? UINT64_MAX : delivery->horizon, pc_collect, collector);
+    pc_order_release(&drain->order, delivery->horizon, pc_collect, collector);
     collector->counts.malformed += drain->order.malformed;
     drain->order.malformed = 0;
     pthread_mutex_unlock(&drain->collector_lock);
@@ -179,11 +179,12 @@ static void *run_sorter(void *argument)
             continue;
         }
         struct delivery taken = drain->delivery;
-        bool flush = taken.flush != drain->flushes_done;
+        if (taken.flush != drain->flushes_done)
+            taken.horizon = drain->flush_until;
         drain->delivery = (struct delivery){0};
         pthread_cond_broadcast(&drain->changed);
         pthread_mutex_unlock(&drain->lock);
-        sort_and_add(drain, &taken, flush);
+        sort_and_add(drain, &taken);
         pthread_mutex_lock(&drain->lock);
         drain->flushes_done = taken.flush;
         pthread_cond_broadcast(&drain->changed);
@@ -222,9 +223,10 @@ struct pc_drain *pc_drain_new(struct pc_collector *collector, const struct pc_de
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .changed = PTHREAD_COND_INITIALIZER,
                           .bell = pc_descriptor_set_aside(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))};
-    int error = drain->bell < 0 ? errno : start_thread(drain, run_copier, "pcrun-drain");
+    int error =
+        drain->bell < 0 ? errno : start_thread(drain, run_copier, PC_OWN_THREAD_PREFIX "drain");
     if (!error)
-        error = start_thread(drain, run_sorter, "pcrun-tally");
+        error = start_thread(drain, run_sorter, PC_OWN_THREAD_PREFIX "tally");
     if (error) {
         pc_drain_free(drain);
         errno = error;
@@ -262,11 +264,12 @@ void pc_drain_wake(struct pc_drain *drain)
     eventfd_write(drain->bell, 1);
 }
 
-void pc_drain_borrow(struct pc_drain *drain)
+void pc_drain_borrow(struct pc_drain *drain, uint64_t until)
 {
+    pthread_mutex_lock(&drain->lock);
+    drain->flush_until = until;
     uint64_t flush = __atomic_add_fetch(&drain->flushes_asked, 1, __ATOMIC_SEQ_CST);
     pc_drain_wake(drain);
-    pthread_mutex_lock(&drain->lock);
     while (drain->flushes_done != flush)
         pthread_cond_wait(&drain->changed, &drain->lock);
     pthread_mutex_unlock(&drain->lock);

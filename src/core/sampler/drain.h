@@ -22,8 +22,9 @@ int pc_drain_begin(struct pc_drain *drain, struct pc_ring *rings, size_t count, 
 /* Asks for the rings to be emptied soon. */
 void pc_drain_wake(struct pc_drain *drain);
 
-/* Waits until the collector has everything that is in the rings, and lends it to the caller. */
-void pc_drain_borrow(struct pc_drain *drain);
+/* Waits until the collector has all that the rings hold up to a time, and lends it to the caller.
+ */
+void pc_drain_borrow(struct pc_drain *drain, uint64_t until);
 void pc_drain_return(struct pc_drain *drain);
 
 /* The nanoseconds for which the two threads have run. */

@@ -1,5 +1,7 @@
 #include "core/sampler/sampler.h"
 
+#include "core/clock.h"
+#include "core/collector/wall_clock.h"
 #include "core/descriptor.h"
 
 #include <errno.h>
@@ -155,8 +157,9 @@ static void switch_gate(struct pc_source *source,
     const struct gate *gate = (struct gate *)source;
     struct pc_sampler *sampler = gate->sampler;
     struct pc_descriptor *all = sampler->descriptors;
+    uint32_t tid = gate->thread && sampler->markers.tells_of_pauses ? (uint32_t)gettid() : 0;
     if (sign == PC_OPEN_WINDOW) {
-        pc_markers_open_window(&sampler->markers);
+        pc_markers_open_window(&sampler->markers, tid);
         for (size_t i = 0; i < sampler->descriptor_count; i++)
             if (all[i].switched_by == gate->thread && !all[i].awaits_exec)
                 ioctl(all[i].fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -164,7 +167,7 @@ static void switch_gate(struct pc_source *source,
         for (size_t i = sampler->descriptor_count; i-- > 0;)
             if (all[i].switched_by == gate->thread)
                 ioctl(all[i].fd, PERF_EVENT_IOC_DISABLE, 0);
-        pc_markers_close_window(&sampler->markers);
+        pc_markers_close_window(&sampler->markers, tid);
     }
 }
 
@@ -200,8 +203,11 @@ int pc_sampler_begin(struct pc_sampler *sampler, size_t threads, bool watches_re
 {
     if (!build_meter(sampler, threads))
         return ENOMEM;
-    sampler->markers = (struct pc_markers){
-        .ring = sampler->rings, .drain = sampler->drain, .lock = PTHREAD_MUTEX_INITIALIZER};
+    sampler->markers =
+        (struct pc_markers){.ring = sampler->rings,
+                            .drain = sampler->drain,
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .tells_of_pauses = sampler->collector->options.follows_threads};
     sampler->watcher =
         (struct pc_region_watcher){.changed = pc_markers_region, .context = &sampler->markers};
     if (watches_regions)
@@ -238,9 +244,22 @@ bool pc_sampler_was_full(const struct pc_sampler *sampler)
     return false;
 }
 
-void pc_sampler_borrow(struct pc_sampler *sampler)
+struct pc_moment pc_sampler_borrow(struct pc_sampler *sampler)
 {
-    pc_drain_borrow(sampler->drain);
+    struct pc_collector *collector = sampler->collector;
+    struct pc_moment moment = {.time = pc_now()};
+    moment.measured = pc_markers_measured(&sampler->markers, moment.time);
+    pc_drain_borrow(sampler->drain, sampler->markers.open_windows > 0 ? moment.time : UINT64_MAX);
+    pc_wall_clock_settle(collector, moment.time);
     /* The timeline must reach the end, however early the last sample came. */
-    pc_timeline_at(&sampler->collector->timeline, sampler->markers.measured);
+    pc_timeline_at(&collector->timeline, moment.measured - collector->earlier);
+    return moment;
+}
+
+void pc_sampler_begin_anew(struct pc_sampler *sampler, struct pc_moment moment)
+{
+    pc_collector_begin_anew(sampler->collector, moment.time, moment.measured);
+    for (size_t i = 1; i < sampler->ring_count; i++)
+        __atomic_store_n(&sampler->rings[i].was_full, false, __ATOMIC_RELAXED);
+    sampler->markers.lost = 0;
 }

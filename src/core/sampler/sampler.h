@@ -71,7 +71,15 @@ int pc_sampler_read(const struct pc_descriptor *leader, struct pc_reading *readi
 /* Whether any of the kernel's rings can have turned a record away, as of the last borrowing. */
 bool pc_sampler_was_full(const struct pc_sampler *sampler);
 
-/* Brings the collector up to date, and keeps it still until pc_drain_return. */
-void pc_sampler_borrow(struct pc_sampler *sampler);
+struct pc_moment {
+    uint64_t time, measured; /* on the clock; while windows were open */
+};
+
+/* Brings the collector up to the moment that it returns, and keeps it still until
+ * pc_drain_return. */
+struct pc_moment pc_sampler_borrow(struct pc_sampler *sampler);
+
+/* While it is borrowed: forgets what it has collected, and what it has lost. */
+void pc_sampler_begin_anew(struct pc_sampler *sampler, struct pc_moment moment);
 
 #endif

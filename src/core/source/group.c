@@ -246,7 +246,8 @@ struct pc_source *pc_group_new(struct pc_group_options options, size_t most_memb
     return &group->source;
 }
 
-int pc_group_add(struct pc_source *source, struct perf_event_attr attr, uint64_t *id)
+int pc_group_add(struct pc_source *source, struct perf_event_attr attr, const char *filter,
+                 uint64_t *id)
 {
     struct group *group = (struct group *)source;
     bool leads = group->count == 0;
@@ -263,7 +264,9 @@ int pc_group_add(struct pc_source *source, struct perf_event_attr attr, uint64_t
     if (source->layer == PC_LAYER_HARDWARE_IN_USER_SPACE && !pc_user_request(&attr))
         source->layer = PC_LAYER_HARDWARE_BY_SYSTEM_CALL;
 
-    int fd = pc_perf_open(&attr, group->options.target, leads ? -1 : group->members[0].fd);
+    struct pc_target target = group->options.target;
+    target.filter = filter;
+    int fd = pc_perf_open(&attr, target, leads ? -1 : group->members[0].fd);
     if (fd < 0)
         return -fd;
     *id = 0;

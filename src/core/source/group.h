@@ -21,7 +21,8 @@ struct pc_group_options {
 struct pc_source *pc_group_new(struct pc_group_options options, size_t most_members);
 
 /* Returns 0 or an errno value. A refused member leaves the group as it was. */
-int pc_group_add(struct pc_source *source, struct perf_event_attr attr, uint64_t *id);
+int pc_group_add(struct pc_source *source, struct perf_event_attr attr, const char *filter,
+                 uint64_t *id);
 
 /* Call it once, after the last member. */
 void pc_group_finish(struct pc_source *source);

@@ -78,6 +78,24 @@ struct pc_code pc_object_code(struct pc_object *object, uint64_t offset)
     return code;
 }
 
+bool pc_object_is_also_inlined(struct pc_object *object, uint64_t offset)
+{
+    uint64_t address;
+    pc_functions_load(object);
+    struct pc_unit *unit =
+        pc_object_address(object, offset, &address) ? pc_unit_at(object, address) : NULL;
+    struct pc_copy *copy = unit ? pc_copy_at(object, unit, address) : NULL;
+    if (!copy)
+        return false;
+    while (copy->to_caller)
+        copy -= copy->to_caller;
+    const void *declared = pc_declaration(copy->entry).addr;
+    for (size_t i = 0; i < unit->copy_count; i++)
+        if (unit->copies[i].to_caller && pc_declaration(unit->copies[i].entry).addr == declared)
+            return true;
+    return false;
+}
+
 const char *pc_object_build_id(struct pc_object *object)
 {
     struct pc_build_id id = object->build_id;

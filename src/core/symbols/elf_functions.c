@@ -1,6 +1,7 @@
 /* Functions from ELF symbol tables. */
 #include "core/symbols/object.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 struct symbol_table {
@@ -94,24 +95,30 @@ static void add_functions(struct pc_object *object, const struct symbol_table *t
     end_file(object, file, &names);
 }
 
+/* Finds the fullest table, in the file or its debug file, and the dynamic one if that adds to it.
+ * Returns how many. */
+static size_t open_tables(struct pc_object *object, Elf *elf, struct pc_elf_file *debug,
+                          struct symbol_table tables[2])
+{
+    bool found = open_table(tables, elf, ".symtab"), is_mini = false;
+    if (!found || !has_local_functions(tables)) {
+        if (!pc_debug_file_open(debug, object, elf, true))
+            is_mini = pc_mini_debug_open(debug, object, elf);
+        found = open_table(tables, debug->elf, ".symtab") || open_table(tables, elf, ".symtab");
+    }
+    bool is_partial = !found || is_mini || !has_local_functions(tables);
+    return (size_t)found + (is_partial && open_table(tables + found, elf, ".dynsym"));
+}
+
 void pc_load_elf_functions(struct pc_object *object)
 {
     struct pc_elf_file file, debug = {0};
     if (!pc_elf_open_object(&file, object))
         return;
-
-    struct symbol_table table;
-    bool found = open_table(&table, file.elf, ".symtab"), is_mini = false;
-    if (!found || !has_local_functions(&table)) {
-        if (!pc_debug_file_open(&debug, object, file.elf, true))
-            is_mini = pc_mini_debug_open(&debug, object, file.elf);
-        found = open_table(&table, debug.elf, ".symtab") || open_table(&table, file.elf, ".symtab");
-    }
-    if (found)
-        add_functions(object, &table);
-    if ((!found || is_mini || !has_local_functions(&table)) &&
-        open_table(&table, file.elf, ".dynsym"))
-        add_functions(object, &table);
+    struct symbol_table tables[2];
+    size_t count = open_tables(object, file.elf, &debug, tables);
+    for (size_t i = 0; i < count; i++)
+        add_functions(object, &tables[i]);
     pc_ranges_sort(&object->functions);
     pc_ranges_sort(&object->files);
     pc_load_stubs(object, file.elf);
@@ -122,6 +129,43 @@ void pc_load_elf_functions(struct pc_object *object)
         pc_object_set_note(object, "%s changed while it was read, so its code is shown by offset",
                            object->path);
     }
+    pc_elf_close(&debug);
+    pc_elf_close(&file);
+}
+
+static void visit_entries(const struct pc_object *object, const struct symbol_table *table,
+                          void (*visit)(void *context, const struct pc_entry *entry), void *context)
+{
+    GElf_Sym symbol;
+    for (int i = 0; pc_elfutils.gelf_getsym(table->data, i, &symbol); i++) {
+        int type = GELF_ST_TYPE(symbol.st_info);
+        const char *name = pc_elfutils.elf_strptr(table->elf, table->names, symbol.st_name);
+        struct pc_entry entry = {.is_indirect = type == STT_GNU_IFUNC};
+        if ((type != STT_FUNC && !entry.is_indirect) || symbol.st_shndx == SHN_UNDEF || !name ||
+            !pc_object_file_offset(object, symbol.st_value, &entry.offset))
+            continue;
+        size_t length = strcspn(name, "@");
+        char *plain = strndup(name, length), *demangled = plain ? pc_demangled(plain) : NULL;
+        entry.symbol = plain;
+        entry.name = demangled ? demangled : plain;
+        entry.is_old_version = name[length] == '@' && name[length + 1] != '@';
+        if (plain)
+            visit(context, &entry);
+        free(demangled);
+        free(plain);
+    }
+}
+
+void pc_object_entries(struct pc_object *object,
+                       void (*visit)(void *context, const struct pc_entry *entry), void *context)
+{
+    struct pc_elf_file file, debug = {0};
+    if (!pc_elf_open_object(&file, object))
+        return;
+    struct symbol_table tables[2];
+    size_t count = open_tables(object, file.elf, &debug, tables);
+    for (size_t i = 0; i < count; i++)
+        visit_entries(object, &tables[i], visit, context);
     pc_elf_close(&debug);
     pc_elf_close(&file);
 }

@@ -79,3 +79,8 @@ struct pc_function pc_object_function(struct pc_object *object, uint64_t offset)
     const char *name = range ? pc_ranges_name(&object->functions, range) : "";
     return range && *name ? named(object, name, "", range->start) : unnamed(object, offset);
 }
+
+const char *pc_object_function_name(struct pc_object *object, uint64_t offset)
+{
+    return pc_object_function(object, offset).name;
+}

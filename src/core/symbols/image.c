@@ -58,3 +58,15 @@ bool pc_object_address(const struct pc_object *object, uint64_t offset, uint64_t
     }
     return false;
 }
+
+bool pc_object_file_offset(const struct pc_object *object, uint64_t address, uint64_t *offset)
+{
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const GElf_Phdr *segment = &object->segments[i];
+        if (address - segment->p_vaddr < segment->p_filesz) {
+            *offset = address - segment->p_vaddr + segment->p_offset;
+            return true;
+        }
+    }
+    return false;
+}

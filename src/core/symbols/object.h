@@ -182,6 +182,7 @@ int pc_jit_map_open(struct pc_object *object); /* a descriptor, or -1 and a note
 /* image.c */
 bool pc_elf_open_object(struct pc_elf_file *file, struct pc_object *object);
 bool pc_object_address(const struct pc_object *object, uint64_t offset, uint64_t *address);
+bool pc_object_file_offset(const struct pc_object *object, uint64_t address, uint64_t *offset);
 
 /* debug_file.c */
 bool pc_debug_file_open(struct pc_elf_file *file, struct pc_object *object, Elf *stripped,

@@ -71,3 +71,16 @@ enum pc_root pc_process_root(const struct pc_symbols *symbols, uint32_t pid)
     enum pc_root root = compare(symbols, pid, "root", "/");
     return root == PC_ROOT_OURS ? compare(symbols, pid, "ns/mnt", "/proc/self/ns/mnt") : root;
 }
+
+const char *pc_symbols_thread_name(struct pc_symbols *symbols, uint32_t tid)
+{
+    char path[PATH_MAX], name[64] = "";
+    pc_process_path(symbols, tid, "comm", path);
+    FILE *file = fopen(path, "re");
+    if (file) {
+        (void)!fgets(name, sizeof name, file);
+        fclose(file);
+    }
+    const char *answer = pc_symbols_answer(symbols, "%.*s", (int)strcspn(name, "\n"), name);
+    return answer ? answer : "";
+}

@@ -72,6 +72,26 @@ uint64_t pc_object_offset(const struct pc_object *object, uint64_t address, uint
 /* For a return address, look up the offset before it: a call may end its function. */
 struct pc_code pc_object_code(struct pc_object *object, uint64_t offset);
 
+/* The function that holds an offset, which is known without DWARF. It lasts until the next look-up.
+ */
+const char *pc_object_function_name(struct pc_object *object, uint64_t offset);
+
+/* Where a call enters a function. The names last until `visit` returns. */
+struct pc_entry {
+    const char *symbol, *name; /* as linked, and demangled */
+    uint64_t offset;
+    bool is_indirect; /* the code there only chooses which function to call */
+    bool is_old_version;
+};
+void pc_object_entries(struct pc_object *object,
+                       void (*visit)(void *context, const struct pc_entry *entry), void *context);
+
+/* Whether DWARF says that the function at an offset is also inlined somewhere. */
+bool pc_object_is_also_inlined(struct pc_object *object, uint64_t offset);
+
+/* A living thread's name, or "". It lasts until the next look-up. */
+const char *pc_symbols_thread_name(struct pc_symbols *symbols, uint32_t tid);
+
 /* In hexadecimal, or NULL. From the record or else from the file. It lasts until the next look-up.
  */
 const char *pc_object_build_id(struct pc_object *object);

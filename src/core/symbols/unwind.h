@@ -7,8 +7,10 @@
 /* For sample_regs_user. */
 #if defined(__x86_64__)
 #define PC_UNWIND_REGISTERS UINT64_C(0xff01ff) /* ax to ip, r8 to r15 */
+enum { PC_SAMPLED_SP = 7, PC_SAMPLED_IP = 8, PC_SAMPLED_REGISTERS = 17 };
 #elif defined(__aarch64__)
 #define PC_UNWIND_REGISTERS UINT64_C(0x1ffffffff) /* x0 to x30, sp, pc */
+enum { PC_SAMPLED_SP = 31, PC_SAMPLED_IP = 32, PC_SAMPLED_REGISTERS = 33 };
 #else
 #error "the unwinder knows x86-64 and arm64"
 #endif

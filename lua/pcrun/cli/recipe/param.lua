@@ -168,12 +168,17 @@ end
 local PARTS = {
   program = { "string", "only this program", { placeholder = "NAME" } },
   thread = { "string", "only threads with this name or id", { placeholder = "NAME" } },
+  state = {
+    "choice",
+    "on wall-clock: only the time in this state",
+    { choices = { "running", "ready", "sleeping", "disk", "lock" }, placeholder = "STATE" },
+  },
   from = { "duration", "only samples from this time on" },
   to = { "duration", "only samples before this time" },
 }
 
 ---An option that chooses part of a profile, by the name that it has in a filter.
----@param name "program"|"thread"|"from"|"to"
+---@param name "program"|"thread"|"state"|"from"|"to"
 ---@return pcrun.Param
 function param.part(name)
   local part = PARTS[name] or errors.unknown("part of a profile", name, tables.keys(PARTS))

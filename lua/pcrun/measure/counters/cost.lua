@@ -17,6 +17,7 @@ local function applies(event)
   local name = event.generic or event.synonym_of
   return name == "instructions"
     or name == "branches"
+    or event.probe ~= nil
     or subsystem == "syscalls"
     or subsystem == "raw_syscalls"
 end

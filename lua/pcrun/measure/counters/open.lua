@@ -58,6 +58,7 @@ local function first_attr(event, encoding, user_only)
   local attr = tables.merge({}, encoding.attr)
   attr.exclude_guest = attr.exclude_guest or not event.chose_guest and knows_levels(encoding)
   attr.precise_ip = event.max_precision and 3 or attr.precise_ip
+  attr.filter = event.filter
   if user_only then
     attr.exclude_kernel, attr.exclude_hv = true, true
   end

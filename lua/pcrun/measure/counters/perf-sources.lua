@@ -107,11 +107,12 @@ end
 ---@param events pcrun.Event[]
 ---@param by_event table<pcrun.Event, pcrun.OpenCounter>
 ---@param failure table one of a kernel group's refusals
-local function refuse(builder, events, by_event, failure)
+---@param are_unlimited boolean?
+local function refuse(builder, events, by_event, failure, are_unlimited)
   local refusal, pass = failure.refusal, builder.pass
   local is_full = refusal.code == "EINVAL" or refusal.code == "ENOSPC" or refusal.code == "E2BIG"
   -- The planner has opened each limited event by itself, so the fault is the group's.
-  if is_full and failure.joining and events ~= pass.unlimited then
+  if is_full and failure.joining and not are_unlimited then
     local reason = why_it_never_ran(pass, events, true)
     for _, event in ipairs(events) do
       by_event[event].refusal = { status = "not-counted", reason = reason, code = refusal.code }
@@ -127,12 +128,12 @@ end
 ---Opens `events` as one group on each of their PMUs.
 ---@param builder pcrun.MeterBuilder
 ---@param events pcrun.Event[] any that have no encoding are left out
+---@param are_unlimited boolean? they need no hardware counter
 ---@return table<pcrun.Event, pcrun.OpenCounter>
-function perf.open(builder, events)
+function perf.open(builder, events, are_unlimited)
   local scope, pass, by_event = builder.scope, builder.pass, {}
   local function never_ran()
-    return events == pass.unlimited and "the kernel never scheduled it"
-      or why_it_never_ran(pass, events)
+    return are_unlimited and "the kernel never scheduled it" or why_it_never_ran(pass, events)
   end
   for _, event in ipairs(events) do
     by_event[event] = event.encodings[1]
@@ -156,7 +157,7 @@ function perf.open(builder, events)
         end
       end
       for _, failure in ipairs(group.refusals) do
-        refuse(builder, events, by_event, failure)
+        refuse(builder, events, by_event, failure, are_unlimited)
       end
     end
   end

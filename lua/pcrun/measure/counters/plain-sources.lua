@@ -42,6 +42,14 @@ function plain.clock(builder, event)
   return counter
 end
 
+---Of threads that last as long as the measurement does.
+---@param builder pcrun.MeterBuilder
+---@param event pcrun.Event
+---@return pcrun.OpenCounter
+function plain.wall(builder, event)
+  return { event = event, parts = parts_of(builder, "clock", core.clock_source, 0) }
+end
+
 ---@param builder pcrun.MeterBuilder
 ---@param event pcrun.Event
 ---@return pcrun.OpenCounter

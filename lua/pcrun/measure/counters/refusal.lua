@@ -74,6 +74,8 @@ local function why_denied(attempt, code)
     return "a seccomp filter blocks perf_event_open; in a container, add --cap-add PERFMON"
   elseif code == "ENOSYS" then
     return "this kernel, or the sandbox that stands in for it, has no perf_event_open"
+  elseif attempt.attr.probed then
+    return "probes are for privileged users; run as root, or grant CAP_SYS_ADMIN"
   elseif tid == -1 and level > 0 then
     return paranoid("cannot count system-wide", 0)
   elseif not attempt.attr.exclude_kernel and level > 1 then
@@ -99,6 +101,8 @@ local function why_unsupported(attempt, message)
   local class, attr = attempt.encoding.class, attempt.attr
   if (attr.precise_ip or 0) > 0 then
     return "this PMU does not count it with that precision; drop the modifier p"
+  elseif attr.probed then
+    return ("the kernel will not probe that function (%s)"):format(message)
   elseif class == "breakpoint" then
     return "the CPU cannot watch that: align the address to its length, which is 1, 2, 4 or 8"
       .. ", and on x86 use w or rw for data"
@@ -134,6 +138,10 @@ function refusal.explain(attempt, message, code)
     status, reason = "denied", "the system has no room for another counter: " .. message
   elseif code == "ESRCH" then
     reason = "the process ended before it could be counted"
+  elseif code == "EBADMSG" then
+    local known = attempt.attr.probed and "comm, cpu and common_pid, but not arguments"
+      or "the fields in the tracepoint's format, as in count > 4096 && fd == 3"
+    status, reason = "unsupported", "the kernel cannot use the filter; it takes " .. known
   elseif code == "EBUSY" then
     reason = "another program has the PMU to itself"
   elseif code == "ENOSPC" then

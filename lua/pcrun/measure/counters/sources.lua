@@ -2,6 +2,8 @@
 
 local perf = require "pcrun.measure.counters.perf-sources"
 local plain = require "pcrun.measure.counters.plain-sources"
+local provider = require "pcrun.measure.provider"
+local tables = require "pcrun.base.tables"
 
 local sources = {}
 
@@ -32,13 +34,31 @@ local function or_from_usage(builder, counter)
   return plain.rusage(builder, event)
 end
 
+---@param scope pcrun.Scope
+---@param event pcrun.Event
+---@return any
+local function needs_sampler(scope, event)
+  if event.source == "wall" then
+    return scope.inherit or scope.kind ~= "own" and scope.kind ~= "team"
+  end
+  return event.probe and scope.inherit and not event.unsupported
+end
+
 ---@param builder pcrun.MeterBuilder
 ---@return table<pcrun.Event, pcrun.OpenCounter> unlimited and those that are known not to open
 ---@return table<pcrun.Event, pcrun.OpenCounter>[] grouped for each of the pass's groups
 function sources.open(builder)
-  local pass, grouped = builder.pass, {}
-  local by_event = perf.open(builder, pass.unlimited)
+  local pass, grouped, by_event, direct = builder.pass, {}, {}, {}
+  -- First, so that a sampler's threads inherit no counter.
   for _, event in ipairs(pass.unlimited) do
+    if needs_sampler(builder.scope, event) then
+      by_event[event] = provider.sampled_counter(builder, event)
+    else
+      table.insert(direct, event)
+    end
+  end
+  tables.merge(by_event, perf.open(builder, direct, true))
+  for _, event in ipairs(direct) do
     if event.unsupported then
       by_event[event] = sources.refused(event, event.unsupported)
     elseif event.source == "perf" then

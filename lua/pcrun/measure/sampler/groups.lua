@@ -7,9 +7,13 @@ local tables = require "pcrun.base.tables"
 
 local groups = {}
 
----An event with a column.
+---A trigger, or an event that is read with the samples.
 ---@class pcrun.Slot
 ---@field event pcrun.Event
+---@field column integer? which only a trigger among very many lacks
+---@field is_machine_wide boolean? a probe that must follow new threads
+---@field fields pcrun.FieldLayout?
+---@field lacks_fields string? why
 ---@field rate pcrun.Rate? only a trigger has one
 ---@field twin pcrun.Slot? an earlier slot that counts the same thing, and is opened for both
 ---@field note string? on its rate
@@ -33,13 +37,21 @@ local NO_FIT = "it does not fit in one group with %s, so it cannot be read with 
 
 ---@param event pcrun.Event
 ---@param cpu integer
----@return pcrun.Encoding?
-local function encoding_for(event, cpu)
-  for _, encoding in ipairs(event.encodings) do
-    if encoding.class ~= "core" or not encoding.cpus or tables.positions(encoding.cpus)[cpu] then
-      return encoding
-    end
-  end
+---@return pcrun.Encoding[] encodings at most one unless it is a probe
+local function encodings_for(event, cpu)
+  local served = tables.filter(event.encodings, function(encoding)
+    return encoding.class ~= "core" or not encoding.cpus or tables.positions(encoding.cpus)[cpu]
+  end)
+  return event.probe and served or { served[1] }
+end
+
+---The sampler's threads call the C library for each sample, which must not cause more of them.
+---@param filter string?
+---@return string
+local function without_own_threads(filter)
+  local prefix = core.sampler.OWN_THREAD_PREFIX
+  local others = ('comm != "%sdrain" && comm != "%stally"'):format(prefix, prefix)
+  return filter and ("%s && (%s)"):format(others, filter) or others
 end
 
 ---@param session pcrun.Session
@@ -49,9 +61,9 @@ end
 local function role_of(session, slot, group)
   local request, is_leader = session.request, not group[1]
   local role = {
-    disabled = is_leader,
-    on_exec = is_leader and session.scope.on_exec,
-    inherit = session.scope.inherit,
+    disabled = is_leader and not slot.is_machine_wide,
+    on_exec = is_leader and session.scope.on_exec and not slot.is_machine_wide,
+    inherit = session.scope.inherit and not slot.is_machine_wide,
     counts_lost = session.features.counts_lost,
   }
   if slot.rate then
@@ -59,6 +71,8 @@ local function role_of(session, slot, group)
     role.stacks, role.stack_bytes = request.call_graph, request.stack_bytes
     role.addresses, role.registers = request.addresses, request.options.registers
     role.branches = request.options.branches and not slot.lacks_branches
+    role.fields = slot.fields and slot.event.tracepoint and not slot.lacks_fields
+    role.arguments = slot.fields and slot.event.probe
   end
   return role
 end
@@ -92,6 +106,9 @@ local function join(session, slot, encoding, group)
   local function try(attr)
     attr.precise_ip = attr.precise_ip and math.min(attr.precise_ip, most)
     attr.pinned, attr.exclusive = not leader and event.pinned, not leader and event.exclusive
+    if event.probe and group.place.tid < 0 then
+      attr.filter = without_own_threads(event.filter)
+    end
     return core.sampler.open(session.meter, attr, role, group.place, leader)
   end
   local opened, refusal = open.event(event, encoding, try, group.place)
@@ -100,6 +117,9 @@ local function join(session, slot, encoding, group)
     slot.lacks_branches = true
     refusal = join(session, slot, encoding, group)
     slot.lacks_branches = not refusal
+  elseif refusal and refusal.status == "denied" and role.fields then
+    slot.lacks_fields = "set kernel.perf_event_paranoid to -1, or grant CAP_PERFMON"
+    refusal = join(session, slot, encoding, group)
   elseif opened then
     slot.opened = slot.opened or opened
     group[#group + 1] = { slot = slot, descriptor = opened.result }
@@ -128,10 +148,13 @@ end
 ---@param made pcrun.SampleGroup[] at this place so far
 ---@return pcrun.Refusal?
 local function open_trigger(session, slot, encoding, place, made)
-  if made[1] and made[1].reads and not join(session, slot, encoding, made[1]) then
+  local is_read = slot.column and not slot.is_machine_wide
+  local may_join = is_read and not (slot.event.probe and slot.event.encodings[2])
+  if may_join and made[1] and made[1].reads and not join(session, slot, encoding, made[1]) then
     return nil
   end
-  local group = { place = place, reads = not made[1] and session.reads and not session.unread }
+  local reads = is_read and not made[1] and session.reads and not session.unread
+  local group = { place = place, reads = reads }
   local refusal = join(session, slot, encoding, group)
   if refusal and refusal.code == "EINVAL" and group.reads and session.scope.inherit then
     group.reads = false
@@ -171,12 +194,14 @@ function groups.open(session, place)
   local made, count = {}, core.sampler.keep(session.meter)
   for _, slot in ipairs(session.slots) do
     local is_wanted = slot.event.source == "perf" and not slot.refusal and not slot.twin
-    local encoding = is_wanted and encoding_for(slot.event, place.cpu) or nil
-    local refusal
-    if encoding and slot.rate then
-      refusal = open_trigger(session, slot, encoding, place, made)
-    elseif encoding and made[1] then
-      refusal = open_follower(session, slot, encoding, made[1])
+    is_wanted = is_wanted and slot.is_machine_wide == place.is_machine_wide
+    local encodings, refusal = is_wanted and encodings_for(slot.event, place.cpu) or {}, nil
+    if encodings[1] and slot.rate then
+      for _, encoding in ipairs(encodings) do
+        refusal = refusal or open_trigger(session, slot, encoding, place, made)
+      end
+    elseif encodings[1] and made[1] then
+      refusal = open_follower(session, slot, encodings[1], made[1])
     elseif is_wanted then
       slot.is_confined = true
     end

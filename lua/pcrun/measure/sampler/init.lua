@@ -8,14 +8,23 @@ local processes = require "pcrun.measure.sampler.processes"
 local provider = require "pcrun.measure.provider"
 local rate = require "pcrun.measure.sampler.rate"
 local rings = require "pcrun.measure.sampler.rings"
+local slots = require "pcrun.measure.sampler.slots"
 local tables = require "pcrun.base.tables"
+
+---What a sampler's `profile` and `drain` call.
+---@alias pcrun.Profiler fun(session: any, drains: boolean?, after: any): pcrun.Profile
 
 ---@class pcrun.Session
 ---@field meter pcrun.Sampler
 ---@field request pcrun.Request
 ---@field scope pcrun.Scope
 ---@field slots pcrun.Slot[] triggers first
----@field slot_of table<pcrun.Event, integer>
+---@field columns pcrun.Slot[]
+---@field column_of table<pcrun.Event, integer>
+---@field wall pcrun.Slot? wall-clock's
+---@field follows_threads boolean?
+---@field helpers pcrun.Helper[]
+---@field drained pcrun.Readings? at the last drain
 ---@field triggers pcrun.Slot[] those that opened
 ---@field places pcrun.Place[]
 ---@field groups pcrun.SampleGroup[]
@@ -36,94 +45,28 @@ session.MOST_STACKS = 4000000
 -- Slices double in length as a run goes on. From this start, they come to a whole millisecond.
 local FIRST_SLICE, MOST_SLICES, MOST_CHOSEN_SLICES = 15625, 64, 10000
 
----@param event pcrun.Event
----@return pcrun.Refusal?
-local function refusal_on_sight(event)
-  local class = event.encodings[1] and event.encodings[1].class
-  local reason = event.source ~= "perf" and event.source ~= "clock" and "a sample cannot carry it"
-    or (class == "uncore" or event.snapshot)
-      and "it belongs to no thread, so a sample cannot carry it"
-  if event.unsupported then
-    local status = event.unsupported.status
-    return {
-      status = status,
-      reason = event.unsupported.reason,
-      code = status == "denied" and "EACCES" or "ENOENT",
-    }
-  end
-  return reason and { status = "unsupported", reason = reason .. "; use pc.count", code = "EINVAL" }
-    or nil
-end
-
----Gives each name one slot.
+---How one member of a group takes samples, and where each column's delta comes from in them.
 ---@param self pcrun.Session
----@param event pcrun.Event
----@param is_trigger boolean?
-local function add_slot(self, event, is_trigger)
-  local slot = { event = event, refusal = refusal_on_sight(event) }
-  for index, other in ipairs(self.slots) do
-    if other.event.name == event.name then
-      self.slot_of[event] = index
-      return
-    elseif other.event.key == event.key and not is_trigger then
-      slot.twin = slot.twin or other
-    end
-  end
-  if is_trigger then
-    slot.rate, slot.note = rate.of(event, self.request.options)
-  end
-  self.slots[#self.slots + 1] = slot
-  self.slot_of[event] = #self.slots
-end
-
----@param self pcrun.Session
----@param refused pcrun.Slot? the first trigger, if the fallback is to stand in for it
-local function add_slots(self, refused)
-  local request = self.request
-  if refused then
-    add_slot(self, request.fallback, true)
-  end
-  for index, event in ipairs(request.triggers) do
-    if not (refused and index == 1 and request.fallback_is_implied) then
-      add_slot(self, event, true)
-    end
-    if refused and index == 1 and self.slot_of[event] then
-      self.slots[self.slot_of[event]].refusal = refused.refusal
-    end
-  end
-  for _, event in ipairs(request.events) do
-    add_slot(self, event)
-  end
-  if #self.slots > core.sampler.MOST_COLUMNS then
-    errors.raise(
-      "a sample carries at most %d events, not %d",
-      core.sampler.MOST_COLUMNS,
-      #self.slots
-    )
-  end
-
-  local openable = tables.filter(self.slots, function(slot)
-    return slot.event.source == "perf" and not slot.refusal and not slot.twin
-  end)
-  self.reads = #openable > 1
-end
-
----Where each column's delta comes from in the samples of one member of a group.
----@param self pcrun.Session
----@param group pcrun.SampleGroup
+---@param group pcrun.SampleGroup|{}
 ---@param sampled pcrun.Slot
----@return (integer|string|false)[]
-local function origins_in(self, group, sampled)
-  local position_of, origins = tables.positions(tables.column(group, "slot")), {}
-  for index, slot in ipairs(self.slots) do
+---@return table
+local function stream_of(self, group, sampled)
+  local position_of = tables.positions(tables.column(group, "slot"))
+  local stream = tables.merge({ trigger = sampled.trigger }, sampled.fields)
+  stream.purpose, stream.is_machine_wide =
+    sampled == self.wall and "running" or nil, sampled.is_machine_wide
+  for index, slot in ipairs(self.columns) do
     local opened = slot.twin or slot
-    origins[index] = group.reads and position_of[opened]
+    -- A group's reading has neither waits, nor a probe's other functions.
+    local is_in_reading = opened ~= self.wall
+      and not (opened.event.probe and opened.event.encodings[2])
+    stream[index] = group.reads and is_in_reading and position_of[opened]
       or opened == sampled and "period"
       or slot.event.source == "clock" and "clock"
     self.readable[sampled.trigger][index] = self.readable[sampled.trigger][index]
-      or origins[index] and true
+      or stream[index] and true
   end
-  return origins
+  return stream
 end
 
 ---@param self pcrun.Session
@@ -135,12 +78,19 @@ local function connect(self)
       table.insert(redirections, { place.tracker, place.ring })
     end
   end
+  for _, helper in ipairs(self.helpers) do
+    if helper.stream then
+      core.sampler.add_stream(sampler, helper.descriptor, helper.stream)
+    end
+    table.insert(redirections, { helper.descriptor, helper.place.ring })
+  end
   for _, group in ipairs(self.groups) do
-    core.sampler.switch_in(sampler, group[1].descriptor, group.place.target.thread or 0)
+    if not group.place.is_machine_wide then
+      core.sampler.switch_in(sampler, group[1].descriptor, group.place.target.thread or 0)
+    end
     for _, member in ipairs(group) do
       if member.slot.trigger then
-        local origins = origins_in(self, group, member.slot)
-        core.sampler.add_stream(sampler, member.descriptor, member.slot.trigger, origins)
+        core.sampler.add_stream(sampler, member.descriptor, stream_of(self, group, member.slot))
         redirections[#redirections + 1] = { member.descriptor, group.place.ring }
       end
     end
@@ -158,12 +108,29 @@ local function connect(self)
 end
 
 ---@param self pcrun.Session
+local function follow_threads(self)
+  local wall = self.wall
+  if wall then
+    core.sampler.time_threads(self.meter, stream_of(self, {}, wall), rate.clock_period(wall.rate))
+  end
+  local unseen = require("pcrun.measure.sampler.followed").adopt(self, self.helpers[1] ~= nil)
+  if unseen > 0 then
+    local text =
+      "the first wait of %s has no stack, since pcrun may not trace the process; run as root"
+    table.insert(self.notes, text:format(require("pcrun.base.numbers").counted(unseen, "thread")))
+  end
+end
+
+---@param self pcrun.Session
 local function begin(self)
   local sampler, request, owners = self.meter, self.request, {}
   local hidden = processes.adopt(sampler, self.scope, request.addresses)
   if hidden > 0 then
     local text = "cannot read the maps of %d running process%s, so the code there is [unknown]"
     table.insert(self.notes, text:format(hidden, hidden > 1 and "es" or ""))
+  end
+  if self.follows_threads then
+    follow_threads(self)
   end
   for name, layout in pairs(request.layouts) do
     for _, field in ipairs(layout.fields) do
@@ -173,7 +140,7 @@ local function begin(self)
   for _, name in ipairs(tables.keys(request.regions)) do
     core.sampler.add_region(sampler, name, table.unpack(request.regions[name]))
   end
-  for index, slot in ipairs(self.slots) do
+  for index, slot in ipairs(self.columns) do
     owners[index] = (slot.twin or slot).trigger or 1
   end
   local threads = self.scope.kind == "team" and #self.scope.targets or 0
@@ -192,6 +159,21 @@ local function is_hybrid(self)
   return false
 end
 
+---@param self pcrun.Session
+local function add_fields(self)
+  for _, slot in ipairs(self.request.is_for_total and {} or self.slots) do
+    if slot.rate and not slot.refusal and (slot.event.tracepoint or slot.event.probe) then
+      slot.fields, slot.lacks_fields = require("pcrun.measure.sampler.fields").add(self, slot.event)
+    end
+  end
+end
+
+local UNCARRIED = {
+  status = "unsupported",
+  reason = "a probe that follows new threads carries no other event; see -i, or inherit = false",
+  code = "EINVAL",
+}
+
 local NOWHERE = {
   status = "not-counted",
   reason = "no CPU or living thread in this scope counts it",
@@ -203,9 +185,12 @@ local NOWHERE = {
 ---@return pcrun.Slot? refused
 local function wire(self, needs_first)
   local first = self.slots[1]
-  local refusal = rings.track(self, rings.places(self.scope, is_hybrid(self)))
+  local refusal =
+    rings.track(self, rings.places(self.scope, self.follows_threads or is_hybrid(self)))
   if not refusal then
-    for _, place in ipairs(self.places) do
+    add_fields(self)
+    local everywhere = self.follows_threads and rings.machine_wide(self) or {}
+    for _, place in ipairs(tables.append({}, self.places, everywhere)) do
       local refused = groups.open(self, place)
       if refused or needs_first and first.refusal then
         return refused or first
@@ -214,7 +199,7 @@ local function wire(self, needs_first)
   end
   for _, slot in ipairs(self.slots) do
     if slot.event.source == "perf" and not slot.opened and not slot.twin then
-      slot.refusal = refusal or slot.refusal or NOWHERE
+      slot.refusal = slot.refusal or refusal or first.is_machine_wide and UNCARRIED or NOWHERE
     elseif slot.rate and slot.opened then
       table.insert(self.triggers, slot)
       slot.trigger, self.readable[#self.triggers] = #self.triggers, {}
@@ -223,7 +208,11 @@ local function wire(self, needs_first)
   if not self.triggers[1] then
     return first
   end
-  refusal = rings.map(self) or connect(self)
+  self.wall = self.wall and self.wall.trigger and self.wall
+  if self.wall and not self.request.is_for_total then
+    refusal = require("pcrun.measure.sampler.wall-clock").open(self)
+  end
+  refusal = refusal or rings.map(self) or connect(self)
   if refusal then
     return { event = self.triggers[1].event, refusal = refusal }
   end
@@ -237,12 +226,15 @@ local SHORTAGES = {
 }
 
 ---@param self pcrun.Session
----@param profiler (fun(session: pcrun.Session): pcrun.Profile)?
+---@param profiler pcrun.Profiler?
 local function start_threads(self, profiler)
   local request = self.request
   local longest_chain = request.call_graph and files.line "/proc/sys/kernel/perf_event_max_stack"
   local sampler, message, code = core.sampler.new({
-    columns = #self.slots,
+    columns = #self.columns,
+    follows_threads = self.follows_threads,
+    inherit = self.scope.inherit,
+    omits_callers = not request.call_graph,
     memory = request.memory_left or request.memory,
     most_stacks = session.MOST_STACKS,
     longest_chain = math.tointeger(tonumber(longest_chain or "")),
@@ -252,8 +244,8 @@ local function start_threads(self, profiler)
     registers = request.options.registers,
     debuginfod = request.options.debuginfod,
     symbols = request.symbols,
-  }, function()
-    return assert(profiler)(self)
+  }, function(_, ...)
+    return assert(profiler)(self, ...)
   end)
   self.meter = sampler
     or errors.raise("cannot start the sampler's threads: %s", SHORTAGES[code] or message)
@@ -261,17 +253,17 @@ end
 
 ---@param request pcrun.Request
 ---@param scope pcrun.Scope
----@param profiler (fun(session: pcrun.Session): pcrun.Profile)?
+---@param profiler pcrun.Profiler?
 ---@param replaced pcrun.Slot?
 ---@return pcrun.Session? opened
 ---@return pcrun.Slot? refused
 local function attempt(request, scope, profiler, replaced)
   local self = setmetatable({}, Session)
   self.request, self.scope = request, scope
-  self.slots, self.slot_of, self.triggers, self.readable = {}, {}, {}, {}
-  self.places, self.groups, self.notes = {}, {}, {}
+  self.slots, self.columns, self.column_of, self.triggers = {}, {}, {}, {}
+  self.places, self.groups, self.helpers, self.readable, self.notes = {}, {}, {}, {}, {}
   self.features = { counts_lost = true, build_ids = true }
-  add_slots(self, replaced)
+  slots.add(self, replaced)
   start_threads(self, profiler)
   local refused = wire(self, request.fallback ~= nil and not replaced)
   if refused then
@@ -298,10 +290,11 @@ end
 
 ---@param request pcrun.Request
 ---@param scope pcrun.Scope
----@param profiler (fun(session: pcrun.Session): pcrun.Profile)? what the sampler's `profile` calls
+---@param profiler pcrun.Profiler?
 ---@return pcrun.Session? opened
 ---@return string? message
 ---@return string? code such as "EACCES"
+---@return pcrun.Refusal?
 function session.open(request, scope, profiler)
   if provider.sampler then
     return provider.sampler.open(request, scope, profiler)
@@ -318,7 +311,8 @@ function session.open(request, scope, profiler)
     return opened
   end
   local refusal = refused.refusal --[[@as pcrun.Refusal]]
-  return nil, ("cannot sample on %s: %s"):format(refused.event.name, refusal.reason), refusal.code
+  local message = ("cannot sample on %s: %s"):format(refused.event.name, refusal.reason)
+  return nil, message, refusal.code, refusal
 end
 
 ---The sampler must be stopped.
@@ -326,6 +320,12 @@ end
 ---@return pcrun.SampledRun
 function Session:take(outcome)
   return require("pcrun.measure.sampler.recording").take(self, outcome)
+end
+
+---What was sampled since the last drain, which the sampler then forgets. It may be running.
+---@return pcrun.SampledRun
+function Session:drain()
+  return require("pcrun.measure.sampler.recording").take(self, nil, true)
 end
 
 ---@return integer nanoseconds that the sampler's threads have used

@@ -11,6 +11,7 @@ local notes = {}
 -- Below this share of an event's total, its samples are no longer a picture of the whole.
 local LEAST_COVERED, LEAST_SAMPLES_TO_TELL = 0.9, 50
 local LEAST_SKIPPED = 0.01
+local LEAST_WAIT = 50000000
 
 local counted = numbers.counted
 
@@ -40,6 +41,12 @@ local function of_faults(say, profile, request, faults)
     counted(faults.lost_changes, "report")
   )
   say(
+    faults.lost_switches > 0,
+    "lost %s of switches and wake-ups, so some time has the wrong state or stack; raise"
+      .. " 'pages' (-m), or take stacks by frame pointer (-g)",
+    counted(faults.lost_switches, "report")
+  )
+  say(
     faults.lost_markers > 0,
     "lost %s of suspensions and regions, so some times and regions are wrong",
     counted(faults.lost_markers, "report")
@@ -67,6 +74,28 @@ local function of_faults(say, profile, request, faults)
     core.sampler.MOST_REGIONS
   )
   say(faults.widened > 0, "the run is too long for that 'interval', so the timeline's is longer")
+end
+
+---@param say pcrun.Say
+---@param profile pcrun.Profile
+---@param runs pcrun.SampledRun[]
+local function of_waiting(say, profile, runs)
+  for index, case in ipairs(profile.cases) do
+    local time, on_cpu = 0, 0
+    for _, run in ipairs(runs) do
+      if run.case == index and run.time_on_cpu then
+        time, on_cpu = time + run.time, on_cpu + run.time_on_cpu
+      end
+    end
+    say(
+      time - on_cpu > math.max(on_cpu, LEAST_WAIT),
+      "%smostly waited: it ran for %s of %s, and these samples are only of that; pcrun"
+        .. " record --wall, or on = 'wall-clock', shows the waits",
+      profile.cases[2] and require("pcrun.result.labels").case(case) .. " " or "the program ",
+      numbers.quantity(on_cpu, "ns"),
+      numbers.quantity(time, "ns")
+    )
+  end
 end
 
 ---@param say pcrun.Say
@@ -170,6 +199,7 @@ function notes.add(profile, request, runs)
     runs[1].most_frames,
     request.call_graph == "fp" and "; raise kernel.perf_event_max_stack, or unwind by DWARF" or ""
   )
+  of_waiting(say, profile, runs)
   of_columns(say, profile)
   if request.addresses and profile.count > 0 then
     of_addresses(say, profile, request)
@@ -182,7 +212,9 @@ function notes.add(profile, request, runs)
   )
   local case = profile.cases[runs[1].case]
   say(
-    profile.count + profile.lost == 0 and case:get(profile.on),
+    profile.count + profile.lost == 0
+      and tables.positions(tables.column(profile.columns, "name"))[profile.on]
+      and case:get(profile.on),
     "no samples: the run ended before %s reached one period; run for longer, or sample more often",
     profile.on
   )

@@ -54,6 +54,12 @@ local function wanted_by(event, options, most)
   return { frequency = DEFAULT_FREQUENCY }
 end
 
+---@param clock pcrun.Rate
+---@return integer nanoseconds
+function rate.clock_period(clock)
+  return clock.period or SECOND // clock.frequency
+end
+
 ---@param event pcrun.Event
 ---@param options table
 ---@param root string? stands in for "/"

@@ -13,6 +13,8 @@ local MOST_NAMELESS_NOTES = 6
 ---@class pcrun.SampledRun: pcrun.Recording
 ---@field values pcrun.Entry[] the events' totals
 ---@field time integer measured
+---@field weights integer[]? each trigger's
+---@field time_on_cpu integer? where the trigger stands for that
 ---@field notes string[]
 ---@field most_frames integer? in a stack
 ---@field faults table<string, integer>? counts of what went wrong, for notes.lua
@@ -22,7 +24,7 @@ local MOST_NAMELESS_NOTES = 6
 ---@return pcrun.Column[]
 local function columns_of(session)
   local list = {}
-  for index, slot in ipairs(session.slots) do
+  for index, slot in ipairs(session.columns) do
     local event = slot.event
     list[index] = {
       name = event.name,
@@ -31,7 +33,7 @@ local function columns_of(session)
       trigger = (slot.twin or slot).trigger,
     }
   end
-  columns.add_metrics(list, session.request.metrics, tables.merge({}, session.slot_of))
+  columns.add_metrics(list, session.request.metrics, tables.merge({}, session.column_of))
   return list
 end
 
@@ -46,7 +48,7 @@ end
 ---@return integer[] columns
 local function carried_by(session, trigger)
   local carried = {}
-  for column in ipairs(session.slots) do
+  for column in ipairs(session.columns) do
     if session.readable[trigger][column] then
       table.insert(carried, column)
     end
@@ -66,6 +68,8 @@ local function triggers_of(session)
       frequency = slot.rate.frequency,
       precision = precision_of(slot) > 0 and precision_of(slot) or nil,
       levels = slot.opened.levels,
+      has_states = slot.event.is_wall,
+      fields = slot.fields and not slot.lacks_fields and slot.fields.names or nil,
       carries = carried_by(session, index),
     }
   end
@@ -75,8 +79,9 @@ end
 ---What the sampler had to settle for.
 ---@param session pcrun.Session
 ---@param found string[] why some code has no names
+---@param weights integer[]
 ---@return string[]
-local function notes_of(session, found)
+local function notes_of(session, found, weights)
   local notes = tables.append({}, session.notes)
   for _, slot in ipairs(session.triggers) do
     local event = slot.event
@@ -87,11 +92,25 @@ local function notes_of(session, found)
         "%s: precision %d was refused, so %d was used; a sample may land some instructions late"
       notes[#notes + 1] = text:format(event.name, asked, precision_of(slot))
     end
+    local probed = event.encodings[1].attr.probed or ""
+    if weights[slot.trigger] == 0 and probed:find "^/" then
+      notes[#notes + 1] = ("a probe had no hits; it sees only programs that run %s"):format(probed)
+    end
+    if slot.lacks_fields then
+      notes[#notes + 1] = "tracepoints' samples have no fields: " .. slot.lacks_fields
+    end
     if slot.lacks_branches then
       notes[#notes + 1] = ("%s: its samples have no branch stacks on this machine"):format(
         event.name
       )
     end
+  end
+  local refused = tables.filter(session.slots, function(slot)
+    return slot.refusal and not slot.column
+  end)
+  if refused[1] then
+    local text = "%d of the events could not be sampled, such as %s: %s"
+    notes[#notes + 1] = text:format(#refused, refused[1].event.name, refused[1].refusal.reason)
   end
   table.move(found, 1, math.min(#found, MOST_NAMELESS_NOTES), #notes + 1, notes)
   if #found > MOST_NAMELESS_NOTES then
@@ -113,18 +132,35 @@ local function slices_of(found, time)
   return found.slices
 end
 
----The sampler must be stopped.
+---@param session pcrun.Session
+---@param values pcrun.Entry[]
+---@return integer? nanoseconds on a CPU, if the samples are meant to show where time went
+local function time_on_cpu(session, values)
+  local first = session.triggers[1]
+  local entry, name = values[first.column] or {}, first.event.generic
+  if session.wall or session.scope.kind == "cpus" or not entry.value then
+    return nil
+  end
+  return name == "cycles" and entry.enabled
+    or (name == "cpu-clock" or name == "task-clock") and entry.raw
+    or nil
+end
+
+---The sampler must be stopped, unless it is drained.
 ---@param session pcrun.Session
 ---@param outcome pcrun.Outcome? a command's
+---@param drains boolean?
 ---@return pcrun.SampledRun
-function recording.take(session, outcome)
-  local found = core.sampler.recording(session.meter)
-  local time = core.sampler.measured(session.meter)
-  local values, missing = totals.read(session, outcome)
-  local lost_changes = totals.lost_changes(session)
+function recording.take(session, outcome, drains)
+  local found = core.sampler.recording(session.meter, #session.triggers, drains)
+  local values, readings = totals.read(session, found, outcome, drains)
+  local time, missing, lost_changes = found.measured, readings.lost, readings.lost_changes
   -- The rings' own reports miss a loss at the very end, and do not say what kind was lost. The
   -- events' counts include samples that were never taken, such as a late timer's missed ticks.
-  local lost = math.max(found.was_full and missing or 0, found.lost_records - lost_changes)
+  local lost = math.max(
+    found.was_full and missing or 0,
+    found.lost_records - lost_changes - readings.lost_switches
+  )
   return {
     case = 1,
     triggers = triggers_of(session),
@@ -138,10 +174,13 @@ function recording.take(session, outcome)
     throttled = found.throttled,
     values = values,
     time = time,
+    weights = found.weights,
+    time_on_cpu = time_on_cpu(session, values),
     most_frames = found.most_frames,
-    notes = notes_of(session, found.notes),
+    notes = notes_of(session, found.notes, found.weights),
     faults = {
       lost_changes = lost_changes,
+      lost_switches = readings.lost_switches,
       lost_markers = found.lost_markers,
       malformed = found.malformed,
       truncated = found.truncated,

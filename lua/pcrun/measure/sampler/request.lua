@@ -13,6 +13,7 @@ request.OPTIONS = {
   on = "string|table",
   fallback = "string|table",
   events = "string|table",
+  filter = "string",
   period = "number|string",
   frequency = "number|string",
   stacks = "boolean|string",
@@ -31,6 +32,7 @@ request.OPTIONS = {
 ---@class pcrun.Request
 ---@field options table as the script gave them
 ---@field triggers pcrun.Event[]
+---@field is_for_total boolean? only its trigger's total is wanted
 ---@field fallback pcrun.Event? stands in for the first trigger
 ---@field fallback_is_implied boolean the script named no trigger at all
 ---@field events pcrun.Event[] read with each sample
@@ -53,10 +55,11 @@ local MOST_PAGES = 1 << 16
 
 ---@param option string
 ---@param spec string|table
+---@param filter string?
 ---@return pcrun.Event[] triggers
 ---@return pcrun.Event[] followers the other members of a group with the modifier S
-local function read_triggers(option, spec)
-  local set, triggers, followers, follows = event_set.new(spec), {}, {}, {}
+local function read_triggers(option, spec, filter)
+  local set, triggers, followers, follows = event_set.filtered(spec, filter), {}, {}, {}
   if set.metrics[1] then
     local text = "%s is a metric, so it cannot trigger samples; put it in 'events' (-M)"
     errors.raise(text, set.metrics[1].name)
@@ -68,6 +71,9 @@ local function read_triggers(option, spec)
   end
   local seen = {}
   for _, event in ipairs(set.events) do
+    if event.source == "wall" then
+      event = require("pcrun.measure.sampler.wall-clock").trigger(event, true)
+    end
     if event.source ~= "perf" then
       local advice = event.unit == "ns" and "; cpu-clock samples on time" or ""
       errors.raise("%s cannot trigger samples%s", event.name, advice)
@@ -76,18 +82,22 @@ local function read_triggers(option, spec)
     end
     seen[event.name] = true
   end
-  if #triggers == 0 or #triggers > core.sampler.MOST_TRIGGERS then
-    local text = "%s takes 1 to %d events, not %d"
-    errors.raise(text, errors.option(option), core.sampler.MOST_TRIGGERS, #triggers)
+  if #triggers == 0 then
+    errors.raise("%s needs an event", errors.option(option))
   end
   return triggers, followers
 end
 
+---A wait begins in the C library, which seldom has frame pointers, so wall-clock unwinds by DWARF.
 ---@param options table
+---@param triggers pcrun.Event[]
 ---@return "fp"|"dwarf"|nil
 ---@return integer? stack_bytes
-local function read_stacks(options)
+local function read_stacks(options, triggers)
   local method = options.stacks == true and "fp" or options.stacks or nil
+  for _, event in ipairs(options.stacks == nil and triggers or {}) do
+    method = method or event.is_wall and "dwarf"
+  end
   if method and method ~= "fp" and method ~= "dwarf" then
     errors.raise("'stacks' is true, 'fp' or 'dwarf', not '%s'", method)
   elseif method ~= "dwarf" and options.stack_bytes then
@@ -121,7 +131,8 @@ function request.read(options)
     errors.raise "give either 'period' or 'frequency', not both"
   end
   local is_timed = type(options.period) == "string"
-  local triggers, events = read_triggers("on", options.on or is_timed and "cpu-clock" or "cycles")
+  local on = options.on or is_timed and "cpu-clock" or "cycles"
+  local triggers, events = read_triggers("on", on, options.filter)
   local set = event_set.new(options.events or {})
   tables.append(events, set.events)
   local fallback = options.fallback or not options.on and not is_timed and "cpu-clock"
@@ -134,7 +145,7 @@ function request.read(options)
   if interval == 0 then
     errors.raise "'interval' must be longer than nothing"
   end
-  local call_graph, stack_bytes = read_stacks(options)
+  local call_graph, stack_bytes = read_stacks(options, triggers)
   local data = (options.layouts or options.regions) and require "pcrun.measure.sampler.layouts"
   return {
     options = options,
@@ -153,6 +164,20 @@ function request.read(options)
     memory = units.check_size("memory", options.memory or DEFAULT_MEMORY),
     interval = interval,
   }
+end
+
+---For a counter that adds up every one of an event's samples, and keeps none.
+---@param event pcrun.Event
+---@return pcrun.Request
+function request.for_total(event)
+  local trigger = event.source == "wall"
+      and require("pcrun.measure.sampler.wall-clock").trigger(event)
+    or tables.merge({}, event)
+  trigger.period, trigger.frequency = 1, nil
+  return tables.merge(
+    request.read { on = trigger, stacks = false, memory = 0 },
+    { is_for_total = true }
+  )
 end
 
 return request

@@ -13,6 +13,7 @@ local rings = {}
 ---@field ring_key any places with the same key share a ring
 ---@field tracker integer? its dummy event's descriptor
 ---@field ring integer? the descriptor that has its ring
+---@field is_machine_wide boolean? it sees every thread, and the sampler chooses among them
 
 local DUMMY = { name = "dummy", chose_levels = true }
 local DUMMY_ENCODING = {
@@ -32,7 +33,7 @@ local FLOOD_BYTES, FLOOD_BYTES_IN_ALL, FLOOD_WAKE_BYTES = 16 << 20, 128 << 20, 2
 ---@return boolean
 local function may_flood(session)
   for _, slot in ipairs(session.slots) do
-    if slot.rate and slot.rate.period then
+    if slot.rate and (slot.rate.period or slot.event.is_wall) then
       return session.request.stack_bytes ~= nil
     end
   end
@@ -62,13 +63,13 @@ end
 
 ---The kernel maps no ring for an inherited event that follows its thread from CPU to CPU.
 ---@param scope pcrun.Scope
----@param is_hybrid boolean whether some event differs from one kind of core to another
+---@param needs_cpus boolean whether some event must be opened on each CPU
 ---@return pcrun.Place[]
-function rings.places(scope, is_hybrid)
-  local is_split = scope.kind ~= "cpus" and (scope.inherit or is_hybrid)
+function rings.places(scope, needs_cpus)
+  local is_split = scope.kind ~= "cpus" and (scope.inherit or needs_cpus)
   local cpus, places = is_split and require("pcrun.base.machine").online_cpus(), {}
   for _, target in ipairs(scope.targets) do
-    for _, cpu in ipairs(cpus or { target.cpu }) do
+    for _, cpu in ipairs(target.cpu < 0 and cpus or { target.cpu }) do
       places[#places + 1] = {
         tid = target.tid,
         cpu = cpu,
@@ -77,6 +78,24 @@ function rings.places(scope, is_hybrid)
         ring_key = cpu >= 0 and cpu or target,
       }
     end
+  end
+  return places
+end
+
+---A place for all that runs on each CPU that has a ring.
+---@param session pcrun.Session
+---@return pcrun.Place[]
+function rings.machine_wide(session)
+  local places = {}
+  for index = 1, session.ring_count do
+    local owner = session.places[index]
+    places[index] = {
+      tid = -1,
+      cpu = owner.cpu,
+      target = owner.target,
+      ring = owner.ring,
+      is_machine_wide = true,
+    }
   end
   return places
 end

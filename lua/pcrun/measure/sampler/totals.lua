@@ -2,6 +2,7 @@
 
 local core = require "pcrun.core"
 local counter = require "pcrun.measure.counters.counter"
+local tables = require "pcrun.base.tables"
 
 local totals = {}
 
@@ -16,18 +17,37 @@ local function why_it_never_ran(session)
   )
 end
 
----Reads every group into words, laid out as a meter's are.
+---All that the kernel has counted. Each figure only grows.
+---@class pcrun.Readings
+---@field words integer[] of every group, laid out as a meter's are
+---@field lost integer the triggers' samples that the kernel says are missing, where it counts them
+---@field lost_changes integer mappings, forks and names that found a ring full
+---@field lost_switches integer and wall-clock's switches and wake-ups
+
+local LOSSES = { "lost", "lost_changes", "lost_switches" }
+
 ---@param session pcrun.Session
----@return integer[] words
+---@param descriptors integer[]
+---@return integer
+local function lost_by(session, descriptors)
+  local lost = 0
+  for _, descriptor in ipairs(descriptors) do
+    local reading = core.sampler.read(session.meter, descriptor)
+    lost = lost + (reading and reading.lost[1] or 0)
+  end
+  return lost
+end
+
+---@param session pcrun.Session
+---@return pcrun.Readings
 ---@return table<pcrun.Slot, pcrun.CounterPart[]> parts
----@return integer lost samples
 local function read_groups(session)
   local words, parts, lost = {}, {}, 0
   for _, group in ipairs(session.groups) do
     local reading = core.sampler.read(session.meter, group[1].descriptor)
     local at, target = #words + 1, group.place.target
     -- A software group is never kept waiting, though its times may differ by when it was switched.
-    words[at] = reading and 0 or 1
+    words[at] = reading and 0 or core.now()
     words[at + 1] = reading and (group.has_hardware and reading.enabled or reading.running) or 0
     words[at + 2] = reading and reading.running or 0
     for position, member in ipairs(group) do
@@ -43,21 +63,64 @@ local function read_groups(session)
       parts[member.slot] = list
     end
   end
-  return words, parts, lost
+  return {
+    words = words,
+    lost = lost,
+    lost_changes = lost_by(session, tables.column(session.places, "tracker")),
+    lost_switches = lost_by(session, tables.column(session.helpers, "descriptor")),
+  },
+    parts
+end
+
+---@param readings pcrun.Readings
+---@param earlier pcrun.Readings
+---@return pcrun.Readings
+local function difference(readings, earlier)
+  local since = { words = {} }
+  for index, word in ipairs(readings.words) do
+    since.words[index] = word - earlier.words[index]
+  end
+  for _, name in ipairs(LOSSES) do
+    since[name] = readings[name] - earlier[name]
+  end
+  return since
+end
+
+---The kernel counts no waits, and counts a machine-wide probe in other programs too.
+---@param slot pcrun.Slot
+---@param found table the sampler's recording
+---@return pcrun.Entry
+local function entry_from_samples(slot, found)
+  local event = slot.event
+  local has_lost = found.was_full or found.lost_records > 0
+  local problem = not event.is_wall
+    and (slot.rate.period ~= 1 and "not every hit was sampled" or has_lost and "samples were lost")
+  if problem then
+    local reason = "its total is that of its samples, and " .. problem
+    return counter.missing({ event = event, parts = {} }, "not-counted", reason)
+  end
+  local entry = { name = event.name, unit = event.unit, status = "exact" }
+  entry.value, entry.levels = found.weights[slot.trigger], event.probe and slot.opened.levels
+  return entry
 end
 
 ---@param session pcrun.Session
+---@param found table the sampler's recording
 ---@param outcome pcrun.Outcome? a command's
----@return pcrun.Entry[] entries one for each slot
----@return integer lost the samples that the kernel says are missing, where it counts them
-function totals.read(session, outcome)
-  local words, parts, lost = read_groups(session)
-  local entries = {}
-  for index, slot in ipairs(session.slots) do
+---@param drains boolean? later totals are to begin here
+---@return pcrun.Entry[] entries one for each column
+---@return pcrun.Readings since the last drain
+function totals.read(session, found, outcome, drains)
+  local whole, parts = read_groups(session)
+  local readings, entries = session.drained and difference(whole, session.drained) or whole, {}
+  session.drained = drains and whole or session.drained
+  for index, slot in ipairs(session.columns) do
     local event, counted = slot.event, slot.twin or slot
     if event.source == "clock" then
-      local value = core.sampler.measured(session.meter)
-      entries[index] = { name = event.name, value = value, unit = event.unit, status = "exact" }
+      entries[index] =
+        { name = event.name, value = found.measured, unit = event.unit, status = "exact" }
+    elseif counted.trigger and (counted == session.wall or counted.is_machine_wide) then
+      entries[index] = tables.merge(entry_from_samples(counted, found), { name = event.name })
     else
       entries[index] = counter.entry({
         event = event,
@@ -72,24 +135,12 @@ function totals.read(session, outcome)
         never_ran = function()
           return why_it_never_ran(session)
         end,
-      }, words, nil, outcome)
+      }, readings.words, nil, outcome)
       local is_unread = session.unread and entries[index].value and not counted.trigger
       entries[index].unread = is_unread and event.name .. ": " .. session.unread or nil
     end
   end
-  return entries, lost
-end
-
----How many mappings, forks and names found a ring full, where the kernel counts them.
----@param session pcrun.Session
----@return integer
-function totals.lost_changes(session)
-  local lost = 0
-  for _, place in ipairs(session.places) do
-    local reading = core.sampler.read(session.meter, place.tracker)
-    lost = lost + (reading and reading.lost[1] or 0)
-  end
-  return lost
+  return entries, readings
 end
 
 ---Adds one run's totals to those of the earlier runs of its case.

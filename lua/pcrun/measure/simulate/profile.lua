@@ -181,6 +181,9 @@ local function new_sampler(self, profiler)
   function sampler.profile()
     return assert(profiler)(self)
   end
+  function sampler.drain()
+    errors.raise "the simulator takes no samples, so there are none to drain; use stop and profile"
+  end
   function sampler.close()
     self:close()
   end

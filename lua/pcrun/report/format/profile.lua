@@ -4,7 +4,8 @@
 local format = require("pcrun").format
 
 local INDENT, BAR_WIDTH = 2, 8
-local MOST_ROWS, MOST_ROWS_BESIDE = 20, 5
+local MOST_ROWS, MOST_WAITS, MOST_ROWS_BESIDE = 20, 12, 5
+local MOST_TRIGGERS = 16
 local LEAST_SHARE, LEAST_SHARE_BESIDE, LEAST_PAUSES = 0.001, 0.02, 0.1
 
 local MOST_LANES, NARROWEST_LANE, WIDEST_LANE = 8, 16, 60
@@ -88,7 +89,7 @@ end
 local function write_rows(out, listing, rows, views, is_brief)
   -- The simulator gives whole counts, and no samples.
   local trigger = listing.trigger
-  local figure = trigger.samples > 0 and "samples" or "weight"
+  local figure = trigger.samples > 0 and not trigger.has_states and "samples" or "weight"
   local values = is_brief and {} or measured(rows, trigger.name)
   local has_total, has_latency = false, false
   for _, row in ipairs(rows) do
@@ -122,7 +123,7 @@ local function write_rows(out, listing, rows, views, is_brief)
     end)
   end
   add_column(figure == "samples" and figure or trigger.name, "r", function(row)
-    return format.number(row[figure])
+    return format.quantity(row[figure], figure == "weight" and trigger.unit or nil)
   end)
   add_column(has_latency and "latency" or "", "n", function(row)
     return row.latency and format.number(row.latency) or ""
@@ -249,6 +250,39 @@ local function write_lanes(out, listing, least)
   end
 end
 
+---Where each thread waited, and what ended the longest of those waits.
+---@param out pcrun.Out
+---@param listing pcrun.Listing
+---@param top integer?
+local function write_waits(out, listing, top)
+  local profile, filter = listing.profile, listing.filter
+  local own = { on = filter.on, case = filter.case, symbol = filter.symbol, totals = false }
+  local views = { "thread", "state", "function", "origin" }
+  local rows = profile:by(views, own)
+  local waits = first(rows, top == 0 and #rows or top or MOST_WAITS, function(row)
+    return row.by[2].name ~= "running" and (top or row.share >= LEAST_SHARE)
+  end)
+  if waits[1] then
+    write_rows(out, listing, waits, views, true)
+  end
+  own.state = "lock"
+  local holders = first(profile:by("waker", own), MOST_ROWS_BESIDE, function(row)
+    return row.thread and row.share >= LEAST_SHARE
+  end)
+  if holders[1] then
+    format.paragraph(out:write "\n", "locks were released by:", { indent = INDENT })
+    write_rows(out, listing, holders, { "waker" }, true)
+  end
+  own.state = "running"
+  local running = first(profile:by("function", own), MOST_ROWS_BESIDE, function(row)
+    return row.share >= LEAST_SHARE
+  end)
+  if running[1] then
+    format.paragraph(out:write "\n", "while running:", { indent = INDENT })
+    write_rows(out, listing, running, { "function" })
+  end
+end
+
 ---@param out pcrun.Out
 ---@param listing pcrun.Listing
 local function write_details(out, listing)
@@ -365,11 +399,37 @@ local function write_case(profile, out, trigger, index, view)
     write_lanes(out, listing, 1)
   elseif view.by then
     write_view(out, listing, format.views(view.by), view.top)
+  elseif trigger.has_states then
+    write_view(out, listing, { "state" })
+    write_lanes(out, listing, 2)
+    write_waits(out, listing, view.top)
   else
     write_lanes(out, listing, 2)
     write_view(out, listing, { "function" }, view.top)
     write_details(out, listing)
   end
+end
+
+---A pattern gives hundreds of triggers, of which most never fire.
+---@param out pcrun.Out
+---@param triggers pcrun.Trigger[]
+---@param top integer?
+---@return pcrun.Trigger[] the one with most samples, if any has one
+local function write_triggers(out, triggers, top)
+  local fired = first(triggers, #triggers, function(trigger)
+    return trigger.samples > 0
+  end)
+  table.sort(fired, function(a, b)
+    return a.samples > b.samples or a.samples == b.samples and a.name < b.name
+  end)
+  local lines = { { "samples", "event" } }
+  for index = 1, math.min(#fired, top == 0 and #fired or top or MOST_ROWS) do
+    lines[index + 1] = { format.number(fired[index].samples), fired[index].name }
+  end
+  format.columns(out:write "\n", lines, { align = "rl", header = true, indent = INDENT })
+  local text = ("%d of %d events fired; --on EVENT shows any of them"):format(#fired, #triggers)
+  format.paragraph(out, text, { indent = INDENT, style = "dim" })
+  return { fired[1] }
 end
 
 ---@param profile pcrun.Profile
@@ -384,6 +444,9 @@ local function write_cases(profile, out, view)
   if not profile.simulation and (#profile.cases ~= 1 or #profile.triggers ~= 1) then
     format.paragraph(out, format.counted(profile.count, "sample") .. " in all" .. faults(profile))
     gap = "\n"
+  end
+  if #triggers > MOST_TRIGGERS then
+    triggers = write_triggers(out, triggers, view.top)
   end
   for index in ipairs(profile.cases) do
     for _, trigger in ipairs(triggers) do

@@ -48,6 +48,13 @@ local function write(result, out)
       deltas[#deltas + 1], cells[#cells + 1] = column.name, csv("delta." .. column.name)
     end
   end
+  -- These come last, and only where there are any, so that the other columns keep their places.
+  local has_states, has_fields = false, false
+  for _, trigger in ipairs(result.triggers) do
+    has_states, has_fields = has_states or trigger.has_states, has_fields or trigger.fields
+  end
+  cells[#cells + 1] = has_states and "state" or nil
+  cells[#cells + 1] = has_fields and "fields" or nil
   local header = table.concat(cells, ",")
   if header ~= out.state.header then
     out:write(out.state.header and "\n" or "", header, "\n")
@@ -66,6 +73,12 @@ local function write(result, out)
     end
     for index, name in ipairs(deltas) do
       cells[#FIELDS + index] = csv(sample.delta[name])
+    end
+    if has_states then
+      cells[#FIELDS + #deltas + 1] = csv(sample.state)
+    end
+    if has_fields then
+      cells[#cells] = csv(sample.fields and (format.json(sample.fields):gsub("%s*\n%s*", " ")))
     end
     out:write(table.concat(cells, ",") .. "\n")
   end

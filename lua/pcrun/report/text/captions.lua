@@ -5,6 +5,8 @@ local tables = require "pcrun.base.tables"
 
 local captions = {}
 
+local MOST_CALLERS, LONGEST_CALLER = 4, 28
+
 ---A column of text.
 ---@class pcrun.Caption
 ---@field title string
@@ -35,7 +37,8 @@ local function name_of(row)
   return row.name
 end
 
----@alias pcrun.Captioning { name: function?, title: string?, place: function? }
+---@alias pcrun.Captioning { name: function?, title: string?, place: function?, beside: function? }
+---`beside` names a row where other views leave no room for its place.
 
 ---@type pcrun.Captioning
 local OF_LINE = {
@@ -49,7 +52,14 @@ local OF_LINE = {
 ---@type table<string, pcrun.Captioning>
 local OF_VIEW = {
   line = OF_LINE,
-  origin = OF_LINE,
+  origin = {
+    name = line_of,
+    title = "function",
+    place = OF_LINE.place,
+    beside = function(row)
+      return row.file and ("%s (%s)"):format(row.inlined or row.symbol, line_of(row)) or row.name
+    end,
+  },
   instruction = {
     title = "line",
     place = function(row)
@@ -66,6 +76,18 @@ local OF_VIEW = {
     title = "pid",
     place = function(row)
       return tostring(row.pid or "")
+    end,
+  },
+  waker = {
+    title = "stack",
+    place = function(row)
+      local names, first = tables.column(row.stack or {}, "name"), 1
+      -- From the library function that the user's own code called.
+      for depth = #names, 2, -1 do
+        first = names[depth] == (row.inlined or row.symbol) and depth - 1 or first
+      end
+      names = table.move(names, first, first + MOST_CALLERS - 1, 1, {})
+      return table.concat(abridge.names(names, LONGEST_CALLER), " < ")
     end,
   },
   object = {
@@ -106,9 +128,10 @@ end
 ---@return pcrun.Caption[]
 local function of_view(rows, view, room, is_alone)
   local how = OF_VIEW[view] or { title = "object", place = object_of }
-  local names = abridge.names(tables.map(rows, how.name or name_of), room)
+  local names =
+    abridge.names(tables.map(rows, not is_alone and how.beside or how.name or name_of), room)
   tell_apart(names, rows)
-  local places = abridge.names(tables.map(rows, how.place), room // 2)
+  local places = abridge.names(tables.map(rows, how.place), view == "waker" and room or room // 2)
   local is_told = table.concat(places) ~= "" and (is_alone or view == "thread" or view == "process")
   return {
     tables.merge(names, { title = view }),

@@ -24,7 +24,7 @@ end
 local function extent(slices)
   local from, to, samples = math.maxinteger, 0, 0
   for _, slice in ipairs(slices) do
-    if slice.samples > 0 then
+    if slice.samples > 0 or slice.weight > 0 then
       from, to = math.min(from, slice.start), math.max(to, slice.start + slice.time)
       samples = samples + slice.samples
     end

@@ -129,7 +129,7 @@ local function first_cause(explained)
 end
 
 local UNSEEN = {
-  waiting = "%s are time off the CPU, where samples cannot follow.",
+  waiting = "%s are time off the CPU, which -e wall-clock divides among the waits.",
   unsampled = "%s are system time, which may not be sampled here (kernel.perf_event_paranoid).",
 }
 

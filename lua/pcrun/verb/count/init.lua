@@ -14,7 +14,8 @@ local tables = require "pcrun.base.tables"
 
 local count = {}
 
-local OPTIONS = { iterations = "number", passes = "boolean", duration = "string|number" }
+local OPTIONS =
+  { iterations = "number", passes = "boolean", duration = "string|number", filter = "string" }
 
 ---A case's values, and those of its CPUs or threads.
 ---@class pcrun.Counts
@@ -53,7 +54,8 @@ end
 ---@param call pcrun.Call
 ---@return pcrun.Count
 local function new_count(call)
-  local set, plans = event_set.new(call.options.events or provider.count_events), {}
+  local set = event_set.filtered(call.options.events or provider.count_events, call.options.filter)
+  local plans = {}
   if not set.items[1] then
     errors.raise "'events' is empty; leave it out to count the default set"
   end

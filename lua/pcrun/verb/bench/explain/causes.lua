@@ -3,9 +3,9 @@
 local code = require "pcrun.verb.bench.explain.code"
 local division = require "pcrun.verb.bench.explain.division"
 local errors = require "pcrun.base.errors"
+local function_names = require "pcrun.base.function-names"
 local labels = require "pcrun.result.labels"
 local pairing = require "pcrun.profile.pairing"
-local symbol = require "pcrun.profile.symbol"
 local tables = require "pcrun.base.tables"
 local view_names = require("pcrun.profile.rows").view_names
 
@@ -84,7 +84,7 @@ local function of_views(divided, views)
       local filter = { from = from and from .. "ns", to = to and to .. "ns", totals = false }
       for _, row in ipairs(case.profile:by(views, filter)) do
         for _, each in ipairs(tables.append({ row }, row.by)) do
-          each.name = symbol.plain(each.name)
+          each.name = function_names.plain(each.name)
         end
         table.insert(sides[side], row)
         table.insert(

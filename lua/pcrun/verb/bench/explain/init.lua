@@ -66,6 +66,7 @@ local function add_profile(design, case, measured)
   for _, run in ipairs(tables.append({}, table.unpack(of_processes))) do
     -- Only the way back to the user's code is needed, and not the whole of a stack.
     tables.merge(run.faults or {}, { truncated = 0, too_deep = 0 })
+    run.time_on_cpu = nil -- the report speaks of waiting itself
     runs[#runs + 1], iterations = run, iterations + run.iterations
   end
   local entry = case.values[design.explain.value]

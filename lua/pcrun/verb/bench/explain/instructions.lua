@@ -2,6 +2,7 @@
 
 local core = require "pcrun.core"
 local elf = require "pcrun.measure.elf"
+local function_names = require "pcrun.base.function-names"
 local names = require "pcrun.verb.bench.explain.names"
 local objdump = require "pcrun.measure.objdump"
 local symbol = require "pcrun.profile.symbol"
@@ -142,7 +143,7 @@ local function read(symbols, compiled)
   found.text = table.concat(
     tables.map(real, function(each)
       for _, frame in ipairs(find(file:offset_of(each.address)).frames) do
-        found.inlines[symbol.plain(frame.name)] = true
+        found.inlines[function_names.plain(frame.name)] = true
       end
       return meaning(each, numbers, callee_at)
     end),
@@ -177,7 +178,7 @@ end
 ---@param after pcrun.FunctionCode
 ---@return pcrun.CodeChange
 local function change_of(name, before, after)
-  local found = { symbol = symbol.plain(name), before = before.count, after = after.count }
+  local found = { symbol = function_names.plain(name), before = before.count, after = after.count }
   found.is_same = before.text == after.text
   found.has_moved = found.is_same and before.addresses ~= after.addresses or nil
   found.not_inlined, found.inlined = only_called_in(after, before), only_called_in(before, after)
@@ -192,7 +193,7 @@ end
 local function copy_of(name, found, hot)
   return found[name]
     or found[tables.filter(hot, function(each)
-      return symbol.plain(each) == symbol.plain(name)
+      return function_names.plain(each) == function_names.plain(name)
     end)[1]]
 end
 

@@ -1,5 +1,6 @@
 -- Which function of one build is which of another, whatever the compiler has called its copies.
 
+local function_names = require "pcrun.base.function-names"
 local pairing = require "pcrun.profile.pairing"
 local symbol = require "pcrun.profile.symbol"
 local tables = require "pcrun.base.tables"
@@ -15,7 +16,7 @@ function names.as_called(found)
   if found.object == "[kernel]" then
     return "the kernel"
   end
-  local name = symbol.plain(found.name):gsub("@plt$", "")
+  local name = function_names.plain(found.name):gsub("@plt$", "")
   return name:match "^__(w?mem%l+)_%w" or name:match "^__(st[rp]%l+)_%w" or name
 end
 
@@ -43,7 +44,7 @@ local function overloaded(sides)
   for _, all in ipairs(sides) do
     local seen = {}
     for _, each in ipairs(all) do
-      local name = symbol.plain(each.name)
+      local name = function_names.plain(each.name)
       local bare = without_parameters(name)
       seen[bare] = seen[bare] or bare ~= name and name or nil
       found[bare] = found[bare] or bare ~= name and seen[bare] ~= name
@@ -69,7 +70,7 @@ function names.match(models)
     local in_other = tables.positions(tables.column(sides[3 - side], "object"))
     stand_ins[side], matched[side] = {}, {}
     for number, each in ipairs(all) do
-      local name, is_shared = symbol.plain(each.name), in_other[each.object] ~= nil
+      local name, is_shared = function_names.plain(each.name), in_other[each.object] ~= nil
       -- A rebuild moves every offset, which would make each nameless function both gone and new.
       name = not is_shared and symbol.is_offset(name) and names.NAMELESS or name
       local bare = without_parameters(name)

@@ -22,6 +22,7 @@ local CLOCK_FOR = {
   duration_time = "cpu-clock",
   ["task-clock"] = "cpu-clock",
   ["cpu-clock"] = "cpu-clock",
+  ["wall-clock"] = "wall-clock",
   user_time = "cpu-clock:u",
   system_time = "cpu-clock:k",
 }

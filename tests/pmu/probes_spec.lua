@@ -1,0 +1,192 @@
+-- Probes, and tracepoints' fields and filters. The guest's kernel has kprobes, and many lack them.
+
+local core = require "pcrun.core"
+local pc = require "pcrun"
+local t = require "harness"
+local waits = require "harness.waits"
+
+local function probe(kind)
+  local event = ("%s:%s:probed"):format(kind, waits.program())
+  t.need_privilege(pc.available(event), "uprobes")
+  return event
+end
+
+local function need_kprobes()
+  t.need_privilege(pc.available "kprobe:vfs_read", "kprobes")
+end
+
+-- How many samples had each value of a field.
+local function histogram(profile, field, on)
+  local counts = {}
+  for s in profile:samples() do
+    if s.on == (on or profile.on) then
+      counts[s.fields[field]] = (counts[s.fields[field]] or 0) + 1
+    end
+  end
+  return counts
+end
+
+local function saved_and_read(profile)
+  local path = t.folder() .. "/profile.json"
+  pc.report(profile, { format = "json", output = path })
+  return pc.read(path)[1]
+end
+
+t.test("a probe counts in new threads and children, which can still fork", function()
+  local events = { probe "uprobe", probe "uretprobe" }
+  local counted = pc.count { waits.command "call", events = events }
+  t.equal({ counted.cases[1].exit, counted:get(events[1]), counted:get(events[2]) }, { 0, 30, 30 })
+  counted = pc.count { waits.command "call", events = events[1], inherit = false }
+  t.equal({ counted.cases[1].exit, counted:get(events[1]) }, { 0, 10 })
+end)
+
+t.test("a probe's samples have the arguments, the value returned and the stack", function()
+  local called, returned = probe "uprobe", probe "uretprobe"
+  local profile =
+    saved_and_read(pc.sample { waits.command "call", on = { called, returned }, stacks = "dwarf" })
+  local first = profile:samples()()
+  t.equal(first.fields, { arg0 = 0, arg1 = 20, arg2 = 30, arg3 = 40, arg4 = 50, arg5 = 60 })
+  t.equal({ first.stack[1].name, first.stack[2].name }, { "probed", "call_ten_times" })
+  local expected = {}
+  for a = 0, 9 do
+    expected[-200 - a] = 3
+  end
+  t.equal(histogram(profile, "retval", returned), expected)
+  t.equal(profile:get(called), 30)
+end)
+
+t.test("a running process is probed, and no other that runs the same file", function()
+  local event = probe "uprobe"
+  local process <close> = waits.started "call-later"
+  local sampler <close> = assert(pc.sampler { on = event, pid = process.pid })
+  sampler:start()
+  t.equal(t.exec({ waits.program(), "call" }).status, 0)
+  t.equal(sampler:drain().count, 0)
+  process.input:write("\n"):flush()
+  while require("pcrun.run.scope").living_name(process.pid) do
+    core.wait(core.now() + 10000000)
+  end
+  sampler:stop()
+  t.equal(sampler:profile():get(event), 30)
+end)
+
+t.test("a probe on the C library leaves out the runner's own calls", function()
+  t.need_privilege(pc.available "uprobe:libc:read", "uprobes")
+  local lib = require("harness.native").load "known"
+  local events = { "uprobe:libc:read", "uprobe:libc.so.6:syscall", "uprobe:libc:getppid" }
+  local counted = pc.count { lib.asks_for_parent, iterations = 40, events = events }
+  t.equal(counted:get(events[1]), 0)
+  t.equal(counted:get(events[2]) + counted:get(events[3]), 40)
+end)
+
+t.test("without privilege a probe is denied, with the remedy", function()
+  if t.is_root then
+    t.skip "root is denied nothing"
+  end
+  local event = "uprobe:" .. waits.program() .. ":probed"
+  local entry = pc.count({ waits.command "call", events = event }):entry(event)
+  t.equal(entry.status, "denied")
+  t.contains(entry.reason, "run as root")
+end)
+
+t.test("a kprobe has the kernel function's arguments and value", function()
+  need_kprobes()
+  local on = { "kprobe:vfs_read", "kretprobe:vfs_read" }
+  local profile = pc.sample { waits.command "read", on = on }
+  local asked, given = histogram(profile, "arg2"), histogram(profile, "retval", on[2])
+  for n = 1, 8 do
+    t.equal({ asked[1000 * n], given[1000 * n] }, { n, n })
+  end
+  t.equal(pc.count({ waits.command "read", events = on[1] }):get(on[1]), profile:get(on[1]))
+  t.contains(t.run({ "latency", "kernel:vfs_read", waits.program(), "read" }).err, "read_sizes")
+  t.raises(function()
+    pc.events "kprobe:vfs_rea"
+  end, "the kernel has no function 'vfs_rea'")
+  t.equal(t.read "/sys/kernel/tracing/kprobe_events", "")
+end)
+
+t.test("the sizes of reads are those that perf sees", function()
+  waits.need_tracing()
+  t.need_program "perf"
+  local event, data = "syscalls:sys_enter_read", t.folder() .. "/perf.data"
+  local line = "[ -d /sys/kernel/tracing/events ] || mount -t tracefs none /sys/kernel/tracing"
+    .. '; perf record -q --no-bpf-event -N -e "$0" -o "$1" "$2" read && perf script -i "$1"'
+  local mounted = core.file_status "/sys/kernel/tracing/events"
+  local words = { "unshare", "-m", "sh", "-c", line, event, data, waits.program() }
+  local run, perfs = t.exec(table.move(words, mounted and 3 or 1, #words, 1, {})), {}
+  t.equal(run.status, 0, run.err)
+  for size in run.out:gmatch "count: 0x(%x+)" do
+    perfs[tonumber(size, 16)] = (perfs[tonumber(size, 16)] or 0) + 1
+  end
+  t.equal(perfs[8000], 8)
+  t.equal(histogram(saved_and_read(pc.sample { waits.command "read", on = event }), "count"), perfs)
+end)
+
+t.test("fields may be signed numbers, texts and lists", function()
+  waits.need_tracing()
+  local on = "sched:sched_process_exec, raw_syscalls:sys_enter, syscalls:sys_exit_openat"
+  local missing = t.folder() .. "/absent/file"
+  local profile =
+    saved_and_read(pc.sample { pc.command { waits.program(), "sync", missing }, on = on })
+  t.equal(histogram(profile, "filename"), { [waits.program()] = 1 })
+  t.between(histogram(profile, "ret", "syscalls:sys_exit_openat")[-2], 1, math.huge)
+  local last
+  for s in profile:samples() do
+    last = s
+  end
+  t.equal({ #last.fields.args, last.fields.args[1] }, { 6, 1 }, "exit_group(1)")
+  t.contains(pc.format.render(profile, "samples"), ",fields\n", '""ret"":-2')
+end)
+
+t.test("a filter chooses hits, in samples and in counts", function()
+  waits.need_tracing()
+  local event, filter = "syscalls:sys_enter_read", "count > 6000"
+  local profile = pc.sample { waits.command "read", on = event, filter = filter }
+  t.equal(histogram(profile, "count"), { [7000] = 7, [8000] = 8 })
+  t.equal(pc.count({ waits.command "read", events = event, filter = filter }):get(event), 15)
+  local own = event .. "/filter='count == 3000',name=three/"
+  t.equal(
+    pc.count({ waits.command "read", events = { own, event }, filter = filter }):get "three",
+    3
+  )
+  local words = { "-e", event, "--filter", filter, waits.program(), "read" }
+  t.contains(t.run({ "record", table.unpack(words) }).err, "15 samples")
+  t.contains(t.run({ "stat", "-x,", table.unpack(words) }).err, "15,," .. event)
+  local run = t.run { status = 1, "record", "-e", event, "--filter", "cont > 1", "true" }
+  t.contains(run.err, "the kernel cannot use the filter")
+  t.raises(function()
+    pc.count { waits.command "read", events = "page-faults", filter = filter }
+  end, "is for tracepoints")
+end)
+
+t.test("a pattern samples on every tracepoint that it fits, the busiest first", function()
+  waits.need_tracing()
+  local profile =
+    saved_and_read(pc.sample { waits.command "read", on = "syscalls:sys_enter_[o-r]*" })
+  t.between(#profile.triggers, 17, 200)
+  t.equal(profile.on, "syscalls:sys_enter_read")
+  t.equal(histogram(profile, "count")[8000], 8)
+  local opened = profile:by("origin", { on = "syscalls:sys_enter_openat" })
+  t.between(#opened, 1, math.huge)
+  local timed = 0
+  for _, slice in ipairs(profile.timeline) do
+    timed = timed + slice.samples
+  end
+  t.equal(timed, profile.triggers[1].samples)
+  t.contains(tostring(profile), "events fired", "syscalls:sys_enter_openat")
+end)
+
+t.test("pcrun latency finds the slow calls and their stacks", function()
+  probe "uprobe"
+  local err = t.run({ "latency", "probed", waits.program(), "call" }).err
+  t.contains(err, "probed: 30 calls", "call_ten_times")
+  local slow = 0
+  for milliseconds in err:gmatch "([%d.]+) ms, in thread" do
+    slow = slow + (tonumber(milliseconds) >= 30 and 1 or 0)
+  end
+  t.equal(slow, 3, err)
+  t.contains(t.run({ "latency", "read", waits.program(), "read" }).err, "system call read: 3")
+  local process <close> = waits.started "call-later"
+  local run = t.run { "latency", "probed", "-p", process.pid, "--timeout", "50ms" }
+  t.contains(run.err, "0 calls", "a probe had no hits")
+end)
