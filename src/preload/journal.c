@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -82,7 +83,10 @@ void pc_journal_add_mapping(struct pc_ledger *ledger, const struct dl_phdr_info 
     /* The loader's lock is held, and a thread's stack may be small. */
     static char path[PATH_MAX];
     struct stat status = {0};
-    identify(pc_loaded_path(object), path, &status);
+    if (pc_span_has(pc_loaded_span(object), getauxval(AT_SYSINFO_EHDR)))
+        snprintf(path, sizeof path, "[vdso]");
+    else
+        identify(pc_loaded_path(object), path, &status);
     uint32_t record =
         pc_journal_reserve(ledger, sizeof(struct pc_journal_mapping) + strlen(path) + 1);
     if (!record)

@@ -52,6 +52,20 @@ static bool is_new_segment(uintptr_t start)
     return true;
 }
 
+/* On arm64 a handler returns to code that has no unwind table. */
+static bool returns_from_signal(struct pc_span code, uintptr_t address)
+{
+#if defined(__aarch64__)
+    static const uint32_t SIGRETURN[] = {0xd2801168, 0xd4000001}; /* mov x8, #139; svc #0 */
+    return pc_span_has(code, address + sizeof SIGRETURN - 1) &&
+           memcmp((const void *)address, SIGRETURN, sizeof SIGRETURN) == 0;
+#else
+    (void)code;
+    (void)address;
+    return false;
+#endif
+}
+
 /* The loader's lock lets one thread in at a time. */
 static int look_in(struct dl_phdr_info *object, size_t size, void *context)
 {
@@ -66,6 +80,8 @@ static int look_in(struct dl_phdr_info *object, size_t size, void *context)
         if (index)
             lookup->step =
                 pc_frame_step_at((uint8_t *)(object->dlpi_addr + index->p_vaddr), lookup->address);
+        if (returns_from_signal(span, lookup->address + 1))
+            lookup->step.kind = PC_STEP_SIGNAL;
         /* Constructors are called from the loader's entry point, which has no unwind table. */
         if (lookup->step.kind == PC_STEP_UNKNOWN && object->dlpi_addr == _r_debug.r_ldbase)
             lookup->step.kind = PC_STEP_OUTERMOST;
