@@ -181,3 +181,42 @@ t.test("a profile of CPU time says when the program mostly waited", function()
   end, "no states or wakers", "--wall")
   t.contains(t.run({ status = 2, "record", "--state", "lock", "true" }).err, "--state needs --wall")
 end)
+
+t.test(
+  "each of a team's threads has its own windows, and the one that leads it has none",
+  function()
+    t.need_events "cpu-clock:u"
+    local work = pc.kernel.sort { n = 20000 }
+    local profile = pc.sample { work, threads = 2, on = "wall-clock", events = "time" }
+    t.equal(#profile:by "thread", 2)
+    t.between(profile:get "wall-clock", profile:get "time" / 100, 2 * profile:get "time")
+    local counted = pc.count { work, threads = 2, inherit = true, events = "wall-clock" }
+    t.contains(counted:entry("wall-clock").reason, "leave out 'inherit'")
+  end
+)
+
+t.test("pcrun why finds the line that waits longer", function()
+  t.need_program "cc"
+  waits.need_tracing()
+  local source = [[
+    #include <pcrun/workload.h>
+    #include <unistd.h>
+    PCRUN_WORKLOAD(waits, ctx, n) {
+      while (n--) {
+        usleep(1000);
+        usleep(%d);
+        PCRUN_KEEP(n);
+      }
+    }]]
+  local old = pc.compile { source = source:format(1000) }
+  local new = pc.compile { source = source:format(20000) }
+  local compared = pc.bench {
+    old.waits { name = "old" },
+    new.waits { name = "new" },
+    events = "wall-clock",
+    explain = true,
+    rounds = 30,
+  }
+  local cause = compared:causes("origin", "new")[1]
+  t.equal({ cause.line, cause.change.value > 0 }, { 6, true })
+end)

@@ -345,7 +345,11 @@ static void take_leaving(struct pc_collector *collector, struct thread *thread,
         switch_in(collector, thread, sample->time);
     if (stream->field_count > 0)
         learn_kernel_id(collector, pc_field_number(collector, stream, sample, 0), thread->tid);
+    /* Between windows it is mostly pcrun that waits, and its stacks are deep. */
+    uint64_t truncated = collector->walker.truncated;
     struct pc_stack_row stack = pc_tally_stack(collector, sample);
+    if (collector->is_paused || thread->is_paused)
+        collector->walker.truncated = truncated;
     place_wait(collector, thread, stack, pc_clue_in_kernel(collector, stack),
                pc_field_number(collector, stream, sample, 1) == UNINTERRUPTIBLE);
 }

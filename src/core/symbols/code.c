@@ -78,6 +78,20 @@ struct pc_code pc_object_code(struct pc_object *object, uint64_t offset)
     return code;
 }
 
+/* gcc may split a function and inline the part again, as if it were called where it is declared. */
+static bool is_a_call(struct pc_copy *copy)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word called = 0, declared = 0;
+    pc_elfutils.dwarf_formudata(pc_elfutils.dwarf_attr(&copy->entry, DW_AT_call_line, &attribute),
+                                &called);
+    pc_elfutils.dwarf_formudata(
+        pc_elfutils.dwarf_attr_integrate(&copy->entry, DW_AT_decl_line, &attribute), &declared);
+    bool is_in_itself =
+        pc_declaration(copy->entry).addr == pc_declaration((copy - copy->to_caller)->entry).addr;
+    return copy->to_caller && !(is_in_itself && (!called || called == declared));
+}
+
 bool pc_object_is_also_inlined(struct pc_object *object, uint64_t offset)
 {
     uint64_t address;
@@ -91,7 +105,7 @@ bool pc_object_is_also_inlined(struct pc_object *object, uint64_t offset)
         copy -= copy->to_caller;
     const void *declared = pc_declaration(copy->entry).addr;
     for (size_t i = 0; i < unit->copy_count; i++)
-        if (unit->copies[i].to_caller && pc_declaration(unit->copies[i].entry).addr == declared)
+        if (pc_declaration(unit->copies[i].entry).addr == declared && is_a_call(&unit->copies[i]))
             return true;
     return false;
 }

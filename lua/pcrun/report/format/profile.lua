@@ -250,17 +250,17 @@ local function write_lanes(out, listing, least)
   end
 end
 
----Where each thread waited, and what ended the longest of those waits.
+---Where the threads waited, and who held the locks that they waited for.
 ---@param out pcrun.Out
 ---@param listing pcrun.Listing
 ---@param top integer?
 local function write_waits(out, listing, top)
   local profile, filter = listing.profile, listing.filter
   local own = { on = filter.on, case = filter.case, symbol = filter.symbol, totals = false }
-  local views = { "thread", "state", "function", "origin" }
+  local views = { "state", "function", "origin" }
   local rows = profile:by(views, own)
   local waits = first(rows, top == 0 and #rows or top or MOST_WAITS, function(row)
-    return row.by[2].name ~= "running" and (top or row.share >= LEAST_SHARE)
+    return row.by[1].name ~= "running" and (top or row.share >= LEAST_SHARE)
   end)
   if waits[1] then
     write_rows(out, listing, waits, views, true)
