@@ -138,6 +138,14 @@ local function is_wall(p)
   return p.wall or table.concat(p.event or {}, ","):lower():find "wall%-clock" ~= nil
 end
 
+---Samples of the heap always have stacks.
+---@param p table
+---@return boolean
+local function is_of_heap(p)
+  local first = p.event and pc.events(p.event).events[1]
+  return first ~= nil and first.source == "heap"
+end
+
 ---Whatever can be refused now is, so that no run is wasted.
 ---@param p table
 local function check(p)
@@ -173,7 +181,7 @@ local function check(p)
       ("--by %s needs --wall"):format(by)
     )
     refuse_if(
-      needs_stacks and not (call_graph(p) or is_wall(p)),
+      needs_stacks and not (call_graph(p) or is_wall(p) or is_of_heap(p)),
       ("--by %s needs -g or --call-graph"):format(by)
     )
     refuse_if((by == "region" or by == "source") and not p.data, ("--by %s needs -d"):format(by))
@@ -301,6 +309,7 @@ is no perf.data: --save keeps the profile, for pcrun report and pcrun diff.
   pcrun record --by program,function -- make -j8
   pcrun record mine.c --filter parse
   pcrun record --wall ./server
+  pcrun record -e allocations ./mine
   pcrun record -e syscalls:sys_enter_read --filter 'count > 4096' -g ./mine
   pcrun record -p 1234 --timeout 10s]],
   params = PARAMS,

@@ -135,6 +135,7 @@ int pc_bind_open(lua_State *L)
     pc_bind_isolate(L);
     pc_bind_job(L);
     pc_bind_json(L);
+    pc_bind_ledger(L);
     pc_bind_library(L);
     pc_bind_meter(L);
     pc_bind_object(L);

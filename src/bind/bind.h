@@ -14,6 +14,7 @@ void pc_bind_integers(lua_State *L);
 void pc_bind_isolate(lua_State *L);
 void pc_bind_job(lua_State *L);
 void pc_bind_json(lua_State *L);
+void pc_bind_ledger(lua_State *L);
 void pc_bind_library(lua_State *L);
 void pc_bind_meter(lua_State *L);
 void pc_bind_object(lua_State *L);

@@ -1,7 +1,7 @@
 /* What a ledger has sampled, as plain data. */
-#include "bind/integers.h"
 #include "bind/ledger.h"
 #include "bind/profile.h"
+#include "bind/sampler.h"
 #include "core/collector/names.h"
 #include "core/heap/replay.h"
 
@@ -11,22 +11,6 @@ struct recording {
     struct pc_collector *collector;
     struct pc_table notes;
 };
-
-static void set_slices(lua_State *L, const struct pc_timeline *timeline, uint64_t until)
-{
-    pc_set_integer(L, "slice_length", (lua_Integer)timeline->length);
-    lua_newtable(L);
-    for (size_t i = 0; i <= until / timeline->length; i++) {
-        const uint64_t *figures = timeline->words + (i * timeline->words_each);
-        lua_newtable(L);
-        pc_set_integer(L, "samples", (lua_Integer)figures[PC_FIGURE_SAMPLES]);
-        pc_set_integer(L, "weight", (lua_Integer)figures[PC_FIGURE_WEIGHT]);
-        pc_set_words(L, "counts", figures + PC_FIGURE_COLUMNS,
-                     timeline->words_each - PC_FIGURE_COLUMNS);
-        lua_rawseti(L, -2, (lua_Integer)i + 1);
-    }
-    lua_setfield(L, -2, "slices");
-}
 
 static int push_recording(lua_State *L)
 {
@@ -44,7 +28,7 @@ static int push_recording(lua_State *L)
     pc_set_integer(L, "sample_bytes",
                    (lua_Integer)collector->profile.samples.count *
                        (lua_Integer)sizeof(struct pc_heap_sample));
-    set_slices(L, &collector->timeline, replayed.timed_until);
+    pc_set_slices(L, &collector->timeline, replayed.timed_until);
     pc_push_texts(L, &recording->notes);
     lua_setfield(L, -2, "notes");
     pc_push_profile_tables(L, &collector->profile);
@@ -60,7 +44,8 @@ int pc_l_ledger_recording(lua_State *L)
     luaL_checktype(L, 2, LUA_TTABLE);
     struct pc_collector_options options = {
         .columns = lua_rawlen(L, 2),
-        .memory = SIZE_MAX, /* the ledger has kept to the cap */
+        .memory = SIZE_MAX, /* the ledger has kept to its own caps */
+        .most_stacks = UINT32_MAX,
         .slice_length = (uint64_t)pc_integer_field(L, 2, "slice_length", 1),
         .most_slices = (size_t)pc_integer_field(L, 2, "most_slices", 2),
         .symbols = {.debuginfod = pc_boolean_field(L, 2, "debuginfod")},

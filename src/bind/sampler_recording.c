@@ -27,7 +27,7 @@ static void set_counts(lua_State *L, const struct pc_sampler *sampler)
     lua_setfield(L, -2, "was_full");
 }
 
-static void set_slices(lua_State *L, const struct pc_timeline *timeline, uint64_t measured)
+void pc_set_slices(lua_State *L, const struct pc_timeline *timeline, uint64_t measured)
 {
     set_word(L, "slice_length", timeline->length);
     lua_newtable(L);
@@ -56,7 +56,7 @@ static int push_recording(lua_State *L)
     set_counts(L, sampler);
     set_word(L, "measured", measured);
     pc_set_words(L, "weights", sampler->collector->weights, (size_t)lua_tointeger(L, 4));
-    set_slices(L, &sampler->collector->timeline, measured);
+    pc_set_slices(L, &sampler->collector->timeline, measured);
     pc_push_texts(L, notes);
     lua_setfield(L, -2, "notes");
     pc_push_profile_tables(L, &sampler->collector->profile);

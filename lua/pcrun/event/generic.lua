@@ -12,7 +12,7 @@ generic.CACHE, generic.RAW, generic.BREAKPOINT = 3, 4, 5
 ---@field alias string?
 ---@field description string
 ---@field unit string?
----@field source "clock"|"wall"|"rusage"|"amount"? for those that need no descriptor
+---@field source "clock"|"wall"|"rusage"|"amount"|"heap"? for those that need no descriptor
 ---@field type integer?
 ---@field config integer?
 
@@ -53,6 +53,9 @@ local WITHOUT_DESCRIPTOR = {
   { "max-rss", "Peak resident memory", unit = "B", source = "rusage" },
   { "bytes", "Bytes that the workload says it handled", unit = "B", source = "amount" },
   { "items", "Items that the workload says it handled", source = "amount" },
+  { "allocations", "Successful calls of the malloc family and operator new", source = "heap" },
+  { "allocated-bytes", "Bytes that those allocations asked for", unit = "B", source = "heap" },
+  { "peak-heap", "The most allocated bytes that were live at once", unit = "B", source = "heap" },
 }
 
 ---@type pcrun.Generic[]

@@ -36,7 +36,7 @@ local resolve = {}
 ---@field is_event true
 ---@field name string as written
 ---@field key string equal for events that count the same thing
----@field source "perf"|"clock"|"wall"|"rusage"|"variable"|"amount"
+---@field source "perf"|"clock"|"wall"|"rusage"|"variable"|"amount"|"heap"
 ---@field encodings pcrun.Encoding[] one for each PMU, whose counts are added; may be empty
 ---@field generic string? the usual name of an event that every machine names alike
 ---@field synonym_of "instructions"|"branches"|nil for another spelling of one of those

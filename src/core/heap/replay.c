@@ -1,5 +1,7 @@
 #include "core/heap/replay.h"
 
+#include "core/collector/tally.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>
@@ -15,12 +17,6 @@ struct replay {
     struct pc_replayed replayed;
 };
 
-static bool allocated(struct replay *replay, bool succeeded)
-{
-    replay->collector->out_of_memory |= !succeeded;
-    return succeeded;
-}
-
 static void list_records(struct replay *replay)
 {
     struct pc_ledger *ledger = replay->ledger;
@@ -29,7 +25,7 @@ static void list_records(struct replay *replay)
     for (uint32_t at = newest; at; count++)
         at = ((const struct pc_journal_record *)pc_journal_at(ledger, at))->older;
     replay->records = calloc(count + 1, sizeof *replay->records);
-    replay->record_count = allocated(replay, replay->records) ? count : 0;
+    replay->record_count = pc_allocated(replay->collector, replay->records) ? count : 0;
     for (size_t i = replay->record_count, at = newest; i-- > 0;) {
         replay->records[i] = (uint32_t)at;
         at = ((const struct pc_journal_record *)pc_journal_at(ledger, (uint32_t)at))->older;
@@ -84,15 +80,9 @@ static struct pc_sum_key key_of(struct replay *replay, const struct pc_journal_s
                                .chain = chain,
                                .chain_length = 1U + stack->depth};
     name_thread(replay, &stack->record);
-    uint64_t serial = pc_spaces_thread(&collector->spaces, sample.pid, sample.tid);
-    const struct pc_space *space = pc_spaces_find(&collector->spaces, sample.pid);
-    struct pc_sum_key key = {
-        .stack = pc_walk(&collector->walker, space, &sample, true),
-        .thread = serial ? pc_table_intern(&collector->sampled_threads, &serial) : 0,
-        .case_number = 1,
-    };
-    allocated(replay, key.thread && key.stack.location);
-    return key;
+    return (struct pc_sum_key){.stack = pc_tally_stack(collector, &sample),
+                               .thread = pc_tally_thread(collector, sample.pid, sample.tid),
+                               .case_number = 1};
 }
 
 /* What a stack held at the peak is one sample, at that time. */
@@ -120,7 +110,7 @@ static void add_sums(struct replay *replay, struct pc_journal_stack *stack)
             [PC_FIGURE_SAMPLES] = total.blocks, [PC_FIGURE_WEIGHT] = total.weight};
         figures[PC_FIGURE_COLUMNS + key.trigger - 1] = total.weight;
         stack->sums[event] = pc_profile_add_figures(&replay->collector->profile, &key, figures);
-        allocated(replay, stack->sums[event]);
+        pc_allocated(replay->collector, stack->sums[event]);
         replay->replayed.cut += stack->is_cut ? total.blocks : 0;
     }
 }

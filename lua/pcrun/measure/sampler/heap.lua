@@ -1,12 +1,13 @@
 -- Samples the heap's events. It stands in for a session of the kernel's sampler.
 
+local columns = require "pcrun.profile.columns"
 local counters = require "pcrun.measure.counters"
 local errors = require "pcrun.base.errors"
 local event_set = require "pcrun.event.set"
 local ledgers = require "pcrun.measure.ledger"
 local numbers = require "pcrun.base.numbers"
 local planner = require "pcrun.measure.counters.planner"
-local columns = require "pcrun.profile.columns"
+local recording = require "pcrun.measure.sampler.recording"
 local tables = require "pcrun.base.tables"
 local units = require "pcrun.base.units"
 
@@ -28,7 +29,6 @@ local NUMBER_OF = tables.positions(ledgers.EVENTS)
 
 -- Slices double in length as a run goes on. From this start, they come to a whole millisecond.
 local FIRST_SLICE, MOST_SLICES, MOST_CHOSEN_SLICES = 15625, 64, 10000
-local MOST_NAMELESS_NOTES = 6
 
 local OF_THE_KERNEL = {
   "frequency",
@@ -121,7 +121,7 @@ end
 ---@param request pcrun.Request
 ---@return string[]
 local function notes_of(found, request)
-  local notes = table.move(found.notes, 1, math.min(#found.notes, MOST_NAMELESS_NOTES), 1, {})
+  local notes = recording.notes_on_names(found.notes)
   if found.cut > 0 then
     local text = "%s reached code with no unwind tables, or the limit of %d frames, so outer"
       .. " callers' totals are too low"
@@ -136,17 +136,6 @@ local function notes_of(found, request)
     table.insert(notes, "the run is too long for that 'interval', so the timeline's is longer")
   end
   return notes
-end
-
----@param found table
----@return table[]
-local function slices_of(found)
-  for index, slice in ipairs(found.slices) do
-    slice.start = (index - 1) * found.slice_length
-    slice.time = math.min(found.slice_length, found.timed_until - slice.start)
-    found.slices[index] = (slice.time > 0 or slice.samples > 0) and slice or nil
-  end
-  return found.slices
 end
 
 ---@package
@@ -191,7 +180,7 @@ function Session:take(outcome)
     call_graph = "dwarf",
     tables = found.tables,
     sample_bytes = found.sample_bytes,
-    slices = slices_of(found),
+    slices = recording.slices_of(found, found.timed_until),
     values = values,
     time = found.time,
     notes = notes_of(found, request),

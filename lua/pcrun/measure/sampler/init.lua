@@ -7,6 +7,7 @@ local groups = require "pcrun.measure.sampler.groups"
 local processes = require "pcrun.measure.sampler.processes"
 local provider = require "pcrun.measure.provider"
 local rate = require "pcrun.measure.sampler.rate"
+local requests = require "pcrun.measure.sampler.request"
 local rings = require "pcrun.measure.sampler.rings"
 local slots = require "pcrun.measure.sampler.slots"
 local tables = require "pcrun.base.tables"
@@ -298,6 +299,8 @@ end
 function session.open(request, scope, profiler)
   if provider.sampler then
     return provider.sampler.open(request, scope, profiler)
+  elseif requests.of_heap(request) then
+    return require("pcrun.measure.sampler.heap").open(request, scope) --[[@as any]]
   end
   local opened, refused = attempt(request, scope, profiler)
   if refused and request.fallback and refused.event == request.triggers[1] then

@@ -76,6 +76,17 @@ local function triggers_of(session)
   return list
 end
 
+---@param found string[] why some code has no names
+---@return string[]
+function recording.notes_on_names(found)
+  local notes = table.move(found, 1, math.min(#found, MOST_NAMELESS_NOTES), 1, {})
+  if #found > MOST_NAMELESS_NOTES then
+    local text = "there are such notes on %d more files, whose code may also be shown by address"
+    notes[#notes + 1] = text:format(#found - MOST_NAMELESS_NOTES)
+  end
+  return notes
+end
+
 ---What the sampler had to settle for.
 ---@param session pcrun.Session
 ---@param found string[] why some code has no names
@@ -112,18 +123,13 @@ local function notes_of(session, found, weights)
     local text = "%d of the events could not be sampled, such as %s: %s"
     notes[#notes + 1] = text:format(#refused, refused[1].event.name, refused[1].refusal.reason)
   end
-  table.move(found, 1, math.min(#found, MOST_NAMELESS_NOTES), #notes + 1, notes)
-  if #found > MOST_NAMELESS_NOTES then
-    local text = "there are such notes on %d more files, whose code may also be shown by address"
-    notes[#notes + 1] = text:format(#found - MOST_NAMELESS_NOTES)
-  end
-  return notes
+  return tables.append(notes, recording.notes_on_names(found))
 end
 
 ---@param found table
 ---@param time integer
 ---@return table[]
-local function slices_of(found, time)
+function recording.slices_of(found, time)
   for index, slice in ipairs(found.slices) do
     slice.start = (index - 1) * found.slice_length
     slice.time = math.min(found.slice_length, time - slice.start)
@@ -168,7 +174,7 @@ function recording.take(session, outcome, drains)
     call_graph = session.request.call_graph,
     tables = found.tables,
     sample_bytes = found.sample_bytes,
-    slices = slices_of(found, time),
+    slices = recording.slices_of(found, time),
     lost = lost + found.lost_in_hardware,
     skipped = math.max(0, missing - lost),
     throttled = found.throttled,

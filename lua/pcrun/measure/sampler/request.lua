@@ -74,7 +74,7 @@ local function read_triggers(option, spec, filter)
     if event.source == "wall" then
       event = require("pcrun.measure.sampler.wall-clock").trigger(event, true)
     end
-    if event.source ~= "perf" then
+    if event.source ~= "perf" and event.source ~= "heap" then
       local advice = event.unit == "ns" and "; cpu-clock samples on time" or ""
       errors.raise("%s cannot trigger samples%s", event.name, advice)
     elseif not seen[event.name] then
@@ -178,6 +178,14 @@ function request.for_total(event)
     request.read { on = trigger, stacks = false, memory = 0 },
     { is_for_total = true }
   )
+end
+
+---What its ledger must be opened with, if it samples the heap.
+---@param read pcrun.Request
+---@return pcrun.HeapRequest?
+function request.of_heap(read)
+  local has_heap = tables.positions(tables.column(read.triggers, "source")).heap
+  return has_heap and require("pcrun.measure.sampler.heap").heap_request(read) or nil
 end
 
 return request

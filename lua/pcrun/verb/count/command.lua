@@ -170,7 +170,10 @@ function command.case(counting, subject)
   -- Prepared first, so that the launcher starts up while the counters are planned.
   local job <close> = call:prepare(subject)
   local waiting <close> = session.open(call, call:conclude(subject, job:info()))
-  local plan = counting.plan(false)
+  -- A command that is to be repeated anyway, and not for ever, may be run again for its heap.
+  local repeats = waiting.timing.repeats
+  local is_repeated = (repeats > 1 or counting.iterations > 1) and repeats < math.maxinteger
+  local plan = counting.plan(false, is_repeated and not waiting.label.scope)
   for index, pass in ipairs(plan.passes) do
     if not interrupt.caught() then
       local running <close> = runner.new(call, counting.measuring(pass))

@@ -26,7 +26,7 @@ local OPTIONS =
 ---@class pcrun.Count
 ---@field call pcrun.Call
 ---@field iterations integer
----@field plan fun(may_rerun: boolean?): pcrun.Plan
+---@field plan fun(may_rerun: boolean?, heap_apart: boolean?): pcrun.Plan
 ---@field measuring fun(pass: pcrun.Pass): pcrun.Measuring
 ---@field join fun(plan: pcrun.Plan, by_pass: table[], name: string): pcrun.Counts
 
@@ -62,21 +62,25 @@ local function new_count(call)
   local iterations = errors.check_integer("iterations", call.options.iterations or 1, 1)
   local self = { call = call, iterations = iterations }
 
-  function self.plan(may_rerun)
+  function self.plan(may_rerun, heap_apart)
     local passes = may_rerun == true
     if call.options.passes ~= nil then
-      passes = call.options.passes == true
+      passes, heap_apart = call.options.passes == true, false
     end
-    plans[passes] = plans[passes] or planner.plan(set, { passes = passes })
-    call:note(plans[passes].notes)
-    return plans[passes]
+    local key = ("%s %s"):format(passes, heap_apart == true)
+    plans[key] = plans[key] or planner.plan(set, { passes = passes, heap_apart = heap_apart })
+    call:note(plans[key].notes)
+    return plans[key]
   end
 
   function self.measuring(pass)
     local function open(where)
       return counters.open(pass, where)
     end
-    return { open = open, is_team_whole = true }
+    local function heap()
+      return pass.heap
+    end
+    return { open = open, heap = heap, is_team_whole = true }
   end
 
   function self.join(plan, by_pass, name)

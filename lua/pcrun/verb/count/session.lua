@@ -12,7 +12,7 @@ local tables = require "pcrun.base.tables"
 ---@field total pcrun.Reading of the latest run
 ---@field attend pcrun.Attend for the runner
 ---@field package call pcrun.Call
----@field package label table the fields of the case that say what is counted
+---@field label table the fields of the case that say what is counted
 ---@field package control pcrun.Control?
 ---@field package intervals pcrun.Intervals?
 ---@field package counters pcrun.Counters

@@ -116,6 +116,10 @@ local function sample_command(sampling, subject)
     local is_done = sampling.duration and core.now() - began >= sampling.duration
       or #runs == sampling.iterations
     if is_done or not ending.is_success(outcome) or interrupt.caught() then
+      local text = "peak-heap is the sum of the peaks of %d runs"
+      sampling.call:note(
+        runs[2] and outcome.peak_heap and outcome.peak_heap > 0 and text:format(#runs) or nil
+      )
       local fields = tables.merge(ending.of_command(outcome), { iterations = #runs })
       return { runs = runs, info = job:info(), fields = fields }
     end

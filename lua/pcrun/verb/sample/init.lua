@@ -50,6 +50,9 @@ local function new_sampling(call)
       or nil,
     warmup = warmup_of(options.warmup),
     word = "sampled",
+    heap = function()
+      return request.of_heap(wanted)
+    end,
     open = function(where)
       local opened, message, code = session.open(wanted, where)
       local advice = code == "ENOENT" and not wanted.fallback and "; cpu-clock works anywhere" or ""

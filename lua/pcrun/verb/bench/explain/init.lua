@@ -78,8 +78,10 @@ local function add_profile(design, case, measured)
   design.call:note(profile.notes)
   case.profile = profile
   case.sampled = { value = entry.name, alpha = design.change_alpha }
-  case.sampled.edges = provider.takes_samples and edges or {}
-  if not provider.takes_samples and iterations < case.iterations and entry.max then
+  local is_exact = sampling.is_exact(design.explain.options)
+  case.sampled.edges = is_exact and {} or edges
+  local is_of_all_rounds = not provider.takes_samples and iterations >= case.iterations
+  if is_exact and not is_of_all_rounds and entry.max then
     case.sampled.spread = entry.max - entry.min
   end
 end

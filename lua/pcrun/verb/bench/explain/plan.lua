@@ -37,7 +37,9 @@ end
 ---@return table? options
 local function options_for(item)
   local clock = item.source == "clock" and "cpu-clock" or CLOCK_FOR[item.generic]
-  if item.is_metric or not (clock or item.source == "perf") then
+  if item.source == "heap" then
+    return { on = item.name }
+  elseif item.is_metric or not (clock or item.source == "perf") then
     return nil
   end
   local options = { on = clock or item.name, stacks = "dwarf", stack_bytes = STACK_BYTES }
@@ -53,7 +55,7 @@ end
 local function problem_with(item, options)
   if not options then
     return ("%s is not counted at any one place in the code"):format(item.name)
-  elseif not provider.takes_samples then
+  elseif not provider.takes_samples or item.source == "heap" then
     local is_there, reason = availability.check(item.name)
     return not is_there and reason or nil
   end

@@ -30,6 +30,16 @@ local EPOCH = 4000000
 
 local WARM_EPOCHS = 2
 
+-- Every allocation is a sample, so a few rounds say all that many would.
+local MOST_HEAP_ROUNDS = 3
+
+---Whether a profile has the whole counts of each place, and so no error of sampling.
+---@param options table pc.sample's
+---@return boolean
+function sampling.is_exact(options)
+  return not provider.takes_samples or request.of_heap(request.read(options)) ~= nil
+end
+
 ---Only short epochs and empty rings then keep samples from being lost.
 ---@param options table
 ---@return boolean
@@ -47,7 +57,10 @@ local function sampling_runner(call, options_now, symbols)
     local opened, message = session.open(wanted, where)
     return opened or errors.raise("%s", message)
   end
-  return runner.new(call, { open = open, word = "sampled" })
+  local function heap()
+    return request.of_heap(request.read(options_now()))
+  end
+  return runner.new(call, { open = open, heap = heap, word = "sampled" })
 end
 
 ---@param runs table[]
@@ -191,7 +204,9 @@ local function one_by_one(counted)
   for place in ipairs(counted.cases) do
     local each = open(counted, place, 1)
     local _ <close> = closing { each }
-    each:run(counted.rounds)
+    each:run(
+      provider.takes_samples and math.min(counted.rounds, MOST_HEAP_ROUNDS) or counted.rounds
+    )
     counted.blame(0)
     taken[place] = each:take()
   end
@@ -202,7 +217,7 @@ end
 ---@param counted pcrun.Counted
 ---@return string[] for each case, what `sampling.runs_in` reads
 function sampling.run(counted)
-  if not provider.takes_samples then
+  if sampling.is_exact(counted.options) then
     return one_by_one(counted)
   end
   local count, all = #counted.cases, {}
