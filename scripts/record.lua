@@ -78,7 +78,7 @@ local PARAMS = {
     "pages in each ring, or its size, as in 8M",
     { short = "m", placeholder = "N", sets = "pages" }
   ),
-  param.size("memory", nil, "the most to spend on samples; by default 256M"),
+  param.size("memory", nil, "the most to spend on samples; by default 256M, or 8M on the heap"),
   param.flag("debuginfod", "fetch debug files from $DEBUGINFOD_URLS"),
   param.command("command", nil, "the command to run, or .c, .cpp or .so files of workloads", {
     is_file = is_workload_file,

@@ -112,7 +112,8 @@ __attribute__((noinline)) static void *track_in_full(void *block, size_t size)
     struct pc_ledger *ledger = pc_ledger;
     if (!ledger)
         return block;
-    struct known known = {size, PC_UNLIKELY(ledger->is_sampled) ? pc_sample(ledger, size) : 0};
+    struct pc_frame_registers caller = PC_CALLERS_REGISTERS();
+    struct known known = {size, ledger->is_sampled ? pc_sample(ledger, size, &caller) : 0};
     if (ledger->finds_peak && size > 0)
         remember(ledger, block, known);
     return block;

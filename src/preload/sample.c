@@ -2,7 +2,6 @@
 
 #include "preload/journal.h"
 #include "preload/objects.h"
-#include "preload/unwind.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -122,12 +121,12 @@ static void add_sample(struct pc_ledger *ledger, uint32_t record, int event, uin
     atomic_store_explicit(&sample->stack, record, memory_order_release);
 }
 
-static uint32_t own_stack(struct pc_ledger *ledger)
+static uint32_t own_stack(struct pc_ledger *ledger, const struct pc_frame_registers *caller)
 {
     if (PC_UNLIKELY(may_have_unloaded))
         forget_unloaded();
     struct pc_trace trace;
-    pc_unwind_caller(ledger, &trace);
+    pc_unwind_from(ledger, caller, &trace);
     /* The end of the journal is kept for stacks with no callers. */
     uint64_t used = pc_ledger_profile(ledger)->journal_used;
     if (PC_UNLIKELY(used > ledger->journal_words - ledger->journal_words / 16) && trace.depth > 1) {
@@ -138,7 +137,7 @@ static uint32_t own_stack(struct pc_ledger *ledger)
     return find_stack(ledger, &trace);
 }
 
-uint32_t pc_sample(struct pc_ledger *ledger, size_t size)
+uint32_t pc_sample(struct pc_ledger *ledger, size_t size, const struct pc_frame_registers *caller)
 {
     uint64_t weights[PC_HEAP_EVENTS] = {
         [PC_ALLOCATIONS] = draw(1, ledger->periods[PC_ALLOCATIONS]),
@@ -148,7 +147,7 @@ uint32_t pc_sample(struct pc_ledger *ledger, size_t size)
     if (!(weights[PC_ALLOCATIONS] | weights[PC_ALLOCATED_BYTES] | weights[PC_PEAK_HEAP]))
         return 0;
     int error = errno;
-    uint32_t record = own_stack(ledger);
+    uint32_t record = own_stack(ledger, caller);
     for (int event = 0; record && event < PC_PEAK_HEAP; event++)
         if (weights[event])
             add_sample(ledger, record, event, weights[event]);

@@ -139,23 +139,20 @@ static bool has_cache(void)
     return cache != NULL;
 }
 
-struct registers {
-    uint64_t pc, sp, fp;
-};
-
 static inline uint64_t word_at(uint64_t address)
 {
     return *(const uint64_t *)address;
 }
 
 /* False if there is no telling where the caller's frame is. */
-static inline bool take_step(struct registers *at, struct pc_frame_step step)
+static inline bool take_step(struct pc_frame_registers *at, struct pc_frame_step step)
 {
     if (PC_UNLIKELY(step.kind == PC_STEP_SIGNAL)) {
         uint64_t frame = at->sp;
         /* What was interrupted made no call, and is looked up one byte back like any caller. */
-        *at = (struct registers){word_at(frame + PC_SIGNAL_PC) + 1, word_at(frame + PC_SIGNAL_SP),
-                                 word_at(frame + PC_SIGNAL_FP)};
+        *at = (struct pc_frame_registers){word_at(frame + PC_SIGNAL_PC) + 1,
+                                          word_at(frame + PC_SIGNAL_SP),
+                                          word_at(frame + PC_SIGNAL_FP)};
         return true;
     }
     uint64_t cfa = (step.kind == PC_STEP_BY_SP ? at->sp : at->fp) + (uint64_t)(int64_t)step.cfa;
@@ -175,11 +172,10 @@ static inline bool take_step(struct registers *at, struct pc_frame_step step)
     return true;
 }
 
-__attribute__((noinline)) void pc_unwind_caller(struct pc_ledger *ledger, struct pc_trace *trace)
+void pc_unwind_from(struct pc_ledger *ledger, const struct pc_frame_registers *start,
+                    struct pc_trace *trace)
 {
-    struct registers at = {(uintptr_t)__builtin_return_address(0) & CODE_ADDRESS_BITS,
-                           (uintptr_t)__builtin_dwarf_cfa(),
-                           word_at((uintptr_t)__builtin_frame_address(0))};
+    struct pc_frame_registers at = {start->pc & CODE_ADDRESS_BITS, start->sp, start->fp};
     size_t depth = 0;
     uint64_t hash = 0;
     bool is_whole = false;

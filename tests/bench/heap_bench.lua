@@ -89,7 +89,8 @@ local function compare_counting(program)
 end
 
 local function compare_profiles(program)
-  local options = { "allocations", "peak-heap", "allocated-bytes -c 4096" }
+  local options =
+    { "allocations", "peak-heap", "allocated-bytes -c 4096", "allocations --memory 1G" }
   local lines = { { program }, { "heaptrack", "-o", t.folder() .. "/trace", program } }
   for _, words in ipairs(options) do
     table.insert(

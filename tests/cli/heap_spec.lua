@@ -168,6 +168,15 @@ t.test("why names the line that allocates more, in a workload and in a command",
   t.contains(why("allocated-bytes", old, new), "in parse, at new.c:8")
 end)
 
+t.test("why divides all the allocations, however few samples are kept", function()
+  local many = OLD:gsub("i < 6", "i < 400000")
+  local more = many:gsub("/%* more %*/", "for (int i = 0; i < 40000; i++) free(kept = malloc(1));")
+  local old, new = build("old.c", many, "-Isrc/include"), build("new.c", more, "-Isrc/include")
+  local out = t.run({ "why", "-e", "allocations", "-r", "6", old, new }).out
+  t.contains((out:gsub("%s+", " ")), "10.0 points are in parse, at new.c:8")
+  t.lacks(out, "timeline")
+end)
+
 t.test("a workload with its own malloc is unsupported", function()
   needs_own_malloc()
   local library = pc.load(build("own.c", OWN_MALLOC .. OLD, "-shared", "-fPIC", "-Isrc/include"))

@@ -127,7 +127,7 @@ local function notes_of(found, request)
       .. " callers' totals are too low"
     table.insert(notes, text:format(numbers.counted(found.cut, "stack"), found.most_frames))
   end
-  if found.timed_until < found.time then
+  if found.timed_until < found.time and request.memory > 0 then
     local text = "the samples filled the %s that 'memory' allows, and the timeline ends there; the"
       .. " tables include the rest"
     table.insert(notes, text:format(numbers.quantity(request.memory, "B")))

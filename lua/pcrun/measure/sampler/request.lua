@@ -50,6 +50,8 @@ request.OPTIONS = {
 ---@field interval integer?
 
 local DEFAULT_MEMORY = 256 << 20
+-- Keeping an allocation's sample, which only a view of time needs, costs more than taking it.
+local DEFAULT_HEAP_MEMORY = 8 << 20
 local DEFAULT_STACK_BYTES, MOST_STACK_BYTES = 8192, 65528
 local MOST_PAGES = 1 << 16
 
@@ -145,6 +147,7 @@ function request.read(options)
   if interval == 0 then
     errors.raise "'interval' must be longer than nothing"
   end
+  local memory = triggers[1].source == "heap" and DEFAULT_HEAP_MEMORY or DEFAULT_MEMORY
   local call_graph, stack_bytes = read_stacks(options, triggers)
   local data = (options.layouts or options.regions) and require "pcrun.measure.sampler.layouts"
   return {
@@ -161,7 +164,7 @@ function request.read(options)
     layouts = data and data.read(options.layouts or {}) or {},
     regions = data and data.read_regions(options.regions or {}) or {},
     pages = options.pages and read_pages(options.pages),
-    memory = units.check_size("memory", options.memory or DEFAULT_MEMORY),
+    memory = units.check_size("memory", options.memory or memory),
     interval = interval,
   }
 end

@@ -38,7 +38,7 @@ end
 local function options_for(item)
   local clock = item.source == "clock" and "cpu-clock" or CLOCK_FOR[item.generic]
   if item.source == "heap" then
-    return { on = item.name }
+    return { on = item.name, memory = 0 } -- its sums are exact, so no times are needed
   elseif item.is_metric or not (clock or item.source == "perf") then
     return nil
   end
