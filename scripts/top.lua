@@ -52,7 +52,7 @@ Each table is of the time since the one before. Ctrl-C ends it.
       return pc.fail(problem .. (p.pid and "" or "; -p watches a process of your own"))
     end
     local function show(profile, out)
-      out:write(out.color and CLEAR_SCREEN or "")
+      out:write(out.terminal and CLEAR_SCREEN or "")
       pc.format.named "profile"(profile, out, { by = p.by or "function", top = p.top })
     end
     sampler:start()

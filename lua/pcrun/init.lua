@@ -78,6 +78,10 @@ function result.storage_of(kind)
   return kind == "profile" and require "pcrun.profile.storage" or nil
 end
 
+function result.readers()
+  return { require "pcrun.profile.reader.perf-data", (require "pcrun.profile.reader.folded") }
+end
+
 function provider.sampled_counter(builder, event)
   return require "pcrun.measure.sampler.counter"(builder, event)
 end

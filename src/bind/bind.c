@@ -139,6 +139,7 @@ int pc_bind_open(lua_State *L)
     pc_bind_library(L);
     pc_bind_meter(L);
     pc_bind_object(L);
+    pc_bind_perf_file(L);
     pc_bind_profile(L);
     pc_bind_rounds(L);
     pc_bind_sampler(L);

@@ -18,6 +18,7 @@ void pc_bind_ledger(lua_State *L);
 void pc_bind_library(lua_State *L);
 void pc_bind_meter(lua_State *L);
 void pc_bind_object(lua_State *L);
+void pc_bind_perf_file(lua_State *L);
 void pc_bind_profile(lua_State *L);
 void pc_bind_rounds(lua_State *L);
 void pc_bind_sampler(lua_State *L);

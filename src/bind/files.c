@@ -1,5 +1,6 @@
 /* What Lua's io library lacks: folders, file status and safe writes. */
 #include "bind/bind.h"
+#include "core/elfutils.h"
 #include "core/file.h"
 
 #include <dirent.h>
@@ -135,6 +136,22 @@ static int l_digest(lua_State *L)
     return 1;
 }
 
+/* deflate(bytes) gives them in zlib's format, and their CRC-32. */
+static int l_deflate(lua_State *L)
+{
+    size_t size = 0;
+    const Bytef *bytes = (const Bytef *)luaL_checklstring(L, 1, &size);
+    luaL_argcheck(L, size <= UINT_MAX, 1, "too long");
+    pc_need_elfutils(L);
+    luaL_Buffer buffer;
+    uLongf room = pc_elfutils.compressBound(size);
+    Bytef *packed = (Bytef *)luaL_buffinitsize(L, &buffer, room);
+    pc_need_memory(L, pc_elfutils.compress(packed, &room, bytes, size) == Z_OK);
+    luaL_pushresultsize(&buffer, room);
+    lua_pushinteger(L, (lua_Integer)pc_elfutils.crc32(0, bytes, (uInt)size));
+    return 2;
+}
+
 /* Nothing if the stream is not a terminal, and 0 if the terminal does not know its width. */
 static int l_terminal_width(lua_State *L)
 {
@@ -161,6 +178,7 @@ void pc_bind_files(lua_State *L)
         {"terminal_width", l_terminal_width},
         {"link_file", l_link_file},
         {"digest", l_digest},
+        {"deflate", l_deflate},
         {NULL, NULL},
     };
     pc_define_type(L, FOLDER, no_methods, l_folder_close);

@@ -1,8 +1,6 @@
 /* What a ledger has sampled, as plain data. */
+#include "bind/collector.h"
 #include "bind/ledger.h"
-#include "bind/profile.h"
-#include "bind/sampler.h"
-#include "core/collector/names.h"
 #include "core/heap/replay.h"
 
 struct recording {
@@ -18,9 +16,7 @@ static int push_recording(lua_State *L)
     struct pc_collector *collector = recording->collector;
     const struct pc_heap *heap = recording->heap;
     struct pc_replayed replayed = pc_heap_replay(heap, recording->events, collector);
-    if (!pc_collector_name(collector, &recording->notes))
-        pc_raise(L, "there is not enough memory for this profile");
-    lua_newtable(L);
+    pc_push_collected(L, collector, &recording->notes, replayed.timed_until);
     pc_set_integer(L, "time", (lua_Integer)(heap->ended - heap->began));
     pc_set_integer(L, "timed_until", (lua_Integer)replayed.timed_until);
     pc_set_integer(L, "cut", (lua_Integer)replayed.cut);
@@ -28,11 +24,6 @@ static int push_recording(lua_State *L)
     pc_set_integer(L, "sample_bytes",
                    (lua_Integer)collector->profile.samples.count *
                        (lua_Integer)sizeof(struct pc_heap_sample));
-    pc_set_slices(L, &collector->timeline, replayed.timed_until);
-    pc_push_texts(L, &recording->notes);
-    lua_setfield(L, -2, "notes");
-    pc_push_profile_tables(L, &collector->profile);
-    lua_setfield(L, -2, "tables");
     return 1;
 }
 

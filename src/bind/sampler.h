@@ -17,9 +17,6 @@ struct pc_sampler *pc_check_unbegun_sampler(lua_State *L);
 /* The index of the descriptor whose number, from 1, is at `index`. */
 size_t pc_check_descriptor(lua_State *L, const struct pc_sampler *sampler, int index);
 
-/* Gives the table on top a timeline's `slices`, as far as `measured`, and their `slice_length`. */
-void pc_set_slices(lua_State *L, const struct pc_timeline *timeline, uint64_t measured);
-
 /* Each adds its functions to the table on top, which is pcrun.core.sampler. */
 void pc_bind_sampler_setup(lua_State *L);
 void pc_bind_sampler_streams(lua_State *L);

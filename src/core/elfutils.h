@@ -10,6 +10,8 @@
 #include <zlib.h>
 
 #define PC_ELFUTILS_FUNCTIONS(X)                                                                   \
+    X(compress)                                                                                    \
+    X(compressBound)                                                                               \
     X(crc32)                                                                                       \
     X(dwarf_attr)                                                                                  \
     X(dwarf_attr_integrate)                                                                        \

@@ -287,7 +287,7 @@ end)
 
 t.test("it renders in every format but those for profiles", function()
   local for_profiles = { flamegraph = true, folded = true, samples = true, speedscope = true }
-  for_profiles.annotate = true
+  for_profiles.annotate, for_profiles.pprof, for_profiles["perf-script"] = true, true, true
   for _, name in ipairs(pc.source().formats) do
     local run =
       t.run { "report", FIXTURE, "--format", name, status = for_profiles[name] and 2 or 0 }

@@ -8,7 +8,7 @@ local tables = require "pcrun.base.tables"
 
 local PROFILE = "tests/release/0.1.0/results/profile.json"
 
-for _, name in ipairs { "flamegraph", "speedscope", "folded", "samples" } do
+for _, name in ipairs { "flamegraph", "speedscope", "folded", "samples", "pprof", "perf-script" } do
   t.test(("the format %s is refused before a run that gives no profile"):format(name), function()
     local cwd = t.folder()
     for recipe, kind in pairs { stat = "counts", bench = "a comparison" } do

@@ -49,12 +49,14 @@ local INSTEAD_OF_FUNCTIONS = {
 
 t.test("it renders in every format but those that need raw samples or instructions", function()
   local refusals = { samples = "only aggregates", annotate = "has lines but no instructions" }
+  refusals["perf-script"] = refusals.samples
   for _, name in ipairs(pc.source().formats) do
     local run = t.run { "report", FIXTURE, "--format", name, status = refusals[name] and 1 or 0 }
     if refusals[name] then
       t.contains(run.err, refusals[name])
     else
-      local text = name .. ": " .. run.out:gsub("toucher", "")
+      local out = name == "pprof" and t.exec({ "gunzip", stdin = run.out }).out or run.out
+      local text = name .. ": " .. out:gsub("toucher", "")
       t.contains(text, INSTEAD_OF_FUNCTIONS[name] or "touch")
     end
   end

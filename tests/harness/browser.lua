@@ -5,8 +5,8 @@ local t = require "harness"
 
 local browser = {}
 
--- The document as it stands once it has loaded.
-function browser.document(path, width)
+-- The document as it stands once it has loaded, or once its timers have run for `milliseconds`.
+function browser.document(path, width, milliseconds)
   t.need_program "chromium"
   local home = t.folder()
   local run = t.exec {
@@ -22,6 +22,7 @@ function browser.document(path, width)
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--user-data-dir=" .. home,
     ("--window-size=%d,900"):format(width),
+    milliseconds and "--virtual-time-budget=" .. milliseconds or "--no-default-browser-check",
     "--dump-dom",
     "file://" .. path,
     -- Chromium will not start as root with its sandbox on.

@@ -1,32 +1,38 @@
 # The targets that install packages, and the check that stands in for them in a plain build.
 
 dev_cache := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/pcrun-dev
-# Debian 12 has none of these. The versions are fixed because each release formats and infers differently.
+# Debian 12 has none of these. The versions are fixed because each release behaves differently.
 stylua_version := 2.5.2
 luals_version := 3.17.1
+speedscope_version := 1.25.0
 actionlint_version := 1.7.12
 own_stylua := $(dev_cache)/stylua-$(stylua_version)/bin/stylua
+own_speedscope := $(dev_cache)/speedscope-$(speedscope_version)/bin/speedscope
 own_luals := $(dev_cache)/luals-$(luals_version)/bin/lua-language-server
 own_actionlint := $(dev_cache)/actionlint-$(actionlint_version)/bin/actionlint
 
 # Whatever needs a package waits for these, so that `make -j deps test` installs first.
 requested_deps := $(filter deps deps-%,$(MAKECMDGOALS))
 
-.PHONY: deps deps-bench deps-browser deps-fuzz deps-guest deps-lint deps-package
+.PHONY: deps deps-bench deps-browser deps-fuzz deps-guest deps-lint deps-package deps-viewers
 deps:
 	@tools/deps build test
 
 deps-bench deps-browser deps-fuzz deps-guest deps-package: deps-%:
 	@tools/deps build $*
 
+deps-viewers: $(own_speedscope)
+	@tools/deps build browser viewers
+
 deps-lint: $(own_stylua) $(own_luals) $(own_actionlint)
 	@tools/deps build lint
 
 # Its makers' build, since conda-forge's parses only Lua 5.1.
-$(own_stylua):
+$(own_stylua): npm_package := @johnnymorganz/stylua-bin@$(stylua_version)
+$(own_speedscope): npm_package := speedscope@$(speedscope_version)
+$(own_stylua) $(own_speedscope):
 	@command -v npm >/dev/null || tools/deps npm
-	@npm install --loglevel=error --global --ignore-scripts --prefix $(@D:/bin=) \
-		@johnnymorganz/stylua-bin@$(stylua_version)
+	@npm install --loglevel=error --global --ignore-scripts --prefix $(@D:/bin=) $(npm_package)
 
 $(own_luals): conda_package := lua-language-server=$(luals_version)
 $(own_actionlint): conda_package := actionlint=$(actionlint_version)

@@ -8,7 +8,7 @@ tests := $(or $(TESTS),$(product_tests))
 slow_tests := $(wildcard tests/spec/compile_*_spec.lua tests/*/simulate*_spec.lua \
 	tests/*/examples_spec.lua tests/cli/own_*_spec.lua) tests/cli/suites_spec.lua \
 	tests/spec/docs_spec.lua tests/spec/grammars_spec.lua tests/release/flags_spec.lua \
-	tests/release/formats_spec.lua tests/cli/revisions_spec.lua
+	tests/release/formats_spec.lua tests/cli/revisions_spec.lua tests/cli/viewers_spec.lua
 unit_programs = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(filter tests/unit/%.c,$(1)))
 
 sanitizers := address,undefined
@@ -16,7 +16,7 @@ sanitized_cflags := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
 
 .PHONY: test test-sanitized test-tools fuzz run-fuzzers bench
 test: $(BUILD)/pcrun $(call unit_programs,$(tests))
-	@ONCE='$(if $(TESTS),,$(slow_tests))' tests/run $(BUILD) $(tests)
+	@SPEEDSCOPE=$(own_speedscope) ONCE='$(if $(TESTS),,$(slow_tests))' tests/run $(BUILD) $(tests)
 
 test-sanitized: | $(requested_deps)
 	@$(MAKE) test BUILD=$(BUILD)/sanitized CFLAGS='$(sanitized_cflags) -fsanitize=$(sanitizers)' \

@@ -91,6 +91,21 @@ function files.in_memory()
   return file or errors.raise("cannot make a file in memory: %s", path), path
 end
 
+---@param bytes string
+---@return string contents of a gzip file
+function files.gzip(bytes)
+  local packed, checksum = core.deflate(bytes)
+  local header = "\31\139\8\0\0\0\0\0\0\3"
+  return header .. packed:sub(3, -5) .. ("<I4I4"):pack(checksum, #bytes)
+end
+
+---The folder in which perf keeps the files that it has sampled, by build id.
+---@return string?
+function files.perf_cache()
+  local home = os.getenv "HOME"
+  return os.getenv "PERF_BUILDID_DIR" or home and home .. "/.debug"
+end
+
 ---What tells a file from any other, as pcrun.core's symbols take it.
 ---@param path string of a file that is there
 ---@return table

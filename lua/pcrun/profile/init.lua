@@ -9,6 +9,16 @@ local tables = require "pcrun.base.tables"
 
 local profile = {}
 
+-- Each column adds to every sample. Past this many triggers, as a pattern gives, they have none.
+profile.MANY_TRIGGERS = 16
+
+---A collector's, by default. Slices double in length, and from this one come to a millisecond.
+profile.LIMITS =
+  { memory = 256 << 20, most_stacks = 4000000, slice_length = 15625, most_slices = 64 }
+
+-- A build or a whole machine can have hundreds of deleted files, or of processes with a JIT.
+local MOST_NAMELESS_NOTES = 6
+
 ---One run of one case.
 ---@class pcrun.Recording
 ---@field case integer
@@ -21,9 +31,61 @@ local profile = {}
 ---@field threads pcrun.Thread[]?
 ---@field stacks pcrun.Stack[]?
 ---@field slices table[]? each with start, time, samples, weight and counts
+---@field weights integer[]? each trigger's
 ---@field lost integer?
 ---@field skipped integer?
 ---@field throttled integer?
+---@field is_of_sums boolean? it comes from a file that has no samples
+
+---@param found string[] why some code has no names
+---@return string[]
+function profile.notes_on_names(found)
+  local notes = table.move(found, 1, math.min(#found, MOST_NAMELESS_NOTES), 1, {})
+  if #found > MOST_NAMELESS_NOTES then
+    local text = "there are such notes on %d more files, whose code may also be shown by address"
+    notes[#notes + 1] = text:format(#found - MOST_NAMELESS_NOTES)
+  end
+  return notes
+end
+
+---The slices of a recording, from what a collector gave.
+---@param found table
+---@param time integer
+---@return table[]
+function profile.slices_of(found, time)
+  for index, slice in ipairs(found.slices) do
+    slice.start = (index - 1) * found.slice_length
+    slice.time = math.min(found.slice_length, time - slice.start)
+    found.slices[index] = (slice.time > 0 or slice.samples > 0) and slice or nil
+  end
+  return found.slices
+end
+
+---The first trigger is the one that views and exports show, and most of a pattern's never fire.
+---@param runs pcrun.Recording[]
+local function put_busiest_first(runs)
+  local weights, busiest = {}, 1
+  for index in ipairs(runs[1].triggers) do
+    weights[index] = 0
+    for _, run in ipairs(runs) do
+      weights[index] = weights[index] + run.weights[index]
+    end
+    busiest = weights[index] > weights[busiest] and index or busiest
+  end
+  local function swapped(index)
+    return index == 1 and busiest or index == busiest and 1 or index
+  end
+  for _, run in ipairs(runs) do
+    local sums = run.tables.sums --[[@as any]]
+    run.triggers[1], run.triggers[busiest] = run.triggers[busiest], run.triggers[1]
+    local numbers = sums.trigger --[[@as any]]
+    local is_list = numbers and not math.type(numbers)
+    sums.trigger = is_list and tables.map(numbers:unpack(), swapped) or swapped(numbers)
+    for _, column in ipairs(run.columns) do
+      column.trigger = swapped(column.trigger)
+    end
+  end
+end
 
 ---@param fields table
 ---@param recording pcrun.Recording
@@ -70,8 +132,14 @@ end
 ---@param fields { cases: table[], notes: string[]?, seed: integer? } a case that has recordings has
 ---its events' totals in `values`, in the order of the columns
 ---@param recordings pcrun.Recording[]
+---@param is_read boolean? from a file, whose first event may have no samples
 ---@return pcrun.Profile
-function profile.new(fields, recordings)
+function profile.new(fields, recordings, is_read)
+  local weights = (recordings[1] or {}).weights
+  local is_reordered = weights and (#weights > profile.MANY_TRIGGERS or is_read and weights[1] == 0)
+  if is_reordered then
+    put_busiest_first(recordings)
+  end
   begin(fields, recordings[1] or {})
   local made = result.new(fields) --[[@as pcrun.Profile]]
   local calculator = columns.calculator(made.columns)
@@ -89,6 +157,12 @@ function profile.new(fields, recordings)
   local model = assert(models.new(made, recordings))
   storage.keep(made, model)
   count_samples(made, model)
+  if recordings[1] and recordings[1].is_of_sums then
+    storage.forget_samples(made)
+    made.dropped = 0
+  elseif is_reordered then
+    made.timeline = made.dropped == 0 and made:slice({ from = "0ns" }).timeline or {}
+  end
   return made
 end
 

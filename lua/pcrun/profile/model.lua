@@ -134,6 +134,16 @@ function Model:holder(number)
   return self.functions[frame["function"]]
 end
 
+---One field of the exported tables.
+---@param field any a packed list, or the number that every row has
+---@return integer[]
+function Model.unpacked(field)
+  local function same()
+    return field or 0
+  end
+  return type(field) == "userdata" and field:unpack() or setmetatable({}, { __index = same })
+end
+
 ---Frames as a sample's stack has them.
 ---@return table<integer, pcrun.Frame> frames by number
 ---@return table<pcrun.Frame, pcrun.Function> holders of the instructions at those frames

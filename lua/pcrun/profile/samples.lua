@@ -13,7 +13,8 @@ local samples = {}
 ---@field case integer
 ---@field pid integer
 ---@field tid integer
----@field cpu integer
+---@field thread string its name
+---@field cpu integer? perf records it only if asked to
 ---@field ip integer
 ---@field period integer
 ---@field symbol string the function that holds the instruction
@@ -42,6 +43,8 @@ local samples = {}
 ---@field cycles integer?
 
 local setmetatable = setmetatable
+
+local NOT_SAMPLED = 0xffffffff
 
 -- In the order of the bits of PC_UNWIND_REGISTERS.
 local REGISTERS = {
@@ -208,7 +211,8 @@ function samples.of(profile)
       case = totals.case,
       pid = thread.pid,
       tid = thread.tid,
-      cpu = cpu,
+      thread = thread.name,
+      cpu = cpu ~= NOT_SAMPLED and cpu or nil,
       ip = ip,
       period = period,
       symbol = holder.name,

@@ -9,7 +9,9 @@
 ---@field skipped integer? samples that the kernel says it did not take, though no ring was full
 ---@field throttled integer times that the kernel paused sampling for being too frequent
 ---@field dropped integer samples that are in the aggregates but not in `samples()`
----@field call_graph "fp"|"dwarf"|"simulated"|nil how stacks were taken; else each has one frame
+---@field call_graph "fp"|"dwarf"|"lbr"|"folded"|"simulated"|nil else each stack has one frame
+---@field recorded_by string? another tool, such as "perf 6.1"
+---@field first_time integer? of its first sample, on that tool's clock
 ---@field only string? in a slice: what was chosen
 ---@field triggers pcrun.Trigger[]
 ---@field columns pcrun.Column[] what each row's `values` hold, in order

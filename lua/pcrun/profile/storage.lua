@@ -28,6 +28,11 @@ function storage.keep(profile, model)
 end
 
 ---@param profile pcrun.Profile
+function storage.forget_samples(profile)
+  kept[profile].sampled = nil
+end
+
+---@param profile pcrun.Profile
 ---@return pcrun.Storage
 local function storage_of(profile)
   if not kept[profile] then

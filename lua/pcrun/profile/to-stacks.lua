@@ -82,15 +82,6 @@ local function indices_in(items, key_of, item_at)
   })
 end
 
----@param field any a packed list, or the number that every row has
----@return integer[]
-local function unpacked(field)
-  local function same()
-    return field or 0
-  end
-  return type(field) == "userdata" and field:unpack() or setmetatable({}, { __index = same })
-end
-
 ---@param model pcrun.Model
 ---@param exported pcrun.Tables
 ---@param frames pcrun.Frame[]
@@ -99,7 +90,8 @@ local function frames_of_sums(model, exported, frames)
   local index_of = indices_in(frames, frame_key, function(location)
     return frame_at(model, location)
   end)
-  local locations, callers = unpacked(exported.stacks.location), unpacked(exported.stacks.callers)
+  local locations, callers =
+    model.unpacked(exported.stacks.location), model.unpacked(exported.stacks.callers)
   return function(sum)
     local list, stack = { index_of[sum.location] }, sum.callers or 0
     while stack > 0 do
@@ -130,7 +122,7 @@ function to_stacks.stacks(model, lists, triggers)
   local thread_of = indices_in(lists.threads, thread_key, function(number)
     return model.threads[number]
   end)
-  local counts, stacks, by_key = tables.map(exported.sums.counts, unpacked), {}, {}
+  local counts, stacks, by_key = tables.map(exported.sums.counts, model.unpacked), {}, {}
   local function add(number, sum, trigger)
     local stack = { case = sum.case, trigger = trigger, thread = thread_of[sum.thread] }
     stack.frames, stack.counts = frames_of(sum), tables.column(counts, number)

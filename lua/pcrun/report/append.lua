@@ -37,7 +37,7 @@ function append.check(target)
     return
   end
   local loads, problem = pcall(function()
-    require("pcrun.result.file").read(target.path)
+    require("pcrun.result.file").read_own(target.path)
   end)
   if not loads then
     errors.exit(1, ("cannot --append: %s"):format(problem))

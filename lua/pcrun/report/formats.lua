@@ -42,6 +42,7 @@ local HELPERS = {
   views = { "pcrun.profile.rows", "view_names" },
   packed_calls = { "pcrun.report.text.calls", "packed" },
   calls = { "pcrun.report.text.calls", "tree" },
+  sums = { "pcrun.profile.sums" },
 
   columns = { "pcrun.report.text.columns", "write" },
   paragraph = { "pcrun.report.text.columns", "paragraph" },
@@ -54,6 +55,7 @@ local HELPERS = {
 
   text = { "pcrun.base.text", "plain" },
   escape = { "pcrun.base.escape" },
+  gzip = { "pcrun.base.files", "gzip" },
   json = { "pcrun.base.json", "encode" },
 }
 

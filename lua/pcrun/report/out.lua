@@ -8,6 +8,7 @@ local text = require "pcrun.base.text"
 
 ---@class pcrun.Out
 ---@field width integer columns to fit
+---@field terminal boolean the text goes to one
 ---@field color boolean
 ---@field unicode boolean
 ---@field file boolean the text goes to a file that was named, not to a standard stream
@@ -99,6 +100,7 @@ local function new(target, results)
   local width = asked or terminal ~= 0 and terminal or DEFAULT_WIDTH
   return setmetatable({
     width = math.min(math.max(width, NARROWEST), WIDEST),
+    terminal = terminal ~= nil,
     color = terminal ~= nil and (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb",
     unicode = text.unicode,
     file = target.path ~= nil,

@@ -1,4 +1,4 @@
--- Saved results, written and loaded. A file is only ever parsed as JSON, so loading runs no code.
+-- Saved results, written and loaded. A file is only ever parsed, so loading runs no code.
 
 local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
@@ -74,13 +74,22 @@ function Input:decode(number)
 end
 
 ---@param input pcrun.SavedText at its first word
-local function check_start(input)
-  if input.text:find "^PERFILE2" then
-    local text = "%s is perf's own file, which pcrun cannot read; use pcrun record --save"
-    errors.raise(text, input.name)
-  elseif not input.text:find("^[{[]", input.position) then
-    local text = "%s is not a pcrun result: those are JSON in UTF-8, as --save writes them"
-    errors.raise(text, input.name)
+---@return boolean
+local function is_json(input)
+  -- A folded stack may begin with a frame such as [unknown] or {main}.
+  return input.text:find("^%[%s*[{%]]", input.position) ~= nil
+    or input.text:find('^{%s*["}]', input.position) ~= nil
+    or input.text:find("^[{[]%s*$", input.position) ~= nil
+end
+
+---@param input pcrun.SavedText at its first word
+---@return pcrun.Result[]?
+local function read_as_another_kind(input)
+  for _, read in ipairs(result.readers()) do
+    local results = read(input.text, input.stream, input.name)
+    if results then
+      return results
+    end
   end
 end
 
@@ -121,14 +130,22 @@ end
 
 ---@param stream file*
 ---@param name string
+---@param is_own boolean? no other tool's file will do
 ---@return pcrun.Result[]
-local function parse(stream, name)
+local function parse(stream, name, is_own)
   local input = { stream = stream, name = name, text = "", position = 1, lines = 0 }
   if not setmetatable(input, Input):skip_space() then
     errors.raise("%s is empty", name)
   end
-  check_start(input)
-  local results = {}
+  local results = not is_own and not is_json(input) and read_as_another_kind(input)
+  if results then
+    return results
+  elseif not input.text:find("^[{[]", input.position) then
+    local others = is_own and "" or "; nor is it perf.data or folded stacks"
+    local text = "%s is not a pcrun result: those are JSON in UTF-8, as --save writes them%s"
+    errors.raise(text, name, others)
+  end
+  results = {}
   repeat
     local data = input:decode(#results + 1)
     -- `jq --slurp` gathers the lines into a list.
@@ -152,21 +169,35 @@ local function check_not_output(path)
   end
 end
 
----The results in a saved file, in order. "-" is standard input.
 ---@param path string
+---@param is_own boolean?
 ---@return pcrun.Result[]
-function file.read(path)
+local function read(path, is_own)
   if type(path) ~= "string" then
     errors.raise("pc.read takes a file's name, not %s", errors.describe(path))
   elseif path == "-" then
-    return parse(io.stdin, "standard input")
+    return parse(io.stdin, "standard input", is_own)
   end
   check_not_output(path)
   local stream <close>, problem = io.open(folder.from_start(path), "rb")
   if not stream then
     errors.raise("cannot read %s", problem)
   end
-  return parse(stream --[[@as file*]], path)
+  return parse(stream --[[@as file*]], path, is_own)
+end
+
+---The results in a saved file or another tool's, in order. "-" is standard input.
+---@param path string
+---@return pcrun.Result[]
+function file.read(path)
+  return read(path)
+end
+
+---The same, of a file that results may be added to.
+---@param path string
+---@return pcrun.Result[]
+function file.read_own(path)
+  return read(path, true)
 end
 
 ---Why a result that a script has changed will not load, if it will not.

@@ -42,6 +42,13 @@ result.methods_of = nil
 ---@type fun(kind: string): table?
 result.storage_of = nil
 
+---Reads another tool's file. Gives nothing if the first bytes are not of its kind.
+---@alias pcrun.FileReader fun(start: string, stream: file*, name: string): pcrun.Result[]?
+
+---Gives the readers of files that are not JSON, which make profiles; init.lua sets it.
+---@type fun(): pcrun.FileReader[]
+result.readers = nil
+
 ---Results to report even if the run ends in an error first, as it does when a gate fails.
 ---@type pcrun.Result[]
 result.owed = {}
@@ -167,6 +174,16 @@ function result.new(fields)
     require("pcrun.result.strict").watch(fields)
   end
   return fields
+end
+
+---Completes what was read from another tool's file, which has nothing to do with this run.
+---@param made pcrun.Result from result.new, with that file's `machine`
+---@param origin { date: string?, command: string[]? }
+---@return pcrun.Result
+function result.from_elsewhere(made, origin)
+  made.date, made.command = origin.date, origin.command
+  made.seed, made.commit, made.simulation = nil, nil, nil
+  return made
 end
 
 ---A result as it is, a lone case such as `group:read()` as a result, and nil for anything else.

@@ -165,7 +165,7 @@ function notes.all(result)
       add(caveats, ROUGH_SPLIT, "user_time, system_time")
     end
     for _, entry in ipairs(case.values) do
-      if entry.status == "scaled" then
+      if entry.status == "scaled" and not entry.is_of_samples then
         scaled[#scaled + 1], least = entry.name, math.min(least, entry.coverage or 1)
       elseif entry.status == "simulated" then
         is_simulated = true

@@ -219,6 +219,7 @@ local PROFILE = object({
 }, {
   on = text,
   only = text,
+  first_time = whole,
   by_view = list(text, 1),
   skipped = number,
   baseline = object { samples = number, weight = number, lost = number, throttled = number },

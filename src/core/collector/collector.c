@@ -75,6 +75,7 @@ static struct pc_object *object_of(struct pc_collector *collector,
                                           .major = record->major,
                                           .minor = record->minor,
                                           .inode = record->inode,
+                                          .generation = record->generation,
                                           .mapped_at = record->time};
     return record->executable ? pc_symbols_object(collector->symbols, &identity) : NULL;
 }

@@ -198,7 +198,7 @@ bool pc_spaces_name(struct pc_spaces *spaces, const struct pc_name_record *recor
     struct pc_thread *thread = pc_table_item(&spaces->threads, number);
     (void)snprintf(thread->name, sizeof thread->name, "%s", record->name);
     struct process *process = find(&spaces->processes, record->pid);
-    if (!process->program[0] && record->tid == record->pid) {
+    if ((!process->program[0] || record->may_be_exec) && record->tid == record->pid) {
         memcpy(process->program, thread->name, sizeof process->program);
         memcpy(thread->program, thread->name, sizeof thread->program);
     }

@@ -105,6 +105,8 @@ static void place_data(struct pc_collector *collector, const struct pc_space *sp
     if (sample->address) {
         struct pc_data_place place = pc_data_locate(&collector->data, space, sample);
         key->region = pc_tally_text(collector, pc_text(&collector->data.texts, place.region));
+        if (!key->region && sample->address >> 63)
+            key->region = pc_tally_text(collector, "[kernel]");
         key->field = pc_tally_text(collector, pc_text(&collector->data.texts, place.field));
     }
 }

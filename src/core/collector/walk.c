@@ -55,11 +55,17 @@ static struct pc_object *locate(void *context, uint64_t address, uint64_t *offse
     return mapping->object;
 }
 
+static bool is_in_kernel(const struct walk *walk, uint64_t address)
+{
+    uint64_t start = walk->walker->options.kernel_start;
+    return start ? address >= start : address >> 63;
+}
+
 /* The address decides between user and kernel, not the mode: skid can carry one into the other. */
 static struct pc_place place_of(struct walk *walk, uint64_t address)
 {
     struct pc_place place = {0};
-    if (address >> 63)
+    if (is_in_kernel(walk, address))
         return (struct pc_place){walk->walker->kernel, address};
     place.object = locate(walk, address, &place.offset);
     return place;
@@ -95,7 +101,7 @@ static void add_run(struct walk *walk, const uint64_t *addresses, size_t count, 
         if (i == 0 && has_leaf)
             continue;
         struct pc_place place = place_of(walk, address);
-        if (!place.object || (address ^ addresses[0]) >> 63)
+        if (!place.object || is_in_kernel(walk, address) != is_in_kernel(walk, addresses[0]))
             return;
         walk->places[walk->depth++] = place;
     }

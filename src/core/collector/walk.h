@@ -15,8 +15,9 @@ struct pc_place {
 };
 
 struct pc_walk_options {
-    bool unwind;          /* by DWARF, from the registers and the copy of the stack */
-    size_t longest_chain; /* the kernel's limit on a call chain, or 0 if that is not known */
+    bool unwind;           /* by DWARF, from the registers and the copy of the stack */
+    size_t longest_chain;  /* the kernel's limit on a call chain, or 0 if that is not known */
+    uint64_t kernel_start; /* or 0 for the upper half of 64 bits */
     uint32_t own_pid;
     uint64_t runner_start, runner_end; /* in that process, stacks start below this code */
 };

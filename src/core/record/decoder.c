@@ -146,7 +146,7 @@ static const struct event *event_of(const struct pc_decoder *decoder,
     uint32_t number = pc_table_find(&decoder->events, &id);
     if (number)
         return pc_table_item(&decoder->events, number);
-    return header->type == PERF_RECORD_SAMPLE ? NULL : first;
+    return header->type == PERF_RECORD_SAMPLE && !decoder->has_one_event ? NULL : first;
 }
 
 static uint64_t time_of(const struct perf_event_header *header, const struct perf_event_attr *attr)
@@ -191,6 +191,7 @@ static void take_raw(struct cursor *cursor, struct pc_sample *sample)
 
 static void take_branches(struct cursor *cursor, uint64_t type, struct pc_sample *sample)
 {
+    sample->has_calls_as_branches = type & PERF_SAMPLE_BRANCH_CALL_STACK;
     sample->branch_count = take_word(cursor);
     take_if(cursor, type & PERF_SAMPLE_BRANCH_HW_INDEX);
     sample->branches = take(cursor, sample->branch_count, sizeof *sample->branches / WORD);
@@ -226,13 +227,16 @@ static void take_sample(struct cursor *cursor, const struct perf_event_attr *att
     take_if(cursor, type & PERF_SAMPLE_IDENTIFIER);
     sample->ip = take_if(cursor, type & PERF_SAMPLE_IP);
     uint64_t task = take_if(cursor, type & PERF_SAMPLE_TID);
-    sample->pid = half_of(task, 0);
-    sample->tid = half_of(task, 1);
+    sample->pid = type & PERF_SAMPLE_TID ? half_of(task, 0) : PC_NOT_SAMPLED;
+    sample->tid = type & PERF_SAMPLE_TID ? half_of(task, 1) : PC_NOT_SAMPLED;
     sample->time = take_if(cursor, type & PERF_SAMPLE_TIME);
     sample->address = take_if(cursor, type & PERF_SAMPLE_ADDR);
     take_if(cursor, type & PERF_SAMPLE_ID);
-    sample->instance = take_if(cursor, type & PERF_SAMPLE_STREAM_ID);
-    sample->cpu = half_of(take_if(cursor, type & PERF_SAMPLE_CPU), 0);
+    if (type & PERF_SAMPLE_STREAM_ID)
+        sample->instance = take_word(cursor);
+    else
+        sample->instance = sample->id ^ (attr->inherit ? (uint64_t)sample->tid << 32 : 0);
+    sample->cpu = type & PERF_SAMPLE_CPU ? half_of(take_word(cursor), 0) : PC_NOT_SAMPLED;
     if (type & PERF_SAMPLE_PERIOD)
         sample->period = take_word(cursor);
     else
@@ -247,6 +251,7 @@ static void take_sample(struct cursor *cursor, const struct perf_event_attr *att
         take_raw(cursor, sample);
     if (type & PERF_SAMPLE_BRANCH_STACK)
         take_branches(cursor, attr->branch_sample_type, sample);
+    sample->register_mask = attr->sample_regs_user;
     if (type & PERF_SAMPLE_REGS_USER)
         sample->registers = take_registers(cursor, attr->sample_regs_user, &sample->register_abi,
                                            &sample->register_count);
@@ -279,6 +284,7 @@ static void take_identity(struct cursor *cursor, uint16_t misc, struct pc_mappin
         mapping->major = details->file.major;
         mapping->minor = details->file.minor;
         mapping->inode = details->file.inode;
+        mapping->generation = details->file.generation;
     }
 }
 
@@ -288,6 +294,9 @@ static void take_mapping(struct cursor *cursor, const struct perf_event_header *
     const struct mmap_body *body = take(cursor, 1, sizeof *body / WORD);
     if (!body)
         return;
+    unsigned mode = header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    mapping->is_of_kernel = mode == PERF_RECORD_MISC_KERNEL;
+    mapping->is_of_guest = mode >= PERF_RECORD_MISC_GUEST_KERNEL;
     mapping->pid = body->pid;
     mapping->start = body->start;
     mapping->size = body->size;

@@ -9,6 +9,7 @@
 /* All zeroes is a decoder with no events. */
 struct pc_decoder {
     struct pc_table events;
+    bool has_one_event; /* then every record is of that, whatever its id */
 };
 
 /* Several events must agree on where a record has its id, as PERF_SAMPLE_IDENTIFIER makes them.

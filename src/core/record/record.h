@@ -33,7 +33,9 @@ struct pc_region_marker {
     struct pc_region region;
 };
 
-/* What was not asked for is 0. */
+#define PC_NOT_SAMPLED UINT32_MAX
+
+/* What was not asked for is 0, but for the ids and the CPU, which are PC_NOT_SAMPLED. */
 struct pc_sample {
     unsigned mode; /* PERF_RECORD_MISC_USER and the like */
     uint32_t pid, tid, cpu;
@@ -47,9 +49,10 @@ struct pc_sample {
     size_t chain_length;
     const struct perf_branch_entry *branches;
     size_t branch_count;
+    bool has_calls_as_branches;
     const uint64_t *registers;
     size_t register_count;
-    uint64_t register_abi;
+    uint64_t register_abi, register_mask;
     const void *stack;
     size_t stack_size;
     bool is_of_a_found_thread; /* it was read from /proc, and has a stack in place of a chain */
@@ -62,10 +65,10 @@ struct pc_sample {
 
 struct pc_mapping_record {
     uint32_t pid, major, minor;
-    uint64_t start, size, offset, inode, time;
+    uint64_t start, size, offset, inode, generation, time;
     const uint8_t *build_id;
     size_t build_id_size;
-    bool executable;
+    bool executable, is_of_kernel, is_of_guest;
     const char *path;
 };
 
@@ -73,6 +76,7 @@ struct pc_name_record {
     uint32_t pid, tid;
     bool exec;
     const char *name;
+    bool may_be_exec; /* before Linux 3.16 the two look alike */
 };
 
 struct pc_task_record {

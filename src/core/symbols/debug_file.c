@@ -111,7 +111,9 @@ bool pc_debug_file_open(struct pc_elf_file *file, struct pc_object *object, Elf 
 {
     *file = (struct pc_elf_file){0};
     struct pc_build_id id = pc_elf_build_id(stripped);
-    if (open_by_build_id(file, object, &id) || open_by_link(file, object, stripped, &id))
+    char cached[PATH_MAX];
+    if (open_by_build_id(file, object, &id) || open_by_link(file, object, stripped, &id) ||
+        (pc_cached_path(object, "/debug", cached) && open_matching(file, cached, &id, 0)))
         return true;
     return may_download && open_download(file, object, &id);
 }

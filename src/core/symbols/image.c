@@ -21,6 +21,18 @@ static bool open_vdso(struct pc_elf_file *file)
     return file->elf != NULL;
 }
 
+static bool open_recorded_vdso(struct pc_elf_file *file, const struct pc_object *object)
+{
+    if (!open_vdso(file))
+        return pc_cached_file_open(file, object);
+    struct pc_build_id id = pc_elf_build_id(file->elf);
+    if (object->build_id.size ? pc_build_id_equal(&id, &object->build_id)
+                              : object->symbols->recording.has_this_release)
+        return true;
+    pc_elf_close(file);
+    return pc_cached_file_open(file, object);
+}
+
 static void read_segments(struct pc_object *object, Elf *elf)
 {
     size_t count;
@@ -38,7 +50,9 @@ static void read_segments(struct pc_object *object, Elf *elf)
 bool pc_elf_open_object(struct pc_elf_file *file, struct pc_object *object)
 {
     *file = (struct pc_elf_file){0};
-    bool opened = (object->kind == PC_OBJECT_VDSO && open_vdso(file)) ||
+    bool opened = (object->kind == PC_OBJECT_VDSO &&
+                   (object->symbols->is_of_a_recording ? open_recorded_vdso(file, object)
+                                                       : open_vdso(file))) ||
                   (object->kind == PC_OBJECT_FILE && pc_mapped_file_open(file, object));
     if (opened && !object->segments) {
         read_segments(object, file->elf);

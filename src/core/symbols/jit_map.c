@@ -86,6 +86,11 @@ static bool is_shared(const struct pc_object *object)
 
 int pc_jit_map_open(struct pc_object *object)
 {
+    if (object->symbols->recording.is_from_elsewhere) {
+        pc_object_set_note(object,
+                           "code that was generated on another machine is shown by address");
+        return -1;
+    }
     struct stat status;
     int fd = open_newest(object, &status);
     const char *reason = errno == ENOEXEC ? "not a file" : strerror(errno);

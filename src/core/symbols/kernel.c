@@ -13,6 +13,7 @@ struct reader {
     struct pc_ranges *functions;
     char module[128];
     uint32_t block;
+    uint64_t shift; /* from where the list has the kernel to where a recording had it */
 };
 
 /* A module is one block. Each BPF program and trampoline is its own, with unlisted code between. */
@@ -42,6 +43,10 @@ static void read_line(struct reader *reader, const char *line)
     const char *name = rest + 3;
     size_t length = strcspn(name, "\t\n");
     enter_block(reader, name + length);
+    /* It is of another boot, in which modules lay elsewhere too, but not by the same distance. */
+    if (reader->shift && name[length] == '\t')
+        return;
+    address += reader->shift;
 
     /* What is not a function is kept without a name, to end the function before it. */
     struct pc_range range = {
@@ -67,10 +72,22 @@ static void end_blocks(struct pc_ranges *functions)
     }
 }
 
+static uint64_t address_of(FILE *file, const char *symbol)
+{
+    char line[1024], name[1024];
+    uint64_t address = 0;
+    while (!address && fgets_unlocked(line, sizeof line, file))
+        if (sscanf(line, "%*s %*c %1023s", name) == 1 && strcmp(name, symbol) == 0)
+            address = strtoull(line, NULL, 16);
+    rewind(file);
+    return address;
+}
+
 void pc_load_kernel_functions(struct pc_object *object)
 {
     char path[PATH_MAX], line[1024];
-    snprintf(path, sizeof path, "%s/proc/kallsyms", object->symbols->root);
+    if (!pc_kernel_symbols_path(object, path))
+        return;
     FILE *file = fopen(path, "re");
     if (!file) {
         pc_object_set_note(object, "cannot read %s (%s), so kernel code is shown by address", path,
@@ -79,7 +96,11 @@ void pc_load_kernel_functions(struct pc_object *object)
     }
     /* Hidden addresses all read as zero. So do a few per-CPU symbols that may come first. */
     struct reader reader = {.functions = &object->functions};
-    for (size_t lines = 0; fgets_unlocked(line, sizeof line, file); lines++) {
+    uint64_t landmark = object->start ? address_of(file, object->symbols->landmark) : 0;
+    reader.shift = object->start - landmark;
+    /* With no build id, only the same place shows that it is the same kernel. */
+    bool is_placed = !object->start || (landmark && (object->build_id.size || !reader.shift));
+    for (size_t lines = 0; is_placed && fgets_unlocked(line, sizeof line, file); lines++) {
         read_line(&reader, line);
         if (lines == 100 && object->functions.count == 0)
             break;
@@ -87,7 +108,10 @@ void pc_load_kernel_functions(struct pc_object *object)
     fclose(file);
     pc_ranges_sort(&object->functions);
     end_blocks(&object->functions);
-    if (object->functions.count == 0)
+    if (landmark && !is_placed)
+        pc_object_set_note(object, "the recording has no build id for a kernel of another boot, so "
+                                   "its code is shown by address");
+    else if (object->functions.count == 0)
         pc_object_set_note(object, "the kernel hides its symbols, so its code is shown by address; "
                                    "set kernel.kptr_restrict to 0, or grant CAP_SYSLOG");
 }

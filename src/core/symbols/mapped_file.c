@@ -5,9 +5,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -19,12 +21,24 @@ static bool hides_its_device(int fd)
            (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC);
 }
 
+/* A file that takes a deleted one's inode gets a new generation, where the system keeps them. */
+static bool is_of_a_later_generation(int fd, const struct pc_object *object)
+{
+    long generation = 0;
+    return object->generation && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0 &&
+           (uint32_t)generation != (uint32_t)object->generation;
+}
+
 static bool is_what_was_mapped(const struct pc_elf_file *file, const struct pc_object *object)
 {
     if (object->build_id.size) {
         struct pc_build_id id = pc_elf_build_id(file->elf);
         return pc_build_id_equal(&id, &object->build_id);
     }
+    const struct pc_symbols *symbols = object->symbols;
+    if (symbols->is_of_a_recording &&
+        (symbols->recording.is_from_elsewhere || is_of_a_later_generation(file->fd, object)))
+        return false;
     /* Deleting a file counts as a change to its inode. */
     const struct stat *status = &file->status;
     return status->st_ino == object->inode &&
@@ -113,6 +127,8 @@ static bool try_opening(const struct pc_object *object, const char *path, void *
 static int search(struct pc_elf_file *file, const struct pc_object *object)
 {
     int error = open_verified(file, object, object->path);
+    if (object->symbols->is_of_a_recording)
+        return error && pc_cached_file_open(file, object) ? 0 : error;
     if (!error || open_under_root(file, object, object->pid) ||
         search_process(object, try_opening, file))
         return 0;
@@ -138,7 +154,7 @@ static void remember_contained(struct pc_symbols *symbols, uint32_t pid)
 
 void pc_mapped_file_hold(struct pc_object *object)
 {
-    if (object->held.is_open || object->path[0] != '/')
+    if (object->held.is_open || object->path[0] != '/' || object->symbols->is_of_a_recording)
         return;
     enum pc_root root = pc_process_root(object->symbols, object->pid);
     if (root != PC_ROOT_UNKNOWN)
@@ -157,7 +173,15 @@ static void explain(struct pc_object *object, int held_error, int error)
 {
     static const char RESULT[] = "so its code is shown by offset";
     const char *path = object->path, *fate = error == ENOENT ? "deleted" : "replaced";
-    if (held_error == ESTALE)
+    if (object->symbols->is_of_a_recording && object->build_id.size)
+        pc_object_set_note(object,
+                           "the build of %s that ran is neither there nor in perf's cache, %s",
+                           path, RESULT);
+    else if (object->symbols->is_of_a_recording)
+        pc_object_set_note(object, "%s was recorded with no build id, and %s, %s", path,
+                           error == ESTALE ? "may not be the file that ran" : "cannot be read",
+                           RESULT);
+    else if (held_error == ESTALE)
         pc_object_set_note(object, "%s was replaced after it was loaded, %s", path, RESULT);
     else if (held_error != EBADF)
         pc_object_set_note(object, "cannot read %s (%s), %s", path, strerror(held_error), RESULT);

@@ -28,7 +28,10 @@ struct pc_symbols {
     size_t other_owners;
     char *root;
     bool debuginfod, is_memory_limited;
-    int64_t created; /* CLOCK_REALTIME, as are all the times here */
+    bool is_of_a_recording;
+    struct pc_recording recording;
+    char landmark[32]; /* the symbol that lay at the recorded kernel's `start` */
+    int64_t created;   /* CLOCK_REALTIME, as are all the times here */
     struct pc_object *buckets[PC_OBJECT_BUCKETS];
     struct pc_object *kernel;
     struct pc_object *unread;                /* the first of those that have been sampled */
@@ -100,7 +103,7 @@ struct pc_object {
     uint64_t start, end; /* and where */
     struct pc_build_id build_id;
     dev_t device;
-    uint64_t inode;
+    uint64_t inode, generation;
     int64_t mapped_at; /* for generated code, when its process began */
 
     enum pc_root root;
@@ -174,6 +177,13 @@ void pc_release(struct pc_object *object);
 void pc_mapped_file_hold(struct pc_object *object);
 bool pc_mapped_file_open(struct pc_elf_file *file, struct pc_object *object); /* or leaves a note */
 enum pc_contents pc_mapped_file_contents(const struct pc_object *object);     /* of a memfd */
+
+/* elsewhere.c */
+/* A file in the object's folder of perf's cache, such as "/elf". False if it can have none. */
+bool pc_cached_path(const struct pc_object *object, const char *file, char path[PATH_MAX]);
+bool pc_cached_file_open(struct pc_elf_file *file, const struct pc_object *object);
+/* The list of the very kernel that ran. False leaves a note. */
+bool pc_kernel_symbols_path(struct pc_object *kernel, char path[PATH_MAX]);
 
 /* jit_map.c */
 void pc_jit_map_hold(struct pc_object *object);

@@ -10,7 +10,9 @@
 void pc_process_path(const struct pc_symbols *symbols, uint32_t pid, const char *name,
                      char path[PATH_MAX])
 {
-    snprintf(path, PATH_MAX, "%s/proc/%u/%s", symbols->root, pid, name);
+    /* A recording's pids now belong to others, and no process has 0. */
+    snprintf(path, PATH_MAX, "%s/proc/%u/%s", symbols->root, symbols->is_of_a_recording ? 0 : pid,
+             name);
 }
 
 static FILE *open_process_file(const struct pc_symbols *symbols, uint32_t pid, const char *name)

@@ -1,6 +1,7 @@
 /* The set of objects, each known once. */
 #include "core/symbols/source.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -30,6 +31,9 @@ struct pc_symbols *pc_symbols_new(const struct pc_symbols_options *options)
         return NULL;
     }
     symbols->root = root;
+    symbols->is_of_a_recording = options->recording != NULL;
+    if (options->recording)
+        symbols->recording = *options->recording;
     symbols->debuginfod = options->debuginfod;
     symbols->is_memory_limited = is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA);
     symbols->created = now(CLOCK_REALTIME);
@@ -100,6 +104,19 @@ struct pc_object *pc_symbols_kernel(struct pc_symbols *symbols)
     return symbols->kernel;
 }
 
+void pc_symbols_place_kernel(struct pc_symbols *symbols, const char *landmark, uint64_t address,
+                             const uint8_t *build_id, size_t size)
+{
+    struct pc_object *kernel = pc_symbols_kernel(symbols);
+    if (!kernel)
+        return;
+    snprintf(symbols->landmark, sizeof symbols->landmark, "%s", landmark);
+    kernel->start = address;
+    kernel->build_id.size = size <= PC_BUILD_ID_MOST ? size : 0;
+    if (kernel->build_id.size)
+        memcpy(kernel->build_id.bytes, build_id, size);
+}
+
 static enum pc_object_kind kind_of(const char *path)
 {
     static const char *const ANONYMOUS[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
@@ -122,6 +139,23 @@ static void copy_path(char path[PATH_MAX], const char *given)
     path[length] = '\0';
 }
 
+static int64_t time_of_mapping(const struct pc_symbols *symbols,
+                               const struct pc_object_identity *identity, enum pc_object_kind kind)
+{
+    /* perf's own clock keeps only roughly to CLOCK_MONOTONIC. */
+    static const int64_t DRIFT = 5000000000;
+    int64_t time = now(CLOCK_REALTIME), uptime = now(CLOCK_MONOTONIC);
+    bool is_of_this_boot = identity->mapped_at < (uint64_t)uptime;
+    int64_t then = is_of_this_boot ? time - uptime + (int64_t)identity->mapped_at : time;
+    if (!symbols->is_of_a_recording)
+        return identity->mapped_at ? then : time;
+    /* A JIT's map must be younger than this, and any other file older. */
+    if (kind == PC_OBJECT_JIT)
+        return then - DRIFT;
+    bool is_known = identity->mapped_at && then + DRIFT < symbols->recording.ended_at;
+    return is_known ? then + DRIFT : symbols->recording.ended_at;
+}
+
 static struct pc_object describe(struct pc_symbols *symbols,
                                  const struct pc_object_identity *identity)
 {
@@ -130,11 +164,9 @@ static struct pc_object describe(struct pc_symbols *symbols,
                                .pid = identity->pid,
                                .start = identity->start,
                                .end = identity->end};
-    object.mapped_at = now(CLOCK_REALTIME);
-    uint64_t uptime = (uint64_t)now(CLOCK_MONOTONIC);
-    if (identity->mapped_at && identity->mapped_at < uptime)
-        object.mapped_at -= (int64_t)(uptime - identity->mapped_at);
-    if (object.kind != PC_OBJECT_FILE)
+    object.mapped_at = time_of_mapping(symbols, identity, object.kind);
+    bool has_one_vdso = object.kind == PC_OBJECT_VDSO && !symbols->is_of_a_recording;
+    if (object.kind == PC_OBJECT_JIT || has_one_vdso)
         return object;
     if (identity->build_id_size && identity->build_id_size <= PC_BUILD_ID_MOST) {
         object.build_id.size = identity->build_id_size;
@@ -142,6 +174,7 @@ static struct pc_object describe(struct pc_symbols *symbols,
     } else {
         object.device = makedev(identity->major, identity->minor);
         object.inode = identity->inode;
+        object.generation = identity->generation;
     }
     return object;
 }
@@ -211,7 +244,7 @@ static struct pc_object *add(struct pc_object *model, const char *path)
     if (model->kind == PC_OBJECT_JIT) {
         model->inner_pid = pc_process_inner_pid(symbols, model->pid);
         if (!pc_process_start(symbols, model->pid, &model->mapped_at) &&
-            symbols->created < model->mapped_at)
+            symbols->created < model->mapped_at && !symbols->is_of_a_recording)
             model->mapped_at = symbols->created;
     }
     struct pc_object **bucket = &symbols->buckets[bucket_of(model, path)];

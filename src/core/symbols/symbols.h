@@ -6,6 +6,7 @@
 #ifndef PC_CORE_SYMBOLS_SYMBOLS_H
 #define PC_CORE_SYMBOLS_SYMBOLS_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -13,9 +14,18 @@
 struct pc_symbols; /* owns every object */
 struct pc_object;  /* a file, the vDSO, the kernel, or one process's generated code */
 
+/* Where another tool's recording was made. Its processes are gone, and its files may be. */
+struct pc_recording {
+    char cache[PATH_MAX]; /* perf's, of files by build id; or "" */
+    int64_t ended_at;     /* CLOCK_REALTIME; at the latest */
+    bool is_from_elsewhere;
+    bool has_this_release; /* of the kernel, on this machine */
+};
+
 struct pc_symbols_options {
     const char *root; /* stands in for "/" above /proc, /tmp and /usr/lib/debug; may be NULL */
     bool debuginfod;  /* fetch missing debug files from the servers in DEBUGINFOD_URLS */
+    const struct pc_recording *recording; /* NULL for this machine as it is now */
 };
 
 /* What was mapped, as an MMAP2 record or /proc/PID/maps tells it. */
@@ -23,11 +33,11 @@ struct pc_object_identity {
     const char *path; /* as the kernel gave it: "/bin/x (deleted)", "[vdso]", "//anon", "" */
     uint32_t pid;
     uint64_t start, end;     /* in that process */
-    const uint8_t *build_id; /* if its size is 0, the next four fields identify the file */
+    const uint8_t *build_id; /* if its size is 0, the next five fields identify the file */
     size_t build_id_size;
     uint32_t major, minor;
-    uint64_t inode;
-    uint64_t mapped_at; /* CLOCK_MONOTONIC; for /proc/PID/maps, when that was read */
+    uint64_t inode, generation; /* the second may be 0 */
+    uint64_t mapped_at;         /* CLOCK_MONOTONIC; for /proc/PID/maps, when that was read */
 };
 
 struct pc_source_frame {
@@ -52,6 +62,10 @@ struct pc_symbols *pc_symbols_new(const struct pc_symbols_options *options);
 struct pc_object *pc_symbols_object(struct pc_symbols *symbols,
                                     const struct pc_object_identity *identity);
 struct pc_object *pc_symbols_kernel(struct pc_symbols *symbols);
+
+/* For a recording: the address that one of the kernel's symbols had, and any build id. */
+void pc_symbols_place_kernel(struct pc_symbols *symbols, const char *landmark, uint64_t address,
+                             const uint8_t *build_id, size_t size);
 
 /* Adds an owner, and returns its argument. Each owner frees it. */
 struct pc_symbols *pc_symbols_share(struct pc_symbols *symbols);

@@ -1,6 +1,7 @@
 -- Where the fields of a tracepoint or a probe lie in its samples.
 
 local core = require "pcrun.core"
+local layout = require("pcrun.event.fields").layout
 local tables = require "pcrun.base.tables"
 local tracepoint = require "pcrun.event.tracepoint"
 
@@ -15,9 +16,6 @@ local fields = {}
 local REGISTERS = { x86_64 = { 5, 4, 3, 2, 9, 10, 0 }, aarch64 = { 0, 1, 2, 3, 4, 5, 0 } }
 local ARGUMENTS = 6
 
-local IS_NUMBER_SIZE = tables.positions { 1, 2, 4, 8 }
-local LONGEST_LIST = 16
-
 ---@param is_return boolean
 ---@return table[]
 local function of_probe(is_return)
@@ -29,40 +27,11 @@ local function of_probe(is_return)
   return list
 end
 
----A short array of numbers has a place for each. Any other is text, or bytes in hexadecimal.
----@param field table
----@return table[] places
----@return boolean? is_list
-local function places_of(field)
-  local length = field.length or 1
-  local each = length > 0 and (field.size or 0) // length
-  -- libtraceevent takes an array of any bytes for text, such as an IP address.
-  local is_text = field.form == "text" and field.type:find "%f[%w]char%f[%W]"
-  if is_text or field.form == "register" then
-    return { field }
-  elseif field.reach or length > LONGEST_LIST or not IS_NUMBER_SIZE[each] then
-    return { tables.merge({}, field, { form = "bytes" }) }
-  end
-  local places = {}
-  for index = 1, length do
-    local form = field.form == "signed" and "signed" or "unsigned"
-    places[index] = { form = form, offset = field.offset + (index - 1) * each, size = each }
-  end
-  return places, field.length ~= nil
-end
-
 ---@param session pcrun.Session
 ---@param list table[]
 ---@return pcrun.FieldLayout
 local function add(session, list)
-  local names, all = {}, {}
-  for _, field in ipairs(list) do
-    local places, is_list = places_of(field)
-    if #all + #places <= core.sampler.MOST_VALUES then
-      table.insert(names, { name = field.name, length = is_list and #places or nil })
-      tables.append(all, places)
-    end
-  end
+  local names, all = layout(list)
   local first = core.sampler.add_fields(session.meter, all)
   return { names = names, first_field = first, field_count = #all }
 end

@@ -7,7 +7,7 @@ local event_set = require "pcrun.event.set"
 local ledgers = require "pcrun.measure.ledger"
 local numbers = require "pcrun.base.numbers"
 local planner = require "pcrun.measure.counters.planner"
-local recording = require "pcrun.measure.sampler.recording"
+local profile = require "pcrun.profile"
 local tables = require "pcrun.base.tables"
 local units = require "pcrun.base.units"
 
@@ -26,9 +26,6 @@ Session.__index = Session
 local sampler = {}
 
 local NUMBER_OF = tables.positions(ledgers.EVENTS)
-
--- Slices double in length as a run goes on. From this start, they come to a whole millisecond.
-local FIRST_SLICE, MOST_SLICES, MOST_CHOSEN_SLICES = 15625, 64, 10000
 
 local OF_THE_KERNEL = {
   "frequency",
@@ -121,7 +118,7 @@ end
 ---@param request pcrun.Request
 ---@return string[]
 local function notes_of(found, request)
-  local notes = recording.notes_on_names(found.notes)
+  local notes = profile.notes_on_names(found.notes)
   if found.cut > 0 then
     local text = "%s reached code with no unwind tables, or the limit of %d frames, so outer"
       .. " callers' totals are too low"
@@ -167,8 +164,8 @@ function Session:take(outcome)
     return NUMBER_OF[event.generic]
   end)
   local found = self.ledger.core:recording(tables.merge(options, {
-    slice_length = request.interval or FIRST_SLICE,
-    most_slices = request.interval and MOST_CHOSEN_SLICES or MOST_SLICES,
+    slice_length = request.slice_length,
+    most_slices = request.most_slices,
     debuginfod = request.options.debuginfod,
     symbols = request.symbols,
   }))
@@ -180,7 +177,7 @@ function Session:take(outcome)
     call_graph = "dwarf",
     tables = found.tables,
     sample_bytes = found.sample_bytes,
-    slices = recording.slices_of(found, found.timed_until),
+    slices = profile.slices_of(found, found.timed_until),
     values = values,
     time = found.time,
     notes = notes_of(found, request),

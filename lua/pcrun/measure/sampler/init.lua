@@ -5,6 +5,7 @@ local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
 local groups = require "pcrun.measure.sampler.groups"
 local processes = require "pcrun.measure.sampler.processes"
+local profile = require "pcrun.profile"
 local provider = require "pcrun.measure.provider"
 local rate = require "pcrun.measure.sampler.rate"
 local requests = require "pcrun.measure.sampler.request"
@@ -40,11 +41,6 @@ local Session = {}
 Session.__index = Session
 
 local session = {}
-
-session.MOST_STACKS = 4000000
-
--- Slices double in length as a run goes on. From this start, they come to a whole millisecond.
-local FIRST_SLICE, MOST_SLICES, MOST_CHOSEN_SLICES = 15625, 64, 10000
 
 ---How one member of a group takes samples, and where each column's delta comes from in them.
 ---@param self pcrun.Session
@@ -237,10 +233,10 @@ local function start_threads(self, profiler)
     inherit = self.scope.inherit,
     omits_callers = not request.call_graph,
     memory = request.memory_left or request.memory,
-    most_stacks = session.MOST_STACKS,
+    most_stacks = profile.LIMITS.most_stacks,
     longest_chain = math.tointeger(tonumber(longest_chain or "")),
-    slice_length = request.interval or FIRST_SLICE,
-    most_slices = request.interval and MOST_CHOSEN_SLICES or MOST_SLICES,
+    slice_length = request.slice_length,
+    most_slices = request.most_slices,
     unwind = request.call_graph == "dwarf",
     registers = request.options.registers,
     debuginfod = request.options.debuginfod,

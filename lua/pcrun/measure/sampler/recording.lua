@@ -2,18 +2,15 @@
 
 local columns = require "pcrun.profile.columns"
 local core = require "pcrun.core"
+local profile = require "pcrun.profile"
 local tables = require "pcrun.base.tables"
 local totals = require "pcrun.measure.sampler.totals"
 
 local recording = {}
 
--- A build or a whole machine can have hundreds of deleted files, or of processes with a JIT.
-local MOST_NAMELESS_NOTES = 6
-
 ---@class pcrun.SampledRun: pcrun.Recording
 ---@field values pcrun.Entry[] the events' totals
 ---@field time integer measured
----@field weights integer[]? each trigger's
 ---@field time_on_cpu integer? where the trigger stands for that
 ---@field notes string[]
 ---@field most_frames integer? in a stack
@@ -76,17 +73,6 @@ local function triggers_of(session)
   return list
 end
 
----@param found string[] why some code has no names
----@return string[]
-function recording.notes_on_names(found)
-  local notes = table.move(found, 1, math.min(#found, MOST_NAMELESS_NOTES), 1, {})
-  if #found > MOST_NAMELESS_NOTES then
-    local text = "there are such notes on %d more files, whose code may also be shown by address"
-    notes[#notes + 1] = text:format(#found - MOST_NAMELESS_NOTES)
-  end
-  return notes
-end
-
 ---What the sampler had to settle for.
 ---@param session pcrun.Session
 ---@param found string[] why some code has no names
@@ -123,19 +109,7 @@ local function notes_of(session, found, weights)
     local text = "%d of the events could not be sampled, such as %s: %s"
     notes[#notes + 1] = text:format(#refused, refused[1].event.name, refused[1].refusal.reason)
   end
-  return tables.append(notes, recording.notes_on_names(found))
-end
-
----@param found table
----@param time integer
----@return table[]
-function recording.slices_of(found, time)
-  for index, slice in ipairs(found.slices) do
-    slice.start = (index - 1) * found.slice_length
-    slice.time = math.min(found.slice_length, time - slice.start)
-    found.slices[index] = (slice.time > 0 or slice.samples > 0) and slice or nil
-  end
-  return found.slices
+  return tables.append(notes, profile.notes_on_names(found))
 end
 
 ---@param session pcrun.Session
@@ -174,7 +148,7 @@ function recording.take(session, outcome, drains)
     call_graph = session.request.call_graph,
     tables = found.tables,
     sample_bytes = found.sample_bytes,
-    slices = recording.slices_of(found, time),
+    slices = profile.slices_of(found, time),
     lost = lost + found.lost_in_hardware,
     skipped = math.max(0, missing - lost),
     throttled = found.throttled,

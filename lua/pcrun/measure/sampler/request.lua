@@ -3,6 +3,7 @@
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
 local event_set = require "pcrun.event.set"
+local LIMITS = require("pcrun.profile").LIMITS
 local tables = require "pcrun.base.tables"
 local units = require "pcrun.base.units"
 local warnings = require "pcrun.event.warnings"
@@ -48,8 +49,10 @@ request.OPTIONS = {
 ---@field memory_left integer? after the runs so far
 ---@field symbols any? what earlier samplers, now closed, have read
 ---@field interval integer?
+---@field slice_length integer of the timeline, at first
+---@field most_slices integer
 
-local DEFAULT_MEMORY = 256 << 20
+local MOST_CHOSEN_SLICES = 10000
 -- Keeping an allocation's sample, which only a view of time needs, costs more than taking it.
 local DEFAULT_HEAP_MEMORY = 8 << 20
 local DEFAULT_STACK_BYTES, MOST_STACK_BYTES = 8192, 65528
@@ -147,7 +150,7 @@ function request.read(options)
   if interval == 0 then
     errors.raise "'interval' must be longer than nothing"
   end
-  local memory = triggers[1].source == "heap" and DEFAULT_HEAP_MEMORY or DEFAULT_MEMORY
+  local memory = triggers[1].source == "heap" and DEFAULT_HEAP_MEMORY or LIMITS.memory
   local call_graph, stack_bytes = read_stacks(options, triggers)
   local data = (options.layouts or options.regions) and require "pcrun.measure.sampler.layouts"
   return {
@@ -166,6 +169,8 @@ function request.read(options)
     pages = options.pages and read_pages(options.pages),
     memory = units.check_size("memory", options.memory or memory),
     interval = interval,
+    slice_length = interval or LIMITS.slice_length,
+    most_slices = interval and MOST_CHOSEN_SLICES or LIMITS.most_slices,
   }
 end
 

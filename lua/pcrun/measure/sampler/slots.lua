@@ -2,13 +2,11 @@
 
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
+local profile = require "pcrun.profile"
 local rate = require "pcrun.measure.sampler.rate"
 local tables = require "pcrun.base.tables"
 
 local slots = {}
-
--- Each column adds to every sample. Past this many triggers, as a pattern gives, they have none.
-slots.MANY_TRIGGERS = 16
 
 ---@param event pcrun.Event
 ---@param scope pcrun.Scope
@@ -61,7 +59,7 @@ local function add_slot(session, event, is_trigger)
     -- A thread that inherited a probe could not fork: the kernel looks for its name in that thread.
     slot.is_machine_wide = event.probe and session.scope.inherit or nil
   end
-  local is_one_of_many = is_trigger and #session.request.triggers > slots.MANY_TRIGGERS
+  local is_one_of_many = is_trigger and #session.request.triggers > profile.MANY_TRIGGERS
   if not slot.column and not (is_one_of_many and not event.is_wall) then
     table.insert(session.columns, slot)
     slot.column = #session.columns

@@ -130,6 +130,11 @@ function binaries.finder(profile, named)
       return nil, WITHOUT_FILE[path] or "its code is not in a file"
     end
     local binary, problem = open(path)
+    if build_id and (binary or {}).build_id ~= build_id then
+      local cached = "%s/.build-id/%s/%s/elf"
+      binary = open(cached:format(files.perf_cache(), build_id:sub(1, 2), build_id:sub(3)))
+        or binary
+    end
     if not binary then
       local advice = files.is_file(path) and "" or "; if it has moved, name it with --binary"
       return nil, problem .. advice

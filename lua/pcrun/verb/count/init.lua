@@ -80,7 +80,9 @@ local function new_count(call)
     local function heap()
       return pass.heap
     end
-    return { open = open, heap = heap, is_team_whole = true }
+    -- Wall-clock would take in the thread that only waits for the team.
+    local has_wall_clock = tables.positions(tables.column(set.events, "source")).wall
+    return { open = open, heap = heap, is_team_whole = not has_wall_clock }
   end
 
   function self.join(plan, by_pass, name)
