@@ -137,7 +137,8 @@ void pc_live_raise_peak(struct pc_ledger *ledger, int64_t total)
 
 void pc_live_change_sampled(struct pc_ledger *ledger, int64_t bytes, uint32_t stack)
 {
-    bool was_taken = lock(ledger);
+    bool is_alone = __libc_single_threaded && ledger->holder_count == 1;
+    bool was_taken = !is_alone && lock(ledger);
     if (stack) {
         uint64_t size = (uint64_t)(bytes < 0 ? -bytes : bytes), sign = bytes < 0 ? UINT64_MAX : 1;
         uint64_t period = ledger->periods[PC_PEAK_HEAP];
