@@ -171,6 +171,10 @@ t.test("a workload that loads a library as it runs, or is malloc itself, is unsu
   is_missing(found.cases[1]:entry "allocations", "unsupported", "load it in the set-up")
   local libc = pc.load "libc.so.6"
   t.equal(heap_of(counted(libc:bind("strdup", "four"))), { 1, 5, 5 })
+  -- Under inherit, the other passes open before the set-up that tells.
+  local options = { events = "time, allocations", inherit = true, rounds = 2, iterations = 1 }
+  options[1] = libc:bind("malloc", 8)
+  is_missing(pc.bench(options).cases[1]:entry "allocations", "unsupported", "bound")
   is_missing(counted(libc:bind("malloc", 8)).cases[1]:entry "allocations", "unsupported", "bound")
 end)
 

@@ -149,20 +149,27 @@ end
 ---@return any job
 ---@return any[] instruments for each pass; a command gets its own as it is launched
 function Runner:set_up(subject)
-  local workload, is_own, instruments = subject:workload(), self.scope.kind == "own", nil
-  local is_team, is_heap_alone = self:is_team(subject), self:heap(1) ~= nil
-  local is_team_whole = self.measuring.is_team_whole
-  if subject:is_command() then
-    instruments = {}
-  elseif is_own and self.scope.inherit and (not is_team or is_team_whole) and not is_heap_alone then
-    -- Only threads younger than an event inherit it, and set-up may start some.
-    instruments = self:instruments(workload.loaded)
+  local workload, is_own = subject:workload(), self.scope.kind == "own"
+  local is_whole = not self:is_team(subject) or self.measuring.is_team_whole
+  -- Only threads younger than an event inherit it, and set-up may start some. The heap follows any
+  -- thread, and must know what the set-up has loaded.
+  local opens_early = is_own and self.scope.inherit and is_whole and not self:heap(1)
+  if opens_early and not subject:is_command() then
+    self.has_job = true
+    for pass = 1, self.measuring.passes or 1 do
+      if not self:heap(pass) then
+        self:share(pass, workload.loaded)
+      end
+    end
   end
   -- A set-up may keep the address of malloc, which must then be one that can be counted.
   local _ <close> = workload.loaded and self:heap() and require(LEDGER).redirect() or nil
   local job = self.call:prepare(subject)
   table.insert(self.opened, job)
-  return job, instruments or self:attach(job, subject)
+  if subject:is_command() then
+    return job, {}
+  end
+  return job, opens_early and self:instruments(workload.loaded) or self:attach(job, subject)
 end
 
 ---Notes work that threads or processes did which an instrument on this thread could not see.
