@@ -29,7 +29,7 @@ kernel_objects := $(call objects_in,src/kernels)
 lua_objects := $(call objects_in,src/bind) $(call objects_in,src/host)
 objects := $(core_objects) $(kernel_objects) $(lua_objects) $(BUILD)/obj/embedded.o
 preload_objects := $(call objects_in,src/preload)
-embedded := $(sort $(shell find $(wildcard lua scripts) -type f)) src/include/pcrun/workload.h
+embedded := $(sort $(shell find $(wildcard lua scripts) src/include -type f))
 
 # $(call remember,TEXT) rewrites the target only when TEXT changes, which rebuilds what depends on it.
 quoted = '$(subst ','\'',$(1))'

@@ -45,6 +45,7 @@ local PARAMS = {
     placeholder = "KEY=VALUES",
   }),
   param.string("compare", nil, "compare this key's values with its first", { placeholder = "KEY" }),
+  param.string("complexity", nil, "fit a big-O curve over this key", { placeholder = "KEY" }),
   param.list("pin", nil, "run on these CPUs", { of = "integer", min = 0 }),
   param.duration("timeout", nil, "fail a case whose run or epoch takes this long"),
   param.flag("isolate", "a case that fails does not end the others"),
@@ -103,6 +104,7 @@ local PASSED_ON = {
   "control",
   "threshold",
   "compare",
+  "complexity",
   "pin",
   "timeout",
   "isolate",
@@ -246,7 +248,7 @@ local function commands_of(p, checkout)
   return commands
 end
 
----The names in these builds, each once, in order.
+---The names in these builds, each once: sorted, or as a suite registered them.
 ---@param builds pcrun.FileBuild[]
 ---@param which "names"|"wanted"
 ---@return string[]
@@ -260,7 +262,9 @@ local function names_in(builds, which)
       end
     end
   end
-  table.sort(names)
+  if not builds[1].is_suite then
+    table.sort(names)
+  end
   return names
 end
 
@@ -291,6 +295,9 @@ local function version_of(build, sweep, naming)
     return chosen(bound)
   end
   local version = pc.workload { name = build.label, make = make }
+  for _, name in ipairs(build.wanted or {}) do
+    version.has_manual_time = version.has_manual_time or build.library[name].has_manual_time
+  end
   return build.checkout and build.checkout:claim(version) or version
 end
 
@@ -378,6 +385,17 @@ local function are_files(p)
   return files > 0
 end
 
+---A suite's cases are isolated unasked, which must not turn a failure into a success.
+---@param result pcrun.Result
+local function fail_if_any_failed(result)
+  for _, case in ipairs(result.cases) do
+    if case.error and not case.error:find "^skipped: " then
+      pc.report(result)
+      pc.fail(("%s failed; --isolate accepts that"):format(case.params.workload or case.name), 1)
+    end
+  end
+end
+
 ---@param p table
 ---@param further table? options of pc.bench, from a recipe that builds on this one
 ---@return pcrun.Result
@@ -410,6 +428,14 @@ local function run(p, further)
   for name, value in pairs(further or {}) do
     spec[name] = value
   end
+  if builds and builds[1].is_suite then
+    -- As in Google Benchmark, cases run in turn, and one that skips does not end the others.
+    local is_compared = sweep.workload
+      or p.compare
+      or spec.explain
+      or (p.baseline or "none") ~= "none"
+    spec.apart, spec.isolate = not is_compared or nil, true
+  end
   spec.sweep, spec.warmup = next(sweep) and sweep, p.warmup and typed(p.warmup)
   spec.baseline = p.baseline ~= "none" and p.baseline and typed(p.baseline)
   for _, name in ipairs(p.rev or {}) do
@@ -429,6 +455,9 @@ local function run(p, further)
     local text = "built in, having no workload of their own: "
     table.insert(result.notes, text .. table.concat(companions, ", "))
   end
+  if spec.isolate and not (p.isolate or p.timeout) then
+    fail_if_any_failed(result)
+  end
   return result
 end
 
@@ -442,6 +471,7 @@ Examples:
   pcrun bench 'gzip -k -f f' 'zstd -f f'
   pcrun bench 'gzip -{level} -c f' --sweep level=1,6,9
   pcrun bench mine.c --filter sort -e time,page-faults
+  pcrun bench google_benchmark_suite.cc
   pcrun bench --rev main --build make './app input'
   pcrun bench old.c new.c table.c --processes 16 --fail-if 'time > 2%']],
   params = PARAMS,

@@ -222,6 +222,7 @@ local function add_workloads(p, options)
     end
   end
   options.duration, options.timeout = p.duration or "1s", p.timeout
+  options.isolate = builds[1].is_suite -- a case that skips is not to end the others
 end
 
 ---@param p table
@@ -324,7 +325,10 @@ is no perf.data: --save keeps the profile, for pcrun report and pcrun diff.
     choose_view(p, part)
     local case = profile.cases[1] or {}
     local status = case.signal_number and 128 + case.signal_number or case.exit or 0
-    status = case.error and status == 0 and 1 or status
+    for _, each in ipairs(profile.cases) do
+      local has_failed = each.error and not each.error:find "^skipped: "
+      status = has_failed and status == 0 and 1 or status
+    end
     if part == profile then
       return profile, status
     end

@@ -86,6 +86,10 @@ function provider.sampled_counter(builder, event)
   return require "pcrun.measure.sampler.counter"(builder, event)
 end
 
+function provider.ask_worker(...)
+  return require("pcrun.run.builds").ask(...)
+end
+
 function case.render(value)
   return (require("pcrun.report.formats").render(value):gsub("\n$", ""))
 end

@@ -192,6 +192,7 @@ static int l_job_close(lua_State *L)
         lua_pushvalue(L, 1);
         status = lua_pcall(L, 1, 0, 0);
     }
+    pc_job_conclude(&box->job);
     tear_down(box);
     if (status != LUA_OK)
         return lua_error(L);
@@ -248,6 +249,8 @@ static void push_statements(lua_State *L, const struct pc_job *job)
         set_returned(L, &job->returned);
     if (job->has_answer)
         pc_set_integer(L, "answer", (lua_Integer)job->answer);
+    if (job->conclusion && *job->conclusion)
+        pc_set_string(L, "conclusion", job->conclusion);
     set_texts(L, "notes", *job->notes, sizeof *job->notes, job->note_count);
     set_texts(L, "asked", *job->asked, sizeof *job->asked, job->asked_count);
 }
@@ -259,7 +262,11 @@ static int l_job_info(lua_State *L)
     static const char *const readings[] = {[PC_READ_AS_INTEGER] = "integer",
                                            [PC_READ_AS_NUMBER] = "number",
                                            [PC_READ_AS_STRING] = "text"};
-    const struct pc_job *job = &check_open(L, 1)->job;
+    struct pc_job *job = &check_open(L, 1)->job;
+    if (pc_job_concludes(job)) {
+        pc_job_conclude(job);
+        pc_raise_if_failed(L, 1);
+    }
     lua_getiuservalue(L, 1, SPECIFICATION);
     lua_getfield(L, -1, "describe");
     lua_newtable(L);

@@ -21,6 +21,8 @@ local ORDER = {
   "src/core",
   "src/kernels",
   "src/kernels/support",
+  "src/include/benchmark",
+  "src/include/benchmark/parts",
   "src/include/pcrun",
   "src/preload",
 }

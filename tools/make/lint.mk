@@ -14,6 +14,7 @@ lint_shell := $(shell grep -lIE '^\#!.*[/ ](ba)?sh$$|^\# shellcheck shell=' /dev
 endif
 lint_c := $(filter %.c,$(lint_files))
 lint_clang_format := $(filter %.c %.h %.cc %.cpp,$(lint_files))
+lint_cxx := $(filter src/include/benchmark/%,$(lint_files))
 lint_lua := $(filter %.lua,$(lint_files))
 lint_workflows := $(filter %workflow.yml,$(lint_files))
 lint_typed := $(filter-out tests/%,$(lint_lua))
@@ -21,7 +22,7 @@ lint_cflags = $(own_cflags) -Werror -Isrc $(host_cflags) $(VALGRIND_CFLAGS:-I%=-
 
 lint_steps := $(if $(lint_clang_format),lint-clang-format) $(if $(lint_shell),lint-shellcheck) \
 	$(if $(lint_lua),lint-stylua lint-luacheck) $(if $(lint_typed),lint-types) \
-	$(if $(lint_workflows),lint-actionlint) \
+	$(if $(lint_workflows),lint-actionlint) $(if $(lint_cxx),lint-cxx) \
 	$(addprefix lint-warnings/,$(lint_c)) $(addprefix lint-tidy/,$(lint_c))
 
 .PHONY: lint format lint-tools $(lint_steps)
@@ -52,6 +53,13 @@ lint-luacheck:
 lint-types:
 	@mkdir -p $(BUILD)/luals
 	@$(LUA) tools/typecheck.lua $(LUALS) $(BUILD)/luals $(lint_typed)
+
+# benchmark/benchmark.h, through a suite that uses its macros. The suite's spec compiles it as C++11.
+lint-cxx:
+	@for compiler in 'g++ -std=c++20' 'clang++ -std=c++11' 'clang++ -std=c++20'; do \
+		$$compiler -Wall -Wextra -Werror -fsyntax-only -DPCRUN_BENCHMARK_WARNINGS -Isrc/include \
+			tests/fixtures/suite/features.cc || exit 1; \
+	done
 
 # gcc finds some faults only while it optimises.
 $(addprefix lint-warnings/,$(lint_c)): lint-warnings/%:

@@ -8,7 +8,8 @@ tests := $(or $(TESTS),$(product_tests))
 slow_tests := $(wildcard tests/spec/compile_*_spec.lua tests/*/simulate*_spec.lua \
 	tests/*/examples_spec.lua tests/cli/own_*_spec.lua) tests/cli/suites_spec.lua \
 	tests/spec/docs_spec.lua tests/spec/grammars_spec.lua tests/release/flags_spec.lua \
-	tests/release/formats_spec.lua tests/cli/revisions_spec.lua tests/cli/viewers_spec.lua
+	tests/release/formats_spec.lua tests/cli/revisions_spec.lua tests/cli/viewers_spec.lua \
+	tests/cli/google_benchmark_spec.lua
 unit_programs = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(filter tests/unit/%.c,$(1)))
 
 sanitizers := address,undefined

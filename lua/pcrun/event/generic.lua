@@ -53,6 +53,7 @@ local WITHOUT_DESCRIPTOR = {
   { "max-rss", "Peak resident memory", unit = "B", source = "rusage" },
   { "bytes", "Bytes that the workload says it handled", unit = "B", source = "amount" },
   { "items", "Items that the workload says it handled", source = "amount" },
+  { "manual-time", "Time by the workload's own clock", unit = "ns", source = "amount" },
   { "allocations", "Successful calls of the malloc family and operator new", source = "heap" },
   { "allocated-bytes", "Bytes that those allocations asked for", unit = "B", source = "heap" },
   { "peak-heap", "The most allocated bytes that were live at once", unit = "B", source = "heap" },

@@ -6,6 +6,7 @@
 ---@field sampler table? for sampler/
 ---@field launcher table? for child.lua, where a command is to be measured
 ---@field sampled_counter fun(builder: any, event: any): any init.lua hands it down
+---@field ask_worker fun(loaded: any, module: string, name: string, ...): any likewise
 local provider = {
   count_events = "@default",
   bench_events = "time",

@@ -85,7 +85,8 @@ end
 ---@param input pcrun.SavedText at its first word
 ---@return pcrun.Result[]?
 local function read_as_another_kind(input)
-  for _, read in ipairs(result.readers()) do
+  local readers = is_json(input) and { (require "pcrun.result.reader.google-benchmark") }
+  for _, read in ipairs(readers or result.readers()) do
     local results = read(input.text, input.stream, input.name)
     if results then
       return results
@@ -137,7 +138,7 @@ local function parse(stream, name, is_own)
   if not setmetatable(input, Input):skip_space() then
     errors.raise("%s is empty", name)
   end
-  local results = not is_own and not is_json(input) and read_as_another_kind(input)
+  local results = not is_own and read_as_another_kind(input)
   if results then
     return results
   elseif not input.text:find("^[{[]", input.position) then

@@ -127,6 +127,17 @@ function builds.worker(workload, is_alone)
   return loaded.worker
 end
 
+---Calls `require(module)[name](...)` in a process that has the library and ends afterwards.
+---@param loaded pcrun.Loaded
+---@param module string
+---@param name string
+---@param ... any
+---@return any
+function builds.ask(loaded, module, name, ...)
+  local there <close> = start(loaded, loaded.title, false)
+  return there:call(loaded.title, module, name, ...)
+end
+
 ---Calls `require(module).work(call, subject, ...)` in a worker, with a call of that one subject.
 ---@param there pcrun.Worker
 ---@param call pcrun.Call

@@ -200,11 +200,11 @@ function Subject:is_of_a_file()
   return loaded ~= nil and loaded.file ~= nil
 end
 
----How many threads are to run a case, if that was given.
+---How many threads are to run a case, if that was given or registered.
 ---@param subject pcrun.Subject
 ---@return any
 function Call:threads(subject)
-  return subject.point.threads or self.options.threads
+  return subject.point.threads or self.options.threads or subject:workload().threads
 end
 
 ---Runs set-up, with the call's seed, `cold` and `threads`.
@@ -290,6 +290,26 @@ local function unread_keys(subject, info)
   return keys[1] and keys
 end
 
+---What a suite's case says of itself. Its `counters` become values along with the rates.
+---@package
+---@param case table
+---@param chosen pcrun.Workload
+---@param info table
+function Call:add_reported(case, chosen, info)
+  case.label, case.batch, case.growth = info.label, info.batch, info.growth
+  case.threads, case.has_manual_time = chosen.threads, chosen.has_manual_time
+  case.counters = self.verb ~= "pc.sample" and info.counters or nil
+  self.wants_rates = self.wants_rates or (case.counters or case.items) ~= nil
+end
+
+---The benchmark's own iterations in so many of pcrun's, which may each have been a batch.
+---@param iterations integer
+---@param batch number?
+---@return integer
+function call.unbatched(iterations, batch)
+  return batch and math.floor(iterations * batch + 0.5) or iterations
+end
+
 ---The fields of a case that come from the workload. Call it for each subject once it has run.
 ---@param subject pcrun.Subject
 ---@param info pcrun.JobInfo? absent if the case failed
@@ -305,6 +325,9 @@ function Call:conclude(subject, info)
     end)
   case.revision = subject.given.revision and tables.merge({}, subject.given.revision)
   case.bytes = info and info.bytes
+  if (subject.made or subject.bound).suite_case then
+    self:add_reported(case, subject.made or subject.bound, info or {})
+  end
   -- The items of Lua and native workloads alone give per-item figures, and no rate unasked.
   if case.bytes or rawget(subject.made or subject.bound, "items") then
     self.wants_rates = true

@@ -44,6 +44,7 @@ function description.of_workload(workload, process, seed)
     file = file_of(workload.loaded, process, seed),
     title = workload.loaded.title,
     symbol = workload.symbol,
+    suite_case = workload.suite_case,
     name = workload.name,
     params = workload.params,
     integers = integers,
@@ -55,7 +56,10 @@ end
 ---@return pcrun.Workload
 function description.workload(given)
   local lib = given.file and library.open(given.file, given.title) or library.kernels
-  if not given.integers then
+  if given.suite_case then
+    local loaded = require("pcrun.workload.loaded").open(given.file, given.title)
+    return require("pcrun.workload.suite").workload(loaded, given.suite_case) { name = given.name }
+  elseif not given.integers then
     return lib[given.symbol](given.params) { name = given.name }
   end
   local values = {}

@@ -192,7 +192,9 @@ local function compare_machines(old, new)
   keys.memory = nil
   for _, key in ipairs(tables.keys(keys)) do
     local a, b = old.machine[key], new.machine[key]
-    if json.encode(a) ~= json.encode(b) then
+    -- Another tool's file says less of its machine.
+    local is_unknown = a == nil and rawget(old, "tool") or b == nil and rawget(new, "tool")
+    if not is_unknown and json.encode(a) ~= json.encode(b) then
       local is_short = a ~= nil and b ~= nil and type(a) ~= "table" and type(b) ~= "table"
       differences[#differences + 1] = is_short and ("%s %s and %s"):format(key, a, b) or key
     end

@@ -4,6 +4,7 @@
 local builtin = require "pcrun.event.metric.builtin"
 local change = require "pcrun.statistics.change"
 local tables = require "pcrun.base.tables"
+local user_counters = require "pcrun.verb.user-counters"
 
 local rates = {}
 
@@ -36,6 +37,16 @@ local function entry_named(case, name)
   return case.values[tables.positions(tables.column(case.values, "name"))[name]]
 end
 
+---The time that a case's rates are reckoned by.
+---@param case table
+---@return pcrun.Entry?
+local function time_of(case)
+  if case.has_manual_time then
+    return entry_named(case, "manual-time")
+  end
+  return entry_named(case, "time") or entry_named(case, "duration_time")
+end
+
 ---@param case table
 ---@param amount string
 ---@param time pcrun.Entry
@@ -60,24 +71,34 @@ local function rate_of(case, amount, time, iterations)
   return entry
 end
 
----Adds each rate that some case has the amount for, to every case that has a `time`.
+---Adds each rate that some case has the amount for, to every case that has a `time`. Then
+---adds the counters of a suite's cases, since some are rates.
 ---@param cases table[]
 ---@param threshold number? for a comparison, whose values are for one iteration
-function rates.add(cases, threshold)
+---@param is_apart boolean? each case was run by itself
+function rates.add(cases, threshold, is_apart)
   for _, amount in ipairs(AMOUNTS) do
     local is_stated = tables.column(cases, amount)[1] ~= nil
     for _, case in ipairs(cases) do
-      local time = entry_named(case, "time") or entry_named(case, "duration_time")
-      if is_stated and time and not entry_named(case, blank(amount).name) then
+      local time, named = time_of(case), entry_named(case, blank(amount).name)
+      -- A suite's case states its amounts after it has run, too late for the events.
+      local is_due = not (named and (named.value or not case[amount]))
+      -- Among cases that are compared with nothing, one that states no amount is not lacking.
+      is_due = is_due and (case[amount] or not is_apart)
+      if is_stated and time and is_due then
         local entry = rate_of(case, amount, time, threshold and 1 or case.iterations or 1)
         local base_amount = case.baseline and cases[case.baseline][amount]
         if threshold and entry.value and time.change and base_amount then
           entry.change = change.inverse(time.change, case[amount] / base_amount, threshold)
         end
-        table.insert(case.values, entry)
+        case.values[tables.positions(case.values)[named] or #case.values + 1] = entry
       end
     end
   end
+  user_counters.add(cases, function(case)
+    local time = (time_of(case) or {}).value
+    return time and time / (threshold and 1 or case.iterations or 1)
+  end)
 end
 
 return rates

@@ -21,7 +21,8 @@ Build.__index = Build
 
 local build = {}
 
-local HEADER = "src/include/pcrun/workload.h"
+-- A suite is built against pcrun's own benchmark/benchmark.h, whose names these would clash with.
+local REPLACED = tables.positions { "-lbenchmark", "-lbenchmark_main" }
 local LANGUAGES = { c = "c", cc = "c++", cpp = "c++", cxx = "c++", ["c++"] = "c++", C = "c++" }
 local OTHER_SOURCES = tables.positions { "s", "S", "sx", "i", "ii", "cp", "CPP" }
 local TAKE_A_FILE =
@@ -48,7 +49,7 @@ local function add_flags(self, flags)
     local is_input = not (word:find "^%-" or TAKE_A_FILE[flags[index - 1]]) and files.is_file(path)
     if is_input and is_source(word) then
       table.insert(self.sources, { path = path, language = build.language_of(word) })
-    else
+    elseif not REPLACED[word] then
       table.insert(self.link_flags, word)
       if not is_input then
         table.insert(self.compile_flags, word)
@@ -57,18 +58,29 @@ local function add_flags(self, flags)
   end
 end
 
+---@return string folder which has the headers that pcrun carries
+local function keep_headers()
+  local embedded, texts = require "pcrun.embedded", {}
+  for _, path in ipairs(embedded.paths()) do
+    local name = path:match "^src/include/(.*)"
+    if name then
+      texts[name] = embedded.text(path)
+    end
+  end
+  return cache.keep_together(texts)
+end
+
 ---@param title string
 ---@param compiler pcrun.Compiler
 ---@param given pcrun.Source[] which may include objects and libraries
 ---@param flags string[]
 ---@return pcrun.Build
 function build.new(title, compiler, given, flags)
-  local header = cache.keep(require("pcrun.embedded").text(HEADER), "pcrun/workload.h")
   local self = setmetatable({
     title = title,
     compiler = compiler,
     sources = {},
-    compile_flags = { "-I" .. header:match "^(.*)/pcrun/", "-iquote", compiler.folder },
+    compile_flags = { "-I" .. keep_headers(), "-iquote", compiler.folder },
     link_flags = {},
   }, Build)
   for _, file in ipairs(given) do
@@ -153,15 +165,19 @@ function Build:library()
 end
 
 ---Asks only the preprocessor, since a source may not link or load by itself.
----@return boolean
-function Build:defines_workload()
+---@return boolean has_workloads
+---@return string[]? definitions if they are a Google Benchmark suite's; see suite-files.lua
+function Build:definitions()
+  local of_suite
   for _, source in ipairs(self.sources) do
     local text = self:run(self:compile_arguments(source, { "-E", "-w" }))
     if text:find "%f[%w_]pcrun_workload_[^%s;=]+%s*=" then
       return true
     end
+    local found = require("pcrun.workload.suite-files").definitions(text)
+    of_suite = found and tables.append(found, of_suite) or of_suite
   end
-  return false
+  return false, of_suite
 end
 
 return build

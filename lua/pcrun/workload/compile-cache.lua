@@ -58,17 +58,39 @@ local function write(path, text)
   end
 end
 
+---@param path string
+---@param text string
+local function put(path, text)
+  if files.read(path) ~= text then
+    make_folders(path:match "^(.*)/")
+    write(path, text)
+  end
+end
+
 ---Stores text under a name, in a folder of its own.
 ---@param text string
 ---@param name string
 ---@return string path
 function cache.keep(text, name)
   local path = ("%s/%s/%s"):format(root(), core.digest(text), name)
-  if files.read(path) ~= text then
-    make_folders(path:match "^(.*)/")
-    write(path, text)
-  end
+  put(path, text)
   return path
+end
+
+---Keeps files that refer to one another, as headers do.
+---@param texts table<string, string> by relative path
+---@return string folder
+function cache.keep_together(texts)
+  local names = require("pcrun.base.tables").keys(texts)
+  local parts = {}
+  for index, name in ipairs(names) do
+    parts[index] = name .. "\0" .. texts[name]
+  end
+  local folder = ("%s/%s"):format(root(), core.digest(table.concat(parts, "\0")))
+  for _, name in ipairs(names) do
+    put(folder .. "/" .. name, texts[name])
+  end
+  return folder
 end
 
 ---@param recipe string

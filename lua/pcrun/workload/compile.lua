@@ -97,11 +97,20 @@ function compile.compile(spec)
   return is_loaded and loaded or error(loaded, 0)
 end
 
----Whether these sources define a workload. Nothing is built or loaded.
+---Whether these sources define a PCRUN_WORKLOAD, and if not, what they add to a suite.
+---@param spec string|pcrun.CompileOptions
+---@return boolean
+---@return string[]?
+function compile.definitions(spec)
+  return build_of("pc.defines_workload", spec):definitions()
+end
+
+---Whether these sources define a workload or are a suite's. Nothing is built or loaded.
 ---@param spec string|pcrun.CompileOptions
 ---@return boolean
 function compile.defines_workload(spec)
-  return build_of("pc.defines_workload", spec):defines_workload()
+  local has_workloads, of_suite = compile.definitions(spec)
+  return has_workloads or of_suite ~= nil
 end
 
 return compile

@@ -4,6 +4,7 @@ local compile = require "pcrun.workload.compile"
 local errors = require "pcrun.base.errors"
 local file_kind = require "pcrun.workload.file-kind"
 local libraries = require "pcrun.workload.library"
+local suite_files = require "pcrun.workload.suite-files"
 local tables = require "pcrun.base.tables"
 
 local files = {}
@@ -15,7 +16,8 @@ local files = {}
 ---@field flags string?
 ---@field checkout pcrun.Checkout? if it is a revision's
 ---@field label string what tells it from the other builds
----@field names string[] of its workloads
+---@field is_suite boolean? whether it has Google Benchmark's cases
+---@field names string[] of its workloads: sorted, or as a suite registered them
 ---@field has table<string, true> the same
 ---@field wanted string[] those that the filter keeps, in order
 
@@ -42,39 +44,68 @@ end
 ---@param path string
 ---@param flag_sets string[]?
 ---@param folder string?
----@return boolean
-local function defines_workload(path, flag_sets, folder)
+---@return boolean has_workloads
+---@return string[]? definitions if it is a suite's
+local function definitions(path, flag_sets, folder)
+  local of_suite
   for _, flags in ipairs(flag_sets or { "" }) do
-    if compile.defines_workload { path, flags = flags, folder = folder } then
+    local has_workloads, found = compile.definitions { path, flags = flags, folder = folder }
+    if has_workloads then
       return true
     end
+    of_suite = of_suite or found
   end
-  return false
+  return false, of_suite
+end
+
+---@param given string[]
+---@param flag_sets string[]?
+---@param folder string?
+---@return table<string, boolean> is_build
+---@return table<string, string[]> definitions_of the files of suites
+local function find_builds(given, flag_sets, folder)
+  local is_build, of_suites, definitions_of, has_workloads = {}, {}, {}, false
+  for _, path in ipairs(given) do
+    if is_source(path) and given[2] then
+      is_build[path], definitions_of[path] = definitions(path, flag_sets, folder)
+      of_suites[#of_suites + 1] = definitions_of[path] and path
+      has_workloads = has_workloads or is_build[path]
+    else
+      is_build[path] = not path:find "%.[ao]$"
+    end
+  end
+  -- Beside a file of workloads, one may include the header only for DoNotOptimize.
+  if has_workloads then
+    of_suites = tables.filter(of_suites, function(path)
+      return definitions_of[path][1]
+    end)
+  end
+  return tables.merge(is_build, suite_files.builds(of_suites, definitions_of)), definitions_of
 end
 
 ---Sources with no workload, objects and archives are built into each source that has a workload.
+---So are the further files of a suite.
 ---@param given string[]
 ---@param flag_sets string[]?
 ---@param folder string?
 ---@return string[] paths one for each build
 ---@return string[] companions
+---@return string[] plain_companions those that are not a suite's
 local function sort_files(given, flag_sets, folder)
   local paths, companions, can_take_them = {}, {}, false
+  local is_build, definitions_of = find_builds(given, flag_sets, folder)
   for _, path in ipairs(given) do
-    if
-      path:find "%.[ao]$"
-      or is_source(path) and given[2] and not defines_workload(path, flag_sets, folder)
-    then
-      table.insert(companions, path)
-    else
-      table.insert(paths, path)
-      can_take_them = can_take_them or is_source(path)
-    end
+    table.insert(is_build[path] and paths or companions, path)
+    can_take_them = can_take_them or is_build[path] and is_source(path)
   end
   if companions[1] and not can_take_them then
     errors.exit(1, companions[1] .. NO_WORKLOAD)
   end
-  return paths, companions
+  return paths,
+    companions,
+    tables.filter(companions, function(path)
+      return not definitions_of[path]
+    end)
 end
 
 ---Of companions with one name, as in old/table.c and new/table.c, a source takes the one beside it.
@@ -120,7 +151,9 @@ local function builds_of(paths, companions, flag_sets, folder)
       if flag_sets and flag_sets[2] then
         table.insert(label, flags)
       end
-      for name in pairs(library) do
+      local is_suite = nil
+      for name, each in pairs(library) do
+        is_suite = is_suite or each.suite_case and true
         table.insert(names, name)
         has[name] = true
       end
@@ -128,7 +161,7 @@ local function builds_of(paths, companions, flag_sets, folder)
         errors.exit(1, path .. NO_WORKLOAD)
       end
       local build = { library = library, path = path, flags = flags, names = names, has = has }
-      build.label = table.concat(label, " ")
+      build.label, build.is_suite = table.concat(label, " "), is_suite
       table.insert(builds, build)
     end
   end
@@ -144,7 +177,6 @@ function files.choose(builds, filters)
     build.wanted = tables.filter(build.names, function(name)
       return is_wanted(name, filters)
     end)
-    table.sort(build.wanted)
     has_any = has_any or build.wanted[1] ~= nil
   end
   if builds[1] and not has_any then
@@ -162,10 +194,10 @@ function files.builds(paths, options)
   options = options or {}
   local kinds = { flags = "table", filter = "table", folder = "string" }
   errors.check_options("pc.builds", options, kinds)
-  local own, companions = sort_files(paths, options.flags, options.folder)
+  local own, companions, plain_companions = sort_files(paths, options.flags, options.folder)
   local builds = builds_of(own, companions, options.flags, options.folder)
   files.choose(builds, options.filter)
-  return builds, companions
+  return builds, plain_companions
 end
 
 return files

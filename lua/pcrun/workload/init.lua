@@ -17,6 +17,10 @@ local tables = require "pcrun.base.tables"
 ---@field bytes integer? likewise
 ---@field returned integer[]? what a checked function has returned, each once
 ---@field answer integer?
+---@field label string? this and the next three are a suite's
+---@field batch number? how many of the benchmark's iterations each of pcrun's was, if not 1
+---@field counters pcrun.UserCounter[]?
+---@field growth pcrun.Growth?
 ---@field notes string[]
 ---@field threads { tid: integer, cpu: integer, items: integer?, bytes: integer? }[]?
 
@@ -40,6 +44,9 @@ local tables = require "pcrun.base.tables"
 ---@field name string
 ---@field params table<string, any>
 ---@field loaded pcrun.Loaded? the library of a native workload or a bound function
+---@field suite_case pcrun.SuiteCase? if it is one of Google Benchmark's
+---@field threads integer? how many it was registered with, if several
+---@field has_manual_time boolean? then `manual-time` is among pc.bench's default events
 ---@field is_named boolean? whether the user chose the name
 ---@field revision table? for its cases, if a checkout has claimed it
 ---@overload fun(params: table<string, any>): pcrun.Workload

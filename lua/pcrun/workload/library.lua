@@ -7,12 +7,14 @@ local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
 local loaded_files = require "pcrun.workload.loaded"
 local specification = require "pcrun.workload.specification"
+local suite = require "pcrun.workload.suite"
 local tables = require "pcrun.base.tables"
 local workload = require "pcrun.workload"
 
 local library = {}
 
 local WORKLOAD_PREFIX, PARAMETERS_PREFIX = "pcrun_workload_", "pcrun_parameters_"
+local LIKE_A_METHOD = "%s has a workload named '%s', like a library's method; rename it"
 
 ---Any other field is one of the library's workloads.
 ---@class pcrun.Library
@@ -57,10 +59,21 @@ local function exports(loaded)
 end
 
 ---@param loaded pcrun.Loaded
+---@return string[] names its own in order of name, and then its suite's
+local function workload_names(loaded)
+  return tables.append(exports(loaded), tables.column(suite.cases(loaded), "name"))
+end
+
+---@param loaded pcrun.Loaded
 ---@param name string
 ---@return pcrun.Workload?
 local function find_workload(loaded, name)
   if not loaded:symbol(WORKLOAD_PREFIX .. name) then
+    for _, case in ipairs(suite.cases(loaded)) do
+      if case.name == name then
+        return suite.workload(loaded, case)
+      end
+    end
     return nil
   end
   local fields = { name = name, symbol = name, loaded = loaded }
@@ -180,7 +193,7 @@ local function index(self, name)
   if found then
     return found
   end
-  local names = exports(loaded)
+  local names = workload_names(loaded)
   if not loaded.file then
     errors.unknown("kernel", name, names)
   elseif loaded:symbol(name) then
@@ -190,13 +203,15 @@ local function index(self, name)
   errors.raise("%s has no workload '%s'%s", loaded.title, name, errors.hint(name, names))
 end
 
----Visits the workloads in order of name.
 ---@param self table
 ---@return fun(): string?, pcrun.Workload?
 local function each_workload(self)
-  local names, position = exports(loaded_of[self]), 0
+  local names, position = workload_names(loaded_of[self]), 0
   return function()
     position = position + 1
+    if loaded_of[self].file and methods[names[position]] then
+      errors.raise(LIKE_A_METHOD, loaded_of[self].title, names[position])
+    end
     return names[position], names[position] and self[names[position]]
   end
 end
@@ -222,7 +237,7 @@ function library.open(file, title, placed)
   local loaded = loaded_files.open(file, title)
   for _, name in ipairs(tables.keys(methods)) do
     if loaded:symbol(WORKLOAD_PREFIX .. name) then
-      errors.raise("%s has a workload named '%s', like a library's method; rename it", title, name)
+      errors.raise(LIKE_A_METHOD, title, name)
     end
   end
   loaded.placed, library_of[loaded] = placed, library_of[loaded] or wrap(loaded)

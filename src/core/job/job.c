@@ -67,8 +67,21 @@ void pc_job_teardown(struct pc_job *job)
     pc_regions_forget(&job->context);
 }
 
+bool pc_job_concludes(const struct pc_job *job)
+{
+    return job->workload->abi_version >= 3 && job->workload->conclude;
+}
+
+void pc_job_conclude_alone(struct pc_job *job)
+{
+    struct outside outside = enter(job);
+    job->conclusion = job->workload->conclude(&job->context);
+    leave(job, outside);
+}
+
 void pc_job_run_alone(struct pc_job *job, uint64_t n)
 {
+    job->conclusion = NULL;
     struct outside outside = enter(job);
     if (pc_is_timing_calls(job))
         pc_latency_time_calls(job->latency, job, n);
@@ -80,6 +93,8 @@ void pc_job_run_alone(struct pc_job *job, uint64_t n)
 PC_RUNNER void pc_measure_alone(struct pc_meter *meter, struct pc_job *job, uint64_t n)
 {
     meter->words[PC_METER_MEASURES]++;
+    job->context.manual_time = 0;
+    job->conclusion = NULL;
     struct outside outside = enter(job);
     pc_meter_start(meter);
     job->run(&job->context, n);
@@ -87,6 +102,7 @@ PC_RUNNER void pc_measure_alone(struct pc_meter *meter, struct pc_job *job, uint
     leave(job, outside);
     meter->words[PC_METER_BYTES] += n * job->bytes;
     meter->words[PC_METER_ITEMS] += n * job->items;
+    meter->words[PC_METER_MANUAL_TIME] += job->context.manual_time;
 }
 
 static void run_empty(pcrun_context *context, uint64_t n)

@@ -45,6 +45,7 @@ struct pc_job {
     /* What the workload has said. Nothing is allocated, as it may speak while it is measured. */
     bool failed, has_answer;
     uint64_t items, bytes, answer;
+    const char *conclusion; /* the workload's own text, which lasts until it next runs */
     char failure[PC_JOB_TEXT];
     char notes[PC_JOB_MOST_NOTES][PC_JOB_TEXT];
     size_t note_count;
@@ -63,6 +64,10 @@ extern const struct pcrun_host pc_host;
  * evictor, and its context's seed, state and thread numbers. Teardown is due even on failure. */
 void pc_job_setup(struct pc_job *job);
 void pc_job_teardown(struct pc_job *job);
+
+/* Whether the workload has a `conclude`, and the call of it on this thread. */
+bool pc_job_concludes(const struct pc_job *job);
+void pc_job_conclude_alone(struct pc_job *job);
 
 /* `n` iterations on this thread; run.h also takes a team. Check job->failed afterwards. */
 void pc_job_run_alone(struct pc_job *job, uint64_t n);

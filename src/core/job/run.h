@@ -28,4 +28,21 @@ static inline void pc_measure(struct pc_meter *meter, struct pc_job *job, uint64
     pc_guard(pc_run_step, job, meter, n);
 }
 
+static inline void pc_conclude_step(struct pc_job *job, struct pc_meter *meter, uint64_t n)
+{
+    (void)meter;
+    (void)n;
+    if (job->team)
+        pc_team_conclude(job);
+    else
+        pc_job_conclude_alone(job);
+}
+
+/* Lets a workload that has a `conclude` finish what it has under way. */
+static inline void pc_job_conclude(struct pc_job *job)
+{
+    if (pc_job_concludes(job) && !job->failed && !job->is_cut_short)
+        pc_guard(pc_conclude_step, job, NULL, 0);
+}
+
 #endif

@@ -16,7 +16,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum order { SET_UP, RUN, TEAR_DOWN };
+enum order { SET_UP, RUN, CONCLUDE, TEAR_DOWN };
 enum { MOST_CPUS = 8192 };
 
 /* One thread's share of a run. Suspended blocks do not count towards how long it lasted. */
@@ -95,6 +95,13 @@ PC_RUNNER static void run_member(struct pc_job *job, struct pc_meter *meter, uin
     member->stint.suspensions = meter->words[PC_METER_SUSPENSIONS] - suspensions;
 }
 
+static void conclude_member(struct pc_job *job, struct pc_meter *meter, uint64_t n)
+{
+    (void)meter;
+    (void)n;
+    pc_job_conclude_alone(job);
+}
+
 static void *serve(void *argument)
 {
     struct member *member = argument;
@@ -111,6 +118,8 @@ static void *serve(void *argument)
         else if (order == RUN)
             pc_guard(run_member, &member->job, meters ? &meters[member - team->members] : NULL,
                      team->n);
+        else if (order == CONCLUDE)
+            pc_guard(conclude_member, &member->job, NULL, 0);
         else
             pc_guard_teardown(&member->job);
         sem_post(&member->team->done);
@@ -222,6 +231,18 @@ void pc_team_teardown(struct pc_job *job)
     free(team->stints);
     free(team);
     job->team = NULL;
+}
+
+void pc_team_conclude(struct pc_job *job)
+{
+    struct pc_team *team = job->team;
+    team->order = CONCLUDE;
+    for (size_t i = 0; i < team->count; i++)
+        sem_post(&team->members[i].has_order);
+    for (size_t i = 0; i < team->count; i++)
+        take(&team->done);
+    for (size_t i = 0; i < team->count; i++)
+        collect_failure(job, &team->members[i].job);
 }
 
 size_t pc_team_size(const struct pc_team *team)

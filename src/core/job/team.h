@@ -9,6 +9,9 @@
 int pc_team_setup(struct pc_job *job, const int *cpus, size_t count);
 void pc_team_teardown(struct pc_job *job);
 
+/* Has all the threads call their workload's `conclude` at once. */
+void pc_team_conclude(struct pc_job *job);
+
 size_t pc_team_size(const struct pc_team *team);
 const struct pc_job *pc_team_job(const struct pc_team *team, size_t index);
 int pc_team_tid(const struct pc_team *team, size_t index);

@@ -15,6 +15,7 @@ enum {
     PC_METER_TEAM_TIME, /* during which any thread was at work */
     PC_METER_BYTES,     /* that the measured iterations are said to have handled */
     PC_METER_ITEMS,
+    PC_METER_MANUAL_TIME,
     PC_METER_OWN_WORDS,
 };
 

@@ -17,7 +17,7 @@
 #include <stdint.h>
 
 /* The structures below only ever grow at their ends. pcrun runs any version up to its own. */
-#define PCRUN_ABI_VERSION 2
+#define PCRUN_ABI_VERSION 3
 
 typedef struct pcrun_context pcrun_context;
 
@@ -43,6 +43,7 @@ struct pcrun_context {
     /* Under `threads = N` each thread has its own context, numbered from 0. Their set-ups run one
      * after another, thread 0 first, each on its own thread. Otherwise these are 0 and 1. */
     uint32_t thread, threads;
+    uint64_t manual_time; /* since version 3; see pcrun_manual_time */
 };
 
 struct pcrun_workload {
@@ -51,6 +52,10 @@ struct pcrun_workload {
     void (*setup)(pcrun_context *ctx);
     void (*run)(pcrun_context *ctx, uint64_t n);
     void (*teardown)(pcrun_context *ctx);
+    /* Since version 3, for benchmark/benchmark.h, and otherwise null. Before pcrun reads what a job
+     * has said, and before teardown, all its threads call this at once. The text is their report.
+     */
+    const char *(*conclude)(pcrun_context *ctx);
 };
 
 /* A parameter given by the script, or `otherwise`. A value of the wrong kind fails the workload.
@@ -88,6 +93,12 @@ static inline void pcrun_items(pcrun_context *ctx, uint64_t per_iteration)
 static inline void pcrun_bytes(pcrun_context *ctx, uint64_t per_iteration)
 {
     ctx->host->bytes(ctx, per_iteration);
+}
+
+/* Adds to the event `manual-time`, for work that has a clock of its own, as a GPU's does. */
+static inline void pcrun_manual_time(pcrun_context *ctx, uint64_t nanoseconds)
+{
+    ctx->manual_time += nanoseconds;
 }
 
 /* A checksum of what was computed, so that cases can be checked against each other. */
@@ -208,8 +219,8 @@ PCRUN_INLINE_ void pcrun_keep_(long double value, long)
 #define PCRUN_DEFINE_(text, suffix, setup, teardown, ctx, n)                                       \
     static void pcrun_run##suffix(pcrun_context *, uint64_t);                                      \
     PCRUN_EXPORT_ const struct pcrun_workload pcrun_workload##suffix;                              \
-    const struct pcrun_workload pcrun_workload##suffix = {PCRUN_ABI_VERSION, text, setup,          \
-                                                          pcrun_run##suffix, teardown};            \
+    const struct pcrun_workload pcrun_workload##suffix = {PCRUN_ABI_VERSION, text,     setup,      \
+                                                          pcrun_run##suffix, teardown, NULL};      \
     static void pcrun_run##suffix(pcrun_context *ctx __attribute__((unused)), /* NOLINT: a name */ \
                                   uint64_t n __attribute__((unused)))
 

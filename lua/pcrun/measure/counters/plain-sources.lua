@@ -7,7 +7,7 @@ local plain = {}
 
 local TEAM_TIME_WORD = 3
 local PEAK_WORD = 3
-local AMOUNT_WORDS = { bytes = 4, items = 5 }
+local AMOUNT_WORDS = { bytes = 4, items = 5, ["manual-time"] = 6 }
 local USAGE_WORDS = { user_time = 0, system_time = 1, ["context-switches"] = 2 }
 
 ---One part for each of a team's threads, or one for all.
@@ -66,7 +66,7 @@ function plain.variable(builder, event)
   return { event = event, parts = { builder:place({}, builder:add(source), 0) } }
 end
 
----The bytes or items of the iterations that were measured.
+---The bytes, items or manual time of the iterations that were measured.
 ---@param builder pcrun.MeterBuilder
 ---@param event pcrun.Event
 ---@return pcrun.OpenCounter
@@ -84,6 +84,9 @@ function plain.amount(builder, event)
     add_part(nil)
   end
   local if_zero = ("the workload states none; see '%s' and pcrun_%s"):format(name, name)
+  if name == "manual-time" then
+    if_zero = "the workload states none; see UseManualTime and pcrun_manual_time"
+  end
   return { event = event, parts = parts, usage = name, if_zero = if_zero }
 end
 

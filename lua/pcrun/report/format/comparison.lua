@@ -4,6 +4,8 @@ local format = require("pcrun").format
 
 local INDENT = 2
 local LONGEST_NAME, MOST_FACTOR = 24, 10000
+-- What the columns of a change take, which long names can have where nothing is compared.
+local CHANGE_WIDTH = 32
 
 ---A percentage where that is easy to picture, and otherwise a factor.
 ---@param out pcrun.Out
@@ -77,6 +79,10 @@ local function columns(result, out)
       return not (low == high and low:find "^[<>]") and { low .. " to " .. high, style = "dim" }
     end
   end
+  local function label(entry, case)
+    local is_shown = type(case.label) == "string" and entry == case.values[1]
+    return is_shown and { format.text(case.label), style = "dim" }
+  end
   local confidence = format.percent(tonumber(result.confidence) or 0.99, 0)
   local heading, of_many = "value", false
   for _, case in ipairs(result.cases) do
@@ -96,6 +102,7 @@ local function columns(result, out)
     { title = "change", align = "r", cell = change },
     { title = confidence .. " interval", need = 8, align = "r", cell = interval },
     { title = "", align = "l", cell = verdict },
+    { title = "label", need = 9, align = "l", cell = label },
   }
 end
 
@@ -120,7 +127,14 @@ local function introduce(out, cases)
   local shared = { name = #names == 1 and names[1] or nil, params = cases[1].params }
   local title = format.label(shared, fixed)
   format.paragraph(out, title, { style = "bold" })
-  local is_numbered = #names > 1 and longest > LONGEST_NAME + (out.width - 80) // 2
+  local room = LONGEST_NAME + (out.width - 80) // 2 + CHANGE_WIDTH
+  for _, case in ipairs(cases) do
+    if case.baseline then
+      room = room - CHANGE_WIDTH
+      break
+    end
+  end
+  local is_numbered = #names > 1 and longest > room
   if is_numbered then
     for index, name in ipairs(names) do
       format.paragraph(out, ("[%d] %s"):format(index, format.text(name)), { indent = INDENT })
@@ -146,7 +160,10 @@ local function grouped_lines(values, cases, names)
       table.insert(lines, { name = { value.name, style = "bold" } })
       for _, case in ipairs(cases) do
         local name = names[case] ~= "" and "  " .. names[case] or ""
-        table.insert(lines, { name = name, case = case, entry = value[case] })
+        -- A suite's cases each have their own counters.
+        if value[case] or #case.values == 0 and value == values[1] then
+          table.insert(lines, { name = name, case = case, entry = value[case] })
+        end
       end
       table.insert(lines, {})
     else

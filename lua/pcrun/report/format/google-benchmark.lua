@@ -53,8 +53,12 @@ local function benchmark(result, case)
     values[entry.name] = format.per(result, case, entry, "iteration") or entry.value
   end
   local time = values.time or values.duration_time
+  if case.has_manual_time then
+    time = values["manual-time"]
+  end
   local split = values.user_time and values.system_time and values.user_time + values.system_time
   local cpu_time = values["task-clock"] or values["cpu-clock"] or split
+  local threads = math.max(1, tonumber(case.threads) or 1)
   local problem = case.error or case.removed and case.values[1].reason
   local fields = {
     name = name_of(case),
@@ -62,12 +66,12 @@ local function benchmark(result, case)
     run_type = "iteration",
     repetitions = 1,
     repetition_index = 0,
-    threads = case.threads or 1,
+    threads = threads,
     iterations = case.iterations or 1,
     real_time = time,
     -- Readers require this field, so wall time stands in, and the label says so.
-    cpu_time = cpu_time or time,
-    label = time and not cpu_time and "cpu_time is wall time" or nil,
+    cpu_time = cpu_time and threads > 1 and cpu_time / threads or cpu_time or time,
+    label = time and not cpu_time and "cpu_time is wall time" or case.label,
     time_unit = "ns",
     items_per_second = case.items and time and time > 0 and case.items / time * 1e9 or nil,
     bytes_per_second = case.bytes and time and time > 0 and case.bytes / time * 1e9 or nil,

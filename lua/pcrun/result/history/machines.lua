@@ -33,6 +33,12 @@ local function host_of(result)
   return tostring(result.machine.host or "an unnamed host")
 end
 
+---@param result pcrun.Result
+---@return string
+local function place_of(result)
+  return ("%s %s"):format(host_of(result), result.machine.cpus)
+end
+
 ---@param results pcrun.Result[] of one model
 ---@return table<string, integer> by_host how many commits each has measured
 ---@return integer total
@@ -77,9 +83,16 @@ end
 ---@param notes string[] to add to
 ---@return table<pcrun.Result, string> names the same for results that go together
 function machines.name(results, choice, notes)
-  local by_model, names = {}, {}
+  local by_model, names, described = {}, {}, {}
   for _, result in ipairs(results) do
-    local model = model_of(result)
+    if result.machine.cpu and not rawget(result, "simulation") then
+      described[place_of(result)] = result
+    end
+  end
+  for _, result in ipairs(results) do
+    -- Google Benchmark's files name a host, but not its CPU.
+    local is_unnamed = rawget(result, "tool") and not result.machine.cpu
+    local model = model_of(is_unnamed and described[place_of(result)] or result)
     by_model[model] = by_model[model] or {}
     table.insert(by_model[model], result)
   end

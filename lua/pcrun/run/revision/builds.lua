@@ -64,6 +64,7 @@ local function joined(checkout, parts, title_of)
   build.library, build.names, build.has, build.wanted = {}, {}, {}, {}
   for _, part in ipairs(parts) do
     local is_wanted = tables.positions(part.wanted)
+    build.is_suite = build.is_suite or part.is_suite
     for _, name in ipairs(part.names) do
       local title = title_of(part, name)
       build.library[title], build.has[title] = part.library[name], true

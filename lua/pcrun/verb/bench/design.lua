@@ -13,7 +13,9 @@ local tables = require "pcrun.base.tables"
 local design = {}
 
 local OPTIONS = {
+  apart = "boolean",
   baseline = "string|number|boolean",
+  complexity = "string",
   compare = "string",
   control = "boolean",
   explain = "boolean",
@@ -47,12 +49,17 @@ local OPTIONS = {
 ---@field alpha number for a value's interval
 ---@field change_alpha number for a ratio's, shared out among all the pairs
 
----Joins the points that differ only in the key `compare`.
+---Joins the points that differ only in the key `compare`, or under `apart` splits each.
 ---@param call pcrun.Call
 ---@return pcrun.Subject[][]
 local function groups_of(call)
   local key, axes = call.options.compare, call.options.sweep or {}
-  if not key then
+  if call.options.apart then
+    call:refuse({ "compare", "baseline", "has" }, "'apart' compares nothing, so it takes no '%s'")
+    return tables.map(tables.append({}, table.unpack(call.points)), function(subject)
+      return { subject }
+    end)
+  elseif not key then
     return call.points
   elseif not axes[key] then
     errors.raise("compare: '%s' is not swept%s", key, errors.hint(key, tables.keys(axes)))
@@ -114,15 +121,19 @@ local function comparisons_of(call)
   return comparisons, pair_count
 end
 
----@param subjects pcrun.Subject[]
+---@param call pcrun.Call
+---@param subjects pcrun.Subject[] those of its first comparison
 ---@return string
-local function default_events(subjects)
+local function default_events(call, subjects)
   for _, subject in ipairs(subjects) do
     if subject:is_command() then
       return provider.bench_command_events
     end
   end
-  return provider.bench_events
+  local is_manual = tables.filter(call.points[1], function(subject)
+    return subject.given.has_manual_time
+  end)[1]
+  return provider.bench_events .. (is_manual and ",manual-time" or "")
 end
 
 ---@param spec any pc.bench's table
@@ -133,13 +144,17 @@ function design.read(spec)
   if not call.points[1][1] then
     errors.raise "pc.bench needs a workload, as in pc.bench { old, new }"
   end
+  local key, axes = options.complexity, options.sweep or {}
+  if key and not axes[key] then
+    errors.raise("complexity: '%s' is not swept%s", key, errors.hint(key, tables.keys(axes)))
+  end
   local effort = budget.read(options)
   local alpha = effort.precision and stopping.alpha(policy.ALPHA) or policy.ALPHA
   local comparisons, pair_count = comparisons_of(call)
   local self = {
     call = call,
     effort = effort,
-    events = options.events or default_events(comparisons[1].subjects),
+    events = options.events or default_events(call, comparisons[1].subjects),
     comparisons = comparisons,
     threshold = share.check("threshold", options.threshold or policy.THRESHOLD),
     alpha = alpha,

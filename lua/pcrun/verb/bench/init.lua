@@ -3,6 +3,7 @@
 local design_of = require "pcrun.verb.bench.design"
 local ending = require "pcrun.run.ending"
 local errors = require "pcrun.base.errors"
+local growth = require "pcrun.result.growth"
 local interrupt = require "pcrun.base.interrupt"
 local judge = require "pcrun.verb.bench.judge"
 local labels = require "pcrun.result.labels"
@@ -154,10 +155,12 @@ end
 local function conclude(design, cases)
   local call = design.call
   if call.wants_rates then
-    rates.add(cases, design.threshold)
+    rates.add(cases, design.threshold, call.options.apart)
   end
   provider.finish(cases)
   call:note(warnings.optimised_away(cases))
+  local fits = growth.fit(cases, call.options.complexity)
+  call:note(tables.map(fits or {}, growth.note))
   return result.new {
     kind = "bench",
     seed = call.seed,
@@ -167,6 +170,7 @@ local function conclude(design, cases)
     confidence = 1 - policy.ALPHA,
     threshold = design.threshold,
     cases = cases,
+    complexity = fits,
     notes = call.notes,
   }
 end

@@ -12,6 +12,7 @@ local reduce = {}
 ---@field count integer how many have finished
 ---@field cases pcrun.BenchCase[]
 ---@field baseline integer? a place among them
+---@field batches table<integer, number> by place, for cases whose iterations are batches
 
 ---Whether interrupts and neighbours add to the event, as they do to time.
 ---@param event pcrun.Event
@@ -51,7 +52,7 @@ local function of_event(record, input, noisy)
     if not entry.value then
       return nil
     end
-    local iterations = entry.snapshot and 1 or case.iterations
+    local iterations = entry.snapshot and 1 or case.iterations * (record.batches[place] or 1)
     entry.value = entry.value / (iterations * record.count)
     entry.raw = entry.raw and entry.raw / (iterations * record.count)
     entry.allowance = case.allowances and case.allowances[input.event]

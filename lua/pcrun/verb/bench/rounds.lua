@@ -3,6 +3,7 @@
 local budget = require "pcrun.verb.bench.budget"
 local builds = require "pcrun.run.builds"
 local calibration = require "pcrun.verb.bench.calibration"
+local calls = require "pcrun.run.call"
 local check = require "pcrun.workload.check"
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
@@ -69,6 +70,16 @@ local function is_of_unused_build(workload)
   return loaded and loaded.file and not (loaded.has_run_here or loaded.worker)
 end
 
+---The cases of a suite share fixtures and statics, and expect to run one at a time.
+---@param workloads pcrun.Workload[]
+---@return boolean
+local function share_a_suite(workloads)
+  local suites = tables.map(workloads, function(workload)
+    return workload.suite_case and workload.loaded
+  end)
+  return #tables.distinct(suites) < #suites
+end
+
 ---Says who is at fault if the process now dies.
 ---@package
 ---@param number integer a subject's, or 0 for none
@@ -120,6 +131,7 @@ function Rounds:set_up_cases(assignment)
   -- A peak is a whole process's, so each case then needs one to itself.
   self.has_peaks = self.design.peak ~= nil and #jobs > 1
   self.are_alone = self.has_peaks
+    or share_a_suite(jobs)
     or provider.separates_heaps
       and #jobs > 1
       and #tables.filter(jobs, is_of_unused_build) == #jobs
@@ -237,8 +249,10 @@ end
 function Rounds:answers()
   local answers = {}
   for place, case in ipairs(self.cases) do
+    self:blame(case.number)
     answers[place] = case.job:info().answer
   end
+  self:blame(0)
   return answers
 end
 
@@ -248,7 +262,11 @@ end
 function Rounds:check_first_results(subjects)
   for place, case in ipairs(self.cases) do
     self:blame(case.number)
-    check.enforce(subjects[place]:workload(), case.job:info().returned)
+    local info = case.job:info()
+    check.enforce(subjects[place]:workload(), info.returned)
+    if info.batch and self.design.call.options.latency then
+      errors.raise("%s uses KeepRunningBatch, so 'latency' has no single calls to time", case.name)
+    end
   end
   self:blame(0)
 end
@@ -303,7 +321,13 @@ end
 ---@param answers table<integer, integer>
 ---@return pcrun.Measured[]
 function Rounds:conclude(answers)
-  local call, measured = self.design.call, {}
+  local call, measured, infos = self.design.call, {}, {}
+  for place, case in ipairs(self.cases) do
+    self:blame(case.number)
+    infos[place] = case.job:info()
+    self.batches[place] = infos[place].batch
+  end
+  self:blame(0)
   for place, values in ipairs(self:values()) do
     local case = self.cases[place]
     local facts = case:facts(self)
@@ -314,11 +338,11 @@ function Rounds:conclude(answers)
       call:note(("%s exited with status %d"):format(case.name, facts.exit))
     end
     measured[place] = {
-      info = case.job:info(),
+      info = infos[place],
       facts = facts,
       answer = answers[place],
       rounds = self.count,
-      epoch = case.iterations,
+      epoch = calls.unbatched(case.iterations, self.batches[place]),
       values = values,
     }
     if call.options.latency then
@@ -362,6 +386,7 @@ function rounds.run(design, assignment)
   local call, passes = design.call, design.plan.passes
   local running <close> = runner.new(call, design.measuring)
   local self <close> = setmetatable({ design = design, cases = {}, set_up = {}, count = 0 }, Rounds)
+  self.batches = {}
   self.runner, self.baseline, self.progress = running, assignment.baseline, assignment.progress
   if assignment.running_file then
     local opened, problem = core.running_case(assignment.running_file, call.timeout)
@@ -378,6 +403,11 @@ function rounds.run(design, assignment)
   -- An answer may depend on all that ran before, so they are taken while that is still alike.
   local answers = calibration.first_iteration(self.cases, allowed) and self:answers()
   self:check_first_results(assignment.subjects)
+  if answers and assignment.subjects[1]:workload().suite_case then
+    -- A benchmark sets itself up as its loop is entered, which must not use up the duration.
+    calibration.first_iteration(self.cases, allowed)
+    began = core.now()
+  end
   call:note(calibration.run(self.cases, allowed, began, design.cost_event.unit == "ns"))
   if call.options.latency then
     latency.begin(self.cases)

@@ -74,7 +74,8 @@ function job_count.case(counting, subject, module)
 
   local case =
     tables.merge(call:conclude(subject, found and found.info), found and found.counts, failure)
-  case.iterations, case.passes = counting.iterations, plan.passes[2] and #plan.passes
+  case.iterations = require("pcrun.run.call").unbatched(counting.iterations, case.batch)
+  case.passes = plan.passes[2] and #plan.passes
   case.values = case.values or ending.not_counted(plan.set.items, case.error)
   return case
 end

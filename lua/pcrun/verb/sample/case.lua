@@ -70,7 +70,9 @@ local function sample_job(sampling, subject)
   if core.time_of_others() - session:own_time() - others_before > LEAST_WORK_OF_OTHERS then
     running:note_others(session, subject.name)
   end
-  return { runs = { session:take() }, info = job:info(), fields = { iterations = iterations } }
+  local runs, info = { session:take() }, job:info()
+  iterations = require("pcrun.run.call").unbatched(iterations --[[@as integer]], info.batch)
+  return { runs = runs, info = info, fields = { iterations = iterations } }
 end
 
 ---The cap on samples is for all the runs together.

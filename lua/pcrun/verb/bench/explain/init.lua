@@ -73,6 +73,7 @@ local function add_profile(design, case, measured)
   if not (runs[1] and entry.value) then
     return
   end
+  iterations = require("pcrun.run.call").unbatched(iterations, case.batch)
   local own = { name = case.name, params = case.params, iterations = iterations }
   local profile = finish(request.read(design.explain.options), { cases = { own } }, runs)
   design.call:note(profile.notes)
