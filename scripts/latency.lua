@@ -9,6 +9,11 @@ local QUANTILES = { { "median", 0.5 }, { "p99", 0.99 }, { "longest", 1 } }
 
 ---@alias pcrun.TimedCall { time: integer, entry: pcrun.Sample }
 
+---@class pcrun.TimedCalls
+---@field times integer[] the shortest first
+---@field slowest pcrun.TimedCall[] the longest first
+---@field unfinished integer
+
 ---@param p table
 ---@return string entered the event
 ---@return string returned
@@ -19,11 +24,14 @@ local function events_of(p)
   if kernel_function then
     return "kprobe:" .. kernel_function, "kretprobe:" .. kernel_function
   elseif not has_file and name:find "^[%w_]+$" then
-    local is_known, _, reason = pcall(pc.available, "syscalls:sys_enter_" .. name)
-    if is_known and reason then
-      pc.fail("cannot trace calls without root: " .. reason)
-    elseif is_known then
-      return "syscalls:sys_enter_" .. name, "syscalls:sys_exit_" .. name
+    -- The kernel's own names, as for fstat and sendfile.
+    for _, call in ipairs { name, "new" .. name, name .. "64" } do
+      local is_known, _, reason = pcall(pc.available, "syscalls:sys_enter_" .. call)
+      if is_known and reason then
+        pc.fail("cannot trace calls without root: " .. reason:gsub("^%S+: ", ""))
+      elseif is_known then
+        return "syscalls:sys_enter_" .. call, "syscalls:sys_exit_" .. call
+      end
     end
   end
   local program = p.pid and ("/proc/%d/exe"):format(p.pid[1]) or p.command[1]
@@ -31,28 +39,45 @@ local function events_of(p)
   return "uprobe:" .. place, "uretprobe:" .. place
 end
 
----A return has the stack pointer of its call, even after recursion or an exception.
+---@param slowest pcrun.TimedCall[]
+---@param most integer
+---@param time integer
+---@param entry pcrun.Sample
+local function keep_if_slow(slowest, most, time, entry)
+  local at = #slowest + 1
+  while at > 1 and slowest[at - 1].time < time do
+    at = at - 1
+  end
+  if at <= most then
+    table.insert(slowest, at, { time = time, entry = entry })
+    slowest[most + 1] = nil
+  end
+end
+
+---A function returns with the stack pointer of its call, even after recursion or an exception, or
+---on x86 with the return address just taken off. Calls at one place end in the opposite order.
 ---@param profile pcrun.Profile
 ---@param entered string
----@return pcrun.TimedCall[] calls the quickest first
----@return integer unfinished
-local function calls_in(profile, entered)
-  local calls, open, unfinished = {}, {}, 0
-  local pushed = entered:find "^uprobe" and profile.machine.arch == "x86_64" and 8 or 0
+---@param most_slowest integer
+---@return pcrun.TimedCalls
+local function calls_in(profile, entered, most_slowest)
+  local calls, threads = { times = {}, slowest = {}, unfinished = 0 }, {}
+  local is_user_code = entered:find "^uprobe"
   for s in profile:samples() do
-    local is_entry = s.on == entered
-    local key = ("%d %d"):format(s.tid, ((s.registers or {}).sp or 0) + (is_entry and pushed or 0))
-    if is_entry then
-      open[key], unfinished = s, unfinished + 1
-    elseif open[key] then
-      calls[#calls + 1] = { time = s.time - open[key].time, entry = open[key] }
-      open[key], unfinished = nil, unfinished - 1
+    local open, sp = threads[s.tid] or {}, is_user_code and (s.registers or {}).sp or 0
+    threads[s.tid] = open
+    if s.on == entered then
+      open[sp], calls.unfinished = { entry = s, earlier = open[sp] }, calls.unfinished + 1
+    elseif open[sp - 8] or open[sp] then
+      sp = open[sp - 8] and sp - 8 or sp
+      local entry = open[sp].entry
+      open[sp], calls.unfinished = open[sp].earlier, calls.unfinished - 1
+      table.insert(calls.times, s.time - entry.time)
+      keep_if_slow(calls.slowest, most_slowest, s.time - entry.time, entry)
     end
   end
-  table.sort(calls, function(a, b)
-    return a.time < b.time
-  end)
-  return calls, unfinished
+  table.sort(calls.times)
+  return calls
 end
 
 ---@param nanoseconds number
@@ -63,18 +88,19 @@ end
 
 ---Each row holds times up to twice those of the row before.
 ---@param out pcrun.Out
----@param calls pcrun.TimedCall[]
-local function write_histogram(out, calls)
-  local function row_of(call)
-    return math.floor(math.log(math.max(call.time, 1) / 1000, 2))
+---@param times integer[]
+local function write_histogram(out, times)
+  local function row_of(nanoseconds)
+    return math.floor(math.log(math.max(nanoseconds, 1) / 1000, 2))
   end
   local counts, most = {}, 0
-  for _, call in ipairs(calls) do
-    counts[row_of(call)] = (counts[row_of(call)] or 0) + 1
-    most = math.max(most, counts[row_of(call)])
+  for _, nanoseconds in ipairs(times) do
+    local row = row_of(nanoseconds)
+    counts[row] = (counts[row] or 0) + 1
+    most = math.max(most, counts[row])
   end
   local lines = { { "from", "to", "calls", "" } }
-  for row = row_of(calls[1]), row_of(calls[#calls]) do
+  for row = row_of(times[1]), row_of(times[#times]) do
     local count, from = counts[row] or 0, 1000 * 2 ^ row
     local bar = (out.unicode and "█" or "#"):rep(math.ceil(count / most * BAR_WIDTH))
     lines[#lines + 1] =
@@ -103,19 +129,20 @@ end
 ---@param entered string
 ---@param slowest integer
 local function write(profile, out, entered, slowest)
-  local calls, unfinished = calls_in(profile, entered)
+  local calls = calls_in(profile, entered, slowest)
+  local times, unfinished = calls.times, calls.unfinished
   local name =
     entered:gsub("^syscalls:sys_enter_", "system call "):gsub("^%aprobe:", ""):gsub("'", "")
-  local title = ("%s: %s"):format(name, format.counted(#calls, "call"))
-  for _, at in ipairs(calls[1] and QUANTILES or {}) do
-    title = ("%s, %s %s"):format(title, at[1], time(calls[math.ceil(at[2] * #calls)].time))
+  local title = ("%s: %s"):format(name, format.counted(#times, "call"))
+  for _, at in ipairs(times[1] and QUANTILES or {}) do
+    title = ("%s, %s %s"):format(title, at[1], time(times[math.ceil(at[2] * #times)]))
   end
   format.paragraph(out, title, { style = "bold" })
-  if calls[1] then
-    write_histogram(out, calls)
+  if times[1] then
+    write_histogram(out, times)
   end
-  for index = #calls, math.max(1, #calls - slowest + 1), -1 do
-    write_call(out, calls[index])
+  for _, call in ipairs(calls.slowest) do
+    write_call(out, call)
   end
   local notes = format.notes(profile)
   if profile.lost + profile.dropped > 0 then
@@ -144,6 +171,8 @@ root. A time includes the probes' own, which is a few microseconds.
     param.flag("no-inherit", "leave out new threads and children", { short = "i" }),
     param.duration("timeout", nil, "stop after this long"),
     param.integer("slowest", 3, "show the stacks of N calls; 0 takes no stacks", { min = 0 }),
+    param.string("call-graph", "dwarf", "how to take stacks: fp, dwarf or dwarf,BYTES"),
+    param.integer("pages", nil, "the pages of each CPU's ring", { short = "m", min = 1 }),
     param.command("command", nil, "the command to run"),
   },
   kind = "profile",
@@ -154,10 +183,13 @@ root. A time includes the probes' own, which is a few microseconds.
     end
     local entered, returned = events_of(p)
     local command = p.command and table.move(p.command, 1, #p.command, 1, { timeout = p.timeout })
+    local call_graph, stack_bytes = p.call_graph:match "^(.-),?(%d*)$"
     local profile = pc.sample {
       command and pc.command(command),
       on = { entered, returned },
-      stacks = p.slowest > 0 and "dwarf",
+      stacks = p.slowest > 0 and call_graph,
+      stack_bytes = p.slowest > 0 and tonumber(stack_bytes) or nil,
+      pages = p.pages,
       registers = true,
       pid = p.pid,
       inherit = not p.no_inherit,

@@ -10,8 +10,10 @@ local CLEAR_SCREEN = "\27[H\27[2J"
 ---@return boolean
 local function has_ended(pids)
   for _, pid in ipairs(pids or {}) do
-    local status <close> = io.open(("/proc/%d/stat"):format(pid))
-    if status and (status:read "a" or ""):find "%) [^ZX] [^)]*$" then
+    local file <close> = io.open(("/proc/%d/status"):format(pid))
+    local status = file and file:read "a" or ""
+    -- Its first thread may end before the others.
+    if status:find "\nState:%s*[^%sZX]" or tonumber(status:match "\nThreads:%s*(%d+)" or 0) > 1 then
       return false
     end
   end
@@ -39,12 +41,13 @@ Each table is of the time since the one before. Ctrl-C ends it.
     param.integer("freq", nil, "samples a second; by default 4000", { short = "F", min = 1 }),
     param.duration("delay", "1s", "the time between tables", { short = "d", unit = "s" }),
     param.integer("count", nil, "stop after N tables", { short = "n", min = 1 }),
+    param.integer("pages", nil, "the pages of each CPU's ring", { short = "m", min = 1 }),
     param.views(),
     param.integer("top", 15, "how many rows", { min = 1 }),
   },
   kind = "profile",
   run = function(p)
-    local options = { on = p.event, frequency = p.freq, pid = p.pid }
+    local options = { on = p.event, frequency = p.freq, pid = p.pid, pages = p.pages }
     options.fallback = not (p.event or p.pid) and "cpu-clock:I" or nil -- leaves idling out
     options.cpus = not p.pid and "all" or nil
     local sampler <close>, problem = pc.sampler(options)

@@ -3,6 +3,7 @@
 
 local case = require "pcrun.result.case"
 local errors = require "pcrun.base.errors"
+local event_provider = require "pcrun.event.provider"
 local provider = require "pcrun.measure.provider"
 local result = require "pcrun.result"
 local tables = require "pcrun.base.tables"
@@ -80,6 +81,10 @@ end
 
 function result.readers()
   return { require "pcrun.profile.reader.perf-data", (require "pcrun.profile.reader.folded") }
+end
+
+function event_provider.returns_of(path, entries)
+  return require "pcrun.measure.returns"(path, entries)
 end
 
 function provider.sampled_counter(builder, event)

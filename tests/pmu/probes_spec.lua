@@ -1,5 +1,6 @@
 -- Probes, and tracepoints' fields and filters. The guest's kernel has kprobes, and many lack them.
 
+local binaries = require "harness.binaries"
 local core = require "pcrun.core"
 local pc = require "pcrun"
 local t = require "harness"
@@ -189,4 +190,54 @@ t.test("pcrun latency finds the slow calls and their stacks", function()
   local process <close> = waits.started "call-later"
   local run = t.run { "latency", "probed", "-p", process.pid, "--timeout", "50ms" }
   t.contains(run.err, "0 calls", "a probe had no hits")
+end)
+
+local THROWER = [[
+#include <unistd.h>
+extern "C" __attribute__((noipa)) int pass(int n);
+extern "C" __attribute__((noipa)) int risky(int n) {
+  if (n % 3 == 0) throw n;
+  usleep(n == 4 ? 30000 : 100);
+  return n;
+}
+extern "C" int pass(int n) { return risky(n + 1); }
+int main() {
+  int caught = 0;
+  for (int n = 0; n < 9; n++) try { risky(n); } catch (int) { caught++; }
+  return caught != 3;
+}
+]]
+
+t.test("a program that throws through a probed function goes on", function()
+  probe "uprobe"
+  t.need_program "g++"
+  t.need_program "objdump"
+  local program = t.folder() .. "/thrower"
+  binaries.tool { "g++", "-O2", "-o", program, t.file("thrower.cpp", THROWER) }
+  local profile = pc.sample { pc.command { program }, on = "uretprobe:" .. program .. ":risky" }
+  t.equal(profile.cases[1].exit, 0)
+  t.equal(histogram(profile, "retval"), { 1, 1, nil, 1, 1, nil, 1, 1 })
+  local err = t.run({ "latency", "risky", program }).err
+  t.contains(err, "risky: 6 calls", "3 more calls did not return")
+  t.between(tonumber(err:match "longest%s+([%d.]+)%s+ms"), 30, math.huge)
+  local warning = pc.events("uretprobe:" .. program .. ":pass").events[1].warning
+  t.contains(warning, "aborts a program that throws", "may end in a jump")
+end)
+
+t.test("pcrun latency times both calls when one ends by jumping to the other", function()
+  probe "uprobe"
+  t.need_program "cc"
+  local source = [[
+#include <unistd.h>
+int again(int n);
+__attribute__((noipa)) int work(int n) { if (n) { usleep(30000); return again(n); } return 0; }
+__attribute__((noipa)) int again(int n) { return work(n - 1); }
+int main(void) { return work(1); }
+]]
+  local program = binaries.build("tail", t.file("tail.c", source), "-O2")
+  local err = t.run({ "latency", "work", program }).err
+  t.contains(err, "work: 2 calls")
+  t.between(tonumber(err:match "longest%s+([%d.]+)%s+ms"), 30, math.huge)
+  t.contains(t.run({ "latency", "execve", "env", program }).err, "system call execve: 1 call,")
+  t.contains(t.run({ "latency", "uname", "uname" }).err, "system call newuname: 1 call,")
 end)

@@ -220,3 +220,23 @@ t.test("pcrun why finds the line that waits longer", function()
   local cause = compared:causes("origin", "new")[1]
   t.equal({ cause.line, cause.change.value > 0 }, { 6, true })
 end)
+
+t.test("a diff takes a wait as measured, though it is one sample", function()
+  t.need_events "cpu-clock:u"
+  local function asleep(seconds)
+    return pc.sample { pc.command { "sleep", seconds }, on = "wall-clock" }
+  end
+  local rows = named(pc.diff(asleep "0.01", asleep "0.4", { by = "state" }).functions)
+  t.equal(rows.sleeping.change.verdict, "higher")
+end)
+
+t.test("a command that the kernel stops following is pointed out", function()
+  t.need_events "cpu-clock:u"
+  t.need_privilege(t.is_root, "set-user-ID programs")
+  local program = t.folder() .. "/sleep"
+  t.equal(t.exec({ "install", "-o", "1", "-m", "4755", "/bin/sleep", program }).status, 0)
+  for _, words in ipairs { { "stat", "-e", "wall-clock" }, { "record", "--wall" } } do
+    local run = t.run(table.move({ program, "0.3" }, 1, 2, #words + 1, words))
+    t.contains(run.err:gsub("%s+", " "), "wall-clock misses most of the command's time")
+  end
+end)

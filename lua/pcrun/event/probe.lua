@@ -4,6 +4,7 @@ local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
 local function_names = require "pcrun.base.function-names"
+local provider = require "pcrun.event.provider"
 local tables = require "pcrun.base.tables"
 
 local probe = {}
@@ -17,6 +18,9 @@ local probe = {}
 
 local MOST_FUNCTIONS, MOST_NAMED = 64, 4
 local RETURNS = 1
+
+-- The names of the libraries that a file needs lie near its start.
+local START_BYTES = 4 << 20
 
 ---@param path string
 ---@return string? kind its class and machine, if it is an ELF file
@@ -118,9 +122,10 @@ end
 
 ---@param found pcrun.FunctionEntry[]
 ---@param is_inlined boolean
+---@param danger string? why the kernel must follow its returns
 ---@param owner string
 ---@return string?
-local function warning_on(found, is_inlined, owner)
+local function warning_on(found, is_inlined, danger, owner)
   local names, parts = tables.distinct(tables.column(found, "name")), {}
   if #found > 1 then
     local listed = table.concat(names, ", ", 1, math.min(#names, MOST_NAMED))
@@ -130,7 +135,26 @@ local function warning_on(found, is_inlined, owner)
   if is_inlined then
     table.insert(parts, "misses the calls that were inlined; build the function with noinline")
   end
+  if danger then
+    table.insert(parts, "aborts a program that throws through the function, since " .. danger)
+  end
   return parts[1] and owner .. " " .. table.concat(parts, "; it ")
+end
+
+---C++, Rust and Go walk their own stacks, and abort at the return address that the kernel plants.
+---@param path string
+---@param all pcrun.FunctionEntry[]
+---@return boolean
+local function unwinds(path, all)
+  for _, entry in ipairs(all) do
+    if
+      entry.symbol ~= entry.name and entry.symbol:find "^_[ZR]" or entry.name == "runtime.main"
+    then
+      return true
+    end
+  end
+  local file <close> = io.open(path, "rb")
+  return (file and file:read(START_BYTES) or ""):find("c++.so", 1, true) ~= nil
 end
 
 ---@param wanted pcrun.Probe
@@ -144,11 +168,17 @@ local function in_file(wanted, owner)
   local all = symbols:entries(identity)
   local found, is_inlined = entries_named(all, wanted.symbol), false
   check_entries(all, found, wanted, owner)
-  local attrs = tables.map(found, function(entry)
+  for _, entry in ipairs(found) do
     is_inlined = is_inlined or symbols:is_also_inlined(identity, entry.offset)
-    return { probed = path, config2 = entry.offset }
+  end
+  local returns, danger
+  if wanted.kind == "uretprobe" and unwinds(path, all) then
+    returns, danger = provider.returns_of(path, found)
+  end
+  local attrs = tables.map(returns or tables.column(found, "offset"), function(offset)
+    return { probed = path, config2 = offset, config = returns and 0 }
   end)
-  return attrs, warning_on(found, is_inlined, owner)
+  return attrs, warning_on(found, is_inlined, danger, owner)
 end
 
 ---The kernel would take the first of several with one name, or refuse without saying why.
@@ -174,7 +204,7 @@ local function in_kernel(root, name, owner)
   return tables.map(found, function(entry)
     return { probed = "", config2 = entry.offset }
   end),
-    warning_on(found, false, owner)
+    warning_on(found, false, nil, owner)
 end
 
 ---@param pmus pcrun.Pmus
@@ -196,7 +226,7 @@ function probe.encode(pmus, wanted, owner)
     attrs, fields.warning = in_kernel(pmus.root, wanted.symbol, owner)
   end
   fields.encodings = tables.map(attrs, function(attr)
-    attr.type, attr.config = pmu.type, is_return and RETURNS or 0
+    attr.type, attr.config = pmu.type, attr.config or is_return and RETURNS or 0
     return { pmu = pmu.name, class = "tracepoint", attr = attr }
   end)
   return fields

@@ -76,6 +76,7 @@ end
 ---@field samples integer
 ---@field weight integer
 ---@field missing number the weight that its lost and skipped samples may have had
+---@field tick number a longer sample is a wait, whose length is measured
 
 ---The rows of one case, each with what it called if the filter wants totals.
 ---@param profile pcrun.Profile
@@ -100,7 +101,12 @@ end
 ---@param factors table<pcrun.Case, number> for each case that counts, what to multiply weights by
 ---@return pcrun.Compared
 local function side_of(profile, views, filter, factors)
-  local side = { rows = {}, samples = 0, weight = 0 }
+  local side = { rows = {}, samples = 0, weight = 0, tick = math.huge }
+  for _, trigger in ipairs(profile.triggers) do
+    if trigger.name == filter.on and trigger.has_states then
+      side.tick = trigger.period or (1e9 / trigger.frequency)
+    end
+  end
   for index, case in ipairs(profile.cases) do
     if factors[case] then
       local rows, whole = rows_of(profile, views, tables.merge({ case = index }, filter))
@@ -169,11 +175,12 @@ end
 
 ---Samples are taken for a Poisson count. Seeing none still leaves room for about one.
 ---@param side { samples: integer, weight: number }
----@param whole { samples: integer, weight: number }
+---@param whole pcrun.Compared
 ---@return number
 local function variance(side, whole)
   local known = side.samples > 0 and side or whole
-  return known.samples > 0 and (known.weight / known.samples) ^ 2 * math.max(side.samples, 1) or 0
+  local each = known.samples > 0 and math.min(known.weight / known.samples, whole.tick) or 0
+  return each ^ 2 * math.max(side.samples, 1)
 end
 
 ---Any of the samples that went missing may have been this row's, so a change must exceed them.

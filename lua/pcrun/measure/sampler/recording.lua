@@ -141,6 +141,11 @@ function recording.take(session, outcome, drains)
     found.was_full and missing or 0,
     found.lost_records - lost_changes - readings.lost_switches
   )
+  local notes = notes_of(session, found.notes, found.weights)
+  if outcome and session.wall then
+    local total = found.weights[session.wall.trigger]
+    notes[#notes + 1] = require("pcrun.measure.sampler.wall-clock").check_coverage(total, time)
+  end
   return {
     case = 1,
     triggers = triggers_of(session),
@@ -157,7 +162,7 @@ function recording.take(session, outcome, drains)
     weights = found.weights,
     time_on_cpu = time_on_cpu(session, values),
     most_frames = found.most_frames,
-    notes = notes_of(session, found.notes, found.weights),
+    notes = notes,
     faults = {
       lost_changes = lost_changes,
       lost_switches = readings.lost_switches,

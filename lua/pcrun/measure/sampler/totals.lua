@@ -89,12 +89,17 @@ end
 ---The kernel counts no waits, and counts a machine-wide probe in other programs too.
 ---@param slot pcrun.Slot
 ---@param found table the sampler's recording
+---@param has_lost_ends boolean
 ---@return pcrun.Entry
-local function entry_from_samples(slot, found)
-  local event = slot.event
-  local has_lost = found.was_full or found.lost_records > 0
-  local problem = not event.is_wall
-    and (slot.rate.period ~= 1 and "not every hit was sampled" or has_lost and "samples were lost")
+local function entry_from_samples(slot, found, has_lost_ends)
+  local event, problem = slot.event, nil
+  if event.is_wall then
+    problem = has_lost_ends and "threads whose ends were lost seem to go on waiting; raise 'pages'"
+  elseif slot.rate.period ~= 1 then
+    problem = "not every hit was sampled"
+  elseif found.was_full or found.lost_records > 0 then
+    problem = "samples were lost"
+  end
   if problem then
     local reason = "its total is that of its samples, and " .. problem
     return counter.missing({ event = event, parts = {} }, "not-counted", reason)
@@ -114,13 +119,16 @@ function totals.read(session, found, outcome, drains)
   local whole, parts = read_groups(session)
   local readings, entries = session.drained and difference(whole, session.drained) or whole, {}
   session.drained = drains and whole or session.drained
+  local has_lost_ends = readings.lost_changes > 0
+    or not session.features.counts_lost and found.lost_records > 0
   for index, slot in ipairs(session.columns) do
     local event, counted = slot.event, slot.twin or slot
     if event.source == "clock" then
       entries[index] =
         { name = event.name, value = found.measured, unit = event.unit, status = "exact" }
     elseif counted.trigger and (counted == session.wall or counted.is_machine_wide) then
-      entries[index] = tables.merge(entry_from_samples(counted, found), { name = event.name })
+      entries[index] = entry_from_samples(counted, found, has_lost_ends)
+      entries[index].name = event.name
     else
       entries[index] = counter.entry({
         event = event,

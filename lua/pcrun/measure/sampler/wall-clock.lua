@@ -23,6 +23,20 @@ local NO_WAKERS = "waits have no wakers, and include the time that a woken threa
 local NO_KINDS = "waits on locks count as sleeping, since the kernel hides its symbols; set"
   .. " kernel.kptr_restrict to 0, or grant CAP_SYSLOG"
 
+local NOT_FOLLOWED = "wall-clock misses most of the command's time: the kernel stops following a"
+  .. " process as it begins to exit, or runs a set-user-ID, set-group-ID or unreadable program"
+
+-- For a busy machine, on which pcrun is late to see a command end.
+local LATENESS = 100000000
+
+---A command's first thread alone lives as long as the command.
+---@param total number? of wall-clock
+---@param elapsed number
+---@return string? note
+function wall_clock.check_coverage(total, elapsed)
+  return total and elapsed > 2 * total + LATENESS and NOT_FOLLOWED or nil
+end
+
 ---The event that stands for wall-clock among the triggers.
 ---@param event pcrun.Event
 ---@param takes_samples boolean? else it only keeps time

@@ -116,6 +116,9 @@ function Runs:check_coverage(usage)
   for _, entry in ipairs(self.counts.values) do
     if entry.value and entry.enabled then
       enabled = math.max(enabled or 0, entry.enabled)
+    elseif entry.name == "wall-clock" then
+      local wall_clock = require "pcrun.measure.sampler.wall-clock"
+      self.call:note(wall_clock.check_coverage(entry.value, self.time))
     end
   end
   local used = (usage.user_time + usage.system_time) / self.count

@@ -124,6 +124,12 @@ local function count_scope(counting)
   local opened =
     running:watch(timing.duration and timing.duration + (timing.delay or 0), waiting.attend)
   local counts = require "pcrun.verb.count.values"(opened, waiting.total, timing.per)
+  for index, entry in ipairs(counts.parts and counts.parts[1].values or {}) do
+    if timing.per == "thread" and not entry.value and counts.values[index].value then
+      local whole = require("pcrun.base.numbers").quantity(counts.values[index].value, entry.unit)
+      call:note(("%s is known only for all threads together: %s"):format(entry.name, whole))
+    end
+  end
   return waiting:conclude(counts, waiting.total.usage.time)
 end
 
