@@ -217,3 +217,26 @@ t.test("what is not supported is refused by name", function()
     pc.compile { source = source, language = "c++" }
   end, "ClearRegisteredBenchmarks", "use pcrun's -e allocations")
 end)
+
+t.test("gcc does not take a loop for rarely run code, which it would optimise for size", function()
+  t.need_program "g++"
+  local source = t.file(
+    "loops.cc",
+    [[
+#include <benchmark/benchmark.h>
+void ranged(benchmark::State &s) { for (auto _ : s) asm volatile("# body"); }
+void running(benchmark::State &s) { while (s.KeepRunning()) asm volatile("# body"); }
+void batch(benchmark::State &s) {
+  while (s.KeepRunningBatch(s.max_iterations)) asm volatile("# body");
+}
+]]
+  )
+  local built = t.exec { "g++", "-O2", "-S", "-o", "-", "-I" .. ROOT .. "/src/include", source }
+  local section, sections = nil, {}
+  for line in built.out:gmatch "[^\n]+" do
+    section = line:match "^%s*%.section%s+([^,]+)" or line:match "^%s*(%.text)$" or section
+    sections[#sections + 1] = line:find "# body" and section or nil
+  end
+  t.between(#sections, 3, 99, built.err)
+  t.equal(tables.distinct(sections), { ".text" })
+end)

@@ -53,7 +53,7 @@ class Loop
     }
 
     /* How many passes may follow the `done` iterations of this call, or 0 if its loop is over. */
-    __attribute__((noinline, cold)) int64_t more(IterationCount done, int64_t unused = 0)
+    int64_t more(IterationCount done, int64_t unused = 0)
     {
         if (phase == after || has_failed)
             return 0;

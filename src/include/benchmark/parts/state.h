@@ -250,7 +250,8 @@ class State
         return passes() + batched;
     }
 
-    __attribute__((noinline, cold)) int64_t more_passes()
+    /* Not `cold`: gcc would take the loop that follows for cold too, and optimise it for size. */
+    __attribute__((noinline)) int64_t more_passes()
     {
         granted -= left;
         int64_t unused = left;
@@ -277,7 +278,7 @@ class State
         return true;
     }
 
-    __attribute__((noinline, cold)) IterationCount choose_length()
+    __attribute__((noinline)) IterationCount choose_length()
     {
         bool is_open = loop.phase != internal::Loop::after || loop.team.has_promised();
         return length = is_open ? loop.promise(granted + batched) : done();
