@@ -95,7 +95,7 @@ local PARAMS = {
   param.refused({ "-D", "--delay" }, "start the command yourself, and attach with -p"),
   param.refused(
     { "-N", "--no-buildid-cache", "-B", "--no-buildid", "--no-bpf-event", "-z" },
-    "leave it out: there is no perf.data, and no cache"
+    "leave it out: pcrun writes no perf.data, and no cache"
   ),
   param.refused({ "-s", "--stat" }, "use --by thread, and -M for counters"),
   param.refused(
@@ -301,8 +301,8 @@ end
 return pc.recipe {
   summary = "Profile a command, a process or the machine, and show where it went",
   description = [[
-The report goes to standard error, and the exit status is the command's. There
-is no perf.data: --save keeps the profile, for pcrun report and pcrun diff.
+The report goes to standard error, and the exit status is the command's. It
+writes no perf.data: --save keeps the profile, for pcrun report and pcrun diff.
 
   pcrun record xz -k big.log
   pcrun record -M ipc --by line -- ./mine

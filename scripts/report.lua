@@ -9,12 +9,13 @@ return pc.recipe {
   description = [[
 Examples:
   pcrun report run.json
+  pcrun report perf.data --format pprof -o profile.pb.gz
   pcrun report profile.json --by line --symbol lookup
   pcrun report profile.json --by thread,function --from 2s --to 2.5s
   pcrun report profile.json --program cc1 --format flamegraph -o cc1.html
   pcrun report laptop.json server.json --format html -o both.html]],
   params = {
-    pc.param.string("files", nil, "written by --save; - is standard input", {
+    pc.param.string("files", nil, "from --save, perf or other tools; - is standard input", {
       positional = true,
       many = true,
       required = true,
