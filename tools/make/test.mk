@@ -32,6 +32,7 @@ $(BUILD)/unit/%: tests/unit/%.c $(core_objects) $(kernel_objects)
 		-o $@ $< $(core_objects) $(kernel_objects) $(system_libs)
 
 FUZZ_RUNS ?= 200000
+FUZZ_SECONDS ?= 20
 FUZZ_SEED ?= 1
 fuzzers := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*_fuzz.c))
 
@@ -40,7 +41,7 @@ fuzz: | $(requested_deps)
 		CFLAGS='$(sanitized_cflags) -fsanitize=fuzzer-no-link,$(sanitizers)'
 
 run-fuzzers: $(fuzzers)
-	@tests/fuzz/run $(FUZZ_RUNS) $(FUZZ_SEED) $(fuzzers)
+	@tests/fuzz/run $(FUZZ_RUNS) $(FUZZ_SECONDS) $(FUZZ_SEED) $(fuzzers)
 
 $(BUILD)/fuzzers/%: tests/fuzz/%.c $(core_objects)
 	@mkdir -p $(@D)
