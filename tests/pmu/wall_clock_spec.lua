@@ -232,9 +232,11 @@ end)
 
 t.test("a command that the kernel stops following is pointed out", function()
   t.need_events "cpu-clock:u"
-  t.need_privilege(t.is_root, "set-user-ID programs")
-  local program = t.folder() .. "/sleep"
-  t.equal(t.exec({ "install", "-o", "1", "-m", "4755", "/bin/sleep", program }).status, 0)
+  t.need_program "install"
+  local folder = t.folder()
+  t.exec { "install", "-o", "1", "-m", "4755", "/bin/sleep", "/usr/bin/id", folder }
+  t.need_privilege(t.exec({ folder .. "/id", "-u" }).out == "1\n", "set-user-ID programs")
+  local program = folder .. "/sleep"
   for _, words in ipairs { { "stat", "-e", "wall-clock" }, { "record", "--wall" } } do
     local run = t.run(table.move({ program, "0.3" }, 1, 2, #words + 1, words))
     t.contains(run.err:gsub("%s+", " "), "wall-clock misses most of the command's time")

@@ -23,6 +23,7 @@ t.test("line ends, a byte order mark, comments, repeats and marks change nothing
   local profile = read "\u{FEFF}# by a script\r\n\r\n{main};read_[k]\t2\r\n{main};read_[k] 3.0  "
   t.equal(pc.format.render(profile, "folded"), "{main};read 5\n")
   t.equal(profile:by("object")[1].name, "[kernel]")
+  t.equal(pc.format.render(read "a;b 1\ra;c 2\r", "folded"), "a;b 1\na;c 2\n")
 end)
 
 t.test("weights that are periods do not pass for millions of samples", function()

@@ -24,7 +24,7 @@ end
 ---@return pcrun.Stack[]
 local function read_stacks(text, name)
   local frames, numbers, stacks, line_number, have_two = {}, {}, {}, 0, true
-  for line in text:gmatch "[^\n]*" do
+  for line in text:gsub("\r\n?", "\n"):gmatch "[^\n]*" do
     local path, weight = line:match(LINE)
     line_number = line_number + 1
     weight = weight and math.tointeger(math.floor(tonumber(weight) + 0.5))
@@ -68,7 +68,7 @@ end
 ---@type pcrun.FileReader
 return function(start, stream, name)
   start = start:gsub("^\239\187\191", "")
-  local first = ("\n" .. start):match "\n%s*([^#%s][^\n]*)" or ""
+  local first = ("\n" .. start):match "[\r\n]%s*([^#%s][^\r\n]*)" or ""
   local is_unfinished = start:sub(-#first) == first and stream:read(0) and first:find ";"
   if first:find "[\0-\8]" or not (first:find(LINE) or is_unfinished) then
     return nil
