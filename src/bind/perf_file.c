@@ -3,6 +3,7 @@
 #include "bind/collector.h"
 #include "bind/integers.h"
 #include "core/collector/recorded.h"
+#include "core/record/perf_clock.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -70,6 +71,8 @@ static struct pc_collector *new_collector(lua_State *L)
         .is_from_elsewhere = pc_boolean_field(L, 2, "is_from_elsewhere"),
         .has_this_release = pc_boolean_field(L, 2, "has_this_release"),
     };
+    recording.knows_clock =
+        pc_boolean_field(L, 2, "has_perf_clock") && pc_perf_clock_lead(&recording.clock_lead);
     lua_getfield(L, 2, "cache");
     (void)snprintf(recording.cache, sizeof recording.cache, "%s", luaL_optstring(L, -1, ""));
     struct pc_collector_options options = {

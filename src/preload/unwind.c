@@ -77,15 +77,19 @@ static int look_in(struct dl_phdr_info *object, size_t size, void *context)
         if (at->p_type != PT_LOAD || !pc_span_has(span, lookup->address))
             continue;
         const Elf64_Phdr *index = pc_segment(object, PT_GNU_EH_FRAME);
-        if (index)
-            lookup->step =
-                pc_frame_step_at((uint8_t *)(object->dlpi_addr + index->p_vaddr), lookup->address);
+        uint8_t *table = index ? (uint8_t *)(object->dlpi_addr + index->p_vaddr) : NULL;
+        if (table)
+            lookup->step = pc_frame_step_at(table, lookup->address);
         if (returns_from_signal(span, lookup->address + 1))
             lookup->step.kind = PC_STEP_SIGNAL;
         /* Constructors are called from the loader's entry point, which has no unwind table. */
         if (lookup->step.kind == PC_STEP_UNKNOWN && object->dlpi_addr == _r_debug.r_ldbase)
             lookup->step.kind = PC_STEP_OUTERMOST;
         lookup->step.is_own = pc_is_own_library(object);
+        /* makecontext's function returns to the start of another, which no call leads to. */
+        if (table && lookup->step.kind == PC_STEP_UNKNOWN &&
+            pc_frame_step_at(table, lookup->address + 1).kind != PC_STEP_UNKNOWN)
+            lookup->step = (struct pc_frame_step){.kind = PC_STEP_OUTERMOST, .is_own = true};
         struct pc_span runner = {lookup->ledger->runner_start, lookup->ledger->runner_size};
         if (!pc_is_preloaded && pc_span_has(runner, lookup->address))
             lookup->step = (struct pc_frame_step){.kind = PC_STEP_OUTERMOST, .is_own = true};

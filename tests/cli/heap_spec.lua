@@ -201,6 +201,25 @@ t.test("a saved profile is reported, sliced, annotated and compared like any oth
   t.equal(listing:find "\n[^\n]*75%.0%%[^\n]*malloc" ~= nil, true, listing)
 end)
 
+t.test("a stack that makecontext began is whole", function()
+  local source = [[
+#include <stdlib.h>
+#include <ucontext.h>
+static char stack[1 << 16];
+static void inside(void) { free(malloc(1)); }
+int main(void) {
+  ucontext_t outer, inner;
+  getcontext(&inner);
+  inner.uc_stack.ss_sp = stack, inner.uc_stack.ss_size = sizeof stack, inner.uc_link = &outer;
+  makecontext(&inner, inside, 0);
+  return swapcontext(&outer, &inner);
+}]]
+  local program = build("context.c", source, "-O0")
+  local profile = pc.sample { pc.command { program }, on = "allocations" }
+  t.contains(pc.format.render(profile, "folded"), "inside 1")
+  t.lacks(table.concat(profile.notes, " "), "unwind")
+end)
+
 t.test("a library that is loaded where another was has its own stacks", function()
   local plugin = "#include <stdlib.h>\nvoid *volatile kept;\n"
     .. "static __attribute__((noinline)) void %s(void) { kept = malloc(1); }\n"

@@ -165,6 +165,26 @@ t.test("names come from perf's cache, and never from another file at the same pa
   end
 end)
 
+t.test("a copy of a recording does not vouch for a file that was overwritten since", function()
+  local function build(name)
+    return binaries.build(name, source_with(name), "-O0", "-static", "-Wl,--build-id=none")
+  end
+  local program, other = build "first", build "other"
+  local path = record(program)
+  t.contains(t.run({ "report", "-", stdin = t.read(path) }).out, "first ")
+  t.exec { "sh", "-c", 'sleep 0.2; cp "$0" "$1"', other, program }
+  t.lacks(t.run({ "report", t.file("copy", t.read(path)) }).out, "other ")
+end)
+
+t.test("an event is the same one whatever precision perf gave it", function()
+  local program = sampled.toucher()
+  local path = perf_data.record("-e", "page-faults:uH", "-c", "1", program, "100")
+  local live = pc.sample { pc.command { program, "200" }, on = "page-faults:u" }
+  t.equal(named(pc.diff(path, live).functions).touch.change.verdict, "higher")
+  t.run { "report", path, "--on", "page-faults:u" }
+  t.run { "report", path, "--on", "page-faults:k", status = 1 }
+end)
+
 t.test("a truncated file gives what it holds, and says so", function()
   local path = record(sampled.toucher())
   local bytes, whole = t.read(path), pc.read(path)[1]

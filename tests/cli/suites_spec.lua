@@ -66,6 +66,8 @@ t.test("a removed workload is listed, and fails a gate", function()
   run = select(2, bench(3, old, new, "--fail-if", "page-faults > 5%"))
   t.contains(run.err, "workload=emit: not measured: removed")
   t.equal(bench(3, old, new, "--filter", "emit", "--fail-if", "page-faults > 5%")[2], cases[2])
+  t.contains(t.run({ "bench", old, "--filter", "emi$", status = 2 }).err, "matches no workload")
+  t.equal(#bench(0, old, new, "--filter", "^emit$"), 2)
   t.equal(bench(0, old, new, "--baseline", new)[1], "old.c emit added")
 end)
 

@@ -47,7 +47,7 @@ t.test("go tool pprof reads every trigger, with lines and inlined functions", fu
   end
   t.equal(t.exec({ "gzip", "-t", stdin = t.read(path) }).status, 0)
   local top = pprof("-top", "-lines", path)
-  t.contains(top, "Type: page-faults:u")
+  t.contains(top, "File: app", "Type: page-faults:u")
   t.equal(top:match "(%d+)[ %d.%%]+poke %S*app%.c:4 %(inline%)", "250", top)
   t.equal(pprof("-top", "-cum", path):match "(%d+) +[%d.]+%% +early\n", "200")
   local other = pprof("-top", "-sample_index=minor-faults/period=10/u", path)

@@ -26,6 +26,14 @@ t.test("the RMS is a share of the mean cost", function()
   t.equal(fit, { curve = "1", coefficient = 4, rms = 0.25 })
 end)
 
+t.test("a curve that the noise does not rule out is named", function()
+  for margin, rival in pairs { [0.5] = false, [30] = "N log N" } do
+    local points =
+      { { n = 2, cost = 4 }, { n = 4, cost = 16 }, { n = 8, cost = 64, margin = margin } }
+    t.equal(complexity.fit(points, "auto").rival or false, rival)
+  end
+end)
+
 t.test("each workload is fitted over the swept key", function()
   local function costing(name, cost)
     return pc.workload {

@@ -29,6 +29,13 @@ end)
 t.test("weights that are periods do not pass for millions of samples", function()
   local profile = read "a 250000\nb 750000\n"
   t.equal({ profile.count, profile.triggers[1].weight }, { 4, 1000000 })
+  t.equal(read("first 1\na 3000000\nb 1000000\n").count, 5)
+end)
+
+t.test("fractions are kept", function()
+  local profile = read "a 0.4\nb 0.1\nc 2\n"
+  t.equal(pc.format.render(profile, "folded"), "a 400000\nb 100000\nc 2000000\n")
+  t.equal(profile.on, "millionths")
 end)
 
 t.test("what is not a folded stack is named by its line", function()

@@ -12,6 +12,7 @@ local storage = require "pcrun.profile.storage"
 local symbol = require "pcrun.profile.symbol"
 local view_names = require("pcrun.profile.rows").view_names
 local tables = require "pcrun.base.tables"
+local triggers = require "pcrun.profile.triggers"
 
 local diff = {}
 
@@ -45,16 +46,14 @@ local function shared_trigger(old, new, name)
   if (old.simulation == nil) ~= (new.simulation == nil) then
     errors.raise "cannot compare the profiles: one was simulated and the other measured"
   end
-  for _, after in ipairs(new.triggers) do
-    for _, before in ipairs(old.triggers) do
-      local is_shared = before.name == after.name
-        and (name or after.name):lower() == after.name:lower()
-      if is_shared and before.levels ~= after.levels then
-        local problem = "cannot compare the profiles: %s was sampled in %s mode and then in %s mode"
-        errors.raise(problem, after.name, before.levels, after.levels)
-      elseif is_shared then
-        return before, after
-      end
+  for index, after in ipairs(new.triggers) do
+    local is_wanted = not name or triggers.find(new, name) == index
+    local before = is_wanted and old.triggers[triggers.find(old, after.name)]
+    if before and before.levels ~= after.levels then
+      local problem = "cannot compare the profiles: %s was sampled in %s mode and then in %s mode"
+      errors.raise(problem, after.name, before.levels, after.levels)
+    elseif before then
+      return before, after
     end
   end
   local problem = "cannot compare a profile of %s with one of %s; sample both on %s"
@@ -102,10 +101,11 @@ end
 ---@return pcrun.Compared
 local function side_of(profile, views, filter, factors)
   local side = { rows = {}, samples = 0, weight = 0, tick = math.huge }
-  for _, trigger in ipairs(profile.triggers) do
-    if trigger.name == filter.on and trigger.has_states then
-      side.tick = trigger.period or (1e9 / trigger.frequency)
-    end
+  local trigger = profile.triggers[
+    triggers.find(profile, filter.on --[[@as string]])
+  ]
+  if trigger.has_states then
+    side.tick = trigger.period or (1e9 / trigger.frequency)
   end
   for index, case in ipairs(profile.cases) do
     if factors[case] then

@@ -5,6 +5,7 @@ local numbers = require "pcrun.base.numbers"
 local storage = require "pcrun.profile.storage"
 local symbol = require "pcrun.profile.symbol"
 local tables = require "pcrun.base.tables"
+local triggers = require "pcrun.profile.triggers"
 local units = require "pcrun.base.units"
 
 local filter = {}
@@ -88,15 +89,11 @@ end
 ---@param name string?
 ---@return integer
 local function trigger_named(profile, name)
-  for index, trigger in ipairs(profile.triggers) do
-    if not name or trigger.name:lower() == name:lower() then
-      return index
-    end
-  end
-  if name then
+  local index = name and triggers.find(profile, name)
+  if name and not index then
     symbol.refuse("event", name, tables.column(profile.triggers, "name"))
   end
-  return 1
+  return index or 1
 end
 
 ---The trigger with this name, or else those that were asked for when it was recorded.
@@ -191,7 +188,7 @@ local function check_times(profile, choice)
   if profile.simulation then
     errors.raise "the simulator takes no samples, so it cannot say when anything happened"
   elseif profile.count > 0 and model ~= storage.sampled(profile) then
-    errors.raise "this profile has sums but no samples, and so no times; record it again"
+    errors.raise "this profile has sums but no samples, and so no times"
   elseif profile.dropped == 0 then
     return
   elseif wall_clock_of(profile) then

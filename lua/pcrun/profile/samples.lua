@@ -188,7 +188,7 @@ end
 function samples.of(profile)
   local model = storage.sampled(profile)
   if not model then
-    errors.raise "this profile has only aggregates: it was saved without its samples"
+    errors.raise "this profile has only aggregates: its file holds no single samples"
   end
   ---@cast model -nil
   local next_sample, sums, deltas = model.core:samples(), sums_of(profile, model), {}

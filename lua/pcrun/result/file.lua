@@ -180,6 +180,13 @@ local function read(path, is_own)
     return parse(io.stdin, "standard input", is_own)
   end
   check_not_output(path)
+  if files.is_file(folder.from_start(path .. "/data.0")) then
+    errors.raise(
+      "%s is from perf record --threads; join it with perf inject -i %s -o - >FILE",
+      path,
+      path
+    )
+  end
   local stream <close>, problem = io.open(folder.from_start(path), "rb")
   if not stream then
     errors.raise("cannot read %s", problem)

@@ -26,6 +26,7 @@ local POOR_RMS = 0.2
 ---@field curve string? with the next two, absent if there is a `reason`
 ---@field coefficient number?
 ---@field rms number?
+---@field rival string?
 ---@field reason string?
 
 ---@param case table
@@ -69,7 +70,9 @@ local function fit_series(name, members)
     if member.entry.value and (place.n or 0) <= 0 then
       found.reason = "a case has no size above 0"
     elseif member.entry.value then
-      table.insert(points, { n = place.n, term = place.term, cost = member.entry.value })
+      local entry = member.entry
+      local margin = entry.low and entry.high and (entry.high - entry.low) / 2
+      table.insert(points, { n = place.n, term = place.term, cost = entry.value, margin = margin })
     end
   end
   found.points = #points
@@ -108,14 +111,15 @@ function growth.note(fit)
   if fit.reason then
     return ("%s: no complexity was fitted: %s"):format(fit.name, fit.reason)
   end
-  local text = "%s: %s is O(%s), with coefficient %s and RMS %s%s"
+  local text = "%s: %s is O(%s), with coefficient %s and RMS %s%s%s"
   return text:format(
     fit.name,
     fit.value,
     fit.curve,
     numbers.quantity(fit.coefficient, fit.unit),
     numbers.percent(fit.rms),
-    fit.rms > POOR_RMS and ", which is a poor fit" or ""
+    fit.rms > POOR_RMS and ", which is a poor fit" or "",
+    fit.rival and ("; the noise allows O(%s) too"):format(fit.rival) or ""
   )
 end
 

@@ -9,6 +9,9 @@ local complexity = {}
 ---@field curve string such as "N log N"
 ---@field coefficient number
 ---@field rms number the root mean square of the errors, as a share of the mean cost
+---@field rival string? another curve, which the costs' noise does not rule out
+
+---@alias pcrun.CostAt { n: number, cost: number, margin: number?, term: number? }
 
 ---In the order in which they are preferred when they fit equally well.
 complexity.CURVES = { "1", "log N", "N", "N log N", "N^2", "N^3" }
@@ -23,7 +26,7 @@ local POWERS = {
   ["N^3"] = { 3, 0 },
 }
 
----@param points { n: number, cost: number, term: number? }[]
+---@param points pcrun.CostAt[]
 ---@param curve string
 ---@return pcrun.Fit?
 local function fit_to(points, curve)
@@ -45,14 +48,26 @@ local function fit_to(points, curve)
   return rms - rms == 0 and { curve = curve, coefficient = coefficient, rms = rms } or nil
 end
 
----@param points { n: number, cost: number, term: number? }[] with sizes above 0
+---@param points pcrun.CostAt[] with sizes above 0
 ---@param curve string one of CURVES; "auto" for the best of them; or any other for each `term`
 ---@return pcrun.Fit?
 function complexity.fit(points, curve)
-  local best
+  local best, second
   for _, each in ipairs(curve == "auto" and complexity.CURVES or { curve }) do
     local fit = fit_to(points, each)
-    best = fit and (not best or fit.rms < best.rms) and fit or best
+    if fit and (not best or fit.rms < best.rms) then
+      best, second = fit, best
+    elseif fit and (not second or fit.rms < second.rms) then
+      second = fit
+    end
+  end
+  local squares, costs = {}, {}
+  for index, point in ipairs(points) do
+    squares[index], costs[index] = (point.margin or 0) ^ 2, point.cost
+  end
+  if best and second then
+    local noise = math.sqrt(series.mean(squares)) / math.abs(series.mean(costs))
+    best.rival = second.rms < best.rms + noise and second.curve or nil
   end
   return best
 end

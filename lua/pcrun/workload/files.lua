@@ -28,7 +28,7 @@ local NO_WORKLOAD = " has no PCRUN_WORKLOAD; a script can call its functions wit
 ---@return boolean
 local function is_wanted(name, filters)
   for _, filter in ipairs(filters or {}) do
-    if name:find(filter, 1, true) then
+    if ("^" .. name .. "$"):find(filter, 1, true) then
       return true
     end
   end

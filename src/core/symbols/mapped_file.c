@@ -39,12 +39,12 @@ static bool is_what_was_mapped(const struct pc_elf_file *file, const struct pc_o
     if (symbols->is_of_a_recording &&
         (symbols->recording.is_from_elsewhere || is_of_a_later_generation(file->fd, object)))
         return false;
-    /* Deleting a file counts as a change to its inode. */
+    /* Deleting a file counts as a change to its inode, as does perf's linking it into its cache. */
     const struct stat *status = &file->status;
+    bool was_relinked = !status->st_nlink || (symbols->is_of_a_recording && status->st_nlink > 1);
     return status->st_ino == object->inode &&
            (status->st_dev == object->device || hides_its_device(file->fd)) &&
-           pc_nanoseconds(status->st_nlink ? status->st_ctim : status->st_mtim) <=
-               object->mapped_at;
+           pc_nanoseconds(was_relinked ? status->st_mtim : status->st_ctim) <= object->mapped_at;
 }
 
 /* Returns 0, ESTALE for a file that has been replaced, or another errno value. */

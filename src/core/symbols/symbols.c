@@ -142,18 +142,20 @@ static void copy_path(char path[PATH_MAX], const char *given)
 static int64_t time_of_mapping(const struct pc_symbols *symbols,
                                const struct pc_object_identity *identity, enum pc_object_kind kind)
 {
-    /* perf's own clock keeps only roughly to CLOCK_MONOTONIC. */
-    static const int64_t DRIFT = 5000000000;
-    int64_t time = now(CLOCK_REALTIME), uptime = now(CLOCK_MONOTONIC);
+    const struct pc_recording *recording = &symbols->recording;
+    int64_t time = now(CLOCK_REALTIME), uptime = now(CLOCK_MONOTONIC) + recording->clock_lead;
     bool is_of_this_boot = identity->mapped_at < (uint64_t)uptime;
     int64_t then = is_of_this_boot ? time - uptime + (int64_t)identity->mapped_at : time;
     if (!symbols->is_of_a_recording)
         return identity->mapped_at ? then : time;
+    /* perf's clock is not kept in step with the others, so the doubt grows with the age. */
+    static const int64_t UNKNOWN_LEAD = 5000000000, TICKS = 20000000, PARTS = 2000;
+    int64_t doubt = (recording->knows_clock ? TICKS : UNKNOWN_LEAD) + (time - then) / PARTS;
     /* A JIT's map must be younger than this, and any other file older. */
     if (kind == PC_OBJECT_JIT)
-        return then - DRIFT;
-    bool is_known = identity->mapped_at && then + DRIFT < symbols->recording.ended_at;
-    return is_known ? then + DRIFT : symbols->recording.ended_at;
+        return then - doubt;
+    bool is_known = identity->mapped_at && then + doubt < recording->ended_at;
+    return is_known ? then + doubt : recording->ended_at;
 }
 
 static struct pc_object describe(struct pc_symbols *symbols,

@@ -18,6 +18,8 @@ struct pc_object;  /* a file, the vDSO, the kernel, or one process's generated c
 struct pc_recording {
     char cache[PATH_MAX]; /* perf's, of files by build id; or "" */
     int64_t ended_at;     /* CLOCK_REALTIME; at the latest */
+    int64_t clock_lead;   /* of its clock over CLOCK_MONOTONIC, if `knows_clock` */
+    bool knows_clock;
     bool is_from_elsewhere;
     bool has_this_release; /* of the kernel, on this machine */
 };

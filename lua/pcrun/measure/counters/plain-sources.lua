@@ -85,7 +85,7 @@ function plain.amount(builder, event)
   end
   local if_zero = ("the workload states none; see '%s' and pcrun_%s"):format(name, name)
   if name == "manual-time" then
-    if_zero = "the workload states none; see UseManualTime and pcrun_manual_time"
+    if_zero = "the workload states none inside its loop; see UseManualTime and pcrun_manual_time"
   end
   return { event = event, parts = parts, usage = name, if_zero = if_zero }
 end

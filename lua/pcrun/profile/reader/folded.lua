@@ -1,13 +1,17 @@
 -- Reads folded stacks: lines of "outer;inner weight".
 
 local errors = require "pcrun.base.errors"
+local numbers = require "pcrun.base.numbers"
 local profile = require "pcrun.profile"
 local result = require "pcrun.result"
+local tables = require "pcrun.base.tables"
 
 local LINE = "^%s*(.-)[ \t]+(%d+%.?%d*)%s*$"
 
--- Where even the lightest stack weighs this much, the weights are periods and not counts.
+-- Where most stacks weigh this much, the weights are periods and not counts.
 local LEAST_PERIOD = 1000
+
+local PARTS_OF_ONE = 1000000
 
 ---The flame graph scripts mark a frame's kind after its name.
 ---@param name string
@@ -23,18 +27,18 @@ end
 ---@return pcrun.GivenFrame[]
 ---@return pcrun.Stack[]
 local function read_stacks(text, name)
-  local frames, numbers, stacks, line_number, have_two = {}, {}, {}, 0, true
+  local frames, number_of, stacks, line_number, have_two = {}, {}, {}, 0, true
   for line in text:gsub("\r\n?", "\n"):gmatch "[^\n]*" do
     local path, weight = line:match(LINE)
     line_number = line_number + 1
-    weight = weight and math.tointeger(math.floor(tonumber(weight) + 0.5))
-    if weight then
+    weight = tonumber(weight)
+    if weight and weight < math.maxinteger then
       local outermost_first = {}
       for each in path:gmatch "[^;]*" do
-        if not numbers[each] then
-          frames[#frames + 1], numbers[each] = frame_named(each), #frames + 1
+        if not number_of[each] then
+          frames[#frames + 1], number_of[each] = frame_named(each), #frames + 1
         end
-        outermost_first[#outermost_first + 1] = numbers[each]
+        outermost_first[#outermost_first + 1] = number_of[each]
       end
       local stack = { frames = {}, weight = weight, counts = {}, thread = 1, trigger = 1 }
       for depth, number in ipairs(outermost_first) do
@@ -52,17 +56,36 @@ local function read_stacks(text, name)
 end
 
 ---@param stacks pcrun.Stack[]
+---@param name string of the file
+---@return string trigger
+local function make_whole(stacks, name)
+  local scale = 1
+  for _, stack in ipairs(stacks) do
+    scale = stack.weight % 1 > 0 and PARTS_OF_ONE or scale
+  end
+  for _, stack in ipairs(stacks) do
+    stack.weight = scale == 1 and math.tointeger(stack.weight)
+      or math.tointeger(math.floor(stack.weight * 1.0 * scale + 0.5))
+      or errors.raise("%s has fractions, and weights too large to go with them", name)
+  end
+  return scale == 1 and "samples" or "millionths"
+end
+
+---At a frequency the first periods are tiny, so the very lightest stacks tell nothing.
+---@param stacks pcrun.Stack[]
 ---@return string? note
 local function count_samples(stacks)
-  local least = math.maxinteger
-  for _, stack in ipairs(stacks) do
-    least = stack.weight > 0 and math.min(least, stack.weight) or least
+  local weights, period = tables.column(stacks, "weight"), 1
+  table.sort(weights)
+  local median = weights[#weights // 2 + 1]
+  for index = median >= LEAST_PERIOD and #weights or 0, 1, -1 do
+    period = weights[index] >= median // 10 and weights[index] or period
   end
-  local period = least >= LEAST_PERIOD and least < math.maxinteger and least or 1
   for _, stack in ipairs(stacks) do
-    stack.samples = (stack.weight + period // 2) // period
+    stack.samples = math.max((stack.weight + period // 2) // period, math.min(stack.weight, 1))
   end
-  return period > 1 and ("the lightest stack, of %d, is taken for one sample"):format(least) or nil
+  local text = "the file does not say how many samples it has; a weight of %s is taken for one"
+  return period > 1 and text:format(numbers.number(period)) or nil
 end
 
 ---@type pcrun.FileReader
@@ -75,10 +98,11 @@ return function(start, stream, name)
   end
   local frames, stacks = read_stacks(start .. (stream:read "a" or ""), name)
   local fields = { cases = { { name = name, params = {}, values = {} } }, machine = {} }
+  local trigger = make_whole(stacks, name)
   fields.notes = { count_samples(stacks) }
   local recording = {
     case = 1,
-    triggers = { { name = "samples" } },
+    triggers = { { name = trigger } },
     columns = {},
     call_graph = "folded",
     frames = frames,

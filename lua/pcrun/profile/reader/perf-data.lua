@@ -54,6 +54,7 @@ local function options_for(found, plan, ended_at)
     owners = plan.owners,
     fields = plan.fields,
     has_times = plan.has_times,
+    has_perf_clock = not plan.has_chosen_clock,
     unwind = plan.call_graph == "dwarf",
     may_unwind = arch == here.arch,
     longest_chain = plan.longest_chain,
@@ -172,7 +173,10 @@ local function read_profile(stream, name, ended_at)
   if found.has.counts then
     errors.raise("%s holds the counts of perf stat record, and no samples", name)
   elseif found.has["other files"] then
-    errors.raise("%s is one of several files; join them with perf inject -i FOLDER -o FILE", name)
+    errors.raise(
+      "%s is one of several files; join them with perf inject -i FOLDER -o - >FILE",
+      name
+    )
   elseif not plan.triggers[1] then
     errors.raise("%s has no event that takes samples; for a trace, see perf inject --itrace", name)
   end

@@ -15,12 +15,14 @@ local tables = require "pcrun.base.tables"
 ---@field stack_bytes integer?
 ---@field longest_chain integer?
 ---@field has_times boolean
+---@field has_chosen_clock boolean? by -k
 ---@field notes string[]
 
 -- Bits of an attr's sample_type, flags and branch_sample_type.
 local TIME, READ, CALLCHAIN, RAW, BRANCHES, STACK =
   1 << 2, 1 << 4, 1 << 5, 1 << 10, 1 << 11, 1 << 13
 local NO_USER, NO_KERNEL, BY_FREQUENCY, PRECISION, IDS_IN_ALL = 1 << 4, 1 << 5, 1 << 10, 15, 1 << 18
+local CHOSEN_CLOCK = 1 << 25
 local AS_GROUP, CALL_STACK = 1 << 3, 1 << 11
 
 local ATTR_BYTES, USUAL_CHAIN = 112, 127
@@ -177,6 +179,7 @@ return function(found)
   for _, each in ipairs(all) do
     local attr = each.attr
     plan.has_times = plan.has_times and attr.samples & TIME ~= 0 and attr.flags & IDS_IN_ALL ~= 0
+    plan.has_chosen_clock = plan.has_chosen_clock or attr.flags & CHOSEN_CLOCK ~= 0
     if each.is_trigger then
       table.insert(sampled, each)
       each.trigger, each.event.stream = #sampled, { trigger = #sampled }

@@ -54,22 +54,42 @@ local function numbering(pieces, number, first, encode)
   return setmetatable({}, { __index = add })
 end
 
+---pprof takes the first mapping for the program.
+---@param profile pcrun.Profile
+---@return pcrun.SumInstruction?
+local function in_program(profile)
+  for sum in format.sums(profile) do
+    for _, instruction in ipairs(sum.stack) do
+      if not (instruction.object:find "^%[" or instruction.object:find "%.so[.%d]*$") then
+        return instruction
+      end
+    end
+  end
+end
+
+---@param instruction pcrun.SumInstruction
+---@return string
+local function mapping_key(instruction)
+  return instruction.object .. "\0" .. (instruction.build_id or "")
+end
+
 ---@param pieces string[]
 ---@param texts table<string, integer>
+---@param first pcrun.SumInstruction?
 ---@return table<pcrun.SumInstruction, integer>
-local function new_locations(pieces, texts)
+local function new_locations(pieces, texts, first)
   -- Names are there already, so that pprof does not look for the files.
   local mappings = numbering(pieces, 3, 1, function(key, id)
     local object, build_id = key:match "^(.*)\0(.*)"
     return message { id, 0, -1, 0, texts[object], texts[build_id], 1, 1, 1, 1 }
   end)
+  assert(not first or mappings[mapping_key(first)] == 1)
   local functions = numbering(pieces, 5, 1, function(key, id)
     local name, file = key:match "^(.-)\0(.*)"
     return message { id, texts[name], texts[name], texts[file] }
   end)
   return numbering(pieces, 4, 1, function(instruction, id)
-    local object = instruction.object .. "\0" .. (instruction.build_id or "")
-    local encoded = message { id, mappings[object], instruction.offset }
+    local encoded = message { id, mappings[mapping_key(instruction)], instruction.offset }
     for _, frame in ipairs(instruction) do
       local named = functions[frame.name .. "\0" .. (frame.file or "")]
       encoded = encoded .. field(4, message { named, frame.line or 0 })
@@ -104,11 +124,12 @@ end
 local function encode(profile, chosen)
   local pieces = {}
   local texts = numbering(pieces, 6, 0, format.text)
-  local locations, has_samples = new_locations(pieces, texts), profile.count > 0
+  assert(texts[""] == 0)
+  local locations, has_samples =
+    new_locations(pieces, texts, in_program(profile)), profile.count > 0
   local function add(number, value)
     pieces[#pieces + 1] = field(number, value)
   end
-  assert(texts[""] == 0)
   for _, trigger in ipairs(profile.triggers) do
     if has_samples then
       add(1, message { texts[trigger.name .. " samples"], texts.count })
