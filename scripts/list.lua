@@ -106,7 +106,7 @@ Examples:
       end
     end
     if not rows[1] and p.pattern == "vendor" and not p.available then
-      pc.fail "no vendor events: libpfm4 is not installed, or has no table for this CPU's PMU"
+      pc.fail "no vendor events: libpfm4 has none for this CPU; see 'pcrun tables --help'"
     elseif not rows[1] then
       pc.fail(
         ("nothing %smatches '%s'"):format(p.available and "that opens here " or "", p.pattern)

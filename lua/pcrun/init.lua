@@ -15,6 +15,8 @@ local HOMES = {
   metric = { "pcrun.event.metric", "new" },
   available = { "pcrun.measure.availability", "check" },
   catalogue = { "pcrun.measure.catalogue", "list" },
+  tables = { "pcrun.event.table-listing", "describe" },
+  topdown = { "pcrun.event.metric.topdown-tree", "of" },
 
   workload = { "pcrun.workload.lua", "new" },
   kernel = { "pcrun.workload.library", "kernels" },

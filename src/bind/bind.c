@@ -131,6 +131,7 @@ int pc_bind_open(lua_State *L)
     pc_bind_buffer(L);
     pc_bind_child(L);
     pc_bind_files(L);
+    pc_bind_regex(L);
     pc_bind_integers(L);
     pc_bind_isolate(L);
     pc_bind_job(L);

@@ -10,6 +10,7 @@ int pc_bind_open(lua_State *L);
 void pc_bind_buffer(lua_State *L);
 void pc_bind_child(lua_State *L);
 void pc_bind_files(lua_State *L);
+void pc_bind_regex(lua_State *L);
 void pc_bind_integers(lua_State *L);
 void pc_bind_isolate(lua_State *L);
 void pc_bind_job(lua_State *L);

@@ -71,6 +71,18 @@ local function first_cpu(root)
   return fields
 end
 
+---An x86 CPU's maker, family, model and stepping, as perf writes them.
+---@param root string
+---@return string?
+function machine.cpu_id(root)
+  local fields = first_cpu(root)
+  local family, model = tonumber(fields["cpu family"] or ""), tonumber(fields.model or "")
+  local stepping = tonumber(fields.stepping or "") or 0
+  if fields.vendor_id and family and model then
+    return ("%s-%d-%X-%X"):format(fields.vendor_id, family, model, stepping)
+  end
+end
+
 ---@param fields table<string, string>
 ---@return string?
 local function model_of(fields)

@@ -6,7 +6,7 @@ local modifiers = require "pcrun.event.modifiers"
 local declarations = {}
 
 ---@class pcrun.Declaration
----@field node pcrun.Node? an event or a group
+---@field node pcrun.Node? an event, a group, or a set that is not built in
 ---@field event pcrun.Event? one that is resolved already
 ---@field metric pcrun.Definition|pcrun.Metric?
 ---@field set pcrun.EventSet?
@@ -65,17 +65,15 @@ end
 ---@param list pcrun.Declaration[]
 local function add_builtin_set(node, list)
   modifiers.check(node.modifiers or "", "@" .. node.name)
-  local names = {}
-  for index, set in ipairs(require "pcrun.event.builtin") do
+  for _, set in ipairs(require "pcrun.event.builtin") do
     if set.name == node.name:lower() then
       for _, member in ipairs(declarations.parse(set.events)) do
         list[#list + 1] = { node = member, optional = true, modifiers = node.modifiers }
       end
       return
     end
-    names[index] = "@" .. set.name
   end
-  errors.unknown("set", "@" .. node.name, names)
+  list[#list + 1] = { node = node }
 end
 
 ---@param text string

@@ -42,7 +42,7 @@ local grammar = {}
 local MOST_BYTES = 1 << 20
 
 local blank = S " \t" ^ 0
-local word_byte = letter + digit + S "_*?[].!-"
+local word_byte = letter + digit + S "_*?[].!%-"
 local word = word_byte ^ 1
 local label = (letter + "_") * (letter + digit + S "_.-") ^ 0
 local separator = blank * S ",\r\n" * S ", \t\r\n" ^ 0

@@ -1,5 +1,5 @@
 -- What names mean within one set. A formula's name is, in this order: a metric of the set, an
--- event of the set, a built-in metric, or a further event.
+-- event of the set, a built-in metric, a metric of the vendors' tables, or a further event.
 
 local builtin = require "pcrun.event.metric.builtin"
 local declarations = require "pcrun.event.declarations"
@@ -80,6 +80,63 @@ function Names:is_metric(node)
     and not node.words[3]
     and (not second or #second <= 2 or modifiers.spells(second))
   return is_bare and (self.definitions[word] or builtin.find(word)) ~= nil
+end
+
+---The one name in a node that may be a vendor's metric. No name of the kernel's is, so that the
+---tables are read only when they are needed.
+---@param pmus pcrun.Pmus
+---@param node pcrun.EventNode
+---@return string?
+local function free_name(pmus, node)
+  local words, terms = resolve.split(node), node.terms
+  local name = words[1]
+  if terms then
+    local is_bare = #terms == 1 and not terms[1].value and name:find "^cpu"
+    name = is_bare and terms[1].key or ""
+  end
+  local is_fixed = generic.find(name) or not name:find "^%a" or name:find "^[rR]%x+$"
+  if node.probe or words[2] or is_fixed then
+    return nil
+  end
+  for _, pmu in ipairs(pmus:all()) do
+    if pmu:read("events", name) or terms and pmu:read("format", name) then
+      return nil
+    end
+  end
+  return name
+end
+
+---The vendors' metrics that a node names: one for each kind of core, or all of a group.
+---@param node pcrun.EventNode
+---@return pcrun.NamedRow[]?
+function Names:vendor_metrics(node)
+  local name = not self:is_metric(node) and free_name(self.pmus, node)
+  local all = name and require("pcrun.event.cpu-tables").of(self.pmus)
+  if not (name and all and (all.metrics[name:lower()] or all.groups[name:lower()])) then
+    return nil
+  end
+  local metrics = require "pcrun.event.metric.vendor"
+  -- Groups have everyday names, which libpfm4 may have given to an event.
+  return metrics.find(self.pmus, node)
+    or not (node.terms or resolve.events(self.pmus, node)) and metrics.group(self.pmus, name)
+    or nil
+end
+
+---@param named pcrun.NamedRow
+---@param letters string
+---@param optional boolean?
+---@return pcrun.Metric
+function Names:bind_vendors(named, letters, optional)
+  modifiers.check(letters, named.name)
+  local name = named.name .. ((letters == "" or named.name:find "/$") and "" or ":") .. letters
+  local definition, events =
+    require("pcrun.event.metric.vendor").define(self.pmus, named.row, letters)
+  if self.definitions[name] then
+    errors.raise("the metric '%s' is defined twice: here, and in the vendors' tables", name)
+  end
+  return self:bind(definition, name, optional, function(operand)
+    return self:imply(events[operand], optional)
+  end)
 end
 
 ---@private
@@ -181,6 +238,11 @@ end
 ---@return pcrun.Metric
 function Names:instantiate(definition, letters, optional, spelling)
   local name = (spelling or definition.name) .. (letters ~= "" and ":" .. letters or "")
+  if definition.formula.asks then
+    local folding, formula = require "pcrun.event.metric.folding", definition.formula
+    local folded = folding.formula(formula.text, folding.fold(self.pmus, formula.tree))
+    definition = tables.merge({}, definition, { formula = folded })
+  end
   return self:bind(definition, name, optional, function(operand)
     local named = self.by_name[operand]
     if named and (letters == "" or named.source ~= "perf") then
@@ -206,6 +268,8 @@ end
 function Names:adopt(item, optional, copies, letters)
   if item.is_event then
     return copies[item] or self:imply(item, optional)
+  elseif item.is_vendors and (letters or "") ~= "" then
+    errors.raise("%s takes modifiers only where it is first named", item.name)
   elseif not item.operands or (letters or "") ~= "" then
     return self:instantiate(item, letters or "", optional)
   end
@@ -232,6 +296,13 @@ function Names:find(node, inherited, optional)
     return self:instantiate(definition, own .. inherited, optional, word)
   elseif inherited == "" and self.by_name[node.text] then
     return self:reuse(self.by_name[node.text], optional)
+  end
+  local rows = self:vendor_metrics(node)
+  if rows and rows[2] then
+    local format = "a formula takes one metric at a time, and '%s' stands for %d, such as '%s'"
+    errors.raise(format, node.text, #rows, rows[1].name)
+  elseif rows then
+    return self:bind_vendors(rows[1], select(2, resolve.split(node)) .. inherited, optional)
   end
   local events = self:resolve(node, inherited)
   local event = events[1]

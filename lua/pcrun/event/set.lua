@@ -35,7 +35,7 @@ local function declare_group(scope, node, groups)
   modifiers.check(letters, owner)
   local group, all = { events = {}, name = node.name }, {}
   for _, member in ipairs(node.members) do
-    if scope:is_metric(member) then
+    if scope:is_metric(member) or scope:vendor_metrics(member) then
       local format = "the metric '%s' cannot stand in a group; its inputs are grouped anyway"
       errors.raise(format, member.text)
     end
@@ -91,6 +91,42 @@ local function declare_set(scope, other, groups)
   end
 end
 
+---@param scope pcrun.Names
+---@param rows pcrun.NamedRow[]
+---@param letters string
+---@param optional boolean?
+---@return fun(): table[]
+local function declare_vendors(scope, rows, letters, optional)
+  return function()
+    return tables.map(rows, function(named)
+      return scope:bind_vendors(named, letters, optional)
+    end)
+  end
+end
+
+---A set that is not built in is a group of the vendors' metrics.
+---@param scope pcrun.Names
+---@param node pcrun.SetNode
+---@return fun(): table[]
+local function declare_vendors_set(scope, node)
+  local rows = require("pcrun.event.metric.vendor").group(scope.pmus, node.name)
+  if not rows then
+    local known = tables.column(require "pcrun.event.builtin", "name")
+    local groups = require("pcrun.event.cpu-tables").of(scope.pmus).groups
+    for _, key in ipairs(tables.keys(groups)) do
+      table.insert(known, groups[key].name)
+    end
+    errors.unknown(
+      "set",
+      "@" .. node.name,
+      tables.map(known, function(name)
+        return "@" .. name
+      end)
+    )
+  end
+  return declare_vendors(scope, assert(rows), node.modifiers or "", true)
+end
+
 ---Declares what was asked for by name. Metrics and built-in sets wait until all of that is known,
 ---so that they use it wherever it stands in the list.
 ---@param scope pcrun.Names
@@ -109,9 +145,14 @@ local function declare(scope, declared, groups)
     end
   elseif node and node.kind == "group" then
     return declare_group(scope, node --[[@as pcrun.GroupNode]], groups)
+  elseif node and node.kind == "set" then
+    return declare_vendors_set(scope, node --[[@as pcrun.SetNode]])
   end
   ---@cast node pcrun.EventNode
-  if declared.optional or scope:is_metric(node) then
+  local rows = not declared.optional and scope:vendor_metrics(node)
+  if rows then
+    return declare_vendors(scope, rows, (select(2, resolve.split(node))))
+  elseif declared.optional or scope:is_metric(node) then
     return function()
       return { scope:find(node, declared.modifiers or "", declared.optional) }
     end

@@ -62,7 +62,13 @@ function spelling.unknown(pmus, words, own, metric)
     end
   end
   local spaced = metric and subtraction(name, known)
+  local cpu_tables = require "pcrun.event.cpu-tables"
+  local tabled = cpu_tables.of(pmus)
   local nearest = errors.nearest(words[1], known)
+    or errors.nearest(
+      words[1],
+      tables.append(tables.keys(tabled.metrics), tables.keys(tabled.events))
+    )
     or errors.nearest(table.concat(words, "."), tables.column(vendor.events(), "name"))
   if not nearest and #words > 2 and #words[#words] <= 2 then
     modifiers.check(words[#words], name)
@@ -75,6 +81,8 @@ function spelling.unknown(pmus, words, own, metric)
     hint = ("an event with slashes needs quotes: '%s/.../'"):format(name)
   elseif nearest then
     hint = ("did you mean '%s'?"):format(nearest)
+  elseif name:find "^%a%w*[_.]" and not next(tabled.events) and pmus:cores()[1] then
+    hint = ("%s; %s"):format(hint, cpu_tables.locate(pmus.root).problem or "its table is empty")
   elseif vendor.problem() then
     hint = ("%s; vendor names need libpfm4 (%s)"):format(hint, vendor.problem())
   end

@@ -120,7 +120,26 @@ function sysfs.on_absent_pmu(pmus, word, owner)
   return { reason = reason .. (is_near and errors.hint(word, names) or "") }
 end
 
----The event `alias` on every PMU that has it, with any further terms.
+---The event `name` of the vendors' tables on every PMU that has it, with any further terms.
+---@param pmus pcrun.Pmus
+---@param name string
+---@param given pcrun.Term[]
+---@param owner string
+---@return table? fields of an event
+local function by_table(pmus, name, given, owner)
+  local found, reason = require("pcrun.event.table-events").pmus_with(pmus, name)
+  if not found then
+    return reason and { reason = reason }
+  end
+  local unknown = unknown_term(pmus, found[1], given)
+  if unknown then
+    terms.refuse(unknown, owner, found[1])
+  end
+  return encode(pmus, found, { { key = name }, table.unpack(given) }, owner)
+end
+
+---The event `alias` on every PMU that has it, with any further terms. The kernel's names come
+---before those of the vendors' tables.
 ---@param pmus pcrun.Pmus
 ---@param alias string
 ---@param given pcrun.Term[]
@@ -130,6 +149,9 @@ function sysfs.by_alias(pmus, alias, given, owner)
   local found = tables.filter(pmus:all(), function(pmu)
     return pmu:read("events", alias) ~= nil
   end)
+  if not found[1] then
+    return by_table(pmus, alias, given, owner)
+  end
   for _, pmu in ipairs(found) do
     local first, this = sysfs.family(found[1].name), sysfs.family(pmu.name)
     if first ~= this and not (pmu.class == "core" and found[1].class == "core") then
@@ -140,7 +162,7 @@ function sysfs.by_alias(pmus, alias, given, owner)
       terms.refuse(unknown, owner, pmu)
     end
   end
-  return found[1] and encode(pmus, found, { { key = alias }, table.unpack(given) }, owner)
+  return encode(pmus, found, { { key = alias }, table.unpack(given) }, owner)
 end
 
 return sysfs

@@ -135,11 +135,22 @@ local function vendor_encoding(pmus, pmu, name)
   end
 end
 
+---@param pmus pcrun.Pmus
+---@param pmu pcrun.Pmu
+---@param name string
+---@return pcrun.Term[]? fields of that event in the vendors' tables
+---@return pcrun.TableRow? row
+local function tabled(pmus, pmu, name)
+  local events = require "pcrun.event.table-events"
+  local row = events.row(pmus, pmu, name)
+  return row and events.terms(pmu, row), row
+end
+
 ---What a term is to a PMU, or nothing if the PMU does not know it.
 ---@param pmus pcrun.Pmus
 ---@param pmu pcrun.Pmu
 ---@param term pcrun.Term
----@return "word"|"field"|"alias"|"raw"|"generic"|"vendor"?
+---@return "word"|"field"|"alias"|"raw"|"generic"|"tabled"|"vendor"?
 function terms.role(pmus, pmu, term)
   if format_of(pmu, term.key) then
     return WORDS[term.key:lower()] and "word" or "field"
@@ -154,21 +165,29 @@ function terms.role(pmus, pmu, term)
   if symbol then
     return symbol.type and symbol.type ~= generic.SOFTWARE and "generic" or nil
   end
-  return vendor_encoding(pmus, pmu, term.key) and "vendor"
+  return tabled(pmus, pmu, term.key) and "tabled"
+    or vendor_encoding(pmus, pmu, term.key) and "vendor"
 end
 
----@param path string of an alias
----@return table traits as fields of an event
-local function traits_of(path)
-  local unit, scale = files.line(path .. ".unit"), tonumber(files.line(path .. ".scale") or "")
+---@param scale number?
+---@param unit string?
+---@return { unit: string?, scale: number? } traits as fields of an event
+function terms.traits(scale, unit)
   if BYTES[unit] then
     unit, scale = "B", (scale or 1) * BYTES[unit]
   end
   return {
     unit = unit ~= "" and unit or nil,
     scale = scale ~= 1 and scale and (math.tointeger(scale) or scale) or nil,
-    snapshot = files.line(path .. ".snapshot") == "1" or nil,
   }
+end
+
+---@param path string of an alias
+---@return table traits as fields of an event
+local function traits_of(path)
+  local scale, unit = tonumber(files.line(path .. ".scale") or ""), files.line(path .. ".unit")
+  local snapshot = files.line(path .. ".snapshot") == "1" or nil
+  return tables.merge(terms.traits(scale, unit), { snapshot = snapshot })
 end
 
 ---Sets the fields of an alias, but for those that it leaves to the user.
@@ -222,6 +241,10 @@ function terms.encode(pmus, pmu, given, owner)
     traits.warning = require("pcrun.event.warnings").of_raw_code(base)
   elseif base_role == "alias" then
     traits = fill_alias(encoding.attr, pmu, base, fields, owner)
+  elseif base_role == "tabled" then
+    local own, row = tabled(pmus, pmu, base)
+    fields = tables.append({}, own, fields)
+    traits = terms.traits(require("pcrun.event.cpu-tables").scale_of(assert(row)))
   elseif base_role == "vendor" then
     encoding = assert(vendor_encoding(pmus, pmu, base))
   elseif base_role == "generic" and fields[1] then

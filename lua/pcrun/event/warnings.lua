@@ -74,7 +74,7 @@ function warnings.of(events, metrics)
   end
   for _, metric in ipairs(metrics) do
     for _, each in ipairs(tables.append({ metric }, metric.nested)) do
-      if looks_like_a_power(each.formula.tree) then
+      if not each.is_vendors and looks_like_a_power(each.formula.tree) then
         local text = "%s: '^' in '%s' is exclusive or, as in perf, and gives 0 or 1; for a power,"
           .. " multiply or write the number, as 1048576 for 2^20"
         table.insert(found, text:format(each.name, each.formula.text))

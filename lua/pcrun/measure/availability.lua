@@ -17,6 +17,12 @@ function availability.check(events)
       return false, event.name .. ": " .. refusal.reason
     end
   end
+  for _, metric in ipairs(set.metrics) do
+    local refused = metric:refused()
+    if refused then
+      return false, refused.name .. ": " .. refused.refusal
+    end
+  end
   return true
 end
 

@@ -18,7 +18,7 @@ local catalogue = {}
 ---@field description string?
 ---@field alias string? another name for it
 ---@field definition string? a metric's formula, a set's members, or a PMU event's terms
----@field reading string? how to read a set
+---@field reading string? how to read a set, or the longer description of a vendor's event or metric
 ---@field available boolean all of it opens here
 ---@field partial boolean? only some of a set's events open
 ---@field reason string? why it is not available
@@ -64,9 +64,20 @@ local function list_aliases(machine, add)
 end
 
 ---@type pcrun.Lister
-local function list_vendor(_, add)
+local function list_vendor(machine, add)
+  local is_listed = {}
+  for _, row in ipairs(require "pcrun.event.builtin") do
+    is_listed["@" .. row.name] = true
+  end
+  local function add_once(row)
+    if not is_listed[row.name:lower()] then
+      add(row)
+    end
+    is_listed[row.name:lower()] = true
+  end
+  require("pcrun.event.table-listing").add_rows(machine, add_once)
   for _, row in ipairs(require("pcrun.event.vendor").events()) do
-    add { name = row.name, kind = "vendor", description = row.description }
+    add_once { name = row.name, kind = "vendor", description = row.description }
   end
 end
 
@@ -119,7 +130,8 @@ end
 local function events_of(name, root)
   local ok, outcome = pcall(set.new, name, { root = root })
   if ok then
-    return outcome.events
+    local refusals = tables.column(outcome.metrics, "refusal")
+    return outcome.events, refusals[1]
   elseif (errors.value_of(outcome) or {}).status ~= 1 then
     error(outcome, 0)
   end
@@ -156,6 +168,17 @@ local function try_all(rows, root)
   end
 end
 
+---The vendors' sets and metrics join the built-in ones.
+---@param rows pcrun.CatalogueRow[]
+---@return pcrun.CatalogueRow[]
+local function by_kind(rows)
+  local sets, metrics, others = {}, {}, {}
+  for _, row in ipairs(rows) do
+    table.insert(row.kind == "set" and sets or row.kind == "metric" and metrics or others, row)
+  end
+  return tables.append(sets, metrics, others)
+end
+
 ---Sets, metrics and events. The thousands of vendor events and tracepoints come only by pattern.
 ---@param pattern string? a kind, a glob of names, or text in a name or description
 ---@param options { root: string? }? `root` stands in for "/"
@@ -175,7 +198,7 @@ function catalogue.list(pattern, options)
     list_vendor(machine, add)
     list_tracepoints(machine, add)
   end
-  local rows = tables.filter(all, filter(pattern or ""))
+  local rows = by_kind(tables.filter(all, filter(pattern or "")))
   try_all(rows, machine.root)
   return rows
 end

@@ -12,13 +12,15 @@ local grammar = {}
 local MOST_DEPTH = 32
 local MOST_OPERANDS = 4096
 
----A number, a name, or an operator with its operands; "if" has the condition first.
----@alias pcrun.Tree number|string|{ operator: string, [integer]: pcrun.Tree }
+---A number, a name, or an operator with its operands; "if" has the condition first. A question
+---about the machine has a subject in place of operands, until it is folded.
+---@alias pcrun.Tree number|string|{ operator: string, subject: string?, [integer]: pcrun.Tree }
 
 ---@class pcrun.Formula
 ---@field text string
 ---@field tree pcrun.Tree
 ---@field names string[] each once, in the order written
+---@field asks boolean? it has a question about the machine
 
 local FUNCTIONS = { "min", "max", "d_ratio" }
 local PRECEDENCE = {
@@ -117,12 +119,35 @@ end)
 
 local function to_function(text, position, called)
   if not tables.positions(FUNCTIONS)[called:lower()] then
-    local known = table.concat(FUNCTIONS, ", ")
+    local known = table.concat(FUNCTIONS, ", ") .. ", has_event, source_count"
     local problem = ("unknown function '%s' (there are %s)"):format(called, known)
     syntax.stop(problem, text, position - #called)
   end
   return position, called:lower()
 end
+
+local function to_question(text, position, operator, subject, counts)
+  if operator == "#" then
+    local constants = require "pcrun.event.metric.constants"
+    if not constants[subject:lower()] then
+      local known = table.concat(tables.keys(constants), ", #")
+      local problem = ("unknown constant '#%s' (there are #%s)"):format(subject, known)
+      syntax.stop(problem, text, position - #subject - 1)
+    end
+    subject = subject:lower()
+  end
+  counts.asks = true
+  return position, { operator = operator, subject = subject }
+end
+
+local event_question = C(P "has_event" + "source_count")
+  * space
+  * "("
+  * space
+  * (bare_name + quoted + mistake "expected an event")
+  * space
+  * (")" + mistake "expected ')'")
+local question = Cmt((C "#" * C((letter + digit + "_") ^ 0) + event_question) * state, to_question)
 
 local open = space * "(" * depth(1)
 local close = space * (")" + mistake "expected an operator or ')'") * depth(-1)
@@ -144,10 +169,10 @@ local expression = P {
   operand = counted("operands", 1, MOST_OPERANDS, "operands")
     * (
       number
+      + question
       + V "call"
       + name
       + open * V "choice" * close
-      + #P "#" * mistake "perf's constants are not supported; write the number"
       + mistake "expected a number, an event or '('"
     ),
   call = folded(
@@ -176,7 +201,8 @@ function grammar.read(text, position)
     syntax.stop("expected an operator", text, after)
   end
   local written = text:sub(position, after - 1):gsub("%s+", " "):gsub("^ ", "")
-  return { text = written, tree = tree, names = tables.distinct(counts.names) }, after
+  local names = tables.distinct(counts.names)
+  return { text = written, tree = tree, names = names, asks = counts.asks }, after
 end
 
 local function parse(text)

@@ -14,6 +14,8 @@ local metric = {}
 ---@field description string?
 ---@field is_builtin boolean? its inputs must count the same levels
 ---@field is_share boolean? only 0 to 1 makes sense
+---@field is_vendors boolean? it is from the vendors' tables
+---@field refusal string? why it cannot be worked out on this machine
 
 ---@class pcrun.Metric: pcrun.Definition
 ---@field operands table<string, pcrun.Event|pcrun.Metric> what each name in the formula stands for
@@ -89,6 +91,9 @@ end
 ---@return number? value
 ---@return string? problem
 local function step(self, values)
+  if self.refusal then
+    return nil, self.refusal
+  end
   local value, problem = self.calculate(values)
   if value and self.is_share and (value < 0 or value > 1) then
     return nil, "more misses than accesses were counted, so the two events do not make a rate here"
@@ -146,6 +151,15 @@ local function levels_of(inputs, entries)
   return first and entries[first].levels or nil
 end
 
+---@return pcrun.Metric? refused this metric or one within it, if this machine cannot give it
+function Metric:refused()
+  for _, each in ipairs(tables.append({ self }, self.nested)) do
+    if each.refusal then
+      return each
+    end
+  end
+end
+
 ---The metric's entry in a result, with the worst status among its inputs.
 ---@param read fun(event: pcrun.Event): table its entry
 ---@return table entry
@@ -153,6 +167,11 @@ function Metric:evaluate(read)
   local entry =
     { name = self.name, unit = self.unit, better = self.better, metric = true, status = "exact" }
   local entries = {}
+  local refused = self:refused()
+  if refused then
+    entry.status, entry.reason = "unsupported", refused.refusal
+    return entry
+  end
   for _, event in ipairs(self.inputs) do
     local input = read(event)
     entries[event] = input
