@@ -34,6 +34,8 @@ local PARAMS = {
   }),
   param.flag("detailed", "add cache events; -dd and -ddd add more", { short = "d", many = true }),
   param.flag("null", "count no events, only time", { short = "n" }),
+  param.flag("all-user", "count user mode alone, as :u on each event does"),
+  param.flag("all-kernel", "count the kernel alone, as :k on each event does"),
   param.flag("passes", "run the command again for events that do not fit, instead of scaling"),
 
   param.list("pid", nil, "count running processes", { short = "p", of = "integer", min = 1 }),
@@ -43,7 +45,12 @@ local PARAMS = {
   param.string("cgroup", nil, "count a cgroup", { short = "G", placeholder = "NAME" }),
   param.flag("no-inherit", "leave out new threads and children", { short = "i" }),
   param.flag("no-aggr", "show each CPU", { short = "A" }),
-  param.flag("per-thread", "show each thread of -p or -t"),
+  param.flag("per-core", "show each core"),
+  param.flag("per-die", "show each die"),
+  param.flag("per-socket", "show each socket"),
+  param.flag("per-node", "show each memory node"),
+  param.flag("per-thread", "show each thread of -p, -t or -a"),
+  param.flag("no-merge", "show each PMU that counts an event"),
 
   param.integer("repeat", nil, "show the mean of N runs; 0 runs until Ctrl-C", {
     short = "r",
@@ -84,6 +91,7 @@ local PARAMS = {
     "perf's JSON layout",
     { short = "j", long = { "json", "json-output" } }
   ),
+  param.flag("metric-only", "show the derived figures, and no counts"),
   param.flag("append", "add to the --output file, or without one to the --save file", {
     appends_saved = true,
   }),
@@ -91,14 +99,12 @@ local PARAMS = {
   param.command("command", nil, "the command to run", { short = "c", long = "command" }),
 
   param.refused({ "-g", "--group" }, "write the group as -e '{a,b}'"),
-  param.refused({ "--all-user", "--all-kernel" }, "add :u or :k to the events"),
   param.refused({ "-S", "--sync" }, "use --pre sync"),
   param.refused({ "--log-fd" }, "use -o /dev/fd/N"),
   param.refused({ "--topdown", "--td-level" }, "use -e @topdown"),
-  param.refused({ "--per-core", "--per-die", "--per-socket", "--per-node" }, "-A shows each CPU"),
   param.refused({ "--for-each-cgroup" }, "-G counts one cgroup"),
   param.refused({ "--scale", "--no-scale" }, "--format json has both raw and scaled counts"),
-  param.refused({ "--no-big-num", "--metric-only", "--table" }, "see -x and --format"),
+  param.refused({ "--no-big-num", "--table" }, "see -x and --format"),
   param.refused({ "-v", "--verbose" }, "--format json gives every detail"),
   param.refused {
     "-T",
@@ -114,7 +120,6 @@ local PARAMS = {
     "--metric-no-group",
     "--metric-no-merge",
     "--no-csv-summary",
-    "--no-merge",
     "--per-cache",
     "--per-cluster",
     "--percore-show-thread",
@@ -131,6 +136,26 @@ local function refuse_if(is_wrong, message)
   end
 end
 
+---What the counts are divided by, if anything.
+---@param p table
+---@return string?
+local function per_of(p)
+  local per, flag = p.no_aggr and "cpu" or nil, "-A"
+  for _, kind in ipairs { "core", "die", "socket", "node", "thread" } do
+    if p["per-" .. kind] then
+      refuse_if(per, ("%s cannot be combined with --per-%s"):format(flag, kind))
+      per, flag = kind, "--per-" .. kind
+    end
+  end
+  if per == "thread" then
+    refuse_if(p.cpu or p.cgroup, "--per-thread cannot be combined with -C or -G")
+    refuse_if(not (p.pid or p.tid or p.all_cpus), "--per-thread needs -p, -t or -a")
+  elseif per then
+    refuse_if(not (p.all_cpus or p.cpu or p.cgroup), flag .. " needs -a, -C or -G")
+  end
+  return per
+end
+
 ---@param p table
 local function check(p)
   local has_tasks, has_cpus = p.pid or p.tid, p.all_cpus or p.cpu or p.cgroup
@@ -144,8 +169,7 @@ local function check(p)
     ("stat does not support `stat %s`; use --save FILE, and pcrun report FILE"):format(first)
   )
   refuse_if(has_tasks and has_cpus, "-p and -t cannot be combined with -a, -C or -G")
-  refuse_if(p.no_aggr and not has_cpus, "-A needs -a, -C or -G")
-  refuse_if(p.per_thread and not has_tasks, "--per-thread needs -p or -t")
+  refuse_if(p.all_user and p.all_kernel, "--all-user cannot be combined with --all-kernel")
   refuse_if(p.cgroup and p.cgroup:find ",", "-G takes one cgroup, which applies to all events")
   for _, name in ipairs { "repeat", "pre", "post", "passes" } do
     refuse_if(p[name] and not p.command, ("--%s needs a command"):format(name))
@@ -233,7 +257,9 @@ local function options_of(p)
     cpus = p.cpu or p.all_cpus and "all" or nil,
     cgroup = p.cgroup,
     inherit = not p.no_inherit,
-    per = p.no_aggr and "cpu" or p.per_thread and "thread" or nil,
+    per = per_of(p),
+    merge = not p.no_merge,
+    levels = p.all_user and "user" or p.all_kernel and "kernel" or nil,
     repeats = p["repeat"] == 0 and math.maxinteger or p["repeat"],
     passes = p.passes or nil,
     duration = not p.command and p.timeout or nil,
@@ -261,12 +287,12 @@ local function check_permission(options)
   end
 end
 
-local layout, separator = "stat", nil
+local layout, separator, is_metric_only = "stat", nil, false
 
 ---@param result pcrun.Result
 ---@param out pcrun.Out
 local function write(result, out)
-  pc.format.named(layout)(result, out, separator)
+  pc.format.named(layout)(result, out, separator, is_metric_only)
 end
 
 ---What went wrong, for the reports that have no place for it.
@@ -296,12 +322,29 @@ local function warn(result, program, on_events)
   end
 end
 
+---@param case pcrun.Case
+---@param hides_estimates any whether the layout has no mark for one
+local function warn_of_figures(case, hides_estimates)
+  local lines, is_estimate = pc.format.metric_lines(case), false
+  for _, line in ipairs(lines) do
+    for _, figure in ipairs(line.figures) do
+      is_estimate = is_estimate or figure.is_estimate
+    end
+  end
+  if lines[1] and not lines[1].figures[1] then
+    io.stderr:write "pcrun: none of these events gives a metric; name one with -M\n"
+  elseif is_estimate and hides_estimates then
+    io.stderr:write "pcrun: some figures are estimates, as their events shared the counters\n"
+  end
+end
+
 ---@param p table
 ---@return pcrun.Result?
 ---@return integer status
 local function run(p)
   check(p)
-  layout = p.json_output and "perf-json" or p.field_separator and "perf-csv" or "stat"
+  local perf_layout = p.json_output and "perf-json" or p.field_separator and "perf-csv"
+  layout, is_metric_only = perf_layout or p.metric_only and "metrics" or "stat", p.metric_only
   separator = p.field_separator == "\\t" and "\t" or p.field_separator
 
   local options, intervals = options_of(p), 0
@@ -322,8 +365,11 @@ local function run(p)
   table.move(notes, 1, #notes, #result.notes + 1, result.notes)
 
   local is_reported = p.summary or not p.interval_print
-  if layout ~= "stat" or not is_reported then
+  if perf_layout or not is_reported then
     warn(result, p.command and p.command[1], options.events.notes)
+  end
+  if p.metric_only then
+    warn_of_figures(case, perf_layout)
   end
   if is_reported and p.append then
     pc.report(result, { format = write, append = true })

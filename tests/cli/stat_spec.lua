@@ -77,7 +77,10 @@ end)
 t.test("mistakes on the command line are named", function()
   for line, message in pairs {
     [""] = "stat needs a command",
-    ["--per-core true"] = "does not support --per-core",
+    ["--per-core true"] = "--per-core needs -a",
+    ["-a -A --per-die true"] = "-A cannot be combined with --per-die",
+    ["-C 0 --per-thread true"] = "--per-thread cannot be combined with -C",
+    ["--all-user --all-kernel true"] = "--all-user cannot be combined",
     ["--smi-cost true"] = "does not support --smi-cost",
     ["-g true"] = "-e '{a,b}'",
     ["-A true"] = "-A needs -a",

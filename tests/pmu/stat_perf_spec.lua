@@ -142,6 +142,58 @@ t.test("-x and -j have perf's layout for each CPU", function()
   same_layout(EVENTS, "-a -A -I 60000", OUTLASTS)
 end)
 
+-- The fields that say where a count is from: all before the count.
+local function places(report)
+  local list = {}
+  for index, row in ipairs(stat.rows(report)) do
+    list[index] = table.concat({ row[1], row[2], row[5] }, " ")
+  end
+  return list
+end
+
+t.test("cores, dies, sockets and nodes have perf's names, order and layout", function()
+  stat.need_whole_machine()
+  need_perf_6_1()
+  local events = "-a -e task-clock,page-faults"
+  for _, kind in ipairs { "core", "die", "socket", "node" } do
+    local ours, perfs = both({}, "-x, --per-" .. kind, events, "true")
+    t.equal(places(ours), places(perfs))
+  end
+  same_layout(events, "--per-core -r 2 true")
+  same_layout(events, "--per-socket -I 60000 --summary", OUTLASTS)
+end)
+
+t.test("--all-user and --all-kernel agree, under unchanged names", function()
+  t.need_events(WRITES .. ", page-faults:k")
+  local event = WRITES:gsub(":u$", "")
+  for flag, writes in pairs { ["--all-user"] = 675, ["--all-kernel"] = 0 } do
+    local ours, perfs = both({}, "-x,", flag, "-e", event .. ",page-faults", WORK)
+    t.equal({ counts(ours)[1], counts(perfs)[1] }, { writes, writes })
+    t.equal({ stat.rows(ours)[2][3], stat.rows(perfs)[2][3] }, { "page-faults", "page-faults" })
+  end
+end)
+
+t.test("--no-merge names an event's PMU as perf does", function()
+  need_perf_6_1()
+  local devices = "/sys/bus/event_source/devices/"
+  local alias = t.exec({ "sh", "-c", "ls " .. devices .. "*/events" }).out
+  alias = alias:match "\n(tsc)\n" or alias:match "\n(inst_retired)\n"
+  t.need_machine(alias, "an event that sysfs names")
+  t.need_events(alias .. ", page-faults:k")
+  local ours, perfs = both({}, "-x, --no-merge -e", alias .. ",page-faults", "true")
+  t.contains(ours, alias .. " [")
+  t.equal(layout(ours), layout(perfs))
+end)
+
+t.test("--metric-only has perf's header and columns", function()
+  stat.need_whole_machine()
+  t.need_events "cycles, instructions"
+  need_perf_6_1()
+  local ours, perfs = both({}, "-x, --metric-only -a -A", EVENTS, "true")
+  t.equal(ours:match "[^\n]*", perfs:match "[^\n]*")
+  t.equal(layout(ours), layout(perfs))
+end)
+
 t.test("-x and -j have perf's layout for a cgroup", function()
   stat.need_whole_machine()
   need_perf_6_1()

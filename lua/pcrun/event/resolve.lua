@@ -35,6 +35,7 @@ local resolve = {}
 ---@class pcrun.Event
 ---@field is_event true
 ---@field name string as written
+---@field is_renamed boolean? by a `name` term
 ---@field key string equal for events that count the same thing
 ---@field source "perf"|"clock"|"wall"|"rusage"|"variable"|"amount"|"heap"
 ---@field encodings pcrun.Encoding[] one for each PMU, whose counts are added; may be empty
@@ -253,7 +254,7 @@ end
 local function finish(event, node, letters, settings)
   event.is_event, event.name = true, settings.name or event.name or node.text
   event.period, event.frequency = settings.period, settings.frequency
-  event.filter = settings.filter
+  event.filter, event.is_renamed = settings.filter, settings.name and true
   if event.filter and not (event.tracepoint or event.probe) then
     errors.raise("%s: only a tracepoint or a probe takes a filter", node.text)
   end

@@ -33,6 +33,7 @@ local HELPERS = {
   values = { "pcrun.report.text.grid", "values" },
   counts = { "pcrun.report.text.counts", "rows" },
   perf_lines = { "pcrun.report.text.perf-lines", "lines" },
+  metric_lines = { "pcrun.report.text.metric-lines", "lines" },
   abridge = { "pcrun.report.text.abridge", "names" },
   captions = { "pcrun.report.text.captions", "of" },
   origins = { "pcrun.report.text.captions", "origins" },

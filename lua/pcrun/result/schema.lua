@@ -106,13 +106,16 @@ local VALUES = list(object({ name = text, status = text }, {
   unit = text,
   reason = text,
   levels = text,
+  event = text,
+  pmu = text,
+  cpus = whole,
   coverage = number,
   low = number,
   high = number,
   change = object({}, { ratio = number, low = number, high = number, verdict = text }),
 }, status_fits))
 
-local PART = { values = VALUES, start = number, time = number }
+local PART = { values = VALUES, start = number, time = number, cpus = list(whole) }
 
 local COMMIT = object({ hash = text }, { subject = text, date = text, order = number })
 
@@ -176,7 +179,7 @@ local CASE = object({}, {
   baseline = number,
   error = text,
   values = VALUES,
-  parts = list(object({}, PART)),
+  parts = list(object({}, PART, needs("cpus", "name"))),
 }, needs("explanation", "sampled"))
 
 local CACHE = object { bytes = whole, ways = whole, line = whole }

@@ -74,6 +74,13 @@ function scope.threads_of(pid, root)
   return tids
 end
 
+---@param a pcrun.Target
+---@param b pcrun.Target
+---@return boolean
+local function by_tid(a, b)
+  return a.tid < b.tid
+end
+
 ---@param options table
 ---@param root string?
 ---@return pcrun.Target[]
@@ -99,10 +106,38 @@ local function thread_targets(options, root)
   for _, tid in ipairs(distinct_ids("tid", options.tid, 1)) do
     add("thread", tid, { tid })
   end
-  table.sort(targets, function(a, b)
-    return a.tid < b.tid
-  end)
+  table.sort(targets, by_tid)
   return targets
+end
+
+---Every living thread that /proc shows.
+---@param root string?
+---@return pcrun.Target[]
+local function all_threads(root)
+  local targets = {}
+  for _, entry in ipairs(core.list_folder((root or "") .. "/proc") or {}) do
+    local pid = math.tointeger(entry:match "^%d+$")
+    for _, tid in ipairs(pid and scope.threads_of(pid, root) or {}) do
+      local name = scope.living_name(tid, root)
+      if name then
+        table.insert(targets, { tid = tid, cpu = -1, name = name })
+      end
+    end
+  end
+  if not targets[1] then
+    errors.raise "cannot list the machine's threads: /proc shows none"
+  end
+  table.sort(targets, by_tid)
+  return targets
+end
+
+---Whether the machine is to be counted by its threads, and not by its CPUs.
+---@param options table
+---@return boolean
+function scope.is_all_threads(options)
+  return options.per == "thread"
+    and options.cpus == "all"
+    and not (options.pid or options.tid or options.cgroup)
 end
 
 ---@param cpus number|string|number[]
@@ -191,6 +226,8 @@ function scope.resolve(options, root)
     local threads = thread_targets(options, root)
     local targets = options.cpus and on_each(threads, cpu_targets(options.cpus, root)) or threads
     return { kind = "threads", targets = targets, inherit = inherit }
+  elseif scope.is_all_threads(options) then
+    return { kind = "threads", targets = all_threads(root), inherit = options.inherit ~= false }
   elseif has_cpus then
     return {
       kind = "cpus",
@@ -238,6 +275,9 @@ end
 ---@param options table
 ---@return string?
 function scope.name(options)
+  if scope.is_all_threads(options) then
+    return "all threads"
+  end
   local processes = named("process", "processes", options.pid)
   local threads = named("thread", "threads", options.tid)
   local cpus = options.cpus == "all" and "all CPUs" or named("CPU", "CPUs", options.cpus)

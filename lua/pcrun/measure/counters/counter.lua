@@ -1,6 +1,7 @@
 -- One event's open counter: turns a meter's words into its value and status.
 
 local core = require "pcrun.core"
+local tables = require "pcrun.base.tables"
 
 local counter = {}
 
@@ -14,13 +15,20 @@ local counter = {}
 ---@class pcrun.CounterPart
 ---@field [integer] pcrun.Instance
 ---@field target pcrun.Target?
+---@field pmus string[]? each instance's
 ---@field meter integer? the first of its meter's own words: measures, starts by hand, suspensions
 ---@field owner any keeps alive what its sources read
 ---@field confined boolean? it counts on some CPUs only, so time spent elsewhere is not time missed
 
+---Stands for every target on these CPUs.
+---@class pcrun.CpuSet
+---@field cpus integer[]
+
 ---@class pcrun.OpenCounter
 ---@field event pcrun.Event
 ---@field parts pcrun.CounterPart[]
+---@field parts_by_target table<any, pcrun.CounterPart[]>? made on first use
+---@field pmu string? if it is one PMU's share of an event
 ---@field total pcrun.CounterPart[]? if the total is not the sum of the parts
 ---@field refusal pcrun.Refusal?
 ---@field if_empty pcrun.Refusal? applies if no instance opened
@@ -77,45 +85,70 @@ local function add_up(part, words)
   return count, enabled, running
 end
 
+---The parts that belong to a target. They are indexed, since a machine has thousands of threads.
+---@param self pcrun.OpenCounter
+---@param target pcrun.Target|pcrun.CpuSet
+---@return pcrun.CounterPart[]
+function counter.parts_on(self, target)
+  if not (self.parts[1] and self.parts[1].target) then
+    return self.parts -- what all targets share, such as the clock
+  end
+  local index = self.parts_by_target
+  if not index then
+    index = {}
+    for _, part in ipairs(self.parts) do
+      for _, key in ipairs { part.target, part.target.cpu } do
+        index[key] = index[key] or {}
+        table.insert(index[key], part)
+      end
+    end
+    self.parts_by_target = index
+  end
+  local found = {}
+  for _, key in ipairs(target.cpus or { target }) do
+    tables.append(found, index[key])
+  end
+  return found
+end
+
 ---@param self pcrun.OpenCounter
 ---@param words integer[]
----@param target pcrun.Target? one target's share, in place of the total
+---@param target (pcrun.Target|pcrun.CpuSet)? one target's share, in place of the total
 ---@return number? value
 ---@return string status or, with no value, the reason
 ---@return integer? raw
 ---@return integer? enabled
 ---@return integer? running
 function counter.read(self, words, target)
-  local parts, cost = not target and self.total or self.parts, self.cost
+  local parts = target and counter.parts_on(self, target) or self.total or self.parts
+  local cost = self.cost
   local raw, value, enabled, running, unseen = 0, 0, 0, 0, 0
-  local status, has_part, is_confined = self.status or "exact", false, false
+  local status, is_confined = self.status or "exact", false
   for index = 1, #parts do
     local part = parts[index]
-    if not target or part.target == target or part.target == nil then
-      local count, part_enabled, part_running = add_up(part, words)
-      if not count then
-        return nil, self.failure or self.is_pinned and EVICTED or FAILED
-      end
-      has_part, is_confined = true, part.confined
-      raw, enabled, running = raw + count, enabled + part_enabled, running + part_running
-      if part_running < part_enabled then
-        if is_confined and self.multiplexed then
-          return nil, AMBIGUOUS, raw, enabled, running
-        elseif not is_confined then
-          status, unseen = "scaled", unseen + (part_running <= 0 and part_enabled or 0)
-          count = part_running > 0 and core.scale(count, part_enabled, part_running) or 0
-        end
-      end
-      if cost then
-        local at = part.meter
-        count = count - cost[1] * words[at] - cost[2] * words[at + 1] - cost[3] * words[at + 2]
-        count = count > 0 and count or 0
-      end
-      value = value + count
+    local count, part_enabled, part_running = add_up(part, words)
+    if not count then
+      return nil, self.failure or self.is_pinned and EVICTED or FAILED
     end
+    is_confined = part.confined
+    raw, enabled, running = raw + count, enabled + part_enabled, running + part_running
+    if part_running < part_enabled then
+      if is_confined and self.multiplexed then
+        return nil, AMBIGUOUS, raw, enabled, running
+      elseif not is_confined then
+        status, unseen = "scaled", unseen + (part_running <= 0 and part_enabled or 0)
+        count = part_running > 0 and core.scale(count, part_enabled, part_running) or 0
+      end
+    end
+    if cost then
+      local at = part.meter
+      count = count - cost[1] * words[at] - cost[2] * words[at + 1] - cost[3] * words[at + 2]
+      count = count > 0 and count or 0
+    end
+    value = value + count
   end
 
-  if not has_part then
+  if not parts[1] then
     return nil, "it is not counted on this CPU or thread"
   elseif running <= 0 and enabled > 0 then
     return nil, is_confined and ELSEWHERE or self.never_ran(), raw, enabled, running
@@ -160,7 +193,7 @@ end
 
 ---@param self pcrun.OpenCounter
 ---@param words integer[]
----@param target pcrun.Target?
+---@param target (pcrun.Target|pcrun.CpuSet)?
 ---@param usage table<string, integer>? a command's outcome
 ---@return pcrun.Entry
 function counter.entry(self, words, target, usage)

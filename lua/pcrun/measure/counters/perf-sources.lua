@@ -77,7 +77,7 @@ local function part_for(builder, counter, shape, target)
     local on_some_cores = takes_turns
       and shape.cpus
       and #counter.event.encodings < #require("pcrun.event.pmus").at():cores()
-    part = { target = target, confined = is_bound or on_some_cores or nil }
+    part = { target = target, pmus = {}, confined = is_bound or on_some_cores or nil }
     table.insert(counter.parts, part)
     counter.part_of[target.tid] = part
     if on_some_cores then
@@ -152,6 +152,7 @@ function perf.open(builder, events, are_unlimited)
         counter.multiplexed = pass.multiplexed and shape.class == "core"
         local part = part_for(builder, counter, shape, target)
         builder:place(part, added, FIRST_VALUE_WORD + index - 1, true)
+        table.insert(part.pmus, shape[1].encoding.pmu)
         if shape.class == "uncore" and (scope.kind ~= "cpus" or scope.cgroup) then
           builder:note(member.event.name .. " counts the whole machine, whatever runs on it")
         end

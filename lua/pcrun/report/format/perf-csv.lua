@@ -29,11 +29,13 @@ local function count_of(line)
   return line.count and fixed(line.count, is_whole and 0 or 2) or line.gap or ""
 end
 
+---The fields that say when and where, and a function that adds another.
 ---@param line pcrun.PerfLine
 ---@param separator string
 ---@return string[]
-local function fields_of(line, separator)
-  local fields, beside = {}, line.beside
+---@return fun(text: string|false|nil)
+local function place_of(line, separator)
+  local fields = {}
   local function add(text)
     if text then
       table.insert(fields, text)
@@ -43,6 +45,17 @@ local function fields_of(line, separator)
   add(line.is_summary and ("%16s"):format "summary")
   add(line.cpu and "CPU" .. line.cpu)
   add(line.thread and as_text(line.thread, separator))
+  add(line.place and format.text(line.place))
+  add(line.cpus and tostring(line.cpus))
+  return fields, add
+end
+
+---@param line pcrun.PerfLine
+---@param separator string
+---@return string[]
+local function fields_of(line, separator)
+  local fields, add = place_of(line, separator)
+  local beside = line.beside
   add(count_of(line))
   add(format.text(line.unit or ""))
   add(format.text(line.event or ""))
@@ -55,13 +68,55 @@ local function fields_of(line, separator)
   return fields
 end
 
+---@param line pcrun.MetricLine
+---@param separator string
+---@return string
+local function header_of(line, separator)
+  local titles, add = place_of({}, separator)
+  add((line.interval or line.is_summary) and " time")
+  add(line.cpu and "cpu" or line.thread and "comm-pid" or line.per)
+  add(line.per and "cpus")
+  for _, figure in ipairs(line.figures) do
+    add(as_text(figure.title, separator))
+  end
+  add ""
+  return table.concat(titles, separator)
+end
+
+---One header, and then the figures. As in perf, each line ends with the separator.
+---@param case pcrun.Case
+---@param out pcrun.Out
+---@param separator string
+local function write_metrics(case, out, separator)
+  for _, line in ipairs(format.metric_lines(case)) do
+    local header = header_of(line, separator)
+    if header ~= out.state.metrics_header then
+      out:write(header, "\n")
+      out.state.metrics_header = header
+    end
+    local fields, add = place_of(line, separator)
+    for _, figure in ipairs(line.figures) do
+      add(figure.value and fixed(figure.value, figure.decimals) or "")
+    end
+    add ""
+    out:write(table.concat(fields, separator), "\n")
+  end
+end
+
 ---@param result pcrun.Result
 ---@param out pcrun.Out
 ---@param separator string? a comma by default
-return function(result, out, separator)
+---@param is_metric_only boolean?
+return function(result, out, separator, is_metric_only)
   separator = separator or ","
   if out.file and out.first then
     out:write("# started on ", os.date "%a %b %e %H:%M:%S %Y", "\n\n")
+  end
+  if is_metric_only then
+    for _, case in ipairs(result.cases) do
+      write_metrics(case, out, separator)
+    end
+    return
   end
   for _, line in ipairs(format.perf_lines(result)) do
     out:write(table.concat(fields_of(line, separator), separator), "\n")

@@ -72,6 +72,15 @@ local function remark_cell(entry, out)
   return { table.concat(remarks, " "), style = entry.status ~= "exact" and "yellow" or nil }
 end
 
+---@param part table
+---@return string
+local function part_cell(part)
+  if part.cpus then
+    return ("%s (%s)"):format(part.name, format.counted(#part.cpus, "CPU"))
+  end
+  return part.cpu and "CPU" .. part.cpu or part.tid and ("%s-%d"):format(part.name, part.tid) or ""
+end
+
 ---@param row pcrun.CountRow
 ---@param name string
 ---@param span pcrun.Case
@@ -81,7 +90,7 @@ local function cells_of(row, name, span, out)
   local part, unit = row.part or {}, row.value and row.unit or ""
   return {
     span.start and widened(format.number((span.start + span.time) / 1e9, 3), 8) .. " s" or "",
-    part.cpu and "CPU" .. part.cpu or part.tid and ("%s-%d"):format(part.name, part.tid) or "",
+    part_cell(part),
     count_cell(row),
     unit .. (" "):rep(UNIT_WIDTH - #unit),
     name,
@@ -181,6 +190,10 @@ local function write_counts(case, out, is_simulated)
   if is_simulated then
     for _, row in ipairs(rows) do
       row[3], row[4], row[6] = trimmed(row[3]), trimmed(row[4]), trimmed(row[6])
+    end
+  elseif case.runs and case.parts then
+    for _, row in ipairs(rows) do
+      row[3] = trimmed(row[3])
     end
   end
   if #rows > 0 then

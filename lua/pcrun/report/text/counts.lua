@@ -1,5 +1,7 @@
 -- pc.format.counts: a case as perf stat lists it, a row a count with a derived figure beside it.
 
+local tables = require "pcrun.base.tables"
+
 local counts = {}
 
 ---@class pcrun.Beside
@@ -13,7 +15,7 @@ local counts = {}
 ---@field entry pcrun.Entry
 ---@field value number? a clock's is in milliseconds
 ---@field unit string
----@field part pcrun.Case? the CPU or thread that it belongs to
+---@field part pcrun.Case? the CPU, thread, core, die, socket or node that it belongs to
 ---@field is_usage boolean? a time or size of the whole run, which no counter gave
 ---@field beside pcrun.Beside?
 
@@ -66,16 +68,18 @@ local RATES = { { 1e9, "G/sec" }, { 1e6, "M/sec" }, { 1e3, "K/sec" } }
 ---@param entry pcrun.Entry
 ---@return string
 local function stem_of(entry)
-  local stem = (entry.name:match "^([^:]+):%a+$" or entry.name):lower()
+  local name = entry.event or entry.name
+  local stem = (name:match "^([^:]+):%a+$" or name):lower()
   return SYNONYMS[stem] or stem
 end
 
----Counts are divided only by counts of the same levels; a clock ticks at all of them.
+---Counts are divided only by counts of the same levels and PMU; a clock ticks for all of them.
 ---@param stem string
 ---@param entry pcrun.Entry
 ---@return string
 local function key_of(stem, entry)
-  return (stem == "clock" or stem == "elapsed") and stem or stem .. " " .. (entry.levels or "")
+  return (stem == "clock" or stem == "elapsed") and stem
+    or table.concat({ stem, entry.levels or "", entry.pmu or "" }, " ")
 end
 
 ---@param entry pcrun.Entry
@@ -83,7 +87,12 @@ end
 ---@return pcrun.Beside?
 local function derive(entry, divisors)
   local ratio = RATIOS[stem_of(entry)]
+  ---@type pcrun.Entry?
   local divisor = ratio and divisors[key_of(ratio.per, entry)]
+  -- The clock also ran on the other kind of core, so this would be no core's frequency.
+  if ratio and ratio.per == "clock" and entry.pmu and entry.name ~= entry.event then
+    divisor = nil
+  end
   if not divisor then
     ratio, divisor = nil, divisors.clock
   end
@@ -116,12 +125,10 @@ local function are_alike(a, b)
   return a == b or (a ~= nil and b ~= nil and math.abs(a - b) <= math.abs(b) * 1e-6)
 end
 
----A row for each value. A metric that already stands beside a count has `false` instead.
 ---@param values pcrun.Entry[]
 ---@param elapsed number?
----@param part pcrun.Case?
----@return (pcrun.CountRow|false)[]
-local function rows_of(values, elapsed, part)
+---@return table<string, pcrun.Entry>
+local function divisors_of(values, elapsed)
   local divisors = {}
   for _, entry in ipairs(values) do
     local key = not entry.metric and entry.value and key_of(stem_of(entry), entry)
@@ -130,8 +137,16 @@ local function rows_of(values, elapsed, part)
     end
   end
   divisors.elapsed = divisors.elapsed or { value = elapsed }
+  return divisors
+end
 
-  local rows, said = {}, {}
+---A row for each value. A metric that already stands beside a count has `false` instead.
+---@param values pcrun.Entry[]
+---@param elapsed number?
+---@param part pcrun.Case?
+---@return (pcrun.CountRow|false)[]
+local function rows_of(values, elapsed, part)
+  local divisors, rows, said = divisors_of(values, elapsed), {}, {}
   for index, entry in ipairs(values) do
     local stem = stem_of(entry)
     local row = { entry = entry, value = entry.value, unit = entry.unit or "", part = part }
@@ -154,29 +169,121 @@ local function rows_of(values, elapsed, part)
   return rows
 end
 
----The rows of a case or an interval. If it is split by CPU or thread, each count has one a part.
+---perf's name for a part, or nothing if it is an interval or one of a team's threads.
+---@param part pcrun.Case
+---@return string?
+function counts.part_name(part)
+  return part.cpu and "CPU" .. part.cpu
+    or part.tid and ("%s-%d"):format(part.name, part.tid)
+    or part.cpus and part.name
+end
+
+---Of all a machine's threads, those that have a count, the highest first.
+---@param rows pcrun.CountRow[]
+---@return pcrun.CountRow[]
+local function ranked(rows)
+  rows = tables.filter(rows, function(row)
+    return row.value ~= 0 and (row.value or row.entry.enabled)
+  end)
+  table.sort(rows, function(a, b)
+    if a.value ~= b.value then
+      return (a.value or -math.huge) > (b.value or -math.huge)
+    end
+    return a.part.tid < b.part.tid
+  end)
+  return rows
+end
+
+---The rows of a case or an interval. Split by CPU or thread, each count has one a part; split by
+---core, die, socket or node, each part has all its counts together.
 ---@param case pcrun.Case
 ---@return pcrun.CountRow[]
 function counts.rows(case)
-  local split = {}
-  for _, part in ipairs(case.parts or {}) do
-    if part.cpu or part.tid then
-      table.insert(split, rows_of(part.values, case.time, part))
-    end
+  local parts, rows = tables.filter(case.parts or {}, counts.part_name), {}
+  local split = tables.map(parts, function(part)
+    return rows_of(part.values, case.time, part)
+  end)
+  local function is_shown(row)
+    return row
   end
-  local rows = {}
+  if parts[1] and parts[1].cpus then
+    for _, part_rows in ipairs(split) do
+      tables.append(rows, tables.filter(part_rows, is_shown))
+    end
+    return rows
+  end
   for index, total in ipairs(rows_of(case.values, case.time)) do
     if total and (#split == 0 or total.is_usage) then
       rows[#rows + 1] = total
     elseif total then
-      for _, part_rows in ipairs(split) do
-        if part_rows[index] then
-          table.insert(rows, part_rows[index])
-        end
+      local of_parts = tables.filter(tables.column(split, index), is_shown)
+      if case.all_threads then
+        of_parts = ranked(of_parts)
+        of_parts[1] = of_parts[1] or total.value ~= 0 and total or nil
       end
+      tables.append(rows, of_parts)
     end
   end
   return rows
+end
+
+---@class pcrun.Figure
+---@field title string
+---@field value number? absent if it is not known
+---@field decimals integer
+---@field is_percent boolean?
+---@field is_estimate boolean?
+---@field spread number?
+
+---@param entry pcrun.Entry
+---@param ratio table? by which a count stands for it
+---@return pcrun.Figure
+local function figure_of_metric(entry, ratio)
+  local is_percent = ratio and ratio.is_percent
+  return {
+    title = entry.unit and entry.unit .. " " .. entry.name or entry.name,
+    value = entry.value and entry.value * (is_percent and 100 or 1),
+    decimals = 3,
+    is_estimate = entry.status == "scaled",
+    spread = entry.spread,
+  }
+end
+
+---The metrics, and each count's ratio. Which there are depends on the names alone, so that columns
+---stay in place. As in perf, rates and the CPUs utilized are not among them unless asked for.
+---@param values pcrun.Entry[]
+---@param elapsed number?
+---@return pcrun.Figure[]
+function counts.figures(values, elapsed)
+  local divisors, unsaid, figures, titled = divisors_of(values, elapsed), {}, {}, {}
+  for _, entry in ipairs(values) do
+    unsaid[entry.name] = entry.metric and entry
+  end
+  local of_count = {}
+  for _, entry in ipairs(values) do
+    local ratio = not entry.metric and stem_of(entry) ~= "clock" and RATIOS[stem_of(entry)]
+    if ratio then
+      -- The metric is the better figure: its inputs were counted together.
+      local is_whole = (entry.event or entry.name) == entry.name
+      local metric = is_whole and unsaid[(ratio.metric or "") .. (entry.name:match ":%a+$" or "")]
+      local beside = derive(entry, divisors)
+      ---@type table
+      local figure = metric and figure_of_metric(metric, ratio)
+        or beside and beside.unit == ratio.unit and beside
+        or {}
+      local needs_name = titled[ratio.unit] or not is_whole or ratio.unit:find "^of all"
+      figure.title = needs_name and entry.name .. " " .. ratio.unit or ratio.unit
+      figure.decimals, figure.is_percent = ratio.decimals, ratio.is_percent
+      of_count[entry], titled[ratio.unit] = figure, true
+      if metric then
+        unsaid[metric.name] = nil
+      end
+    end
+  end
+  for _, entry in ipairs(values) do
+    figures[#figures + 1] = of_count[entry] or unsaid[entry.name] and figure_of_metric(entry) or nil
+  end
+  return figures
 end
 
 return counts

@@ -10,6 +10,9 @@ local perf = {}
 ---@field is_summary boolean? the totals after intervals
 ---@field cpu integer?
 ---@field thread string? as name-tid
+---@field per pcrun.PlaceKind? what `place` names
+---@field place string? as S0-D0-C3
+---@field cpus integer? how many of the place's CPUs counted
 ---@field event string?
 ---@field count number?
 ---@field gap string? perf's words for a missing count
@@ -22,21 +25,44 @@ local perf = {}
 
 ---perf marks a count that fell back to user mode.
 ---@param entry pcrun.Entry
+---@param case pcrun.Case
 ---@return string
-local function name_of(entry)
-  local modifiers = entry.name:match "[:/]([ukhpPGHIDSWe]+)$"
-  if entry.levels ~= "user" or (modifiers or ""):find "u" then
+local function name_of(entry, case)
+  local name, pmu = entry.name:match "^(.*)( %[[^]]*%])$"
+  name = name or entry.name
+  local modifiers = (entry.event or name):match "[:/]([ukhpPGHIDSWe]+)$"
+  if entry.levels ~= "user" or case.levels or (modifiers or ""):find "u" then
     return entry.name
   end
-  return entry.name .. ((modifiers or entry.name:find "/$") and "u" or ":u")
+  return name .. ((modifiers or name:find "/$") and "u" or ":u") .. (pmu or "")
+end
+
+---The fields that say when and where.
+---@param span pcrun.Case a case, or one of its intervals
+---@param part pcrun.Case
+---@return pcrun.PerfLine
+function perf.place(span, part)
+  local line = {
+    interval = span.start and (span.start + span.time) / 1e9,
+    is_summary = span.intervals ~= nil,
+    cpu = part.cpu,
+    thread = part.tid and ("%s-%d"):format(part.name, part.tid),
+  }
+  if part.cpus then
+    line.per = part.node and "node" or part.core and "core" or part.die and "die" or "socket"
+    line.place, line.cpus = part.name, #part.cpus
+  end
+  return line
 end
 
 ---@param line pcrun.PerfLine
 ---@param row pcrun.CountRow
-local function add_count(line, row)
+---@param case pcrun.Case
+local function add_count(line, row, case)
   local entry = row.entry
   local is_refused = entry.status == "unsupported" or entry.status == "denied"
-  line.event, line.count, line.beside = name_of(entry), row.value, row.beside
+  line.event, line.count, line.beside = name_of(entry, case), row.value, row.beside
+  line.cpus = line.cpus and (entry.cpus or line.cpus)
   line.gap = not row.value and (is_refused and "<not supported>" or "<not counted>") or nil
   line.unit = entry.status == "simulated" and "simulated" or row.unit
   line.running = entry.running or (entry.unit == "ns" and entry.value) or 0
@@ -48,20 +74,18 @@ end
 ---@param case pcrun.Case
 local function add_lines(lines, span, case)
   for _, row in ipairs(counts.rows(span)) do
+    -- perf gives the times to the first CPU or thread.
     local entry, part = row.entry, row.part or (span.parts or {})[1] or {}
-    local line = {
-      interval = span.start and (span.start + span.time) / 1e9,
-      is_summary = span.intervals ~= nil,
-      cpu = part.cpu,
-      thread = part.tid and ("%s-%d"):format(part.name, part.tid),
-      cgroup = case.cgroup,
-      spread = case.runs and 100 * (entry.spread or 0),
-    }
+    if span.all_threads and not row.part then
+      part = { name = "all", tid = 0, values = span.values }
+    end
+    local line = perf.place(span, part)
+    line.cgroup, line.spread = case.cgroup, case.runs and 100 * (entry.spread or 0)
     if entry.metric then
       local unit = entry.unit and entry.unit .. " " .. entry.name or entry.name
       line.beside = { value = entry.value, unit = unit, decimals = 3 }
     else
-      add_count(line, row)
+      add_count(line, row, case)
     end
     lines[#lines + 1] = line
   end

@@ -8,7 +8,7 @@ local reading = require "pcrun.run.reading"
 local runner = require "pcrun.run.runner"
 local session = require "pcrun.verb.count.session"
 local tables = require "pcrun.base.tables"
-local values_of = require "pcrun.verb.count.values"
+local values = require "pcrun.verb.count.values"
 
 ---The runs of a command under one pass of counters.
 ---@class pcrun.Runs
@@ -133,7 +133,7 @@ end
 ---@param iterations integer
 ---@return pcrun.Runs? nothing if Ctrl-C came first
 function Runs:run_repeats(iterations)
-  local repeats, per, total = self.timing.repeats, self.timing.per, nil
+  local repeats, total = self.timing.repeats, nil
   local spread = repeats > 1 and require("pcrun.verb.count.spread").new()
   while self.count < repeats and not self.is_over do
     local read, done = self:run_iterations(iterations)
@@ -142,7 +142,7 @@ function Runs:run_repeats(iterations)
     elseif read then
       total, self.count, self.iterations = reading.add(total, read, true), self.count + 1, done
       if spread then
-        spread:add(values_of(self.counters, read, per))
+        spread:add(values.of(self.counters, read, self.timing))
       end
     end
   end
@@ -151,7 +151,7 @@ function Runs:run_repeats(iterations)
   end
 
   local divisor = self.count > 1 and self.count or nil
-  self.counts = values_of(self.counters, total, per, divisor)
+  self.counts = values.of(self.counters, total, self.timing, divisor)
   self.time = divisor and total.usage.time / divisor or total.usage.time
   self.failures = total.usage.failures
   self:check_coverage(total.usage)

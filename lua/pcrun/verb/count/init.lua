@@ -14,13 +14,19 @@ local tables = require "pcrun.base.tables"
 
 local count = {}
 
-local OPTIONS =
-  { iterations = "number", passes = "boolean", duration = "string|number", filter = "string" }
+local OPTIONS = {
+  iterations = "number",
+  passes = "boolean",
+  duration = "string|number",
+  filter = "string",
+  levels = "string",
+}
 
 ---A case's values, and those of its CPUs or threads.
 ---@class pcrun.Counts
 ---@field values pcrun.Entry[]
 ---@field parts table[]?
+---@field all_threads boolean?
 
 ---One call of pc.count.
 ---@class pcrun.Count
@@ -30,23 +36,38 @@ local OPTIONS =
 ---@field measuring fun(pass: pcrun.Pass): pcrun.Measuring
 ---@field join fun(plan: pcrun.Plan, by_pass: table[], name: string): pcrun.Counts
 
+---The total under 0, and each part under what it is: threads come and go between passes.
+---@param counts pcrun.Counts
+---@param by_tid boolean
+---@return table<integer, pcrun.Counts>
+local function holders_of(counts, by_tid)
+  local holders = { [0] = counts }
+  for position, part in ipairs(counts.parts or {}) do
+    holders[by_tid and part.tid or position] = part
+  end
+  return holders
+end
+
 ---Puts all the passes' values into the first one's counts.
 ---@param plan pcrun.Plan
 ---@param by_pass { counts: pcrun.Counts, totals: table[] }[]
+---@param by_tid boolean false for a team, whose threads are new in each pass
 ---@return string? disagreement
-local function join_passes(plan, by_pass)
-  local merge, first = require "pcrun.measure.counters.merge", by_pass[1].counts
-  local interrupted = "the run was interrupted before its pass"
-  for position = 0, #(first.parts or {}) do
-    local function holder(counts)
-      return position == 0 and counts or counts.parts[position]
-    end
+local function join_passes(plan, by_pass, by_tid)
+  local merge = require "pcrun.measure.counters.merge"
+  local holders = tables.map(by_pass, function(pass)
+    return holders_of(pass.counts, by_tid)
+  end)
+  for key, first in pairs(holders[1]) do
     local lists = {}
     for index, pass in ipairs(plan.passes) do
-      lists[index] = by_pass[index] and holder(by_pass[index].counts).values
-        or require("pcrun.run.ending").not_counted(pass.items, interrupted, true)
+      local holder = holders[index] and holders[index][key]
+      local reason = holders[index] and "the thread ended before its pass"
+        or "the run was interrupted before its pass"
+      lists[index] = holder and holder.values
+        or require("pcrun.run.ending").not_counted(pass.items, reason, true)
     end
-    holder(first).values = merge.values(plan, lists)
+    first.values = merge.values(plan, lists)
   end
   return merge.disagreement(tables.column(by_pass, "totals"))
 end
@@ -55,6 +76,9 @@ end
 ---@return pcrun.Count
 local function new_count(call)
   local set = event_set.filtered(call.options.events or provider.count_events, call.options.filter)
+  if call.options.levels then
+    set = require "pcrun.event.levels"(set, call.options.levels)
+  end
   local plans = {}
   if not set.items[1] then
     errors.raise "'events' is empty; leave it out to count the default set"
@@ -86,7 +110,7 @@ local function new_count(call)
   end
 
   function self.join(plan, by_pass, name)
-    local disagreement = plan.passes[2] and join_passes(plan, by_pass)
+    local disagreement = plan.passes[2] and join_passes(plan, by_pass, call.options.per == "thread")
     call:note(disagreement and name .. ": " .. disagreement)
     return by_pass[1].counts
   end
@@ -107,6 +131,20 @@ local function count_subject(counting, subject)
   return require("pcrun.verb.count.job").case(counting, subject, "pcrun.verb.count")
 end
 
+---@param call pcrun.Call
+---@param counts pcrun.Counts
+local function note_undivided(call, counts)
+  for index, total in ipairs(counts.values) do
+    local with_value = tables.filter(counts.parts, function(part)
+      return part.values[index].value
+    end)
+    if total.value and not with_value[1] then
+      local whole = require("pcrun.base.numbers").quantity(total.value, total.unit)
+      call:note(("%s is known only for all threads together: %s"):format(total.name, whole))
+    end
+  end
+end
+
 ---Counts processes, threads or CPUs for a while, with no workload.
 ---@param counting pcrun.Count
 ---@return table case
@@ -123,12 +161,9 @@ local function count_scope(counting)
   local timing = waiting.timing
   local opened =
     running:watch(timing.duration and timing.duration + (timing.delay or 0), waiting.attend)
-  local counts = require "pcrun.verb.count.values"(opened, waiting.total, timing.per)
-  for index, entry in ipairs(counts.parts and counts.parts[1].values or {}) do
-    if timing.per == "thread" and not entry.value and counts.values[index].value then
-      local whole = require("pcrun.base.numbers").quantity(counts.values[index].value, entry.unit)
-      call:note(("%s is known only for all threads together: %s"):format(entry.name, whole))
-    end
+  local counts = require("pcrun.verb.count.values").of(opened, waiting.total, timing)
+  if timing.per == "thread" then
+    note_undivided(call, counts)
   end
   return waiting:conclude(counts, waiting.total.usage.time)
 end

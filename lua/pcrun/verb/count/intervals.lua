@@ -6,7 +6,7 @@ local measuring = require "pcrun.base.measuring"
 local reading = require "pcrun.run.reading"
 local result = require "pcrun.result"
 local tables = require "pcrun.base.tables"
-local values_of = require "pcrun.verb.count.values"
+local values = require "pcrun.verb.count.values"
 
 ---@class pcrun.Intervals
 ---@field due integer when the current one ends
@@ -20,6 +20,7 @@ local values_of = require "pcrun.verb.count.values"
 ---@field package reached integer
 ---@field package count integer
 ---@field package parts table[]
+---@field package size integer how many values all intervals have had
 local Intervals = {}
 Intervals.__index = Intervals
 
@@ -32,7 +33,7 @@ local MOST_VALUES_KEPT = 250000
 ---@param label table
 ---@return pcrun.Intervals
 function intervals.new(call, timing, label)
-  local fields = { call = call, timing = timing, label = label, count = 0, parts = {} }
+  local fields = { call = call, timing = timing, label = label, count = 0, size = 0, parts = {} }
   fields.machine = timing.on_interval and machine.describe()
   return setmetatable(fields, Intervals)
 end
@@ -48,7 +49,8 @@ end
 ---@package
 ---@param counts table
 function Intervals:keep(counts)
-  if self.count * #counts.values * (1 + #(counts.parts or {})) <= MOST_VALUES_KEPT then
+  self.size = self.size + #counts.values * (1 + #(counts.parts or {}))
+  if self.size <= MOST_VALUES_KEPT then
     self.parts[self.count] = counts
   else
     local text =
@@ -63,7 +65,8 @@ end
 function Intervals:pass(totals)
   local elapsed, timing = core.now() - self.began, self.timing
   ---@type table
-  local counts = values_of(self.counters, reading.since(totals, self.last), timing.per)
+  local counts = values.of(self.counters, reading.since(totals, self.last), timing)
+  values.conclude(counts, timing)
   counts.start, counts.time = self.reached, elapsed - self.reached
   self.last, self.reached, self.count = totals, elapsed, self.count + 1
 

@@ -1,6 +1,8 @@
 -- The options of pc.count that apply only to a command, or to a scope with no workload.
 
 local errors = require "pcrun.base.errors"
+local scope = require "pcrun.run.scope"
+local tables = require "pcrun.base.tables"
 local units = require "pcrun.base.units"
 
 ---Durations are in nanoseconds.
@@ -12,7 +14,9 @@ local units = require "pcrun.base.units"
 ---@field control string?
 ---@field paused boolean?
 ---@field is_gated boolean whether counting may be off for part of the time
----@field per "cpu"|"thread"|nil
+---@field per "cpu"|"thread"|pcrun.PlaceKind|nil
+---@field all_threads boolean whether the parts are all the machine's threads
+---@field merge boolean whether an event's PMUs are added up
 ---@field repeats integer
 
 local options = {}
@@ -24,21 +28,26 @@ options.KINDS = {
   control = "string",
   paused = "boolean",
   per = "string",
+  merge = "boolean",
   repeats = "number",
 }
 
 local SHORTEST_INTERVAL = 1000000
+local PARTS = { "cpu", "core", "die", "socket", "node", "thread" }
 
 ---@param given table
 local function check_parts(given)
-  if given.per and given.cpus and (given.pid or given.tid) then
+  local per, has_threads = given.per, given.pid or given.tid
+  if not per then
+    return
+  elseif not tables.positions(PARTS)[per] then
+    errors.unknown("kind of part", per, PARTS)
+  elseif given.cpus and has_threads then
     errors.raise "'per' needs either threads or CPUs, and not both"
-  elseif given.per == "cpu" and not (given.cpus or given.cgroup) then
-    errors.raise "per = 'cpu' needs 'cpus' or 'cgroup'"
-  elseif given.per == "thread" and not (given.pid or given.tid) then
-    errors.raise "per = 'thread' needs 'pid' or 'tid'"
-  elseif given.per and given.per ~= "cpu" and given.per ~= "thread" then
-    errors.unknown("kind of part", given.per, { "cpu", "thread" })
+  elseif per ~= "thread" and not (given.cpus or given.cgroup) then
+    errors.raise("per = '%s' needs 'cpus' or 'cgroup'", per)
+  elseif per == "thread" and not (has_threads or scope.is_all_threads(given)) then
+    errors.raise "per = 'thread' needs 'pid' or 'tid', or else cpus = 'all' and no 'cgroup'"
   end
 end
 
@@ -56,6 +65,8 @@ function options.read(given)
     control = given.control,
     paused = given.paused,
     per = given.per,
+    all_threads = scope.is_all_threads(given),
+    merge = given.merge ~= false,
     repeats = errors.check_integer("repeats", given.repeats or 1, 1),
   }
   timing.is_gated = (timing.delay or timing.control) ~= nil

@@ -6,6 +6,7 @@ local options = require "pcrun.verb.count.options"
 local reading = require "pcrun.run.reading"
 local scope = require "pcrun.run.scope"
 local tables = require "pcrun.base.tables"
+local values = require "pcrun.verb.count.values"
 
 ---@class pcrun.CountSession
 ---@field timing pcrun.Timing
@@ -103,7 +104,7 @@ end
 ---@param time number
 ---@return table case
 function Session:conclude(counts, time)
-  local case = tables.merge({ time = time }, counts, self.label)
+  local case = tables.merge({ time = time }, values.conclude(counts, self.timing), self.label)
   if self.intervals then
     self.intervals:conclude(case)
   end
@@ -127,6 +128,10 @@ end
 function session.open(call, label)
   local timing = options.read(call.options)
   label.scope, label.cgroup = scope.name(call.options), call.options.cgroup
+  label.levels = call.options.levels
+  if timing.all_threads and call.options.inherit ~= false then
+    call:note "new threads and processes count under their parent, and a command under its launcher"
+  end
   local self = setmetatable({ call = call, timing = timing, label = label }, Session)
   self.intervals = timing.interval
     and require("pcrun.verb.count.intervals").new(call, timing, label)

@@ -15,8 +15,10 @@ local function each_entry(counts, visit)
   local position = 0
   for _, holder in ipairs(tables.append({ counts }, counts.parts)) do
     for _, entry in ipairs(holder.values) do
-      position = position + 1
-      visit(position, entry)
+      for _, shown in ipairs(entry.by_pmu or { entry }) do
+        position = position + 1
+        visit(position, shown)
+      end
     end
   end
 end
