@@ -137,8 +137,9 @@ local function measure(study, level)
   study.result = study.result or result
   study.case = status_of(case) == 0 and study.case or case
   for _, note in ipairs(result.notes) do
-    -- Most nodes take several passes. Another note says so if those disagree.
-    add_new(study.notes, { not note:find "were counted apart$" and note or nil })
+    -- Neither is news: another note comes if the passes disagree, and the run is pinned.
+    local is_expected = note:find "were counted apart$" or note:find "on one kind of core$"
+    add_new(study.notes, { not is_expected and note or nil })
   end
   for _, entry in ipairs(case.values) do
     if not study.entries[entry.name] then
@@ -212,6 +213,26 @@ local function locating_event(path, tree)
   return "cycles"
 end
 
+---@param path Finding[]
+---@param has_gaps boolean some node is missing
+---@return string
+local function verdict(path, has_gaps)
+  local last, meaning = path[#path].node, nil
+  for _, finding in ipairs(path) do
+    meaning = (PLAIN[finding.node.name] or {})[1] or meaning
+  end
+  local start = has_gaps and "Of what could be measured, the" or "The"
+  local text = ("%s bottleneck is %s%s."):format(
+    start,
+    last.name,
+    meaning and ": " .. meaning or ""
+  )
+  if last.description and not PLAIN[last.name] then
+    return ('%s Its table says: "%s."'):format(text, (last.description:gsub("%.$", "")))
+  end
+  return text
+end
+
 ---@param findings Finding[]
 ---@param indent string
 ---@param last Finding?
@@ -245,9 +266,7 @@ local function write_study(out, study, tree)
     local cause = study.case.error or ("its status was %d"):format(status_of(study.case))
     pc.format.paragraph(out, ("The run failed, so the analysis stopped here: %s"):format(cause))
   elseif last then
-    local meaning = (PLAIN[last.node.name] or {})[1] or last.node.description or "see pcrun list"
-    local text = "The bottleneck is %s: %s. To find where:"
-    pc.format.paragraph(out, text:format(last.node.name, (meaning:gsub("%.$", ""))))
+    pc.format.paragraph(out, verdict(path, reasons[1] ~= nil) .. " To find where:")
     local words = { "pcrun", "record", "-e", locating_event(path, tree), table.unpack(study.words) }
     local pinned = tree.cpus and ("taskset -c %s "):format(table.concat(tree.cpus, ",")) or ""
     out:write("  ", pinned, pc.format.text(pc.format.escape.shell(words)), "\n")

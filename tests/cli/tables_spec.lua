@@ -34,6 +34,9 @@ t.test("installed tables give -M their metrics", function()
   local result = require("pcrun").read(saved)[1]
   t.equal(result:get "doubled_faults", 2 * result:get "page-faults")
   t.equal(result:get "lacking", nil)
+  local sampled = { "--save", saved, "record", "-M", "lacking", "true", env = env }
+  t.contains(t.run(sampled).err, "it needs NO.SUCH")
+  t.contains(t.run({ "report", saved }).out, "it needs NO.SUCH")
   local bench = { "bench", "-e", "time,lacking", "--duration", "10ms", "true", env = env }
   t.contains(t.run(bench).out, "it needs NO.SUCH")
 end)

@@ -89,6 +89,7 @@ t.test("a loss comes before useful work, and a missing node is shown with its re
     run.text,
     "frontend_bound 20.0% <- the bottleneck fetch_latency missing",
     "retiring 75.0% over its threshold",
+    "Of what could be measured, the bottleneck is frontend_bound",
     "Missing: it needs NO.SUCH"
   )
   t.contains(topdown("skylake", {}, rows, { "true" }).text, "Nothing that was measured is over")
@@ -100,6 +101,7 @@ t.test("on a hybrid CPU it stays on one kind of core, and takes that kind's tree
   local run = topdown("alder-lake", MEMORY_BOUND, rows, tables.append({}, show))
   t.contains(run.text, "on cpu_core", "backend_bound 60.0%", "-e cpu_core/e.dram_bound/pp")
   t.contains(run.out, ("\t%d\n"):format(run.machine.cpus[1]))
+  t.lacks(run.text, "one kind of core")
   run = topdown("alder-lake", MEMORY_BOUND, rows, tables.append({ "--pmu", "cpu_atom" }, show))
   t.contains(run.text, "backend_bound 30.0%", ("taskset -c %d pcrun"):format(run.machine.cpus[2]))
   t.contains(run.out, ("\t%d\n"):format(run.machine.cpus[2]))

@@ -296,3 +296,29 @@ t.test("a threshold is decided where a missing value would not change it", funct
   t.equal(y.is_over { y = 0.11 }, nil)
   t.equal(y.is_over { y = 0.11, tma_x = 21 }, true)
 end)
+
+t.test("a profile's columns give a metric the same value with no tables and no machine", function()
+  local columns = require "pcrun.profile.columns"
+  local root = machine("sapphire-rapids", {
+    A,
+    B,
+    metric("inner", "A.ONE - B.TWO"),
+    metric("outer", "100 - inner / -(inner * 2) - (1 - 3) * max(inner, 1e-7)", { ScaleUnit = "2" }),
+    metric("chosen", "(1 if A.ONE < 3 else 2) + (inner if (0 if B.TWO else 1) else 40)"),
+    metric("lacking", "NO.SUCH"),
+  })
+  local set =
+    pc.events("outer:u, chosen, x = 7 * outer if #num_cpus_online else 0, lacking", { root = root })
+  local list, place = {}, {}
+  for index, input in ipairs(set.events) do
+    list[index], place[input] = { name = input.name }, index
+  end
+  columns.add_metrics(list, set.metrics, place)
+  local entries = tables.map(columns.calculator(list).metrics, function(each)
+    return each:evaluate(function(input)
+      return { status = "exact", value = input.name:find "^A" and 5 or 2 }
+    end)
+  end)
+  t.equal(tables.column(entries, "value"), { 213, 42, 7 * 213 })
+  t.contains(entries[4].reason, "it needs NO.SUCH")
+end)

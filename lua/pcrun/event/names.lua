@@ -240,7 +240,7 @@ function Names:instantiate(definition, letters, optional, spelling)
   local name = (spelling or definition.name) .. (letters ~= "" and ":" .. letters or "")
   if definition.formula.asks then
     local folding, formula = require "pcrun.event.metric.folding", definition.formula
-    local folded = folding.formula(formula.text, folding.fold(self.pmus, formula.tree))
+    local folded = folding.formula(folding.fold(self.pmus, formula.tree), formula.text)
     definition = tables.merge({}, definition, { formula = folded })
   end
   return self:bind(definition, name, optional, function(operand)

@@ -31,7 +31,8 @@ function columns.add_metrics(list, metrics, place)
       name = metric.name,
       unit = metric.unit,
       better = metric.better,
-      formula = metric.formula.text,
+      formula = metric.formula.answered or metric.formula.text,
+      refusal = metric.refusal,
       operands = operands,
       is_builtin = metric.is_builtin,
       is_share = metric.is_share,
@@ -69,6 +70,7 @@ function columns.calculator(list)
         better = column.better --[[@as "lower"|"higher"?]],
         is_builtin = column.is_builtin,
         is_share = column.is_share,
+        refusal = column.refusal,
       }, operands)
     end
     bound[index] = bound[index] or { name = column.name, unit = column.unit, index = index }

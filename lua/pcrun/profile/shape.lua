@@ -46,6 +46,7 @@
 ---@field scale number? multiplies an event's counts
 ---@field trigger integer? for an event that is a trigger: views take it from its own samples
 ---@field formula string? only in a metric
+---@field refusal string? why the machine could not give that metric
 ---@field operands table<string, integer>? the column behind each name in the formula
 ---@field is_builtin boolean?
 ---@field is_share boolean?

@@ -207,8 +207,14 @@ local FIELD = object({ name = text }, { length = whole }, function(field)
   return (length < 1 or length > MOST_VALUES) and ".length is out of range" or nil
 end)
 local TRIGGER = { unit = text, carries = list(whole), fields = list(FIELD) }
-local COLUMN =
-  { formula = text, unit = text, scale = number, trigger = whole, operands = object {} }
+local COLUMN = {
+  formula = text,
+  refusal = text,
+  unit = text,
+  scale = number,
+  trigger = whole,
+  operands = object {},
+}
 
 ---The lists that the rest of a profile points into, and its totals.
 local PROFILE = object({

@@ -76,10 +76,10 @@ function folding.fold(pmus, tree, replace)
   return is_constant and arithmetic.compile(folded, {}) {} or folded
 end
 
----@param text string
 ---@param tree pcrun.Tree one that was folded
+---@param text string? as it was written
 ---@return pcrun.Formula
-function folding.formula(text, tree)
+function folding.formula(tree, text)
   local names, seen = {}, {}
   local function visit(part)
     if type(part) == "string" and not seen[part] then
@@ -92,7 +92,8 @@ function folding.formula(text, tree)
     seen[part] = true
   end
   visit(tree)
-  return { text = text, tree = tree, names = names }
+  local answered = require("pcrun.event.metric.grammar").write(tree)
+  return { text = text or answered, answered = answered, tree = tree, names = names }
 end
 
 return folding

@@ -21,6 +21,7 @@ local MOST_OPERANDS = 4096
 ---@field tree pcrun.Tree
 ---@field names string[] each once, in the order written
 ---@field asks boolean? it has a question about the machine
+---@field answered string? its text once those are answered, which means the same anywhere
 
 local FUNCTIONS = { "min", "max", "d_ratio" }
 local PRECEDENCE = {
@@ -218,6 +219,33 @@ end
 ---@return string? problem
 function grammar.parse(text)
   return syntax.attempt(parse, text)
+end
+
+local TIGHTEST = 7
+
+---The text of a folded tree, with no more parentheses than it needs.
+---@param tree pcrun.Tree
+---@param least integer? the loosest precedence that may stand here bare
+---@return string
+function grammar.write(tree, least)
+  if type(tree) == "number" then
+    return require("pcrun.base.numbers").exact(tree)
+  elseif type(tree) == "string" then
+    return (tree:find "'" and '"%s"' or "'%s'"):format(tree)
+  end
+  local write, rank = grammar.write, PRECEDENCE[tree.operator]
+  local text
+  if tree.operator == "negate" then
+    return "-" .. write(tree[1], TIGHTEST)
+  elseif tree.operator == "if" then
+    rank, text =
+      0, ("%s if %s else %s"):format(write(tree[2], 1), write(tree[1], 1), write(tree[3]))
+  elseif rank then
+    text = ("%s %s %s"):format(write(tree[1], rank), tree.operator, write(tree[2], rank + 1))
+  else
+    return ("%s(%s, %s)"):format(tree.operator, write(tree[1]), write(tree[2]))
+  end
+  return rank < (least or 0) and ("(%s)"):format(text) or text
 end
 
 return grammar

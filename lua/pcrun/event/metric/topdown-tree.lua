@@ -73,7 +73,7 @@ end
 ---@param node table
 local function set_threshold(pmus, row, node)
   local written = metrics.parse(row.MetricName, row.MetricThreshold)
-  local formula = folding.formula(written.text, folding.fold(pmus, written.tree))
+  local formula = folding.formula(folding.fold(pmus, written.tree))
   local operands, scales = {}, {}
   for _, name in ipairs(formula.names) do
     local other = metrics.row(pmus, name, metrics.kind_of(row))

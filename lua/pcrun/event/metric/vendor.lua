@@ -13,6 +13,8 @@ local metrics = {}
 ---Its parts are shared, but a formula is worked out as if each were written out in full.
 local MOST_NAMES = 100000
 
+local NO_VALUE = { operator = "/", 0.0, 0.0 }
+
 ---@param row pcrun.TableRow
 ---@return string? pmu the kind of core that it is for, on a hybrid CPU
 function metrics.kind_of(row)
@@ -60,7 +62,8 @@ end
 ---@field pmus pcrun.Pmus
 ---@field kind string?
 ---@field letters string
----@field events table<string, pcrun.Event>
+---@field found table<string, pcrun.Event> by the table's names
+---@field events table<string, pcrun.Event> by their own
 ---@field is_open table<pcrun.TableRow, boolean>
 ---@field names integer
 
@@ -92,10 +95,10 @@ end
 ---@param name string
 ---@return pcrun.Tree
 local function event_tree(self, name)
-  self.events[name] = self.events[name] or find_event(self, name)
-  local event = self.events[name]
+  local event = self.found[name] or find_event(self, name)
+  self.found[name], self.events[event.name] = event, event
   local scale = event.unit == "ns" and event.source ~= "perf" and 1e9 or event.scale
-  return scale and { operator = "/", name, scale + 0.0 } or name
+  return scale and { operator = "/", event.name, scale + 0.0 } or event.name
 end
 
 ---@param self pcrun.Translation
@@ -147,6 +150,7 @@ function metrics.define(pmus, row, letters)
     pmus = pmus,
     kind = metrics.kind_of(row),
     letters = letters,
+    found = {},
     events = {},
     is_open = {},
     names = 0,
@@ -156,14 +160,11 @@ function metrics.define(pmus, row, letters)
   return {
     is_metric = true,
     name = row.MetricName,
-    formula = folding.formula(
-      row.MetricExpr,
-      tree and { operator = "*", tree, scale + 0.0 } or 0.0
-    ),
+    formula = folding.formula(tree and { operator = "*", tree, scale + 0.0 } or NO_VALUE),
     unit = unit,
     description = row.BriefDescription,
     is_vendors = true,
-    refusal = refusal,
+    refusal = refusal and refusal:gsub("; choose from .*", ""),
   },
     self.events
 end
