@@ -1,6 +1,7 @@
 -- Dividing counts by place, thread and PMU, and confining them to one level.
 
 local by_pmu = require "pcrun.measure.counters.by-pmu"
+local model = require "harness.model"
 local parts = require "pcrun.verb.count.parts"
 local pc = require "pcrun"
 local results = require "harness.results"
@@ -159,6 +160,24 @@ t.test("merge = false divides real counters, over repeats, and metrics keep the 
   t.equal({ case.values[2].value, case:get "twice" }, { 0, 2 * faults.value })
 end)
 
+t.test("on a model of a hybrid CPU, each core has the rows that perf gives it", function()
+  stat.need_whole_machine()
+  t.need_program "perf"
+  t.need_machine(model.answers_cpuid(), "a CPUID that the model can answer")
+  local machine, found = model.new "alder-lake", {}
+  t.need_machine(machine.online == "0,1", "CPUs 0 and 1")
+  local line = "stat -x, -a --per-core --no-merge -e cycles,instructions true"
+  for index, tool in ipairs { t.pcrun, "perf" } do
+    found[index] = tables.map(stat.rows(machine:exec(stat.words({ tool }, line)).err), function(row)
+      return table.concat({ row[1], row[2], row[5], tonumber(row[3]) and "counted" or row[3] }, " ")
+    end)
+  end
+  t.equal(#found[1], 4)
+  if t.exec({ "perf", "--version" }).out:find "version 6%.1%." then
+    t.equal(found[1], found[2])
+  end
+end)
+
 t.test("places add up to the total, and are saved", function()
   stat.need_whole_machine()
   local result = pc.count { steps "touch 300", events = "page-faults", cpus = "all", per = "core" }
@@ -256,5 +275,5 @@ t.test("metrics alone keep their columns when one is unknown", function()
     '{"interval" : 1.000000000, "socket" : "S1", "aggregate-number" : 2, "GHz" : "2.000",'
       .. ' "insn per cycle" : "", "mine" : "7.000"}\n'
   )
-  t.contains(rendered("metrics"):gsub(" +", " "), "S0 2.000 ~2.50 7.000\n 1.000 s S1 2.000 - 7.000")
+  t.contains(rendered("metrics"):gsub(" +", " "), "S0 2.000 ~2.50 7\n 1.000 s S1 2.000 - 7")
 end)

@@ -39,7 +39,7 @@ end
 ---@return string
 local function cause_of(entry)
   local reason = entry.reason or entry.status
-  return reason:match "^[^ ]+: (.+)" or reason
+  return reason:match "^[^ ]+: (.+)" or reason:match "^[^ ]+ %[[^ ]+%]: (.+)" or reason
 end
 
 ---Failed cases, and then missing values.

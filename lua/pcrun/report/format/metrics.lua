@@ -21,7 +21,7 @@ local function text_of(figure, out)
   end
   local spread = figure.spread and (out.unicode and " ±" or " +-") .. format.percent(figure.spread)
   return (figure.is_estimate and "~" or "")
-    .. format.number(figure.value, figure.decimals)
+    .. format.number(figure.value, figure.is_ratio and figure.decimals or nil)
     .. (figure.is_percent and "%" or "")
     .. (spread or "")
 end
@@ -85,6 +85,7 @@ return function(result, out)
         .. during
         .. format.label { name = case.name, params = case.params }
         .. (case.runs and (" (mean of %s runs)"):format(format.number(case.runs)) or "")
+        .. ((case.exit or 0) ~= 0 and (" (exit status %d)"):format(case.exit) or "")
       format.paragraph(out:write "\n", heading, { style = "bold" })
     end
     if lines[1] and lines[1].figures[1] then

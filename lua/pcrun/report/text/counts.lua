@@ -83,16 +83,25 @@ local function key_of(stem, entry)
 end
 
 ---@param entry pcrun.Entry
+---@return boolean whether it is not one of several PMUs' shares
+local function is_whole(entry)
+  return (entry.event or entry.name) == entry.name
+end
+
+---@param entry pcrun.Entry
+---@return table?
+local function ratio_of(entry)
+  local ratio = RATIOS[stem_of(entry)]
+  -- The clock also ran on the other kind of core, so this would be no core's frequency.
+  return ratio and (ratio.per ~= "clock" or is_whole(entry)) and ratio or nil
+end
+
+---@param entry pcrun.Entry
 ---@param divisors table<string, pcrun.Entry>
 ---@return pcrun.Beside?
 local function derive(entry, divisors)
-  local ratio = RATIOS[stem_of(entry)]
-  ---@type pcrun.Entry?
+  local ratio = ratio_of(entry)
   local divisor = ratio and divisors[key_of(ratio.per, entry)]
-  -- The clock also ran on the other kind of core, so this would be no core's frequency.
-  if ratio and ratio.per == "clock" and entry.pmu and entry.name ~= entry.event then
-    divisor = nil
-  end
   if not divisor then
     ratio, divisor = nil, divisors.clock
   end
@@ -203,8 +212,9 @@ function counts.rows(case)
   local split = tables.map(parts, function(part)
     return rows_of(part.values, case.time, part)
   end)
+  -- As in perf, a place has no row for a PMU that does not serve it.
   local function is_shown(row)
-    return row
+    return row and row.entry.cpus ~= 0
   end
   if parts[1] and parts[1].cpus then
     for _, part_rows in ipairs(split) do
@@ -232,6 +242,7 @@ end
 ---@field value number? absent if it is not known
 ---@field decimals integer
 ---@field is_percent boolean?
+---@field is_ratio boolean? one of perf's, whose size suits those decimals
 ---@field is_estimate boolean?
 ---@field spread number?
 
@@ -261,19 +272,19 @@ function counts.figures(values, elapsed)
   end
   local of_count = {}
   for _, entry in ipairs(values) do
-    local ratio = not entry.metric and stem_of(entry) ~= "clock" and RATIOS[stem_of(entry)]
+    local ratio = not entry.metric and stem_of(entry) ~= "clock" and ratio_of(entry)
     if ratio then
       -- The metric is the better figure: its inputs were counted together.
-      local is_whole = (entry.event or entry.name) == entry.name
-      local metric = is_whole and unsaid[(ratio.metric or "") .. (entry.name:match ":%a+$" or "")]
+      local metric = is_whole(entry)
+        and unsaid[(ratio.metric or "") .. (entry.name:match ":%a+$" or "")]
       local beside = derive(entry, divisors)
       ---@type table
       local figure = metric and figure_of_metric(metric, ratio)
         or beside and beside.unit == ratio.unit and beside
         or {}
-      local needs_name = titled[ratio.unit] or not is_whole or ratio.unit:find "^of all"
+      local needs_name = titled[ratio.unit] or not is_whole(entry) or ratio.unit:find "^of all"
       figure.title = needs_name and entry.name .. " " .. ratio.unit or ratio.unit
-      figure.decimals, figure.is_percent = ratio.decimals, ratio.is_percent
+      figure.decimals, figure.is_percent, figure.is_ratio = ratio.decimals, ratio.is_percent, true
       of_count[entry], titled[ratio.unit] = figure, true
       if metric then
         unsaid[metric.name] = nil
