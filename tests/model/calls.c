@@ -51,11 +51,11 @@ static void write_log(const char *call, const struct event *event, int error)
         line, sizeof line,
         "%s error=%d pmu=%d type=%u config=%#llx config1=%#llx leads=%d leader=%#llx period=%llu "
         "precise_ip=%d exclude_user=%d exclude_kernel=%d exclude_hv=%d exclude_guest=%d "
-        "exclude_host=%d sample_type=%#llx\n",
+        "exclude_host=%d inherit=%d sample_type=%#llx\n",
         call, error, event->pmu ? (int)event->pmu->type : 0, a->type, a->config, a->config1,
         event->leader == event, event->leader->attr.config, a->sample_period, (int)a->precise_ip,
         (int)a->exclude_user, (int)a->exclude_kernel, (int)a->exclude_hv, (int)a->exclude_guest,
-        (int)a->exclude_host, a->sample_type);
+        (int)a->exclude_host, (int)a->inherit, a->sample_type);
     long fd = kernel(SYS_open, (long)path, O_WRONLY | O_APPEND | O_CREAT, 0600, 0, 0, 0);
     kernel(SYS_write, fd, (long)line, length, 0, 0, 0);
     kernel(SYS_close, fd, 0, 0, 0, 0, 0);

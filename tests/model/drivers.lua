@@ -137,7 +137,7 @@ function drivers.golden_cove()
       ["mem-stores"] = "event=0xcd,umask=0x2",
       ["mem-loads-aux"] = "event=0x03,umask=0x82",
     },
-    rates = { [0x400] = 6, [0x13c] = 1 },
+    rates = { [0x400] = 6, [0x13c] = 1, [0x300] = 1 },
   }
   local index, rates = 0, { 2.4, 0.6, 1.2, 1.8, 0.3, 0.45, 0.6, 1.2 }
   for name in SHARES:gmatch "%S+" do
@@ -189,7 +189,7 @@ function drivers.gracemont()
       ["topdown-fe-bound"] = "event=0x71,umask=0x0",
       ["topdown-be-bound"] = "event=0x74,umask=0x0",
     },
-    rates = { [0x13c] = 1, [0xc2] = 2, [0x73] = 0.5, [0x71] = 1, [0x74] = 1.5 },
+    rates = { [0x13c] = 1, [0x300] = 1, [0xc2] = 2, [0x73] = 0.5, [0x71] = 1, [0x74] = 1.5 },
   }
 end
 

@@ -215,10 +215,8 @@ end)
 t.test("a hybrid CPU is read in user space only where a move cannot be fatal", function()
   local function survives(kinds, ...)
     local encodings = { {}, kinds > 1 and {} or nil }
-    return kernel_group.survives_a_move(
-      { { event = { encodings = encodings } }, cpus = { 0, 1 } },
-      ...
-    )
+    local member = { event = { encodings = encodings }, encoding = { attr = { type = 0 } } }
+    return kernel_group.survives_a_move({ member, cpus = { 0, 1 } }, ...)
   end
   local anywhere = { 0, 1, 2, 3 }
   t.equal(survives(2, anywhere, "x86_64"), true)

@@ -51,6 +51,7 @@ local resolve = {}
 ---@field chose_levels boolean?
 ---@field chose_guest boolean?
 ---@field leads boolean? the kernel wants it first in its group
+---@field leader pcrun.Event? the one that it opens only behind
 ---@field pinned boolean?
 ---@field exclusive boolean?
 ---@field max_precision boolean?

@@ -143,7 +143,8 @@ function topdown.arrange(pmus, set, add_slots)
       table.insert(set.groups, group)
     end
     slots_of[place] = slots_of[place] or add_slots(share)
-    lead(group, slots_of[place])
+    share.leader = slots_of[place]
+    lead(group, share.leader)
   end
 end
 

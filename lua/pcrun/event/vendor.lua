@@ -23,6 +23,10 @@ local FIXED = {
   ["cpu_clk_unhalted.ref_tsc"] = "unhalted_reference_cycles",
 }
 
+---Intel's architectural code for reference cycles counts the crystal's, a hundred times fewer, up
+---to Skylake. Every kernel takes the other for the fixed counter.
+local CRYSTAL_CYCLES, REFERENCE_CYCLES = 0x13c, 0x300
+
 ---libpfm4's own attributes for what modifiers say here.
 local LEVELS = { u = true, k = true, h = true, g = true, hv = true, mg = true, mh = true }
 
@@ -152,6 +156,9 @@ function vendor.encode(pmus, written, letters)
       local attr, problem, is_absent = core.vendor_encode(source.name .. "::" .. name)
       is_known = is_known or attr ~= nil or is_absent
       mistake = mistake or problem and { event, written, problem }
+      if attr and attr.config == CRYSTAL_CYCLES and event.name == "UNHALTED_REFERENCE_CYCLES" then
+        attr.config = REFERENCE_CYCLES
+      end
       local found = attr and encodings_of(pmus, source, attr) or {}
       for _, encoding in ipairs(found) do
         if not is_taken[encoding.pmu] then

@@ -83,10 +83,19 @@ local function itlb_formula(pmus)
   return "iTLB-load-misses / " .. (is_x86 and "(iTLB-loads + iTLB-load-misses)" or "iTLB-loads")
 end
 
+---On AMD, known by its twelve-bit codes, dTLB-loads are only the look-ups in the second level.
+---@param pmus pcrun.Pmus
+---@return string
+local function dtlb_formula(pmus)
+  local core = pmus:cores()[1]
+  local is_amd = core and core:read("format", "event") == "config:0-7,32-35"
+  return "dTLB-load-misses / " .. (is_amd and "L1-dcache-loads" or "dTLB-loads")
+end
+
 add_rates("l1d", "level 1 data loads", "L1-dcache-load-misses / L1-dcache-loads")
 add_rates("l1i", "level 1 code fetches", "L1-icache-load-misses / L1-icache-loads")
 add_rates("llc", "last-level cache loads", "LLC-load-misses / LLC-loads")
-add_rates("dtlb", "data TLB look-ups", "dTLB-load-misses / dTLB-loads")
+add_rates("dtlb", "data TLB look-ups", dtlb_formula)
 add_rates("itlb", "instruction TLB look-ups", itlb_formula)
 add_rates("branch", "branch predictions", "branch-misses / branches")
 

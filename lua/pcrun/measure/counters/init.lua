@@ -89,8 +89,9 @@ end
 ---@param event pcrun.Event
 ---@return pcrun.Refusal?
 function counters.refusal_of(event)
-  local alone =
-    { is_event_set = true, events = { event }, items = { event }, metrics = {}, groups = {} }
+  local events = event.leader and { event.leader, event } or { event }
+  local alone = { is_event_set = true, events = events, items = events, metrics = {} }
+  alone.groups = { event.leader and { events = events } }
   local pass = require("pcrun.measure.counters.planner").plan(alone).passes[1]
   local scope = tables.merge({ runs_no_workload = true }, counters.OWN)
   local builder <close> = meter_builder.new(scope, pass)

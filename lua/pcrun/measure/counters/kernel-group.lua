@@ -2,6 +2,7 @@
 
 local core = require "pcrun.core"
 local files = require "pcrun.base.files"
+local generic = require "pcrun.event.generic"
 local open = require "pcrun.measure.counters.open"
 local tables = require "pcrun.base.tables"
 
@@ -54,7 +55,8 @@ function kernel_group.shapes(events)
 end
 
 ---A thread can move between learning its counter's number and reading it, and dies if the other
----kind of core has no such counter. One group that fits every kind uses none of those on x86.
+---kind of core has no such counter. On x86, one group of generic events that fits every kind uses
+---none of those. A raw code may: Lunar Lake has three fixed counters on its E-cores alone.
 ---@param shape pcrun.Shape
 ---@param allowed integer[] the CPUs that the thread may run on
 ---@param arch string
@@ -67,7 +69,9 @@ function kernel_group.survives_a_move(shape, allowed, arch, multiplexed)
   end)
   local fits_every_kind = arch == "x86_64" and not multiplexed
   for _, member in ipairs(shape) do
-    fits_every_kind = fits_every_kind and #member.event.encodings > 1
+    local type = member.encoding.attr.type
+    local is_generic = type == generic.HARDWARE or type == generic.CACHE
+    fits_every_kind = fits_every_kind and is_generic and #member.event.encodings > 1
   end
   return inside == 0 or inside == #allowed or fits_every_kind
 end
@@ -82,6 +86,8 @@ local function layer_of(shape, scope, multiplexed)
   end
   local reads_itself = (scope.kind == "own" or scope.kind == "team") and not scope.inherit
   local is_allowed = reads_itself and files.line "/proc/sys/kernel/perf_user_access" ~= "0"
+  -- For a top-down share, rdpmc gives a register of fractions that only the kernel makes counts of.
+  is_allowed = is_allowed and not shape[1].event.leads
   if is_allowed and shape.cpus then
     is_allowed =
       kernel_group.survives_a_move(shape, core.get_affinity(), core.identity().arch, multiplexed)

@@ -29,6 +29,10 @@ local function can_be_user_only(event, encoding)
   return knows_levels(encoding) and not ONLY_IN_KERNEL[event.generic]
 end
 
+local IS_INVALID = { EINVAL = true, EOPNOTSUPP = true, ENXIO = true }
+
+---Precision is given up last: AMD's IBS has it, but cannot leave out guests. There, a precise
+---event that IBS does not take is said not to exist.
 ---@param event pcrun.Event
 ---@param attr pcrun.Attr
 ---@param try fun(attr: pcrun.Attr): any, string?, string?
@@ -36,12 +40,15 @@ end
 ---@return string? message
 ---@return string? code
 local function try_variants(event, attr, try)
+  local may_count_guests = attr.exclude_guest and not event.chose_guest
   local result, message, code = try(attr)
-  while not result and (code == "EINVAL" or code == "EOPNOTSUPP" or code == "ENXIO") do
-    if event.max_precision and (attr.precise_ip or 0) > 0 then
+  while not result do
+    local may_lower = event.max_precision and (attr.precise_ip or 0) > 0
+    if IS_INVALID[code] and may_count_guests and attr.exclude_guest then
+      attr.exclude_guest = nil
+    elseif may_lower and (IS_INVALID[code] or code == "ENOENT") then
       attr.precise_ip = attr.precise_ip - 1
-    elseif attr.exclude_guest and not event.chose_guest then
-      attr.exclude_guest, attr.precise_ip = nil, event.max_precision and 3 or attr.precise_ip
+      attr.exclude_guest = attr.exclude_guest or may_count_guests
     else
       break
     end

@@ -19,23 +19,29 @@ local packing = {}
 local MOST_REFUSALS = 12
 
 ---One group of all that can be merged, with no event twice, and one for each unit that cannot.
+---There is one counter for slots, so the units that it leads are merged with each other.
 ---@param units pcrun.Unit[]
 ---@return pcrun.Event[][] groups
 ---@return table<pcrun.Unit, pcrun.Event[]> group_of
 function packing.groups(units)
-  local groups, group_of, merged, seen = {}, {}, {}, {}
+  local groups, group_of, merged, led_by = {}, {}, {}, {}
   for _, unit in ipairs(units) do
+    local first, group = unit.events[1], merged
     if unit.apart then
-      table.insert(groups, unit.events)
-    else
-      for _, event in ipairs(unit.events) do
-        if not seen[event] then
-          table.insert(merged, event)
-        end
-        seen[event] = true
+      local key = first.leads and first or unit
+      if not led_by[key] then
+        led_by[key] = {}
+        table.insert(groups, led_by[key])
+      end
+      group = led_by[key]
+    end
+    local seen = tables.positions(group)
+    for _, event in ipairs(unit.events) do
+      if not seen[event] then
+        table.insert(group, event)
       end
     end
-    group_of[unit] = unit.apart and unit.events or merged
+    group_of[unit] = group
   end
   if merged[1] then
     table.insert(groups, merged)

@@ -55,9 +55,13 @@ end
 ---@param items (pcrun.Event|pcrun.Metric)[]
 ---@return pcrun.Unit
 local function new_unit(events, items)
-  local apart
+  local apart, leader
   for _, event in ipairs(events) do
-    apart = apart or event.pinned or event.exclusive or event.leads
+    apart = apart or event.pinned or event.exclusive or event.leads or event.leader ~= nil
+    leader = leader or event.leader
+  end
+  if leader then
+    events = tables.distinct(tables.append({ leader }, events))
   end
   return { events = events, items = items, apart = apart }
 end

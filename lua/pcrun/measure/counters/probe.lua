@@ -59,11 +59,12 @@ local function stands_still(event)
   return is_pmu_dead
 end
 
----Why the event cannot be counted by itself, if it cannot.
+---Why the event cannot be counted by itself, or behind the leader that it needs, if it cannot.
 ---@param event pcrun.Event
 ---@return pcrun.Refusal?
 function probe.refusal(event)
-  for _, shape in ipairs(kernel_group.shapes { event }) do
+  local events = event.leader and { event.leader, event } or { event }
+  for _, shape in ipairs(kernel_group.shapes(events)) do
     local group = open_here(shape)
     local _ <close> = group.source
     if group.refusals[1] then

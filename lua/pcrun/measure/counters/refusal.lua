@@ -99,7 +99,7 @@ end
 ---@return string
 local function why_unsupported(attempt, message)
   local class, attr = attempt.encoding.class, attempt.attr
-  if (attr.precise_ip or 0) > 0 then
+  if (attr.precise_ip or 0) > 0 and attempt.encoding.attr.precise_ip then
     return "this PMU does not count it with that precision; drop the modifier p"
   elseif attr.probed then
     return ("the kernel will not probe that function (%s)"):format(message)

@@ -1,6 +1,7 @@
 -- Opens a sampler's events at one place. They share a group, so that each sample can carry all
 -- their values; a trigger that cannot join it leads a group of its own.
 
+local companions = require "pcrun.measure.sampler.companions"
 local core = require "pcrun.core"
 local open = require "pcrun.measure.counters.open"
 local tables = require "pcrun.base.tables"
@@ -26,14 +27,17 @@ local groups = {}
 ---@class pcrun.SampleGroup
 ---@field place pcrun.Place
 ---@field reads boolean whether its samples carry its values
+---@field is_first boolean? at its place, so that it takes the events that are only read
 ---@field has_hardware boolean?
----@field [integer] { slot: pcrun.Slot, descriptor: integer }
+---@field has_aux boolean? mem-loads-aux is among its members
+---@field [integer] { slot: pcrun.Slot, descriptor: integer, precision: integer }
 
 local UNREAD = "this kernel cannot read counters with the samples of inherited threads, which came"
   .. " with Linux 6.12; sample on the event itself, or do not inherit"
 local COUNTS_ONLY = "the kernel counts it, but refuses to take these samples on it; read it with"
   .. " another event's samples, through 'events' (-M)"
 local NO_FIT = "it does not fit in one group with %s, so it cannot be read with its samples"
+local WATCHDOG = "; the NMI watchdog holds a counter (free it with sysctl kernel.nmi_watchdog=0)"
 
 ---@param event pcrun.Event
 ---@param cpu integer
@@ -122,10 +126,101 @@ local function join(session, slot, encoding, group)
     refusal = join(session, slot, encoding, group)
   elseif opened then
     slot.opened = slot.opened or opened
-    group[#group + 1] = { slot = slot, descriptor = opened.result }
+    group[#group + 1] =
+      { slot = slot, descriptor = opened.result, precision = opened.attr.precise_ip or 0 }
     group.has_hardware = group.has_hardware or encoding.class == "core"
   end
   return refusal
+end
+
+---The kernel tries a group on empty counters, so one that needs the watchdog's opens and never
+---runs. With a member that is like the watchdog, it is refused.
+---@param session pcrun.Session
+---@param encoding pcrun.Encoding of its latest member
+---@param group pcrun.SampleGroup
+---@return boolean
+local function starves(session, encoding, group)
+  local watchdog = encoding.class == "core" and companions.watchdog(encoding)
+  if not watchdog then
+    return false
+  end
+  local count = core.sampler.keep(session.meter)
+  local refusal =
+    join(session, { event = watchdog }, watchdog.encodings[1], tables.merge({}, group))
+  core.sampler.keep(session.meter, count)
+  return refusal ~= nil and refusal.code == "EINVAL"
+end
+
+---Adds the event behind any that it needs, or leaves the group as it was.
+---@param session pcrun.Session
+---@param slot pcrun.Slot
+---@param encoding pcrun.Encoding
+---@param group pcrun.SampleGroup
+---@param must_be_precise boolean?
+---@return pcrun.Refusal?
+---@return boolean? is_for_watchdog
+local function add(session, slot, encoding, group, must_be_precise)
+  local count, size, opened = core.sampler.keep(session.meter), #group, slot.opened
+  local had_hardware, refusal = group.has_hardware, nil
+  local aux = slot.rate
+    and session.request.addresses
+    and not group.has_aux
+    and companions.aux(slot.event, encoding)
+  if aux then
+    refusal = join(session, { event = aux }, aux.encodings[1], group)
+  end
+  refusal = refusal or join(session, slot, encoding, group)
+  local is_starved = not refusal and had_hardware and starves(session, encoding, group)
+  if is_starved or not refusal and must_be_precise and group[#group].precision == 0 then
+    refusal = { status = "unsupported", reason = "it does not fit its group", code = "EINVAL" }
+  end
+  if not refusal then
+    group.has_aux = group.has_aux or aux and true
+    return nil
+  end
+  core.sampler.keep(session.meter, count)
+  table.move({}, 1, #group - size, size + 1, group)
+  slot.opened, group.has_hardware = opened, had_hardware
+  return refusal, is_starved
+end
+
+---On AMD precision comes from another PMU, and an event that joined the cores' would lose it.
+---@param session pcrun.Session
+---@param slot pcrun.Slot a trigger
+---@param encoding pcrun.Encoding
+---@param place pcrun.Place
+---@return boolean
+local function is_precise_alone(session, slot, encoding, place)
+  if not as_precise_as_needed(session, slot, encoding).max_precision then
+    return false
+  end
+  local count, group = core.sampler.keep(session.meter), { place = place, reads = false }
+  local refusal = add(session, { event = slot.event, rate = slot.rate }, encoding, group)
+  core.sampler.keep(session.meter, count)
+  return not refusal and group[#group].precision > 0
+end
+
+---The first trigger's group. Top-down shares are read only behind `slots`, which must not sample.
+---@param session pcrun.Session
+---@param slot pcrun.Slot
+---@param encoding pcrun.Encoding
+---@param group pcrun.SampleGroup an empty one
+---@return pcrun.Refusal?
+local function start_group(session, slot, encoding, group)
+  local count = core.sampler.keep(session.meter)
+  for _, other in ipairs(group.is_first and session.slots or {}) do
+    local leading = other.event.leads and not (other.rate or other.refusal or other.twin)
+    local served = leading and not group[1] and encodings_for(other.event, group.place.cpu)[1]
+    if served then
+      local opened = other.opened
+      if not join(session, other, served, group) and not add(session, slot, encoding, group) then
+        return nil
+      end
+      core.sampler.keep(session.meter, count)
+      group[1], group.has_hardware, other.opened = nil, nil, opened
+    end
+  end
+  return (add(session, slot, encoding, group))
 end
 
 ---Tries the event alone, as a plain counter.
@@ -135,8 +230,11 @@ end
 ---@param place pcrun.Place
 ---@return pcrun.Refusal?
 local function refusal_alone(session, slot, encoding, place)
-  local count = core.sampler.keep(session.meter)
-  local refusal = join(session, { event = slot.event }, encoding, { place = place, reads = false })
+  local count, group = core.sampler.keep(session.meter), { place = place, reads = false }
+  local leader = slot.event.leader
+  local leading = leader and encodings_for(leader, place.cpu)[1]
+  local refusal = leader and leading and join(session, { event = leader }, leading, group)
+    or join(session, { event = slot.event }, encoding, group)
   core.sampler.keep(session.meter, count)
   return refusal
 end
@@ -150,15 +248,18 @@ end
 local function open_trigger(session, slot, encoding, place, made)
   local is_read = slot.column and not slot.is_machine_wide
   local may_join = is_read and not (slot.event.probe and slot.event.encodings[2])
-  if may_join and made[1] and made[1].reads and not join(session, slot, encoding, made[1]) then
-    return nil
+  if may_join and made[1] and made[1].reads then
+    local is_precise = is_precise_alone(session, slot, encoding, place)
+    if not add(session, slot, encoding, made[1], is_precise) then
+      return nil
+    end
   end
   local reads = is_read and not made[1] and session.reads and not session.unread
-  local group = { place = place, reads = reads }
-  local refusal = join(session, slot, encoding, group)
+  local group = { place = place, reads = reads, is_first = is_read and not made[1] }
+  local refusal = start_group(session, slot, encoding, group)
   if refusal and refusal.code == "EINVAL" and group.reads and session.scope.inherit then
     group.reads = false
-    refusal = join(session, slot, encoding, group)
+    refusal = start_group(session, slot, encoding, group)
     session.unread = not refusal and UNREAD or nil
   end
   local is_invalid = refusal and (refusal.code == "EINVAL" or refusal.code == "EOPNOTSUPP")
@@ -177,12 +278,18 @@ end
 ---@param group pcrun.SampleGroup
 ---@return pcrun.Refusal?
 local function open_follower(session, slot, encoding, group)
-  local refusal = join(session, slot, encoding, group)
+  if group[1].slot == slot then
+    return nil
+  end
+  local refusal, is_for_watchdog = add(session, slot, encoding, group)
   if not refusal or refusal.status ~= "unsupported" or refusal.code == "ENOENT" then
     return refusal
   end
   local alone = refusal_alone(session, slot, encoding, group.place)
-  local reason = NO_FIT:format(group[1].slot.event.name)
+  local trigger = tables.filter(group, function(member)
+    return member.slot.rate
+  end)[1]
+  local reason = NO_FIT:format(trigger.slot.event.name) .. (is_for_watchdog and WATCHDOG or "")
   return alone or { status = "not-counted", reason = reason, code = refusal.code }
 end
 

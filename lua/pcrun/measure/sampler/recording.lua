@@ -34,6 +34,8 @@ local function columns_of(session)
   return list
 end
 
+local ONLY_IBS = "; on AMD only cycles is precise, and only if it counts user and kernel mode"
+
 ---@param slot pcrun.Slot
 ---@return integer
 local function precision_of(slot)
@@ -87,7 +89,9 @@ local function notes_of(session, found, weights)
     if precision_of(slot) < asked then
       local text =
         "%s: precision %d was refused, so %d was used; a sample may land some instructions late"
+      local is_for_ibs = precision_of(slot) == 0 and require("pcrun.event.pmus").at():get "ibs_op"
       notes[#notes + 1] = text:format(event.name, asked, precision_of(slot))
+        .. (is_for_ibs and ONLY_IBS or "")
     end
     local probed = event.encodings[1].attr.probed or ""
     if weights[slot.trigger] == 0 and probed:find "^/" then

@@ -1,0 +1,167 @@
+-- What today's x86 drivers demand, on the model of them.
+local model = require "harness.model"
+local pc = require "pcrun"
+local t = require "harness"
+local tables = require "pcrun.base.tables"
+
+local SLOTS, MEM_LOADS, MEM_LOADS_AUX, IBS = 0x400, 0x1cd, 0x8203, 9
+local SHARES = { "retiring", "bad-speculation", "frontend-bound", "backend-bound" }
+
+-- Runs until it has had 30 ms of a CPU, which is 120 periods at the usual rate.
+local BUSY = {
+  t.pcrun,
+  t.file(
+    "busy.lua",
+    "local stop = os.clock() + 0.03\nrepeat for _ = 1, 1e5 do end until os.clock() > stop"
+  ),
+}
+
+local machines = setmetatable({}, {
+  __index = function(all, name)
+    all[name] = model.new(name, { steady = true })
+    return all[name]
+  end,
+})
+
+-- The saved result of a command on the first CPU, which on Alder Lake is a P-core.
+local function measure(machine, verb, ...)
+  local path = t.folder() .. "/run.json"
+  local words = tables.append(
+    { verb, "--save", path },
+    { ... },
+    verb == "stat" and { "true" } or BUSY
+  )
+  words.on = machine.cpus[1]
+  local run = machine:run(words)
+  return pc.read(path)[1], run
+end
+
+local function last_sampler(run)
+  local samplers = tables.filter(run.opened, function(call)
+    return call.period > 0
+  end)
+  return samplers[#samplers]
+end
+
+local function near(actual, expected, what)
+  t.between(actual, expected * 0.99, expected * 1.01, what)
+end
+
+t.test("top-down shares are counted behind slots, and listed", function()
+  for _, name in ipairs { "sapphire-rapids", "alder-lake" } do
+    local result = measure(machines[name], "stat", "-e", "@topdown")
+    for index, share in ipairs { 0.4, 0.1, 0.2, 0.3 } do
+      near(result:get(SHARES[index]), share, name)
+    end
+    t.contains(machines[name]:run({ "list", "@topdown" }).out, "yes  @topdown")
+  end
+end)
+
+t.test("a formula of a share and another event is read from the group of slots", function()
+  local events = "@topdown, each = topdown-retiring / instructions"
+  local result = measure(machines["sapphire-rapids"], "stat", "-e", events)
+  near(result:get "each", 1.2)
+  t.equal({ result:entry("each").status, result:entry("retiring").status }, { "exact", "exact" })
+end)
+
+t.test("samples carry the shares, behind a slots that does not sample", function()
+  for _, name in ipairs { "sapphire-rapids", "alder-lake" } do
+    local profile, run = measure(machines[name], "record", "-i", "-M", "@topdown")
+    t.equal({ run.opened[1].config, run.opened[1].period }, { SLOTS, 0 })
+    t.between(profile:samples()().delta.retiring, 0, 1, name)
+  end
+end)
+
+t.test("a share cannot trigger samples, and says where it belongs", function()
+  local _, run = measure(machines["sapphire-rapids"], "record", "-e", "cycles,topdown-retiring")
+  t.contains((run.err:gsub("%s+", " ")), "topdown-retiring: the kernel counts it, but refuses")
+end)
+
+local function is_mapped(machine, events, on)
+  local script = "local pc = require 'pcrun'; pc.count { pc.kernel.spin { n = 10 }, events = ... }"
+  return machine:run({ on = on, t.file("count.lua", script), events }).mapped[1] ~= nil
+end
+
+t.test("shares are never read by rdpmc, which gives fractions", function()
+  t.equal(is_mapped(machines["sapphire-rapids"], "instructions"), true)
+  t.equal(is_mapped(machines["sapphire-rapids"], "@topdown"), false)
+end)
+
+t.test("a thread that can change its kind of core reads no raw code by rdpmc", function()
+  local hybrid = machines["alder-lake"]
+  t.equal(is_mapped(hybrid, "instructions"), true)
+  t.equal(is_mapped(hybrid, "r2c2"), false)
+  t.equal(is_mapped(hybrid, "r2c2", hybrid.cpus[2]), true)
+end)
+
+t.test("loads are sampled behind mem-loads-aux, where the core has that", function()
+  for name, leader in pairs {
+    skylake = MEM_LOADS,
+    ["sapphire-rapids"] = MEM_LOADS_AUX,
+    ["alder-lake"] = MEM_LOADS_AUX,
+  } do
+    local profile, run = measure(machines[name], "record", "-d", "-e", "mem-loads")
+    assert(profile.count > 0 and profile.triggers[1].precision >= 2, name)
+    for _, call in ipairs(run.opened) do
+      t.equal(call.leader, call.pmu == 4 and leader or 0x5d0, name)
+      t.equal(call.period == 0, call.config == MEM_LOADS_AUX, name)
+    end
+  end
+end)
+
+t.test("a refusal blames no modifier that was not given", function()
+  -- Without the alias, pcrun cannot know what the kernel is asking for.
+  local machine = model.new "sapphire-rapids"
+  os.remove(machine.root .. "/sys/bus/event_source/devices/cpu/events/mem-loads-aux")
+  local run = machine:run { "record", "-d", "-e", "mem-loads", "true", status = 1 }
+  t.contains(run.err, "cannot sample on mem-loads")
+  t.lacks(run.err, "modifier")
+end)
+
+t.test("on AMD, precision and data addresses reach IBS", function()
+  for _, options in ipairs { { "-e", "cycles:pp" }, { "-d" }, { "-e", "instructions,cycles:P" } } do
+    local profile, run = measure(machines.zen4, "record", "-i", table.unpack(options))
+    t.equal(profile.triggers[#profile.triggers].precision, 2)
+    t.equal(last_sampler(run).pmu, IBS)
+  end
+end)
+
+t.test("on AMD, what IBS cannot take is sampled without precision, with a note", function()
+  for event, machine in pairs {
+    ["instructions:p"] = machines.zen3,
+    ["cycles:up"] = machines.zen3,
+    ["cycles:p"] = model.new("zen3", { unprivileged = true }),
+  } do
+    local profile = measure(machine, "record", "-e", event)
+    assert(profile.count > 0 and not profile.triggers[1].precision, event)
+    t.contains(table.concat(profile.notes), "precision 1 was refused", "on AMD only cycles")
+  end
+end)
+
+t.test("reference cycles are not the crystal's, with libpfm4 choosing its own tables", function()
+  t.need_machine(model.answers_cpuid(), "a cpuid that can fault")
+  for _, name in ipairs { "cpu_clk_unhalted.ref_tsc", "unhalted_reference_cycles" } do
+    near(measure(machines.skylake, "stat", "-e", "r = " .. name .. " / cycles"):get "r", 1, name)
+  end
+end)
+
+t.test("events that are read with samples leave the watchdog its counter", function()
+  local events = "r1,r2,r4,r5,r6"
+  local profile = measure(machines.zen4, "record", "-i", "-M", events)
+  assert(profile.count > 0 and profile:get "r5")
+  t.contains(profile:entry("r6").reason, "does not fit", "NMI watchdog")
+  profile = measure(model.new("zen4", { watchdog = false }), "record", "-i", "-M", events)
+  assert(profile.count > 0 and profile:get "r6")
+end)
+
+t.test("triggers that would fill the counters take turns beside the watchdog", function()
+  local profile = measure(machines.skylake, "record", "-i", "-e", "cycles,r1,r2,r4,r5")
+  for _, trigger in ipairs(profile.triggers) do
+    assert(trigger.samples > 0, trigger.name)
+  end
+end)
+
+t.test("dtlb-miss-rate is of all accesses on Zen too", function()
+  near(measure(machines.zen3, "stat", "-e", "dtlb-miss-rate"):get "dtlb-miss-rate", 0.002)
+  near(measure(machines.skylake, "stat", "-e", "dtlb-miss-rate"):get "dtlb-miss-rate", 0.02)
+end)
