@@ -16,6 +16,9 @@ local MARKS = {
 
 local NO_PMU_REMEDY = "run with --simulate, or on bare metal or a guest that is given one"
 local MOST_COUNTERS = 32
+local DEVICES = "/sys/bus/event_source/devices/"
+local SYSCTLS =
+  { "perf_event_paranoid", "perf_event_max_sample_rate", "perf_event_mlock_kb", "nmi_watchdog" }
 -- A default set on every CPU, or on as many threads, with room to spare.
 local DESCRIPTORS_FOR_A_CPU = 32
 
@@ -89,6 +92,25 @@ local function hardware()
   )
 end
 
+---@param options table of a sampler that wants precision
+---@return integer? precision
+---@return string? reason
+---@return string? detail
+local function precision_of(options)
+  local sampler <close>, reason = pc.sampler(options)
+  local precision = sampler and sampler:profile().triggers[1].precision
+  reason = reason or "it opens without precision; on AMD, set kernel.perf_event_paranoid to 1"
+  return precision, reason, precision and ("%s, at precision %d"):format(options.on, precision)
+end
+
+---AMD has no mem-loads: its precise samples of cycles have the addresses.
+---@return string
+local function event_for_loads()
+  local alias = line_of(DEVICES .. "cpu/events/mem-loads")
+    or line_of(DEVICES .. "cpu_core/events/mem-loads")
+  return alias and "mem-loads" or "cycles"
+end
+
 ---@param root string
 ---@return pcrun.Finding[]
 local function abilities(root)
@@ -100,6 +122,8 @@ local function abilities(root)
     add("cache events", pc.available "l1d-miss-rate:u")
     add("branch events", pc.available "branch-miss-rate:u")
     add("top-down analysis", pc.available "@topdown")
+    add("precise samples", precision_of { on = "cycles:P" })
+    add("samples of loads", precision_of { on = event_for_loads(), addresses = true })
   end
   add("time in the kernel", pc.available "page-faults:k")
   local group <close>, why_no_group = pc.group { "cpu-clock", cpus = "all" }
@@ -164,7 +188,7 @@ local function settings(root, machine)
     watchdog and "off"
   )
   local arm = line_of(root .. "/proc/sys/kernel/perf_user_access")
-  local switch = "/sys/bus/event_source/devices/cpu/rdpmc"
+  local switch = DEVICES .. "cpu/rdpmc"
   switch = line_of(root .. switch) and switch or switch:gsub("cpu", "cpu_core")
   local x86 = line_of(root .. switch)
   local SLOW = "each read of a hardware counter takes a system call; "
@@ -177,7 +201,7 @@ local function settings(root, machine)
   )
   add(
     "hybrid CPU",
-    line_of(root .. "/sys/bus/event_source/devices/cpu_atom/type")
+    line_of(root .. DEVICES .. "cpu_atom/type")
       and "its kinds of core differ in speed and in their events; use pin to stay on one"
   )
   add("locked memory", ring_problem())
@@ -206,67 +230,98 @@ end
 
 ---@class pcrun.Known
 ---@field what string
----@field expected integer
----@field slack integer
----@field is_rough boolean? whether CPUs differ in what they count under this name
----@field measure fun(): number?, string?
+---@field low number
+---@field high number
+---@field expected string as it is shown
+---@field is_rough boolean? whether CPUs differ in what they count, so that a miss proves nothing
+---@field measure fun(): number?, string?, table? the value, why there is none, and the evidence
+
+---@param what string
+---@param expected integer
+---@param slack integer
+---@param measure function
+---@param is_rough boolean?
+---@return pcrun.Known
+local function near(what, expected, slack, measure, is_rough)
+  return {
+    what = what,
+    low = expected - slack,
+    high = expected + slack,
+    expected = (is_rough and "about " or "") .. format.number(expected),
+    measure = measure,
+    is_rough = is_rough,
+  }
+end
+
+---@param what string
+---@param low integer
+---@param high integer
+---@param measure function
+---@param is_rough boolean?
+---@return pcrun.Known
+local function within(what, low, high, measure, is_rough)
+  local known = near(what, low, 0, measure, is_rough)
+  known.high, known.expected = high, format.number(low) .. " to " .. format.number(high)
+  return known
+end
 
 ---@param workload pcrun.Workload
----@param event string
----@param iterations integer?
----@return fun(): number?, string?
-local function counting(workload, event, iterations)
+---@param events string the last is the answer
+---@param options table? for pc.count
+---@return fun(): number?, string?, table?
+local function counting(workload, events, options)
   return function()
-    local entry = pc.count({ workload, events = event, iterations = iterations }).cases[1].values[1]
-    return entry.value, entry.reason
+    local call = { workload, events = events }
+    for key, value in pairs(options or {}) do
+      call[key] = value
+    end
+    local is_done, result = pcall(pc.count, call)
+    if not is_done then
+      return nil, tostring(result)
+    end
+    local values = result.cases[1].values
+    return values[#values].value, values[#values].reason, values
   end
 end
 
----@return number? samples
----@return string? reason
-local function sample_faults()
-  local sampler <close>, reason = pc.sampler { on = "page-faults:u", period = 100 }
-  if not sampler or not pc.available "page-faults:u" then
-    return nil, reason
+---@param workload pcrun.Workload
+---@param options table for pc.sampler
+---@param answer fun(profile: pcrun.Profile): number?, string?
+---@return fun(): number?, string?, table?
+local function sampling(workload, options, answer)
+  return function()
+    local sampler <close>, reason = pc.sampler(options)
+    if not sampler then
+      return nil, reason
+    end
+    local job <close> = workload:prepare()
+    sampler:measure(job, 1)
+    local profile = sampler:profile()
+    local value, why_not = answer(profile)
+    local values = profile.cases[1].values
+    return value, why_not, { triggers = profile.triggers, values = values, notes = profile.notes }
   end
-  local job <close> = pc.kernel.touch_pages({ n = 1000 }):prepare()
-  sampler:measure(job, 1)
-  return sampler:profile().count
 end
 
 ---@return pcrun.Known[]
-local function known_answers()
+local function usual_answers()
   local kernel, libc = pc.kernel, pc.load "libc.so.6"
   local getppid, breakpoint = libc:bind "getppid", ("mem:%#x:x:u"):format(libc:address "getppid")
-  local function known(what, expected, slack, measure, is_rough)
-    return {
-      what = what,
-      expected = expected,
-      slack = slack,
-      measure = measure,
-      is_rough = is_rough,
-    }
-  end
+  local pages, repeated = kernel.touch_pages { n = 1000 }, { iterations = 1000 }
+  local samples = sampling(pages, { on = "page-faults:u", period = 100 }, function(profile)
+    local works, reason = pc.available "page-faults:u"
+    return works and profile.count or nil, reason
+  end)
+  local guesses = counting(kernel.branches { n = 1000000 }, "branch-misses:u")
   local chase = kernel.pointer_chase { bytes = "512K", n = 100000 }
   return {
-    known(
-      "faults of fresh pages",
-      1000,
-      0,
-      counting(kernel.touch_pages { n = 1000 }, "page-faults:u")
-    ),
-    known("samples, one in 100 faults", 10, 0, sample_faults),
-    known("calls, by breakpoint", 1000, 0, counting(getppid, breakpoint, 1000)),
-    known("system calls", 1000, 0, counting(getppid, "syscalls:sys_enter_getppid", 1000)),
-    known("instructions of a loop", 1000000, 100, counting(kernel.spin, "instructions:u")),
-    known(
-      "misses of random branches",
-      500000,
-      50000,
-      counting(kernel.branches { n = 1000000 }, "branch-misses:u"),
-      true
-    ),
-    known(
+    near("faults of fresh pages", 1000, 0, counting(pages, "page-faults:u")),
+    near("samples, one in 100 faults", 10, 0, samples),
+    near("calls, by breakpoint", 1000, 0, counting(getppid, breakpoint, repeated)),
+    near("system calls", 1000, 0, counting(getppid, "syscalls:sys_enter_getppid", repeated)),
+    near("instructions of a loop", 1000000, 100, counting(kernel.spin, "instructions:u")),
+    near("misses of random branches", 500000, 50000, guesses, true),
+    near(
       "L1d misses past its size",
       100000,
       25000,
@@ -276,21 +331,136 @@ local function known_answers()
   }
 end
 
----@return table[] rows
----@return boolean is_wrong
-local function check_answers()
-  local rows, is_wrong = { { "", "", "expected", "measured" } }, false
-  for _, known in ipairs(known_answers()) do
-    local value = known.measure()
-    local mark = not value and "skipped"
-      or math.abs(value - known.expected) <= known.slack and "ok"
-      or known.is_rough and "differs"
-      or "wrong"
-    local expected = (known.is_rough and "about " or "") .. format.number(known.expected)
-    rows[#rows + 1] = { MARKS[mark], known.what, expected, value and format.number(value) or "" }
-    is_wrong = is_wrong or mark == "wrong"
+---@param profile pcrun.Profile
+---@return number percent of the trigger's total that its samples stand for
+local function share_sampled(profile)
+  local trigger = profile.triggers[1]
+  local total = profile:get(trigger.name)
+  return total and total > 0 and 100 * trigger.weight // total or 0
+end
+
+---@param answer fun(profile: pcrun.Profile): number?, string?
+---@return fun(profile: pcrun.Profile): number?, string?
+local function if_precise(answer)
+  return function(profile)
+    if not profile.triggers[1].precision then
+      return nil, "it opens without precision"
+    end
+    return answer(profile)
   end
-  return rows, is_wrong
+end
+
+---@param profile pcrun.Profile
+---@return number percent
+local function share_with_address(profile)
+  local count = 0
+  for sample in profile:samples() do
+    count = count + ((sample.address or 0) ~= 0 and 1 or 0)
+  end
+  return 100 * count // math.max(1, profile.count)
+end
+
+---@param pmu string
+---@return integer? cpu the first of that kind of core
+local function first_cpu_of(pmu)
+  return tonumber((line_of(DEVICES .. pmu .. "/cpus") or ""):match "^%d+" or "") --[[@as integer?]]
+end
+
+---The paths on which x86 CPUs have rules of their own.
+---@return pcrun.Known[]
+local function x86_answers()
+  local spin, on_big = pc.kernel.spin { n = 50000000 }, { pin = first_cpu_of "cpu_core" }
+  local page = pc.kernel.pointer_chase { bytes = "4K", n = 1000000 }
+  local far = pc.kernel.pointer_chase { bytes = "16M", n = 500000 }
+  local shares = "x = 100 * (topdown-retiring + topdown-bad-spec + topdown-fe-bound"
+    .. " + topdown-be-bound) / slots"
+  local reference = "x = 100 * cpu_clk_unhalted.ref_tsc / cycles"
+  -- More than any CPU has counters. A raw code needs no table, and this one is harmless.
+  local crowd = {}
+  for index = 1, 12 do
+    crowd[index] = ("r%x0000c4:u"):format(index)
+  end
+  local full = { on = "cycles:u", period = 1000003, events = crowd }
+  local precise = { on = "cycles:P", period = 1000000 }
+  local loads = { on = event_for_loads(), addresses = true }
+  local all = {
+    near("top-down shares, % of slots", 100, 5, counting(spin, shares, on_big)),
+    within("reference cycles in 100 cycles", 10, 1000, counting(spin, reference)),
+    within(
+      "dTLB misses in 1,000, on one page",
+      0,
+      10,
+      counting(page, "x = 1000 * dtlb-miss-rate"),
+      true
+    ),
+    within("% sampled, with every counter in use", 50, 110, sampling(spin, full, share_sampled)),
+    within(
+      "% sampled, with precision",
+      50,
+      110,
+      sampling(spin, precise, if_precise(share_sampled)),
+      true
+    ),
+    within(
+      "% of load samples with an address",
+      10,
+      100,
+      sampling(far, loads, if_precise(share_with_address)),
+      true
+    ),
+  }
+  for _, pmu in ipairs(on_big.pin and { "cpu_core", "cpu_atom" } or {}) do
+    local loop = counting(pc.kernel.spin, "instructions:u", { pin = first_cpu_of(pmu) })
+    table.insert(all, near("instructions of a loop, on " .. pmu, 1000000, 100, loop))
+  end
+  return all
+end
+
+---@param has_x86_pmu boolean
+---@return table[] answers plain data, for the report and the saved file
+local function check_answers(has_x86_pmu)
+  local answers = {}
+  for _, list in ipairs { usual_answers(), has_x86_pmu and x86_answers() or {} } do
+    for _, known in ipairs(list) do
+      local value, reason, evidence = known.measure()
+      local mark = not value and "skipped"
+        or value >= known.low and value <= known.high and "ok"
+        or known.is_rough and "differs"
+        or "wrong"
+      table.insert(answers, {
+        mark = mark,
+        what = known.what,
+        expected = known.expected,
+        value = value,
+        reason = reason,
+        evidence = evidence,
+      })
+    end
+  end
+  return answers
+end
+
+---What else decides how events open here.
+---@param root string
+---@return table<string, string> by path, or by its name in /proc/cpuinfo
+local function facts(root)
+  local found = {}
+  local cpuinfo <close> = io.open(root .. "/proc/cpuinfo")
+  local first = "\n" .. (cpuinfo and cpuinfo:read(1 << 13) or "")
+  for _, key in ipairs { "vendor_id", "cpu family", "model", "stepping", "microcode", "flags" } do
+    found[key] = first:match("\n" .. key .. "%s*: ([^\n]*)")
+  end
+  for _, name in ipairs(SYSCTLS) do
+    found["kernel." .. name] = line_of(root .. "/proc/sys/kernel/" .. name)
+  end
+  for _, pmu in ipairs { "cpu", "cpu_core", "cpu_atom", "ibs_op" } do
+    for _, name in ipairs { "type", "cpus", "rdpmc", "caps/pmu_name", "caps/max_precise" } do
+      found[pmu .. "/" .. name] = line_of(root .. DEVICES .. pmu .. "/" .. name)
+    end
+  end
+  found.clocksource =
+    line_of(root .. "/sys/devices/system/clocksource/clocksource0/current_clocksource")
+  return found
 end
 
 ---@param out pcrun.Out
@@ -308,7 +478,8 @@ end
 
 return pc.recipe {
   summary = "What this machine can measure, what to do about the rest, and a check of its counts",
-  description = "The exit status is 3 if a known answer comes out wrong.",
+  description = "The exit status is 3 if a known answer comes out wrong. For a bug report, send"
+    .. " the file that --save writes.",
   params = {
     pc.param.string("root", nil, "read settings from a copy of /proc and /sys", {
       placeholder = "FOLDER",
@@ -325,13 +496,20 @@ return pc.recipe {
     end
     local root, machine = p.root or "", pc.machine(p.root)
     local can, set = abilities(root), settings(root, machine)
-    local answers, is_wrong = check_answers()
-    pc.write(function(out)
+    local answers = check_answers(machine.arch == "x86_64" and can[2].mark == "yes")
+    local rows, is_wrong = { { "", "", "expected", "measured" } }, false
+    for _, answer in ipairs(answers) do
+      local measured = answer.value and format.number(answer.value) or ""
+      table.insert(rows, { MARKS[answer.mark], answer.what, answer.expected, measured })
+      is_wrong = is_wrong or answer.mark == "wrong"
+    end
+    probe.meta.doctor = { abilities = can, settings = set, answers = answers, facts = facts(root) }
+    pc.report(probe, function(_, out)
       format.paragraph(out, ("pcrun %s on %s"):format(pc.version, format.machine(machine)))
       write_findings(out, "What can be measured", can)
       write_findings(out, "Settings", set)
       out:write("\n", out:paint("bold", "Known answers"), "\n")
-      format.columns(out, answers, { align = "llrr", header = true, indent = 2 })
+      format.columns(out, rows, { align = "llrr", header = true, indent = 2 })
     end)
     return is_wrong and 3 or 0
   end,

@@ -1,3 +1,4 @@
+local model = require "harness.model"
 local native = require "harness.native"
 local pc = require "pcrun"
 local t = require "harness"
@@ -94,4 +95,40 @@ t.test("a seccomp filter, few descriptors and missing programs are named", funct
   t.contains(few, "note descriptors: the hard limit of 40")
   local bare = squeezed(t.exec { t.pcrun, "doctor", env = { PATH = t.folder(), CC = false } })
   t.contains(bare, "no --simulate: Valgrind is not on the PATH", "no pc.compile: there is no cc")
+end)
+
+local function saved_on(machine)
+  local path = t.folder() .. "/doctor.json"
+  local run = machine:exec { t.pcrun, "doctor", "--save", path }
+  local saved, answers = pc.read(path)[1].meta.doctor, {}
+  for _, answer in ipairs(saved.answers) do
+    answers[answer.what] = answer
+  end
+  return squeezed(run), answers, saved
+end
+
+-- The model's counts are made up, so only ratios within a group have a right answer on it.
+t.test(
+  "on x86, the paths with rules of their own are checked, and saved with the CPU's id",
+  function()
+    local text, answers, saved = saved_on(model.new "alder-lake")
+    t.contains(text, "yes top-down analysis", "yes samples of loads: mem-loads, at precision 2")
+    t.contains(text, "ok top-down shares", "ok reference cycles", "a loop, on cpu_atom")
+    local full = answers["% sampled, with every counter in use"]
+    assert(full.value > 0 and full.evidence.triggers[1].samples > 0)
+    t.equal(answers["% sampled, with precision"].evidence.triggers[1].precision, 3)
+    t.contains(answers["L1d misses past its size"].reason, "the cpu_atom cores do not offer it")
+    t.equal({ saved.facts.model, saved.facts["kernel.nmi_watchdog"] }, { "151", "1" })
+  end
+)
+
+t.test("counts that break a ratio are wrong", function()
+  local text = saved_on(model.new("sapphire-rapids", { rates = { [0x300] = 0.01, [0x8000] = 0 } }))
+  t.contains(text, "wrong top-down shares", "wrong reference cycles")
+end)
+
+t.test("on AMD, precision is found through IBS, or its remedy is given", function()
+  t.contains(saved_on(model.new "zen4"), "yes samples of loads: cycles, at precision 2")
+  local text = saved_on(model.new("zen4", { unprivileged = true }))
+  t.contains(text, "no precise samples: it opens without", "skipped % sampled, with precision")
 end)
