@@ -1,14 +1,14 @@
 /* A profile's rows and its tree of calls. */
 #include "bind/integers.h"
 #include "bind/profile.h"
-#include "core/profile/calls.h"
+#include "core/profile/moments.h"
 #include "core/profile/rows.h"
 
 #define WORKSPACE "pcrun.workspace"
 
 /* Holds C's tables while Lua's are made from them, which can raise. */
 struct workspace {
-    struct pc_table rows;
+    struct pc_table rows, moments, lanes;
     struct pc_calls tree;
 };
 
@@ -16,8 +16,9 @@ static int l_workspace_close(lua_State *L)
 {
     struct workspace *workspace = luaL_checkudata(L, 1, WORKSPACE);
     pc_table_free(&workspace->rows);
-    pc_table_free(&workspace->tree.callees);
-    pc_table_free(&workspace->tree.calls);
+    pc_table_free(&workspace->moments);
+    pc_table_free(&workspace->lanes);
+    pc_calls_free(&workspace->tree);
     return 0;
 }
 
@@ -108,15 +109,44 @@ int pc_l_profile_rows(lua_State *L)
     return 1;
 }
 
-/* calls { trigger, has_cases, has_threads } returns a packed list with the callee, parent, weight
- * and samples of each call, and the callees as { kind, number }. */
+/* Pushes a packed list with the call, lane, slice, weight and samples of each moment, and the lanes
+ * as { case, thread }. */
+static void push_moments(lua_State *L, const struct pc_table *moments, struct pc_table *lanes)
+{
+    *lanes = PC_TABLE(sizeof(uint32_t[2]), sizeof(uint32_t[2]));
+    struct pc_integers *list = pc_new_integers(L);
+    for (uint32_t number = 1; number <= moments->count; number++) {
+        const struct pc_moment *moment = pc_table_item(moments, number);
+        uint32_t key[2] = {moment->case_number, moment->thread};
+        uint32_t lane = pc_table_intern(lanes, key);
+        pc_need_memory(L, lane && pc_integers_add(list, moment->call) &&
+                              pc_integers_add(list, lane) && pc_integers_add(list, moment->slice) &&
+                              pc_integers_add(list, moment->weight) &&
+                              pc_integers_add(list, moment->samples));
+    }
+    lua_createtable(L, (int)lanes->count, 0);
+    for (uint32_t number = 1; number <= lanes->count; number++) {
+        const uint32_t *key = pc_table_item(lanes, number);
+        lua_createtable(L, 0, 2);
+        pc_set_integer(L, "case", key[0]);
+        pc_set_integer(L, "thread", key[1]);
+        lua_rawseti(L, -2, number);
+    }
+}
+
+/* calls { trigger, has_cases, has_threads, omits_inlined, interval } returns a packed list with the
+ * callee, parent, weight and samples of each call, and the callees as { kind, number }. With an
+ * interval, the moments and lanes follow. */
 int pc_l_profile_calls(lua_State *L)
 {
     static const char *const KINDS[] = {[PC_CALLEE_FUNCTION] = "function",
                                         [PC_CALLEE_CASE] = "case",
                                         [PC_CALLEE_THREAD] = "thread"};
     const struct pc_profile *profile = pc_check_profile(L, 1);
-    struct pc_calls *tree = &push_workspace(L)->tree;
+    uint64_t interval = (uint64_t)pc_integer_field(L, 2, "interval", 0);
+    struct workspace *workspace = push_workspace(L);
+    struct pc_calls *tree = &workspace->tree;
+    tree->omits_inlined = pc_boolean_field(L, 2, "omits_inlined");
     tree->trigger = (uint32_t)pc_integer_field(L, 2, "trigger", 1);
     tree->has_cases = pc_boolean_field(L, 2, "has_cases");
     tree->has_threads = pc_boolean_field(L, 2, "has_threads");
@@ -137,7 +167,11 @@ int pc_l_profile_calls(lua_State *L)
         pc_set_integer(L, "number", callee->number);
         lua_rawseti(L, -2, number);
     }
-    return 2;
+    if (!interval)
+        return 2;
+    pc_need_memory(L, pc_profile_moments(profile, tree, interval, &workspace->moments));
+    push_moments(L, &workspace->moments, &workspace->lanes);
+    return 4;
 }
 
 void pc_bind_profile_sums(lua_State *L)

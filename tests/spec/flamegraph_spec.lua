@@ -1,12 +1,14 @@
+local binaries = require "harness.binaries"
 local browser = require "harness.browser"
 local make = require("harness.profiles").make
 local pc = require "pcrun"
+local render = require("pcrun.report.out").render
 local t = require "harness"
 
 local HOSTILE = [[</script><img src=x onerror=alert(1)><!-- "&amp;]]
 
-local function page()
-  local profile = make {
+local function hostile()
+  return make {
     { "main", "parse", samples = 1, weight = 400000 },
     { "main", "parse", "malloc", samples = 90, weight = 100000, object = "/lib/libc.so.6" },
     { "main", "emit", weight = 299900 },
@@ -16,22 +18,65 @@ local function page()
     cases = { { name = "</title>" .. HOSTILE } },
     notes = { HOSTILE },
   }
-  return pc.format.render(profile, "flamegraph")
 end
 
 t.test("the page holds no markup from names, and refers to nothing outside it", function()
-  local text = page()
+  local text = pc.format.render(hostile(), "flamegraph")
   t.lacks(text, "<img")
   t.lacks(text, "<!--")
   t.lacks(text, "://")
 end)
 
+-- Eight objects, and a function that calls itself.
+local function recursive()
+  local spec = {
+    { "main", "walk", samples = 10 },
+    { "main", "walk", "walk", samples = 20 },
+    { "main", "walk", "walk", "visit", samples = 25 },
+    { "main", "other", "walk", samples = 17 },
+  }
+  for index = 1, 7 do
+    table.insert(spec, { "main", "f" .. index, samples = index, object = "/lib/lib" .. index })
+  end
+  return make(spec)
+end
+
+local function difference()
+  local function run(parse, emit, steady, last)
+    return make {
+      { "main", "parse", samples = parse },
+      { "main", "emit", samples = emit },
+      { "main", "steady", samples = steady },
+      last,
+    }
+  end
+  return pc.diff(run(600, 100, 300, { "main", "hash", samples = 80 }), run(150, 300, 310))
+end
+
+local function touching()
+  t.need_events "page-faults"
+  t.need_program "objdump"
+  local program = binaries.build("touch", "tests/fixtures/annotate/touch.c")
+  return pc.sample { pc.command { program }, on = "page-faults", period = 1 }
+end
+
+-- One launch of the browser serves every test.
+local seen, sampled
+local function driven()
+  if not seen then
+    sampled = touching()
+    local results = { hostile(), recursive(), difference(), sampled }
+    local page = render(pc.format.named "flamegraph", results, {})
+    local driver = t.read "tests/fixtures/symbols/drive-flamegraph.js"
+    local path = t.file("graph.html", page .. "<script>" .. driver .. "</script>")
+    seen = browser.decode(browser.document(path, 1200):match "<title>(%%7B.-)</title>")
+  end
+  return seen
+end
+
 t.test("in a browser it is drawn to scale, zooms and searches", function()
-  local driver = t.read "tests/fixtures/symbols/drive-flamegraph.js"
-  local path = t.file("graph.html", page() .. "<script>" .. driver .. "</script>")
-  local seen = browser.decode(browser.document(path, 1200):match "<title>(%%7B.-)</title>")
-  table.sort(seen.names)
-  t.equal(seen, {
+  table.sort(driven().graph.names)
+  t.equal(seen.graph, {
     names = { HOSTILE, "all", "emit", "main", "malloc", "parse" },
     whole = { 100, 50, 10, 30 },
     zoomed = { 100, 100, 20, 0 },
@@ -45,8 +90,106 @@ t.test("in a browser it is drawn to scale, zooms and searches", function()
       ": 0",
     },
     second = { 100, 0, 0, 100 },
-    injected = 0,
   })
+  t.equal(seen.injected, 0)
+end)
+
+t.test("search finds objects and files, and folders only with a slash", function()
+  t.equal(driven().places, { "10.0% matched: 1", "0.0% matched: 0", "100.0% matched: 3" })
+  local weight = 0
+  for _, row in ipairs(sampled:by "line") do
+    weight = weight + (tostring(row.file):find "touch%.c$" and row.weight or 0)
+  end
+  local shown = tonumber(seen.times.file:match "^(.*)%% matched")
+  t.equal(math.abs(shown - 100 * weight / sampled.triggers[1].weight) < 0.06, true, seen.times.file)
+end)
+
+t.test("keys walk the tree, reach a match too narrow to draw, and go back one step", function()
+  t.equal(driven().keys, {
+    stops = 1,
+    walk = { "main", "parse", "emit", "parse", "malloc", "parse" },
+    back = { 100, 100, 20, 0 },
+    found = "tiny",
+  })
+end)
+
+t.test("the table counts a recursion once, and no two objects share a colour", function()
+  t.equal(driven().table, {
+    answer = "Of 100 ms cpu-clock: 47.0% in walk, 25.0% in visit, 7.0% in f7.",
+    rows = { "47.0% 72.0% walk app", "25.0% 25.0% visit app" },
+    legend = {
+      "Self time by object:",
+      "app 72.0%",
+      "lib7 7.0%",
+      "lib6 6.0%",
+      "lib5 5.0%",
+      "lib4 4.0%",
+      "lib3 3.0%",
+      "2 more 3.0%",
+    },
+    colours = 7,
+    marked = 3,
+    inverted = { "main 10.0%", "other 17.0%", "walk 20.0%" },
+  })
+end)
+
+t.test("a difference colours only the clear changes, and lists what has gone", function()
+  t.equal(driven().changes, {
+    answer = "Largest clear change: parse, -450 ms (-75.0%).",
+    rows = {
+      "-450 ms -75.0% 600 ms 150 ms parse app",
+      "+200 ms +200.0% 100 ms 300 ms emit app",
+      "-80 ms gone 80 ms 0 ns hash app",
+      "+10 ms unclear 300 ms 310 ms steady app",
+    },
+    hues = { "red", "blue", "grey" },
+  })
+end)
+
+t.test("a dragged range has the samples that the same filter has", function()
+  local times = driven().times
+  local function ns(milliseconds)
+    return ("%.0fns"):format(tonumber(milliseconds) * 1e6)
+  end
+  t.equal(times.part, sampled:slice({ from = ns(times.from), to = ns(times.to) }).count)
+  t.equal({ times.whole, times.after }, { sampled.count, sampled.count })
+  -- On a busy machine the start may be so late that every sample is in one slice.
+  t.equal(times.part < times.whole, times.slices > 1)
+end)
+
+t.test("a click on a function shows its source and instructions", function()
+  t.contains(driven().times.source, "75.0%", "*pages = 2; /* own store */", "loop at")
+end)
+
+t.test("a wait is divided among slices as the view by time divides it", function()
+  t.need_events "wall-clock"
+  local profile = pc.sample { pc.command { "sleep", "0.05" }, on = "wall-clock" }
+  local _, _, times = pc.format.packed_calls(profile, nil, { times = true })
+  local moments, got, wanted, samples = times.moments:unpack(), {}, {}, 0
+  for at = 1, #moments, 5 do
+    local slice, weight = moments[at + 2], moments[at + 3]
+    got[slice] = weight > 0 and (got[slice] or 0) + weight or got[slice]
+    samples = samples + moments[at + 4]
+  end
+  for _, row in ipairs(profile:by("time", { interval = times.interval .. "ns" })) do
+    wanted[row.start // times.interval] = row.weight > 0 and row.weight or nil
+  end
+  t.equal(got, wanted)
+  t.equal(samples, profile.triggers[1].samples)
+end)
+
+t.test("a profile without times says why it has no lanes", function()
+  local _, _, times = pc.format.packed_calls(hostile(), nil, { times = true })
+  t.equal(times, { problem = "this profile has sums but no samples, and so no times" })
+end)
+
+t.test("a difference by function has no inlined boxes, as its rows have none", function()
+  local profile = touching()
+  t.contains(
+    pc.format.render(pc.diff(profile, profile, { by = "inlined" }), "flamegraph"),
+    '"poke"'
+  )
+  t.lacks(pc.format.render(pc.diff(profile, profile), "flamegraph"), '"poke"')
 end)
 
 t.test("pc.format.page gives the files that pages carry, and names them after a slip", function()

@@ -6,10 +6,12 @@ stylua_version := 2.5.2
 luals_version := 3.17.1
 speedscope_version := 1.25.0
 actionlint_version := 1.7.12
+biome_version := 2.4.10
 own_stylua := $(dev_cache)/stylua-$(stylua_version)/bin/stylua
 own_speedscope := $(dev_cache)/speedscope-$(speedscope_version)/bin/speedscope
 own_luals := $(dev_cache)/luals-$(luals_version)/bin/lua-language-server
 own_actionlint := $(dev_cache)/actionlint-$(actionlint_version)/bin/actionlint
+own_biome := $(dev_cache)/biome-$(biome_version)/bin/biome
 
 # Whatever needs a package waits for these, so that `make -j deps test` installs first.
 requested_deps := $(filter deps deps-%,$(MAKECMDGOALS))
@@ -24,7 +26,7 @@ deps-bench deps-browser deps-fuzz deps-guest deps-package: deps-%:
 deps-viewers: $(own_speedscope)
 	@tools/deps build browser viewers
 
-deps-lint: $(own_stylua) $(own_luals) $(own_actionlint)
+deps-lint: $(own_stylua) $(own_luals) $(own_actionlint) $(own_biome)
 	@tools/deps build lint
 
 # Its makers' build, since conda-forge's parses only Lua 5.1.
@@ -36,7 +38,8 @@ $(own_stylua) $(own_speedscope):
 
 $(own_luals): conda_package := lua-language-server=$(luals_version)
 $(own_actionlint): conda_package := actionlint=$(actionlint_version)
-$(own_luals) $(own_actionlint):
+$(own_biome): conda_package := biome=$(biome_version)
+$(own_luals) $(own_actionlint) $(own_biome):
 	@command -v micromamba >/dev/null || { echo "micromamba is needed to install $(@F)"; exit 1; }
 	@rm -rf $(@D:/bin=)
 	@micromamba create --quiet --yes --prefix $(@D:/bin=) --override-channels -c conda-forge \

@@ -3,6 +3,7 @@
 STYLUA ?= $(if $(shell test -x $(own_stylua) && echo installed),$(own_stylua),stylua)
 LUALS ?= $(if $(shell test -x $(own_luals) && echo installed),$(own_luals),lua-language-server)
 ACTIONLINT ?= $(if $(shell test -x $(own_actionlint) && echo installed),$(own_actionlint),actionlint)
+BIOME ?= $(if $(shell test -x $(own_biome) && echo installed),$(own_biome),biome)
 FILES ?= $(wildcard .ci examples lua scripts src tests tools packaging)
 
 ifneq ($(filter lint% format,$(MAKECMDGOALS)),)
@@ -16,22 +17,23 @@ lint_c := $(filter %.c,$(lint_files))
 lint_clang_format := $(filter %.c %.h %.cc %.cpp,$(lint_files))
 lint_cxx := $(filter src/include/benchmark/%,$(lint_files))
 lint_lua := $(filter %.lua,$(lint_files))
+lint_web := $(filter %.js %.css,$(lint_files))
 lint_workflows := $(filter %workflow.yml,$(lint_files))
 lint_typed := $(filter-out tests/%,$(lint_lua))
 lint_cflags = $(own_cflags) -Werror -Isrc $(host_cflags) $(VALGRIND_CFLAGS:-I%=-isystem %)
 
 lint_steps := $(if $(lint_clang_format),lint-clang-format) $(if $(lint_shell),lint-shellcheck) \
 	$(if $(lint_lua),lint-stylua lint-luacheck) $(if $(lint_typed),lint-types) \
-	$(if $(lint_workflows),lint-actionlint) $(if $(lint_cxx),lint-cxx) \
+	$(if $(lint_workflows),lint-actionlint) $(if $(lint_cxx),lint-cxx) $(if $(lint_web),lint-biome) \
 	$(addprefix lint-warnings/,$(lint_c)) $(addprefix lint-tidy/,$(lint_c))
 
 .PHONY: lint format lint-tools $(lint_steps)
 lint: $(lint_steps)
-	@echo "lint: $(words $(lint_clang_format) $(lint_lua) $(lint_shell) $(lint_workflows)) files are clean"
+	@echo "lint: $(words $(lint_clang_format) $(lint_lua) $(lint_shell) $(lint_workflows) $(lint_web)) files are clean"
 
 $(lint_steps) format: | lint-tools
 lint-tools: | $(requested_deps)
-	@for tool in clang clang-format clang-tidy luacheck shellcheck $(STYLUA) $(LUALS) $(ACTIONLINT); do \
+	@for tool in clang clang-format clang-tidy luacheck shellcheck $(STYLUA) $(LUALS) $(ACTIONLINT) $(BIOME); do \
 		command -v $$tool >/dev/null || { echo "$$tool is missing: run 'make deps-lint'"; exit 1; }; \
 	done
 
@@ -43,6 +45,9 @@ lint-shellcheck:
 
 lint-actionlint:
 	@$(ACTIONLINT) $(lint_workflows)
+
+lint-biome:
+	@$(BIOME) check --error-on-warnings --reporter=github $(lint_web)
 
 lint-stylua:
 	@$(STYLUA) --config-path .stylua.toml --check $(lint_lua)
@@ -72,3 +77,4 @@ $(addprefix lint-tidy/,$(lint_c)): lint-tidy/%:
 format:
 	$(if $(lint_clang_format),@clang-format -i $(lint_clang_format))
 	$(if $(lint_lua),@$(STYLUA) --config-path .stylua.toml $(lint_lua))
+	$(if $(lint_web),@$(BIOME) check --write --linter-enabled=false --reporter=github $(lint_web))

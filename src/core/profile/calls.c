@@ -29,6 +29,8 @@ static uint32_t descend_location(struct building *building, uint32_t call, uint3
     const struct pc_profile *profile = building->profile;
     size_t depth = 0;
     uint32_t frame = pc_innermost_frame(profile, location);
+    if (building->tree->omits_inlined)
+        frame = pc_outermost_frame(profile, frame);
     for (; frame; frame = pc_frame(profile, frame)->inlined_at)
         building->frames[depth++] = frame;
     while (depth-- > 0) {
@@ -56,7 +58,7 @@ static uint32_t descend_stack(struct building *building, uint32_t root, uint32_t
     return call;
 }
 
-static void add_sum(struct building *building, const struct pc_sum_row *sum)
+static uint32_t add_sum(struct building *building, const struct pc_sum_row *sum)
 {
     struct pc_calls *tree = building->tree;
     const struct pc_thread_row *thread =
@@ -69,10 +71,11 @@ static void add_sum(struct building *building, const struct pc_sum_row *sum)
     at = descend_stack(building, at, sum->key.stack.callers);
     at = descend_location(building, at, sum->key.stack.location);
     if (building->has_failed)
-        return;
+        return 0;
     struct pc_call *call = pc_table_item(&tree->calls, at);
     call->weight += pc_weight(building->profile, &sum->key, sum->figures, tree->trigger);
     call->samples += sum->figures[PC_FIGURE_SAMPLES];
+    return at;
 }
 
 bool pc_profile_calls(const struct pc_profile *profile, struct pc_calls *tree)
@@ -87,15 +90,25 @@ bool pc_profile_calls(const struct pc_profile *profile, struct pc_calls *tree)
         .stacks = calloc(stacks, sizeof *building.stacks),
         .frames = calloc((size_t)profile->tables[PC_FRAMES].count + 1, sizeof *building.frames),
     };
-    building.has_failed = !building.followed || !building.stacks || !building.frames;
     uint32_t count = profile->tables[PC_SUMS].count;
+    tree->call_of_sum = calloc((size_t)count + 1, sizeof *tree->call_of_sum);
+    building.has_failed =
+        !building.followed || !building.stacks || !building.frames || !tree->call_of_sum;
     for (uint32_t number = 1; !building.has_failed && number <= count; number++) {
         const struct pc_sum_row *sum = pc_profile_row(profile, PC_SUMS, number);
         if (pc_is_of_trigger(&sum->key, tree->trigger))
-            add_sum(&building, sum);
+            tree->call_of_sum[number] = add_sum(&building, sum);
     }
     free(building.followed);
     free(building.stacks);
     free(building.frames);
     return !building.has_failed;
+}
+
+void pc_calls_free(struct pc_calls *tree)
+{
+    pc_table_free(&tree->callees);
+    pc_table_free(&tree->calls);
+    free(tree->call_of_sum);
+    tree->call_of_sum = NULL;
 }

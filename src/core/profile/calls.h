@@ -21,10 +21,13 @@ struct pc_call {
 struct pc_calls {
     uint32_t trigger;
     bool has_cases, has_threads; /* as roots above the functions */
+    bool omits_inlined;          /* their samples go to the function that holds them */
     struct pc_table callees, calls;
+    uint32_t *call_of_sum; /* by a sum's number; 0 for another trigger's */
 };
 
-/* Fills the two tables. Returns false when memory runs out; free them even so. */
+/* Fills the tables. Returns false when memory runs out; free them even so. */
 bool pc_profile_calls(const struct pc_profile *profile, struct pc_calls *tree);
+void pc_calls_free(struct pc_calls *tree);
 
 #endif

@@ -17,6 +17,7 @@ local annotation = {}
 ---@field source string|string[]? where sources are now: a folder, or OLD=NEW
 ---@field intel boolean? Intel's syntax, on x86-64
 ---@field top integer? how many functions at most; 0 for all
+---@field hottest integer? without a symbol, how many functions to take; 1 by default
 ---@field debuginfod boolean?
 
 local OPTIONS = {
@@ -24,6 +25,7 @@ local OPTIONS = {
   source = "string|table",
   intel = "boolean",
   top = "number",
+  hottest = "number",
   debuginfod = "boolean",
 }
 
@@ -42,6 +44,7 @@ local function split_options(given)
   end
   errors.check_options("pc.annotate", own, OPTIONS)
   own.top = errors.check_integer("top", own.top or MOST_FUNCTIONS, 0)
+  own.hottest = errors.check_integer("hottest", own.hottest or 1, 1)
   for _, folder in ipairs(tables.listed(own.source)) do
     local path = folder:gsub("^[^=]*=", "")
     if (core.file_status(path) or {}).kind ~= "folder" then
@@ -51,31 +54,37 @@ local function split_options(given)
   return own, filter
 end
 
----The hottest function whose file is there, or else the hottest of all.
+---The hottest functions whose files are there, or else the hottest of all.
 ---@param joining pcrun.Joining
 ---@param filter pcrun.Filter
 ---@return pcrun.Candidate[]
 ---@return table[] others
 local function hottest(joining, filter)
   local profile = joining.profile
-  local rows, problems, chosen = choose.functions(profile, filter), {}, nil
+  local rows, problems, chosen = choose.functions(profile, filter), {}, {}
   for _, row in ipairs(rows) do
     if not problems[row.object] then
       local candidates = choose.copies(profile, filter, row)
       problems[row.object] = select(2, join.binary_of(joining, candidates[1]))
     end
     if not problems[row.object] then
-      chosen = row
+      table.insert(chosen, row)
+    end
+    if #chosen == joining.options.hottest then
       break
     end
   end
-  chosen = chosen or rows[1]
+  chosen[1] = chosen[1] or rows[1]
+  local is_chosen, candidates = tables.positions(chosen), {}
+  for _, row in ipairs(chosen) do
+    tables.append(candidates, choose.copies(profile, filter, row))
+  end
   local others = tables.map(rows, function(row)
     local other = { name = row.name, object = row.object, share = row.share }
     other.problem = problems[row.object]
-    return row ~= chosen and other or nil
+    return not is_chosen[row] and other or nil
   end)
-  return chosen and choose.copies(profile, filter, chosen) or {}, others
+  return candidates, others
 end
 
 ---@param profile pcrun.Profile

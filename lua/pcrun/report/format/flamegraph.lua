@@ -1,39 +1,246 @@
--- Profiles as one HTML page that zooms and searches, and needs nothing but itself.
+-- Profiles as one HTML page that needs nothing but itself: functions, source, threads over time and
+-- a flame graph. A difference's graph, or an explained comparison's, is coloured by change.
 
-local format = require("pcrun").format
+local pc = require "pcrun"
+
+local format = pc.format
+
+local MOST_LISTINGS = 12
+
+---@param row { name: string, object: string?, defined_in: string? }
+---@return string
+local function key_of(row)
+  return table.concat({ row.name, row.object or "", row.defined_in or "" }, "\0")
+end
+
+---Makes names fit to show, once they are no longer needed for matching.
+---@param rows table[]
+local function clean(rows)
+  for _, row in ipairs(rows) do
+    for _, field in ipairs { "name", "object", "file", "defined_in", "case" } do
+      row[field] = row[field] and format.text(row[field])
+    end
+  end
+end
 
 ---@param profile pcrun.Profile
 ---@param trigger pcrun.Trigger
----@return table
-local function graph(profile, trigger)
-  local calls, callees = format.packed_calls(profile, trigger.name)
-  local notes = format.notes(profile)
-  for _, callee in ipairs(callees) do
-    callee.name, callee.object =
-      format.text(callee.name), callee.object and format.text(callee.object)
+---@return string
+local function facts_of(profile, trigger)
+  if profile.simulation then
+    return ("%s %s, simulated"):format(format.number(trigger.weight), trigger.name)
   end
+  return ("%s samples of %s, %s lost%s, %s throttled%s"):format(
+    format.number(trigger.samples),
+    trigger.name,
+    format.number(profile.lost),
+    (profile.skipped or 0) > 0 and (", %s skipped"):format(format.number(profile.skipped)) or "",
+    format.number(profile.throttled),
+    #profile.triggers > 1 and " over all triggers" or ""
+  )
+end
+
+---@param profile pcrun.Profile
+---@param trigger pcrun.Trigger
+---@param options pcrun.CallOptions
+---@return table
+local function graph_of(profile, trigger, options)
+  options.files = true
+  local calls, callees, times = format.packed_calls(profile, trigger.name, options)
+  local notes, cases = format.notes(profile), profile.cases
   if not profile.call_graph then
     notes[#notes + 1] = "recorded without stacks, so the graph is flat; use -g, or stacks = true"
   end
-  local cases = profile.cases
-  local simulated =
-    format.text(("%s %s, simulated"):format(format.number(trigger.weight), trigger.name))
   return {
     title = format.text(#cases == 1 and format.label(cases[1]) or #cases .. " cases"),
-    facts = profile.simulation and simulated
-      or ("%s samples of %s, %s lost, %s throttled%s"):format(
-        format.number(trigger.samples),
-        format.text(trigger.name),
-        format.number(profile.lost),
-        format.number(profile.throttled),
-        #profile.triggers > 1 and " over all triggers" or ""
-      ),
+    facts = format.text(facts_of(profile, trigger)),
     on = format.text(trigger.name),
     unit = trigger.unit,
     notes = notes,
     callees = callees,
     calls = calls,
+    times = times,
   }
+end
+
+---Gives each callee the listings that have its code, which may be inlined in another.
+---@param graph table
+---@param profile pcrun.Profile
+---@param on string
+local function add_listings(graph, profile, on)
+  local options = { on = on, hottest = MOST_LISTINGS, top = 2 * MOST_LISTINGS }
+  local is_read, annotation = pcall(pc.annotate, profile, nil, options)
+  if not is_read then
+    graph.no_listing = format.text((tostring(annotation):gsub("^.-:%d+: ", "")))
+    return
+  end
+  local places, problems = {}, {}
+  graph.listings, graph.accuracy = {}, annotation.accuracy
+  for index, annotated in ipairs(annotation.functions) do
+    local notes = table.move(annotated.notes, 1, #annotated.notes, 1, {})
+    notes[#notes + 1] = annotated.problem
+    for at, note in ipairs(notes) do
+      notes[at] = format.text(note)
+    end
+    local text = format.render(profile, function(_, out)
+      out.width, out.unicode = 100, true
+      format.listing(out, annotated)
+    end)
+    graph.listings[index] =
+      { name = format.text(annotated.name), share = annotated.share, notes = notes, text = text }
+    local seen = { [key_of(annotated)] = true }
+    for _, instruction in ipairs(annotated.instructions) do
+      for _, frame in ipairs(instruction.weight > 0 and instruction.frames or {}) do
+        local place = { name = frame.name, object = annotated.object }
+        place.defined_in = frame.defined_in
+        seen[key_of(place)] = true
+      end
+    end
+    for key in pairs(seen) do
+      places[key] = places[key] or {}
+      table.insert(places[key], index)
+    end
+  end
+  for _, other in ipairs(annotation.others) do
+    problems[other.object] = problems[other.object] or other.problem and format.text(other.problem)
+  end
+  for _, callee in ipairs(graph.callees) do
+    callee.listings, callee.no_listing = places[key_of(callee)], problems[callee.object]
+  end
+end
+
+---@param graph table
+---@param rows table[] of functions, the largest change first
+---@param describe fun(row: table): table gives before, after, value and verdict
+local function add_changes(graph, rows, describe)
+  local numbers = {}
+  for number, callee in ipairs(graph.callees) do
+    numbers[key_of(callee)] = numbers[key_of(callee)] or {}
+    table.insert(numbers[key_of(callee)], number)
+  end
+  graph.changes = {}
+  for index, row in ipairs(rows) do
+    local change = describe(row)
+    change.name, change.object, change.callees = row.name, row.object, numbers[key_of(row)]
+    graph.changes[index] = change
+  end
+end
+
+---@param difference pcrun.ProfileDifference
+---@param trigger pcrun.Trigger
+---@return table
+local function graph_of_difference(difference, trigger)
+  local view = table.concat(difference.by_view or { "function" }, ",")
+  local graph = graph_of(difference, trigger, { inlined = view ~= "function" })
+  local old = difference.baseline
+  graph.facts = ("%s before, %s after. After: %s.%s"):format(
+    format.quantity(old.weight, trigger.unit),
+    format.quantity(trigger.weight, trigger.unit),
+    graph.facts,
+    difference.simulation and ""
+      or (" Before: %s samples, %s lost, %s throttled."):format(
+        format.number(old.samples),
+        format.number(old.lost),
+        format.number(old.throttled)
+      )
+  )
+  graph.no_listing = "a difference has no source; make a page of either profile"
+  if view ~= "function" and view ~= "inlined" then
+    local note =
+      "this is the new profile alone: only a difference by function is coloured by change"
+    table.insert(graph.notes, note)
+    return graph
+  end
+  graph.change_unit = trigger.unit
+  add_changes(graph, difference.functions, function(row)
+    local change = row.change
+    return {
+      before = row.baseline.weight,
+      after = row.weight,
+      value = change.weight,
+      verdict = change.verdict,
+    }
+  end)
+  return graph
+end
+
+---@param result pcrun.Result
+---@param index integer of a case that has an explanation
+---@return table
+local function graph_of_explained(result, index)
+  local case = result.cases[index] --[[@as any]]
+  local graph = graph_of(case.profile, case.profile.triggers[1], { plain_names = true })
+  local baseline = format.label(result.cases[case.baseline])
+  graph.facts = format.text(
+    ("Changes are in %s for an iteration, from %s. The graph has %s."):format(
+      case.sampled.value,
+      baseline,
+      graph.facts
+    )
+  )
+  graph.change_unit = case:entry(case.sampled.value).unit
+  add_changes(graph, result:causes("inlined", index), function(row)
+    return {
+      before = row.before,
+      after = row.after,
+      value = row.change.value,
+      verdict = row.change.verdict,
+    }
+  end)
+  return graph
+end
+
+---@param graphs table[]
+---@param result any
+---@param on string?
+local function add_graphs(graphs, result, on)
+  if result.kind ~= "profile" then
+    for index, case in ipairs(result.cases) do
+      if case.explanation and case.profile then
+        table.insert(graphs, graph_of_explained(result, index))
+      end
+    end
+  elseif result.baseline then
+    table.insert(graphs, graph_of_difference(result, format.triggers(result, result.on)[1]))
+  else
+    for _, trigger in ipairs(format.triggers(result, on)) do
+      local graph = graph_of(result, trigger, { times = true })
+      add_listings(graph, result, trigger.name)
+      table.insert(graphs, graph)
+    end
+  end
+end
+
+---A module with those that it imports in place of its imports, since the page can fetch nothing.
+---@param name string
+---@param seen table<string, boolean>
+---@return string
+local function script_of(name, seen)
+  if seen[name] then
+    return ""
+  end
+  seen[name] = true
+  local text = format.page(name):gsub("\nexport ", "\n")
+  return (
+    text:gsub('import %b{} from "%./([%w.-]+)";\n', function(imported)
+      return script_of(imported, seen)
+    end)
+  )
+end
+
+---With no "<" in it, the data cannot end its element. The script shows names as textContent.
+---@param out pcrun.Out
+---@param graphs table[]
+local function write_data(out, graphs)
+  -- Reading code leaves much garbage, which would lie beside the megabytes that follow.
+  collectgarbage()
+  local data = format.json(graphs)
+  local last = 0
+  for at in data:gmatch "()<" do
+    out:write(data:sub(last + 1, at - 1), "\\u003c")
+    last = at
+  end
+  out:write(data:sub(last + 1))
 end
 
 ---@param out pcrun.Out
@@ -41,11 +248,7 @@ end
 local function write(_, out, chosen)
   local results, graphs = out:gather() or {}, {}
   for _, result in ipairs(results) do
-    if result.kind == "profile" then
-      for _, trigger in ipairs(format.triggers(result, chosen and chosen.on)) do
-        table.insert(graphs, graph(result --[[@as pcrun.Profile]], trigger))
-      end
-    end
+    add_graphs(graphs, result, result.kind == "profile" and chosen and chosen.on or nil)
   end
   if #graphs == 0 then
     for _, result in ipairs(results) do
@@ -53,12 +256,17 @@ local function write(_, out, chosen)
     end
     return
   end
-  -- With no "<" in it, the data cannot end its element. The script shows names as textContent.
-  local data = format.json(graphs)
-  data = data:find("<", 1, true) and data:gsub("<", "\\u003c") or data
-  local style, script = format.page "flamegraph.css", format.page "flamegraph.js"
+  for _, graph in ipairs(graphs) do
+    clean(graph.callees)
+    clean(graph.changes or {})
+    clean(graph.times and graph.times.lanes or {})
+  end
+  local style, script = format.page "flamegraph.css", script_of("flamegraph.js", {})
   local title = format.escape.html(graphs[1].title)
-  out:write(format.page("flamegraph.html"):format(title, style, data, script))
+  local before, after = format.page("flamegraph.html"):match "^(.-%%s.-%%s.-)%%s(.*)$"
+  out:write(before:format(title, style))
+  write_data(out, graphs)
+  out:write(after:format(script))
 end
 
 return format.only("profile", write)

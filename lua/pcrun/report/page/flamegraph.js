@@ -1,161 +1,173 @@
-"use strict";
-const ROW = 20, HUES = [28, 48, 96, 168, 4, 262], KERNEL_HUE = 208;
-const HINT = "Callers are above what they call. Click to zoom; Escape goes back; / searches.";
-const $ = id => document.getElementById(id);
+// A profile's page: what the reader has chosen, and how each part follows it.
+import { describe, drawBoxes, focusBox, neighbour } from "./boxes.js";
+import { matchedWeight, readCalls, weigh } from "./calls.js";
+import { drawLegend, paint } from "./colours.js";
+import { answerOf, drawFunctions, markFunction, ranked } from "./functions.js";
+import { drawLanes, markLanes } from "./lanes.js";
+import { drawListing } from "./listing.js";
+import { $, add, fileName, percent } from "./text.js";
+import { follow, makeRoot, pathOf, widest } from "./tree.js";
+
+const START = { path: [], isInverted: false, range: null, lane: 0, chosen: null };
 const graphs = JSON.parse($("data").textContent);
-let graph, root, zoomed, calls, objects;
+let calls, root, view, earlier;
+let order = "self";
 
-function add(parent, tag, text) {
-  const element = parent.appendChild(document.createElement(tag));
-  element.textContent = text;
-  return element;
-}
-
-function percent(weight) {
-  const share = 100 * weight / (root.total || 1);
-  return share > 0 && share < 0.05 ? "<0.1%" : share.toFixed(1) + "%";
-}
-
-function quantity(weight) {
-  if (graph.unit !== "ns") return `${weight.toLocaleString("en")} ${graph.unit || graph.on}`;
-  const step = weight < 1e3 ? 0 : Math.min(3, Math.floor(Math.log10(weight) / 3));
-  return `${+(weight / 1000 ** step).toPrecision(4)} ${["ns", "µs", "ms", "s"][step]}`;
-}
-
-function colour({name, object}) {
-  if (!object) return "#c9cdd3";
-  let hash = 0;
-  for (const letter of name) hash = (hash * 31 + letter.codePointAt(0)) % 9973;
-  return `hsl(${objects.get(object).hue + hash % 9 - 4} 78% ${66 + hash % 13}%)`;
-}
-
-function build() {
-  const call = (callee, parent, self, samples) =>
-    ({callee, parent, self, samples, total: self, children: [], depth: (parent?.depth ?? -1) + 1});
-  calls = [root = call({name: "all"}, null, 0, 0)];
-  objects = new Map();
-  for (let i = 0; i < graph.calls.length; i += 4) {
-    const [callee, parent, weight, samples] = graph.calls.slice(i, i + 4);
-    calls.push(call(graph.callees[callee - 1], calls[parent], weight, samples));
-    const object = graph.callees[callee - 1].object;
-    if (object && !objects.has(object)) objects.set(object, {object, weight: 0});
-    if (object) objects.get(object).weight += weight;
-  }
-  for (const child of calls.slice(1).reverse()) {
-    child.parent.total += child.total;
-    child.parent.samples += child.samples;
-    child.parent.children.push(child);
-  }
-  for (const {children} of calls) children.sort((a, b) => b.total - a.total);
-}
-
-function drawLegend() {
-  $("legend").replaceChildren();
-  [...objects.values()].sort((a, b) => b.weight - a.weight).forEach((entry, rank) => {
-    entry.hue = entry.object === "[kernel]" ? KERNEL_HUE : HUES[rank % HUES.length];
-    if (rank >= HUES.length) return;
-    const item = add($("legend"), "span", "");
-    add(item, "i", "").style.background = `hsl(${entry.hue} 78% 72%)`;
-    item.append(`${entry.object.split("/").pop()} ${percent(entry.weight)}`);
-  });
-}
-
-function draw() {
-  const boxes = document.createDocumentFragment(), pixels = $("graph").clientWidth || 1000;
-  let deepest = 0;
-  const box = (call, left, width) => {
-    const element = add(boxes, "button", width * pixels > 24 ? call.callee.name : "");
-    element.call = call;
-    element.setAttribute("aria-label", `${call.callee.name} ${percent(call.total)}`);
-    element.classList.toggle("match", call.callee.matches === true);
-    element.classList.toggle("above", call.depth < zoomed.depth);
-    Object.assign(element.style, {left: 100 * left + "%", width: 100 * width + "%",
-      top: ROW * call.depth + "px", background: colour(call.callee)});
-    deepest = Math.max(deepest, call.depth);
-  };
-  for (let call = zoomed.parent; call; call = call.parent) box(call, 0, 1);
-  for (const queue = [{call: zoomed, left: 0}]; queue.length;) {
-    let {call, left} = queue.pop();
-    box(call, left, zoomed.total ? call.total / zoomed.total : 1);
-    for (const child of call.children) {
-      if (child.total / zoomed.total * pixels >= 1) queue.push({call: child, left});
-      left += child.total / zoomed.total;
-    }
-  }
-  $("graph").replaceChildren(boxes);
-  $("graph").style.height = ROW * (deepest + 1) + "px";
-  $("reset").disabled = zoomed === root;
-}
-
-function describe(call) {
-  $("detail").textContent = !call ? HINT :
-    `${percent(call.total)} total, ${percent(call.self)} self · ${quantity(call.total)} · ` +
-    (call.samples ?
-      `${call.samples.toLocaleString("en")} sample${call.samples === 1 ? "" : "s"} · ` : "") +
-    call.callee.name + (call.callee.object ? ` in ${call.callee.object}` : "");
-}
-
+// A folder's name would match all that is in it, so paths count only for a query with a slash.
 function matcher(query) {
-  if (!/^\/.+\/$/.test(query)) return name => name.toLowerCase().includes(query.toLowerCase());
-  const pattern = new RegExp(query.slice(1, -1));
-  return name => pattern.test(name);
+  const pattern = /^\/.+\/$/.test(query) && new RegExp(query.slice(1, -1));
+  const test = (text) =>
+    pattern ? pattern.test(text) : text.toLowerCase().includes(query.toLowerCase());
+  const place = (path) => path && test(!pattern && query.includes("/") ? path : fileName(path));
+  return (row) => !!(test(row.name) || place(row.object) || place(row.file ?? row.defined_in));
 }
 
-// Calls too narrow to draw count too, and a match inside another counts once.
 function search() {
   const query = $("search").value.trim();
-  let matches = () => false, problem = "", weight = 0;
+  let matches = () => false;
+  let problem = "";
   try {
     if (query) matches = matcher(query);
   } catch (error) {
     problem = error.message;
   }
-  for (const callee of graph.callees) callee.matches = matches(callee.name);
-  for (const call of calls.slice(1)) {
-    call.within = call.callee.matches || call.parent.within;
-    if (call.within) weight += call.self;
-  }
-  $("matched").textContent = problem || (query && `${percent(weight)} matched`);
+  for (const callee of calls.graph.callees) callee.matches = matches(callee);
+  $("matched").textContent =
+    problem || (query && `${percent(matchedWeight(calls), calls.whole)} matched`);
   $("graph").classList.toggle("searching", query !== "");
+  drawFunctions(calls, order, query ? matches : () => true);
+}
+
+function draw() {
+  drawBoxes(follow(root, view.path), view.chosen);
+  markFunction(view.chosen);
+}
+
+function show(next) {
+  const isSamePart = view && `${next.range}` === `${view.range}` && next.lane === view.lane;
+  const isSameTree = isSamePart && next.isInverted === view.isInverted;
+  view = next;
+  if (!isSamePart) {
+    weigh(calls, view);
+    if (calls.unfiltered === undefined) {
+      calls.unfiltered = calls.whole;
+      paint(calls);
+    }
+    $("answer").textContent =
+      (view.range || view.lane ? "In the chosen part. " : "") + answerOf(calls);
+    drawLegend(calls);
+    search();
+  }
+  if (!isSameTree) root = makeRoot(calls, view.isInverted);
+  $("direction").selectedIndex = view.isInverted ? 1 : 0;
+  $("back").disabled = $("reset").disabled = earlier.length === 0;
+  markLanes(calls, view);
+  drawListing(calls.graph, view.chosen ?? ranked(calls, "self")[0]);
   draw();
 }
 
-function zoom(call) {
-  zoomed = call;
-  draw();
-  [...$("graph").children].find(box => box.call === call).focus();
+function go(change) {
+  const next = { ...view, ...change };
+  const isSame = (a, b) =>
+    a === b ||
+    (Array.isArray(a) && a.length === b?.length && a.every((each, at) => each === b[at]));
+  if (Object.keys(next).some((key) => !isSame(next[key], view[key]))) earlier.push(view);
+  show(next);
 }
 
-function show() {
-  graph = graphs[$("choice").selectedIndex];
+function back() {
+  const focused = document.activeElement.node;
+  if (!earlier.length) return;
+  show(earlier.pop());
+  if (focused && !focusBox(follow(root, pathOf(focused)))) focusBox(follow(root, view.path));
+}
+
+function zoom(node) {
+  go({ path: pathOf(node), chosen: node.parent ? node.callee : null });
+  focusBox(node, { preventScroll: true });
+}
+
+// A node that is too narrow to draw, or lies outside the zoom, is zoomed to.
+function reach(node) {
+  if (!node || focusBox(node)) return;
+  zoom(node);
+  focusBox(node);
+}
+
+function load() {
+  const graph = graphs[$("choice").selectedIndex];
   $("title").textContent = graph.title;
   $("facts").textContent = graph.facts;
   $("notes").replaceChildren();
   for (const note of graph.notes) add($("notes"), "li", note);
-  build();
-  drawLegend();
-  zoomed = root;
-  search();
+  [calls, view, earlier] = [readCalls(graph), null, []];
+  drawLanes(graph, go);
+  show(START);
   describe();
 }
 
-const hasOneTitle = graphs.every(({title}) => title === graphs[0].title);
-for (const {title, on} of graphs) add($("choice"), "option", hasOneTitle ? on : `${on}: ${title}`);
+const hasOneTitle = graphs.every(({ title }) => title === graphs[0].title);
+for (const { title, on } of graphs)
+  add($("choice"), "option", hasOneTitle ? on : `${on}: ${title}`);
+// The html format has its own title and notes, and gives its frames this name.
+document.body.classList.toggle("framed", window.name === "in-report");
 $("choice").hidden = graphs.length === 1;
-$("choice").onchange = show;
-$("search").oninput = search;
-$("reset").onclick = () => zoom(root);
-$("graph").onclick = ({target}) => target.call && zoom(target.call);
+$("choice").onchange = load;
+$("direction").onchange = () => go({ isInverted: $("direction").selectedIndex === 1, path: [] });
+$("back").onclick = back;
+$("reset").onclick = () => {
+  earlier = [];
+  show(START);
+};
+$("search").oninput = () => {
+  search();
+  draw();
+};
+$("search").onkeydown = (event) => {
+  if (event.key !== "Enter" || !matchedWeight(calls)) return;
+  event.preventDefault();
+  reach(widest(root, (callee) => callee.matches));
+};
+$("columns").onclick = ({ target }) => {
+  if (!target.order) return;
+  order = target.order;
+  search();
+  markFunction(view.chosen);
+  $("columns").querySelector("[aria-sort] button").focus();
+};
+$("rows").onclick = ({ target }) => {
+  const callee = target.closest("tr")?.callee;
+  if (callee) go({ chosen: callee === view.chosen ? null : callee, path: [] });
+};
+$("rows").onkeydown = (event) => {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (!step) return;
+  event.preventDefault();
+  const buttons = [...$("rows").querySelectorAll("button")];
+  buttons[buttons.indexOf(event.target) + step]?.focus();
+};
+$("graph").onclick = ({ target }) => target.node && zoom(target.node);
+$("graph").onkeydown = (event) => {
+  if (!event.key.startsWith("Arrow") || event.altKey) return;
+  event.preventDefault();
+  reach(neighbour(event.target.node, event.key));
+};
 $("graph").onmouseleave = () => describe();
-for (const kind of ["mouseover", "focusin"])
-  $("graph").addEventListener(kind, ({target}) => describe(target.call));
-onresize = draw;
-onkeydown = event => {
-  if (event.target === $("search")) return;
-  if (event.key === "Escape") zoom(root);
+for (const kind of ["mouseover", "focusin"]) {
+  $("graph").addEventListener(kind, ({ target }) => describe(target.node));
+}
+window.onresize = () => {
+  const focused = document.activeElement.node;
+  draw();
+  focusBox(focused, { preventScroll: true });
+};
+window.onkeydown = (event) => {
+  // In the search box, Escape first clears the text.
+  if (event.target === $("search") && (event.key === "/" || $("search").value)) return;
+  if (event.key === "Escape") back();
   if (event.key === "/") {
     event.preventDefault();
     $("search").focus();
   }
 };
-show();
+load();

@@ -1,6 +1,7 @@
 -- A profile as a tree of calls, which is what the exports draw or list.
 
 local filter = require "pcrun.profile.filter"
+local function_names = require "pcrun.base.function-names"
 local labels = require "pcrun.result.labels"
 local tables = require "pcrun.base.tables"
 
@@ -11,6 +12,7 @@ local calls = {}
 ---@field name string
 ---@field object string?
 ---@field defined_in string?
+---@field file string? with the option `files`
 
 ---One path from a root. Its figures are those of the samples that ended there.
 ---@class pcrun.CallNode
@@ -19,33 +21,100 @@ local calls = {}
 ---@field samples integer
 ---@field weight integer
 
+---@class pcrun.CallOptions
+---@field inlined boolean? false gives their samples to the functions that hold them
+---@field files boolean? gives each function a source file
+---@field plain_names boolean? without a compiler's suffixes, as a comparison's causes have them
+---@field times boolean?
+
+---When the samples were taken, or else the `problem`.
+---@class pcrun.CallTimes
+---@field interval integer? the length of a slice, in ns
+---@field moments any packed: a call, lane, slice from 0, weight and samples for each
+---@field lanes { name: string, tid: integer, case: string? }[]?
+---@field problem string?
+
+local MOST_SLICES = 250
+
+---A round length of time, so that a range of slices is easy to read and to type.
+---@param profile pcrun.Profile
+---@param choice pcrun.Choice
+---@return integer? interval
+---@return string? problem
+local function interval_of(profile, choice)
+  local has_times, problem = pcall(filter.interval, profile, choice)
+  if not has_times then
+    return nil, (tostring(problem):gsub("^.-:%d+: ", ""))
+  end
+  local _, last = choice.whole.core:kept()
+  local interval, steps = 1000, 0
+  while last // interval >= MOST_SLICES do
+    interval, steps = steps % 3 == 1 and interval // 2 * 5 or interval * 2, steps + 1
+  end
+  return interval
+end
+
+---@param model pcrun.Model
+---@return table<integer, string> files by function
+local function files_of(model)
+  local files = {}
+  for number = 1, model.core:count "frames" do
+    local frame = model.core:row("frames", number)
+    files[frame["function"]] = files[frame["function"]] or frame.file
+  end
+  return files
+end
+
 ---The calls of one trigger. Cases and threads are roots only where there are several.
 ---@param profile pcrun.Profile
 ---@param on string? the trigger; by default the first
+---@param options pcrun.CallOptions?
 ---@return any packed the callee, parent, weight and samples of each call, for pc.format.json
 ---@return pcrun.Callee[]
-function calls.packed(profile, on)
+---@return pcrun.CallTimes? times with that option
+function calls.packed(profile, on, options)
+  options = options or {}
   local choice = filter.apply(profile, { on = on })
   local model = choice.whole
   local thread_names = tables.map(model:keys "thread", function(number)
     return model.threads[number].name
   end)
   local varying = #profile.cases > 1 and labels.parameters(profile.cases) or nil
-  local packed, found = model.core:calls {
+  local times = options.times and {} or nil
+  if times then
+    times.interval, times.problem = interval_of(profile, choice)
+  end
+  local packed, found, moments, lanes = model.core:calls {
+    interval = times and times.interval,
+    omits_inlined = options.inlined == false,
     trigger = choice.trigger,
     has_cases = varying,
     has_threads = #tables.distinct(thread_names) > 1,
   }
-  return packed,
-    tables.map(found, function(callee)
-      if callee.kind == "case" then
-        return { name = labels.case(profile.cases[callee.number], varying) }
-      elseif callee.kind == "thread" then
-        return { name = model:text(callee.number) }
-      end
-      local named = model.functions[callee.number]
-      return { name = named.name, object = named.object, defined_in = named.defined_in }
+  if times and lanes then
+    times.moments = moments
+    times.lanes = tables.map(lanes, function(lane)
+      local thread = model.threads[lane.thread]
+      local case = varying and labels.case(profile.cases[lane.case], varying)
+      return { name = thread.name, tid = thread.tid, case = case }
     end)
+  end
+  local files = options.files and files_of(model) or {}
+  local callees = tables.map(found, function(callee)
+    if callee.kind == "case" then
+      return { name = labels.case(profile.cases[callee.number], varying) }
+    elseif callee.kind == "thread" then
+      return { name = model:text(callee.number) }
+    end
+    local named = model.functions[callee.number]
+    return {
+      name = options.plain_names and function_names.plain(named.name) or named.name,
+      object = named.object,
+      defined_in = named.defined_in,
+      file = files[callee.number],
+    }
+  end)
+  return packed, callees, times
 end
 
 ---The same, with a table for each call.

@@ -1,0 +1,76 @@
+// A profile's calls and their sums. They are columns, since there may be a million. Call 0 is the
+// root, and a call's parent comes before it.
+
+export function readCalls(graph) {
+  const count = graph.calls.length / 4 + 1;
+  const [callee, parent, child, sibling] = [0, 0, 0, 0].map(() => new Uint32Array(count));
+  for (let call = count - 1; call > 0; call--) {
+    callee[call] = graph.calls[4 * call - 4];
+    parent[call] = graph.calls[4 * call - 3];
+    sibling[call] = child[parent[call]];
+    child[parent[call]] = call;
+  }
+  const callees = [{ name: "all" }, ...graph.callees];
+  const calls = { graph, count, callees, callee, parent, child, sibling };
+  calls.isRecursive = findRecursion(calls);
+  return calls;
+}
+
+// A function's total must not count again the calls that it makes of itself.
+function findRecursion({ count, callees, callee, parent, child, sibling }) {
+  const isRecursive = new Uint8Array(count);
+  const open = new Uint32Array(callees.length);
+  for (let call = child[0]; call; ) {
+    isRecursive[call] = open[callee[call]]++ > 0;
+    let next = child[call];
+    for (; call && !next; call = parent[call]) {
+      open[callee[call]]--;
+      next = sibling[call];
+    }
+    call = next;
+  }
+  return isRecursive;
+}
+
+// Sums the whole profile, or a range of its slices, or one lane, for each call and each callee.
+export function weigh(calls, { range, lane }) {
+  const { graph, count, callees, callee, parent } = calls;
+  const self = new Float64Array(count);
+  const ownSamples = new Float64Array(count);
+  if (range || lane) {
+    const { moments } = graph.times;
+    const [from, to] = range ?? [0, Infinity];
+    for (let at = 0; at < moments.length; at += 5) {
+      const slice = moments[at + 2];
+      if (slice < from || slice >= to || (lane && moments[at + 1] !== lane)) continue;
+      self[moments[at]] += moments[at + 3];
+      ownSamples[moments[at]] += moments[at + 4];
+    }
+  } else {
+    for (let call = 1; call < count; call++) {
+      self[call] = graph.calls[4 * call - 2];
+      ownSamples[call] = graph.calls[4 * call - 1];
+    }
+  }
+  const total = self.slice();
+  const samples = ownSamples.slice();
+  for (const each of callees) Object.assign(each, { self: 0, total: 0 });
+  for (let call = count - 1; call > 0; call--) {
+    total[parent[call]] += total[call];
+    samples[parent[call]] += samples[call];
+    callees[callee[call]].self += self[call];
+    if (!calls.isRecursive[call]) callees[callee[call]].total += total[call];
+  }
+  Object.assign(calls, { self, total, ownSamples, samples, whole: total[0] });
+}
+
+// Calls too narrow to draw count too, and a match inside another counts once.
+export function matchedWeight({ count, callees, callee, parent, self }) {
+  const isWithin = new Uint8Array(count);
+  let weight = 0;
+  for (let call = 1; call < count; call++) {
+    isWithin[call] = isWithin[parent[call]] || callees[callee[call]].matches;
+    if (isWithin[call]) weight += self[call];
+  }
+  return weight;
+}

@@ -1,0 +1,99 @@
+// The table of functions, and the sentence above it that gives the answer.
+import {
+  $,
+  add,
+  fileName,
+  isClear,
+  percent,
+  quantity,
+  relative,
+  shortName,
+  signed,
+} from "./text.js";
+
+const MOST_ROWS = 200;
+
+function addRow({ name, object }, callee, cells) {
+  const row = add($("rows"), "tr");
+  row.callee = callee;
+  for (const text of cells) add(row, "td", text);
+  const cell = add(row, "td", "", "name");
+  cell.title = object ? `${name} in ${object}` : name;
+  if (callee) add(cell, "button", shortName(name)).tabIndex = -1;
+  else cell.append(name);
+  add(row, "td", fileName(object), "object");
+  return row;
+}
+
+function addCost(calls, callee) {
+  const row = addRow(callee, callee, [
+    percent(callee.self, calls.whole),
+    percent(callee.total, calls.whole),
+  ]);
+  row.cells[0].style.setProperty("--share", `${(100 * callee.self) / calls.whole}%`);
+  row.cells[1].style.setProperty("--share", `${(100 * callee.total) / calls.whole}%`);
+}
+
+function addChange({ graph, callees }, change) {
+  const unit = graph.change_unit;
+  const cells = [
+    signed(change.value, unit),
+    relative(change),
+    quantity(change.before, unit),
+    quantity(change.after, unit),
+  ];
+  addRow(change, change.callees && callees[change.callees[0]], cells).className =
+    `change ${change.verdict}`;
+}
+
+export function ranked({ callees }, order) {
+  const functions = callees.filter((callee) => callee.object && callee.total);
+  return functions.sort((a, b) => b[order] - a[order] || b.total - a.total);
+}
+
+// `matches` tells which rows a search leaves.
+export function drawFunctions(calls, order, matches) {
+  const { changes } = calls.graph;
+  $("columns").replaceChildren();
+  $("rows").replaceChildren();
+  const heading = add($("columns"), "tr", "", changes ? "change" : "");
+  for (const title of changes ? ["self change", "", "before", "after"] : ["self", "total"]) {
+    const cell = add(heading, "th", changes ? title : "");
+    if (changes) continue;
+    add(cell, "button", title).order = title;
+    if (title === order) cell.setAttribute("aria-sort", "descending");
+  }
+  add(heading, "th", "function", "name");
+  add(heading, "th", "object", "object");
+  const isFound = (row) =>
+    matches(row) || row.callees?.some((number) => calls.callees[number].matches);
+  const rows = (changes ?? ranked(calls, order)).filter(isFound);
+  for (const row of rows.slice(0, MOST_ROWS)) (changes ? addChange : addCost)(calls, row);
+  if (rows.length > MOST_ROWS) {
+    const more = `${quantity(rows.length - MOST_ROWS)} more; search to find one`;
+    add(add($("rows"), "tr"), "td", more, "name").colSpan = heading.cells.length;
+  }
+  $("rows").querySelector("button")?.setAttribute("tabindex", "0");
+}
+
+export function markFunction(chosen) {
+  for (const row of $("rows").rows)
+    row.classList.toggle("chosen", !!chosen && row.callee === chosen);
+}
+
+export function answerOf(calls) {
+  const { changes, change_unit: unit, on } = calls.graph;
+  const short = (name) => (name.length > 80 ? `${name.slice(0, 79)}…` : name);
+  if (changes) {
+    const first = changes.find(isClear);
+    if (!first) return "No function's self cost clearly changed.";
+    return `Largest clear change: ${short(first.name)}, ${signed(first.value, unit)} (${relative(first)}).`;
+  }
+  const hottest = ranked(calls, "self")
+    .filter(({ self }) => self)
+    .slice(0, 3);
+  const shares = hottest.map(({ name, self }) => `${percent(self, calls.whole)} in ${short(name)}`);
+  return shares.length
+    ? `Of ${quantity(calls.whole, calls.graph.unit)} ${on}: ${shares.join(", ")}.`
+    : "No samples.";
+}

@@ -1,0 +1,29 @@
+// A function's source and instructions, as pcrun annotate lays them out.
+import { $, add, percent } from "./text.js";
+
+function addListing({ name, share, notes, text }, callee) {
+  add($("source"), "h2", name === callee.name ? name : `${callee.name}, inlined in ${name}`);
+  const scope = `${name} holds ${percent(share, 1)} of the whole run, with what is inlined there.`;
+  add($("source"), "p", `${scope} Shares below are of that, whatever range or thread is chosen.`);
+  for (const note of notes) add($("source"), "p", note, "warning");
+  const lines = add($("source"), "pre");
+  for (const line of text.trimEnd().split("\n")) {
+    const heat = /^\s*([\d.]+)%/.exec(line)?.[1] ?? 0;
+    add(lines, "span", `${line}\n`).style.setProperty("--share", `${heat}%`);
+  }
+}
+
+export function drawListing(graph, callee) {
+  $("source").replaceChildren();
+  $("source").hidden = !!graph.changes;
+  $("source").scrollTo(0, 0);
+  if (!callee?.object) return;
+  if (callee.listings) {
+    for (const number of callee.listings) addListing(graph.listings[number - 1], callee);
+    add($("source"), "p", graph.accuracy);
+    return;
+  }
+  const usual = "the page has only that of the hottest functions; pcrun annotate shows any";
+  add($("source"), "h2", callee.name);
+  add($("source"), "p", `No code: ${graph.no_listing ?? callee.no_listing ?? usual}.`);
+}

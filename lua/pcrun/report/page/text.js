@@ -1,0 +1,41 @@
+// Elements and numbers. Whatever came from a profile reaches the page as textContent.
+
+export const $ = (id) => document.getElementById(id);
+
+export function add(parent, tag, text = "", className = "") {
+  const element = parent.appendChild(document.createElement(tag));
+  element.textContent = text;
+  if (className) element.className = className;
+  return element;
+}
+
+export const fileName = (path = "") => path.slice(path.lastIndexOf("/") + 1);
+
+// Code with no name differs only in the offset at its end, which a long object's name would hide.
+export const shortName = (name) => name.replace(/^(\S{12})\S{4,}(\+0x[0-9a-f]+)$/, "$1…$2");
+
+export function percent(part, whole) {
+  const share = (100 * part) / (whole || 1);
+  return share > 0 && share < 0.05 ? "<0.1%" : `${share.toFixed(1)}%`;
+}
+
+export function quantity(value, unit) {
+  if (unit !== "ns") {
+    const digits =
+      Math.abs(value) < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 };
+    return `${value.toLocaleString("en", digits)} ${unit ?? ""}`.trim();
+  }
+  const size = Math.abs(value);
+  const step = size < 1e3 ? 0 : Math.min(3, Math.floor(Math.log10(size) / 3));
+  return `${+(value / 1000 ** step).toPrecision(4)} ${["ns", "µs", "ms", "s"][step]}`;
+}
+
+export const isClear = (change) => change?.verdict === "higher" || change?.verdict === "lower";
+
+export const signed = (value, unit) => (value > 0 ? "+" : "") + quantity(value, unit);
+
+export function relative(change) {
+  if (!isClear(change)) return change.verdict;
+  if (!change.before || !change.after) return change.before ? "gone" : "new";
+  return (change.value > 0 ? "+" : "-") + percent(Math.abs(change.value), change.before);
+}
