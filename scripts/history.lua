@@ -216,30 +216,24 @@ local function write_html(history, out)
   out:write '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
   out:write '<meta name="viewport" content="width=device-width,initial-scale=1">\n'
   out:write '<link rel="icon" href="data:,">\n<title>History - pcrun</title>\n'
-  out:write("<style>\n", format.page "report.css", "th,td{text-align:left}\n")
-  out:write "td:nth-child(n+3){white-space:normal;min-width:9rem}\n</style>\n<h1>History</h1>\n"
+  out:write("<style>\n", format.page "report.css", "</style>\n<h1>History</h1>\n")
   for _, note in ipairs(history.notes) do
     out:write('<p class="notes">', escape(note), "</p>\n")
   end
   for line, machine in each_series(history) do
     out:write("<section>\n", machine and "<h2>" .. escape(machine) .. "</h2>\n" or "")
     if can_be_drawn(line) then
-      out:write('<div class="charts">', format.svg(format.history_chart(line)), "</div>\n")
+      out:write('<div class="charts">', format.svg(format.history_chart(line), "page"), "</div>\n")
     else
       out:write("<h3>", escape(line.name .. ": " .. line.value), "</h3>\n")
     end
     if line.steps[1] then
-      out:write '<div class="scroll"><table>\n<thead><tr><th>'
-      out:write(table.concat(HEADER, "</th><th>"), "</th></tr></thead>\n")
-      for _, step in ipairs(line.steps) do
+      local rows = { HEADER }
+      for index, step in ipairs(line.steps) do
         local row = row_of(line, step)
-        for index, cell in ipairs(row) do
-          local opening = index == 1 and ('<tr><td class="%s">'):format(row.style) or "<td>"
-          out:write(opening, escape(cell), "</td>")
-        end
-        out:write "</tr>\n"
+        rows[index + 1] = { { row[1], style = row.style }, table.unpack(row, 2) }
       end
-      out:write "</table></div>\n"
+      out:write(format.html_table { rows = rows, align = "rl", header = true })
     end
     for _, note in ipairs(notes_of(line)) do
       out:write('<p class="lead">', escape(note), "</p>\n")
@@ -257,7 +251,7 @@ local function write_svg(history, out)
   for index, line in ipairs(history.series) do
     local chart = format.history_chart(line)
     chart.x.name = chart.x.name .. ", on " .. line.machine:gsub(" with l1d.*", ")")
-    local image = format.svg(chart)
+    local image = format.svg(chart, 760)
     local across, down = image:match ' width="(%d+)" height="(%d+)"'
     parts[index] = ('<g transform="translate(0 %d)">\n%s</g>\n'):format(top, image)
     width, top = across, top + tonumber(down)

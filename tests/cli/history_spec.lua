@@ -176,7 +176,7 @@ t.test("every format names the step, and keeps users' text as text", function()
   t.lacks(text, "\27")
   for name, part in pairs {
     markdown = "&lt;img src=x&gt; \\| \\*a\\*",
-    html = "<td>0000013 2023-11-15 &lt;img src=x&gt;",
+    html = '"first after">0000013 2023-11-15 &lt;img src=x&gt;',
     svg = ">0000013 +20.0%<",
   } do
     local run = t.run { "--format", name, "history", path }

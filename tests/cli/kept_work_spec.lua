@@ -261,5 +261,6 @@ end)
 
 t.test("stat -I writes one page, with every interval", function()
   local page = t.run { "stat", "-n", "-I1", "--interval-count=5", "--format=html", "sleep", "9" }
-  t.equal({ count(page.err, "<!doctype"), count(page.err, "<section>") }, { 1, 5 })
+  t.equal({ count(page.err, "<!doctype"), count(page.err, "<table>") }, { 1, 1 })
+  t.equal(count(page.err, '"until">'), 5)
 end)

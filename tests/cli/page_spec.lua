@@ -9,7 +9,8 @@ local PROBE = [[
   const all = (selector) => [...document.querySelectorAll(selector)];
   const inside = (a, b) => a.left >= b.left - 1 && a.right <= b.right + 1 && a.bottom <= b.bottom + 1;
   const box = (element) => element.getBoundingClientRect();
-  const point = document.querySelector(".hit");
+  const shown = (selector) => all(selector).filter((element) => box(element).width > 0);
+  const point = shown(".hit")[0];
   point.scrollIntoView();
   const found = {
     title: document.title,
@@ -18,7 +19,9 @@ local PROBE = [[
     injected: all("img").length,
     fetched: performance.getEntriesByType("resource").length,
     sideways: document.documentElement.scrollWidth > innerWidth,
-    clipped: all("svg > text").filter((text) => !inside(box(text), box(text.closest("svg")))).length,
+    clipped: shown("svg > text").filter((text) => !inside(box(text), box(text.closest("svg")))).length,
+    small_text: shown("svg > text").filter((text) => text.getScreenCTM().a < 0.99).length,
+    hidden_cells: shown("td").filter((cell) => box(cell).right > innerWidth).length,
     tips_shown: all(".tip").filter((tip) => box(tip).width > 0).length,
     pointed: document.elementFromPoint(box(point).x + box(point).width / 2,
       box(point).y + box(point).height / 2).parentNode.textContent,
@@ -35,22 +38,25 @@ end
 
 t.test("a page of two machines and hostile names lays out, and runs and fetches nothing", function()
   local found = findings(
-    600,
+    500,
     results.sweep { cpu = "Alpha" },
     results.sweep { cpu = "Beta" },
-    results.hostile()
+    results.hostile(),
+    results.compared()
   )
   t.contains(found.text, "<img src=x onerror=", "Alpha", "no hardware PMU")
-  t.contains(found.pointed, "walk, ", "4 KiB: 1 ns")
+  t.contains(found.pointed, "walk, ", "4 KiB: 1 ns", "walk, Alpha", "walk, Beta")
   found.text, found.pointed = nil, nil
   t.equal(found, {
     title = "walk, scan, " .. pc.format.text(results.HOSTILE) .. ", ... - pcrun",
-    charts = 2,
-    sections = 3,
+    charts = 3,
+    sections = 4,
     injected = 0,
     fetched = 0,
     sideways = false,
     clipped = 0,
+    small_text = 0,
+    hidden_cells = 0,
     tips_shown = 0,
   })
 end)

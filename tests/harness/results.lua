@@ -66,6 +66,21 @@ function results.sweep(machine)
   return new { cases = cases, machine = machine }
 end
 
+-- Two long commands that differ in the middle. The second takes 12% longer.
+function results.compared()
+  local cases = {}
+  for index, time in ipairs { 1000, 1120 } do
+    local name = "gzip --keep --force --no-name --stdout -%d --rsyncable --suffix=.zipped in"
+    local more =
+      { low = time - 9, high = time + 9, min = time - 20, median = time, max = time + 50 }
+    cases[index] =
+      { name = name:format(index), rounds = 37, values = { entry("time", time, "ns", more) } }
+  end
+  cases[2].baseline = 1
+  cases[2].values[1].change = { ratio = 1.12, low = 1.1, high = 1.14, verdict = "higher" }
+  return new { kind = "bench", confidence = 0.95, threshold = 0.001, cases = cases }
+end
+
 function results.hostile()
   local text, cases = results.HOSTILE, {}
   for n = 1, 3 do

@@ -31,9 +31,19 @@ local LEAST_MISSING = 0.01
 ---@field baseline pcrun.Side
 ---@field change { weight: number, ratio: number?, verdict: "lower"|"higher"|"same"|"unclear" }
 
+---@class pcrun.OldProfile
+---@field samples integer
+---@field weight number
+---@field lost integer
+---@field throttled integer
+---@field name string? what was profiled; this and the rest are absent if 0.1.0 saved it
+---@field new_name string? the same of the new profile
+---@field date string?
+---@field machine string?
+
 ---The new profile, with `functions` in order of change.
 ---@class pcrun.ProfileDifference: pcrun.Profile
----@field baseline { samples: integer, weight: number, lost: integer, throttled: integer }
+---@field baseline pcrun.OldProfile
 ---@field functions pcrun.ChangedRow[] the rows of `by_view`
 ---@field by_view string[]? unless it is by function
 
@@ -292,6 +302,16 @@ local function warnings_of(before, after, views)
   return warnings
 end
 
+---What was profiled, and its --meta.
+---@param profile pcrun.Profile
+---@return string
+local function name_of(profile)
+  local names = tables.distinct(tables.map(profile.cases, function(case)
+    return labels.case({ name = case.name }, {}, profile.cases)
+  end))
+  return labels.case { name = table.concat(names, ", "), params = profile.meta }
+end
+
 ---@param profile pcrun.Profile
 ---@return integer
 local function slice_length(profile)
@@ -358,6 +378,8 @@ function diff.diff(old, new, options)
   made.by_view = table.concat(views) ~= "function" and views or nil
   made.baseline =
     { samples = before.samples, weight = before.weight, lost = old.lost, throttled = old.throttled }
+  made.baseline.name, made.baseline.date = name_of(old), old.date
+  made.baseline.machine, made.baseline.new_name = labels.machine(old.machine), name_of(new)
   made.triggers = tables.map(new.triggers, function(each)
     local compared = { samples = after.samples, weight = after.weight }
     return each == trigger and tables.merge({}, each, compared) or each

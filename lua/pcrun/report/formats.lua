@@ -28,6 +28,8 @@ local HELPERS = {
   title = { "pcrun.report.text.overview", "title" },
   explanations = { "pcrun.report.text.explanation", "of" },
   tables = { "pcrun.report.text.overview", "of" },
+  headline = { "pcrun.report.text.headline", "of" },
+  intervals = { "pcrun.report.text.intervals", "table" },
   machine = { "pcrun.result.labels", "machine" },
   grid = { "pcrun.report.text.grid", "build" },
   values = { "pcrun.report.text.grid", "values" },
@@ -52,6 +54,7 @@ local HELPERS = {
   history_chart = { "pcrun.report.chart.history", "of" },
   plot = { "pcrun.report.chart.terminal", "plot" },
   svg = { "pcrun.report.chart.svg", "draw" },
+  html_table = { "pcrun.report.text.html-table", "of" },
   page = { "pcrun.report.page", "text" },
 
   text = { "pcrun.base.text", "plain" },

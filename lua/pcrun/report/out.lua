@@ -6,6 +6,13 @@ local numbers = require "pcrun.base.numbers"
 local tables = require "pcrun.base.tables"
 local text = require "pcrun.base.text"
 
+---A paragraph's `text` and `style`, a table's `rows` and layout, or what was `written` directly.
+---@class pcrun.Written: pcrun.Layout
+---@field text string?
+---@field style string?
+---@field rows pcrun.Cell[][]?
+---@field written string?
+
 ---@class pcrun.Out
 ---@field width integer columns to fit
 ---@field terminal boolean the text goes to one
@@ -15,6 +22,7 @@ local text = require "pcrun.base.text"
 ---@field first boolean nothing has been reported to this destination yet
 ---@field results pcrun.Result[] all that are being reported in this call
 ---@field state table the format's own, kept between reports to one destination
+---@field blocks pcrun.Written[]? if set, it is given the paragraphs and tables, not laid out
 ---@field package is_reported boolean as against rendered to a string
 ---@field package pieces string[]
 ---@field index integer the place of this result among them
@@ -48,6 +56,14 @@ function Out:write(...)
       errors.raise("out:write takes strings and numbers, not %s", errors.describe(piece))
     end
     pieces[#pieces + 1] = piece
+  end
+  if self.blocks then
+    local last, written = self.blocks[#self.blocks], table.concat(pieces, "", #pieces - #given + 1)
+    if last and last.written then
+      last.written = last.written .. written
+    elseif written:find "%S" then
+      table.insert(self.blocks, { written = written })
+    end
   end
   return self
 end

@@ -6,6 +6,8 @@ local text = require "pcrun.base.text"
 
 local labels = {}
 
+local MOST_FILLINGS = 4
+
 ---The unit that a parameter's name implies.
 ---@param key string
 ---@return string?
@@ -68,20 +70,62 @@ function labels.reads(case, key)
   return not (case.unread and tables.positions(case.unread)[key])
 end
 
+---What a command's {key} stood for in some cases: "6", or "{1,6,9}", or "{1,2,...,9}".
+---@param key string
+---@param cases table[]
+---@return string?
+local function filling(key, cases)
+  local values = tables.distinct(tables.map(cases, function(case)
+    local value = (case.params or {})[key]
+    if type(value) == "table" then
+      return table.concat(tables.map(value, tostring), " ")
+    end
+    return value ~= nil and tostring(math.type(value) and math.tointeger(value) or value) or nil
+  end))
+  if #values > MOST_FILLINGS then
+    values = { values[1], values[2], "...", values[#values] }
+  end
+  return values[2] and "{" .. table.concat(values, ",") .. "}" or values[1]
+end
+
+---A name as a person would write it: its parameters filled in, and no '\'' for an apostrophe.
+---@param name string
+---@param cases table[]
+---@return string
+---@return string[] keys those that were filled
+local function readable(name, cases)
+  local keys = {}
+  name = text.plain(name):gsub("'\\''", "\0"):gsub("'([^']*)'", function(word)
+    return word:find "\0" and not word:find '"' and '"' .. word .. '"' or nil
+  end)
+  name = name:gsub("\0", "'"):gsub("(%$?){([%a_][%w_]*)(%.*)}", function(dollar, key, dots)
+    local value = dollar == "" and (dots == "" or dots == "...") and filling(key, cases) or nil
+    keys[#keys + 1] = value and key
+    return value
+  end)
+  return name, tables.distinct(keys)
+end
+
 ---A case by name and parameters, or a part by its CPU, thread or time.
 ---@param case table a case, a part, or anything with a name or params
 ---@param keys string[]? the parameters to name; by default all
+---@param cases table[]? those that the label stands for, which fill in a command's {key}
 ---@return string
-function labels.case(case, keys)
-  local words, params = {}, case.params or {}
+function labels.case(case, keys, cases)
+  local words, params, name, filled = {}, case.params or {}, case.name, {}
+  if name and cases then
+    name, filled = readable(name, cases)
+  end
+  -- Two values in one name may run together, so only a lone one goes without saying.
+  local said = not filled[2] and filled[1]
   if case.start or case.time and not case.name then
     words[1] = numbers.number((case.time or case.start) / 1e9, 3) .. " s"
   end
-  add(words, "%s", case.name)
+  add(words, "%s", name)
   add(words, "tid %s", case.tid)
   add(words, "CPU %s", case.cpu)
   for _, key in ipairs(keys or tables.keys(params)) do
-    if params[key] ~= nil and labels.reads(case, key) then
+    if params[key] ~= nil and key ~= said and labels.reads(case, key) then
       words[#words + 1] = text.plain(key) .. "=" .. labels.param(key, params[key])
     end
   end

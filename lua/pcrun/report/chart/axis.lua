@@ -1,6 +1,8 @@
 -- An axis: its range, whether it is logarithmic, and round numbers to label it with.
 
+local apart = require "pcrun.base.apart"
 local numbers = require "pcrun.base.numbers"
+local tables = require "pcrun.base.tables"
 local text = require "pcrun.base.text"
 
 ---@class pcrun.Axis
@@ -9,6 +11,7 @@ local text = require "pcrun.base.text"
 ---@field log boolean
 ---@field unit string?
 ---@field binary boolean labelled with powers of two
+---@field whole boolean? labelled only with whole numbers
 ---@field labels string[]? for the places 1, 2 and so on, where those are not quantities
 local Axis = {}
 Axis.__index = Axis
@@ -36,7 +39,7 @@ end
 ---@return string
 function Axis:label(value)
   if self.labels then
-    return text.shorten(text.plain(self.labels[value] or ""), LONGEST_LABEL)
+    return self.labels[value] or ""
   elseif value == 0 then
     return "0"
   end
@@ -56,6 +59,7 @@ local function linear_ticks(self, most)
     local ratio = least_step / decade
     step = decade * (ratio <= 1 and 1 or ratio <= 2 and 2 or ratio <= 5 and 5 or 10)
   end
+  step = self.whole and math.max(step, 1) or step
   local first = math.ceil(self.low / step - 1e-9)
   for index = 0, most do
     local tick = (first + index) * step
@@ -77,7 +81,10 @@ local function powers(self, base, multiples, stride)
   for exponent = first, math.ceil(math.log(self.high, base)), stride do
     for _, multiple in ipairs(multiples) do
       local tick = multiple * base ^ exponent
-      if tick >= self.low * 0.999999 and tick <= self.high * 1.000001 then
+      if
+        tick >= math.max(self.low, self.whole and 1 or 0) * 0.999999
+        and tick <= self.high * 1.000001
+      then
         table.insert(ticks, tick)
       end
     end
@@ -146,13 +153,26 @@ local function collect(chart, keys)
   return values
 end
 
+---@param chart pcrun.Chart
+---@param values number[]
+---@param unit string?
+---@return boolean
+local function counts_whole(chart, values, unit)
+  local fractions = tables.filter(values, function(value)
+    return value % 1 ~= 0
+  end)
+  return chart.whole == true and unit ~= "ns" and not fractions[1]
+end
+
 ---The axis along the bottom of a line chart.
 ---@param chart pcrun.Chart
 ---@return pcrun.Axis
 function axis.of_positions(chart)
   local x = chart.x or {}
-  local self = spanning(collect(chart, { "x" }), x.unit, x.log)
-  self.labels = x.labels
+  local places = collect(chart, { "x" })
+  local self = spanning(places, x.unit, x.log)
+  self.labels = x.labels and apart.shorten(tables.map(x.labels, text.plain), LONGEST_LABEL)
+  self.whole = counts_whole(chart, places, x.unit)
   if x.log == nil and self.binary and self.low > 0 and self.high > 2 * self.low then
     self.log = self.log or x.unit ~= "B"
   end
@@ -173,7 +193,7 @@ function axis.of_values(chart)
     log = false
   end
   local self = spanning(values, chart.unit, log)
-  self.binary = chart.unit == "B"
+  self.binary, self.whole = chart.unit == "B", counts_whole(chart, values, chart.unit)
   -- One wild interval may not flatten everything else.
   local floor, ceiling = self.log and self.low / 2 or -math.huge, 2 * math.abs(self.high)
   for _, bound in ipairs(collect(chart, { "low", "high" })) do
@@ -191,6 +211,17 @@ function axis.of_values(chart)
     self.high = self.high == self.low and 1 or self.high
   end
   return self
+end
+
+---The names of a chart's series, shortened so that they still differ.
+---@param chart pcrun.Chart
+---@param width number
+---@return string[]
+function axis.names(chart, width)
+  local names = tables.map(chart.series, function(series)
+    return text.plain(series.name or "")
+  end)
+  return apart.shorten(names, math.floor(width))
 end
 
 return axis

@@ -31,6 +31,7 @@ local charts = {}
 ---@field unit string?
 ---@field log boolean? by default chosen from the data
 ---@field zero boolean? false lets the values of a line chart fill its height
+---@field whole boolean? an axis whose values are all whole has no ticks between them
 ---@field x { name: string, unit: string?, log: boolean?, labels: string[]? }?
 ---@field series pcrun.Series[]
 ---@field marks { x: number, label: string }[]?
@@ -40,6 +41,7 @@ local charts = {}
 ---@class pcrun.ChartOptions
 ---@field value string? one value; by default each that was measured
 ---@field x string? the parameter along the bottom; by default the one with the most values
+---@field whole boolean? for each chart
 ---@field per "item"|"iteration"|false? by default per second in a timeline, or else per item
 
 ---@param entry pcrun.Entry?
@@ -174,6 +176,7 @@ local function chart_of(group, value, options)
     title = value.name
       .. (per and " per " .. per or group.is_timeline and " in each interval" or ""),
     unit = unit,
+    whole = options.whole,
     x = group.x and {
       name = group.x,
       unit = group.is_timeline and "ns" or labels.unit_of(group.x),
@@ -191,7 +194,7 @@ end
 ---@return pcrun.Chart[]
 function charts.of(results, options)
   options = options or {}
-  local kinds = { value = "string", x = "string", per = "string|boolean" }
+  local kinds = { value = "string", x = "string", per = "string|boolean", whole = "boolean" }
   errors.check_options("pc.format.charts", options, kinds)
   if options.per and options.per ~= "item" and options.per ~= "iteration" then
     errors.unknown("divisor", options.per, { "item", "iteration" })

@@ -9,6 +9,7 @@ local FIELDS = {
   unit = "string",
   log = "boolean",
   zero = "boolean",
+  whole = "boolean",
   x = "table",
   series = "table",
   marks = "table",

@@ -66,6 +66,7 @@ function history.of(line)
     title = line.name .. ": " .. line.value,
     unit = line.unit,
     zero = false,
+    whole = true,
     x = { name = first == last and first or first .. " to " .. last, log = false, labels = labels },
     series = { { name = "", points = values }, { name = "", points = levels, guide = true } },
     marks = marks_of(line),

@@ -130,11 +130,21 @@ local function label(group, results)
     return key ~= group.x
   end)
   local names, taken, clash = origins(tables.distinct(tables.column(group, "result"))), {}, false
+  local lines, line_of = {}, {}
+  for _, seen in ipairs(group) do
+    local id = group.x and labels.case({ name = seen.owner.name, params = seen.owner.params }, keys)
+      or seen
+    lines[id] = lines[id] or { owners = {} }
+    line_of[seen] = lines[id]
+    table.insert(lines[id].owners, seen.owner)
+  end
   for _, seen in ipairs(group) do
     -- A line needs its whole point, or it would be joined to another.
     local unread = not group.x and seen.owner.unread or nil
-    local own =
-      labels.case({ name = seen.owner.name, params = seen.owner.params, unread = unread }, keys)
+    local named, line = { name = seen.owner.name, params = seen.owner.params }, line_of[seen]
+    named.unread = unread
+    line.label = line.label or labels.case(named, keys, line.owners)
+    local own = line.label
     local origin = names and names[seen.result] or ""
     seen.label = own .. (own ~= "" and origin ~= "" and ", " or "") .. origin
     local spot = seen.label .. "\0" .. (seen.x or "")

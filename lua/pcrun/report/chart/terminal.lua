@@ -91,8 +91,7 @@ end
 ---@param glyphs table
 local function write_legend(out, chart, margin, glyphs)
   local used = math.huge
-  for index, series in ipairs(chart.series) do
-    local name = text.shorten(text.plain(series.name or ""), out.width - margin - 2)
+  for index, name in ipairs(axis.names(chart, out.width - margin - 2)) do
     if name ~= "" then
       used = used + text.width(name) + 5
       if used > out.width then
@@ -200,10 +199,11 @@ local function write_bars(out, chart, glyphs)
   -- Lining up the units may widen the column of values by the longest of them, " MB/s".
   local taken = INDENT + name_width + widths[2] + 5 + widths[3] + 6
   local width = math.max(math.min(out.width, WIDEST) - taken, 4)
+  local names = axis.names(chart, name_width)
   for index, row in ipairs(rows) do
     local point = chart.series[index].points[1] or {}
     local drawn = axis.is_drawable(point.y) and bar(point, scale, width, glyphs) or ""
-    rows[index] = { text.shorten(row[1], name_width), row[2], { drawn, style = COLORS[1] }, row[3] }
+    rows[index] = { names[index], row[2], { drawn, style = COLORS[1] }, row[3] }
   end
   columns.paragraph(out, chart.title or "", { style = "bold" })
   columns.write(out, rows, { align = "lnll", indent = INDENT })

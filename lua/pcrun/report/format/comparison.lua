@@ -113,19 +113,20 @@ end
 ---@return table<pcrun.Case, string>
 local function introduce(out, cases)
   local varying, fixed = format.parameters(cases)
-  local names, number_of, name_of, seen, longest = {}, {}, {}, {}, 0
+  local names, number_of, name_of, cases_of, seen, longest = {}, {}, {}, {}, {}, 0
   for _, case in ipairs(cases) do
     local label = format.label({ name = case.name, params = case.params }, varying)
     seen[label] = (seen[label] or 0) + 1
     local name = (case.name or "") .. (seen[label] > 1 and (" #%d"):format(seen[label]) or "")
     if not number_of[name] then
       table.insert(names, name)
-      number_of[name] = #names
+      number_of[name], cases_of[name] = #names, {}
     end
+    table.insert(cases_of[name], case)
     name_of[case], longest = name, math.max(longest, utf8.len(name) or #name)
   end
   local shared = { name = #names == 1 and names[1] or nil, params = cases[1].params }
-  local title = format.label(shared, fixed)
+  local title = format.label(shared, fixed, cases)
   format.paragraph(out, title, { style = "bold" })
   local room = LONGEST_NAME + (out.width - 80) // 2 + CHANGE_WIDTH
   for _, case in ipairs(cases) do
@@ -137,12 +138,14 @@ local function introduce(out, cases)
   local is_numbered = #names > 1 and longest > room
   if is_numbered then
     for index, name in ipairs(names) do
-      format.paragraph(out, ("[%d] %s"):format(index, format.text(name)), { indent = INDENT })
+      local label = format.label({ name = name }, {}, cases_of[name])
+      format.paragraph(out, ("[%d] %s"):format(index, label), { indent = INDENT })
     end
   end
   out:write((title ~= "" or is_numbered) and "\n" or "")
   for case, name in pairs(name_of) do
-    local label = is_numbered and ("[%d]"):format(number_of[name]) or format.text(name)
+    local label = is_numbered and ("[%d]"):format(number_of[name])
+      or format.label({ name = name }, {}, { case })
     name_of[case] = #names > 1 and label or ""
   end
   return name_of
@@ -216,7 +219,7 @@ local function write_explanation(out, explaining)
   end
   for _, listing in ipairs(explaining.listings) do
     format.paragraph(out:write "\n", format.text(listing.title), { indent = INDENT })
-    format.columns(out, listing.rows, { align = "rlrl", indent = 2 * INDENT })
+    format.columns(out, listing.rows, { align = "rlrl", indent = 2 * INDENT, is_source = true })
   end
   out:write "\n"
 end

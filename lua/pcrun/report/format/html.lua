@@ -4,27 +4,8 @@ local format = require("pcrun").format
 
 local escape = format.escape.html
 
----@param out pcrun.Out
----@param block pcrun.Table
-local function write_table(out, block)
-  out:write(block.title and "<h3>" .. escape(block.title) .. "</h3>\n" or "")
-  out:write '<div class="scroll"><table>\n'
-  for at, row in ipairs(block.rows) do
-    local tag = block.header and at == 1 and "th" or "td"
-    out:write(tag == "th" and "<thead><tr>" or "<tr>")
-    for index, cell in ipairs(row) do
-      local letter = math.min(index, #block.align)
-      local classes = { type(cell) == "table" and cell.style or nil }
-      if block.align:sub(letter, letter) == "l" then
-        table.insert(classes, "l")
-      end
-      out:write("<", tag, #classes > 0 and ' class="' .. table.concat(classes, " ") .. '">' or ">")
-      out:write(escape(type(cell) == "table" and cell[1] or cell), "</", tag, ">")
-    end
-    out:write(tag == "th" and "</tr></thead>\n" or "</tr>\n")
-  end
-  out:write "</table></div>\n"
-end
+---A width at which a format for the terminal drops no column.
+local UNLIMITED = 1 << 20
 
 ---@param machine table<string, any>
 ---@return string
@@ -63,13 +44,17 @@ end
 ---@param results pcrun.Result[]
 ---@return string[]
 local function names_in(results)
-  local names, seen = {}, {}
+  local names, cases_of = {}, {}
   for _, result in ipairs(results) do
     for _, case in ipairs(result.cases) do
-      if case.name and not seen[case.name] and #names < 4 then
-        names[#names + 1], seen[case.name] = #names < 3 and case.name or "...", true
+      if case.name and not cases_of[case.name] and #names < 4 then
+        names[#names + 1], cases_of[case.name] = case.name, {}
       end
+      table.insert(cases_of[case.name] or {}, case)
     end
+  end
+  for index, name in ipairs(names) do
+    names[index] = index <= 3 and format.label({ name = name }, {}, cases_of[name]) or "..."
   end
   return names
 end
@@ -88,8 +73,19 @@ local function share_a_machine(results)
 end
 
 ---@param result pcrun.Result
+---@return boolean
+local function is_interval(result)
+  return result.kind == "count" and #result.cases == 1 and result.cases[1].start ~= nil
+end
+
+---@param result pcrun.Result
 ---@return string
 local function title_of(result)
+  if is_interval(result) then
+    local case = result.cases[1]
+    local name = format.label({ name = case.name, params = case.params }, nil, { case })
+    return name ~= "" and name or result.kind
+  end
   local title, names = format.title(result), names_in { result }
   if #names > 1 then
     return table.concat(names, ", ") .. (title ~= "" and "; " .. title or "")
@@ -98,48 +94,149 @@ local function title_of(result)
 end
 
 ---@param out pcrun.Out
+---@param notes string[]
+local function write_notes(out, notes)
+  for index, note in ipairs(notes) do
+    out:write(index == 1 and '<ul class="notes">\n' or "", "<li>", escape(note), "</li>\n")
+  end
+  out:write(notes[1] and "</ul>\n" or "")
+end
+
+---Writes what a format for the terminal says, so that the page leaves none of it out.
+---@param out pcrun.Out
 ---@param result pcrun.Result
-local function write_explanations(out, result)
-  for _, explaining in ipairs(format.explanations(result)) do
-    out:write("<p><strong>", escape(explaining.opening), "</strong> ")
-    out:write(escape(explaining.kind or ""), "</p>\n")
-    if explaining.causes then
-      write_table(out, explaining.causes)
+---@param name string
+---@param heading string which need not be said again
+local function write_as(out, result, name, heading)
+  local blocks, notes, terms = {}, {}, format.headline(result).terms
+  format.render(result, function(_, inner)
+    inner.blocks, inner.width, inner.unicode = blocks, UNLIMITED, true
+    format.named(name)(result, inner)
+  end)
+  for _, block in ipairs(blocks) do
+    if block.style == "dim" then
+      notes[#notes + 1] = block.text ~= "" and block.text ~= terms and block.text or nil
+    elseif block.text ~= "" and block.text ~= heading then
+      write_notes(out, notes)
+      notes = {}
+      if block.rows then
+        out:write(format.html_table(block))
+      elseif block.written then
+        out:write("<pre>", (block.written:gsub("[^\n]+", escape)), "</pre>\n")
+      elseif block.style == "bold" then
+        out:write("<p><strong>", escape(block.text), "</strong></p>\n")
+      else
+        out:write('<p class="', escape(block.style or ""), '">', escape(block.text), "</p>\n")
+      end
     end
-    for _, listing in ipairs(explaining.listings) do
-      out:write '<div class="source">\n'
-      write_table(out, { title = listing.title, rows = listing.rows, align = "rlrl" })
-      out:write "</div>\n"
+  end
+  write_notes(out, notes)
+end
+
+---What a comparison found. One that is explained opens with its own sentences.
+---@param out pcrun.Out
+---@param result pcrun.Result
+local function write_headline(out, result)
+  local headline = format.headline(result)
+  for _, gate in ipairs(result.gates or {}) do
+    local style, outcome = gate.passed and "green" or "red", gate.passed and "passed" or "failed"
+    out:write(
+      '<p class="finding ',
+      style,
+      '">The gate ',
+      escape(gate.gate),
+      " ",
+      outcome,
+      ".</p>\n"
+    )
+  end
+  for _, finding in ipairs(format.explanations(result)[1] and {} or headline.findings) do
+    out:write('<p class="finding ', finding.style or "", '">', escape(finding[1]), "</p>\n")
+  end
+  out:write(headline.terms and '<p class="lead">' .. escape(headline.terms) .. "</p>\n" or "")
+end
+
+---The format for the terminal that lays a result out, unless format.tables has it all.
+---@param result pcrun.Result
+---@return string?
+local function layout_of(result)
+  if result.kind == "bench" then
+    return "comparison"
+  elseif result.kind == "profile" then
+    return result.baseline and "profile-diff" or nil
+  end
+  for _, word in ipairs(#result.cases == 1 and result.command or {}) do
+    if word == "stat" or word == "--" then
+      return word == "stat" and word or nil
     end
   end
 end
 
 ---@param out pcrun.Out
 ---@param result pcrun.Result
----@param heading string?
-local function write_result(out, result, heading)
-  out:write("<section>\n", heading and "<h2>" .. escape(heading) .. "</h2>\n" or "")
-  if heading then
-    write_explanations(out, result)
-  end
-  local notes = format.notes(result)
-  if #notes > 0 then
-    out:write '<ul class="notes">\n'
-    for _, note in ipairs(notes) do
-      out:write("<li>", escape(note), "</li>\n")
-    end
-    out:write "</ul>\n"
-  end
+local function write_flame_graph(out, result)
   if result.kind == "profile" and result:by("case")[1] then
     -- In a frame, the flame graph's script and styles cannot reach the page or another graph.
     local page = format.render(result, "flamegraph"):gsub("&", "&amp;"):gsub('"', "&quot;")
     out:write('<iframe title="Flame graph" sandbox="allow-scripts" srcdoc="', page, '"></iframe>\n')
   end
-  for _, block in ipairs(format.tables(result)) do
-    write_table(out, block)
+end
+
+---@param out pcrun.Out
+---@param results pcrun.Result[] each of one interval
+local function write_intervals(out, results)
+  local spans, notes, seen = {}, {}, {}
+  for index, result in ipairs(results) do
+    spans[index] = result.cases[1]
+    for _, note in ipairs(format.notes(result)) do
+      -- The table has each interval's coverage.
+      local gist = note:gsub("[%d.]+%%", "")
+      notes[#notes + 1], seen[gist] = not seen[gist] and note or nil, true
+    end
   end
-  write_origin(out, result)
-  out:write "</section>\n"
+  write_notes(out, notes)
+  out:write(format.html_table(format.intervals(spans)))
+end
+
+---@param out pcrun.Out
+---@param run pcrun.Result[] one result, or the intervals of one count
+---@param heading string
+local function write_run(out, run, heading)
+  local result = run[1]
+  local layout = layout_of(result)
+  if is_interval(result) then
+    write_intervals(out, run)
+  elseif layout then
+    write_as(out, result, layout, heading)
+    write_flame_graph(out, result)
+  else
+    write_notes(out, format.notes(result))
+    write_flame_graph(out, result)
+    for _, block in ipairs(format.tables(result)) do
+      out:write(format.html_table(block))
+    end
+  end
+end
+
+---Each result by itself, but the intervals of one count together.
+---@param results pcrun.Result[]
+---@return pcrun.Result[][]
+local function runs_of(results)
+  local runs = {}
+  for index, result in ipairs(results) do
+    local before, case = results[index - 1], result.cases[1]
+    local follows = before
+      and is_interval(before)
+      and is_interval(result)
+      and case.start > before.cases[1].start
+      and title_of(result) == title_of(before)
+      and share_a_machine { before, result }
+    if not follows then
+      table.insert(runs, {})
+    end
+    table.insert(runs[#runs], result)
+  end
+  return runs
 end
 
 ---A lone bar, or nothing but zeros, says no more than the table does.
@@ -155,6 +252,24 @@ local function is_worth_drawing(chart)
   return points > 1 and any
 end
 
+---@param results pcrun.Result[]
+---@return string markup
+---@return boolean has_lines
+local function charts_of(results)
+  local charted, figures, has_lines = {}, {}, false
+  for _, result in ipairs(results) do
+    -- A difference of profiles holds only the new one's timeline.
+    charted[#charted + 1] = not result.baseline and result or nil
+  end
+  for _, chart in ipairs(format.charts(charted, { whole = true })) do
+    if is_worth_drawing(chart) then
+      table.insert(figures, format.svg(chart, "page"))
+      has_lines = has_lines or chart.kind == "line"
+    end
+  end
+  return '<div class="charts">\n' .. table.concat(figures) .. "</div>\n", has_lines
+end
+
 ---@param out pcrun.Out
 return function(_, out)
   local results = out:gather()
@@ -162,7 +277,8 @@ return function(_, out)
     return
   end
   local first, is_one_machine = results[1], share_a_machine(results)
-  local title = #results == 1 and title_of(first) or table.concat(names_in(results), ", ")
+  local runs = runs_of(results)
+  local title = #runs == 1 and title_of(first) or table.concat(names_in(results), ", ")
   title = title ~= "" and title or first.kind
   out:write '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
   out:write '<meta name="viewport" content="width=device-width,initial-scale=1">\n'
@@ -174,21 +290,28 @@ return function(_, out)
     or ("%d results from different machines"):format(#results)
   out:write('<p class="lead">', escape(lead), "</p>\n")
 
-  if #results == 1 then
-    write_explanations(out, first)
+  local markup, has_lines = charts_of(results)
+  -- A curve says more than its long table, but causes and a few rows say more than bars.
+  local charts_lead = #runs > 1
+    or has_lines and not format.explanations(first)[1]
+    or not layout_of(first)
+  if #runs == 1 then
+    write_headline(out, first)
   end
-
-  out:write '<div class="charts">\n'
-  for _, chart in ipairs(format.charts(results)) do
-    out:write(is_worth_drawing(chart) and format.svg(chart) or "")
-  end
-  out:write "</div>\n"
-
-  for index, result in ipairs(results) do
-    local host = not is_one_machine and (result.machine.host or result.machine.cpu)
-    local heading = ("%d. %s"):format(index, title_of(result))
-    heading = heading .. (host and " on " .. tostring(host) or "")
-    write_result(out, result, #results > 1 and heading or nil)
+  out:write(charts_lead and markup or "")
+  for index, run in ipairs(runs) do
+    local result = run[1]
+    out:write "<section>\n"
+    if #runs > 1 then
+      local host = not is_one_machine and (result.machine.host or result.machine.cpu)
+      local heading = ("%d. %s"):format(index, title_of(result))
+      out:write("<h2>", escape(heading .. (host and " on " .. tostring(host) or "")), "</h2>\n")
+      write_headline(out, result)
+    end
+    write_run(out, run, title_of(result))
+    out:write(charts_lead and "" or markup)
+    write_origin(out, result)
+    out:write "</section>\n"
   end
   out:write "</html>\n"
 end

@@ -51,7 +51,7 @@ return function(_, out)
   if out.index > 1 then
     return
   end
-  local charts = format.charts(out.results)
+  local charts = format.charts(out.results, { whole = true })
   for index, chart in ipairs(charts) do
     out:write(index == 1 and out.first and "" or "\n")
     format.plot(out, chart)

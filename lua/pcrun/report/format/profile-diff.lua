@@ -114,6 +114,7 @@ return function(result, out, view)
     end
   end
   local notes = format.notes(result)
+  notes[#notes + 1] = format.headline(result).terms
   if not result.simulation then
     notes[#notes + 1] = "'unclear' is within sampling noise. Whole runs vary too: "
       .. "confirm a small change with pcrun bench."

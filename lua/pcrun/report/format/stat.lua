@@ -147,7 +147,7 @@ local function heading_of(case)
   local during = case.scope and case.scope ~= case.name and case.scope .. " during " or ""
   return (case.intervals and "Totals for " or "Counts for ")
     .. during
-    .. format.label { name = case.name, params = case.params }
+    .. format.label({ name = case.name, params = case.params }, nil, { case })
     .. circumstances
 end
 

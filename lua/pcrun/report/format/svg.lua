@@ -7,6 +7,6 @@ return function(_, out)
   local results = out:gather()
   if results then
     local nothing = { kind = "bars", title = "nothing was measured", series = {} }
-    out:write(format.svg(format.charts(results)[1] or nothing))
+    out:write(format.svg(format.charts(results, { whole = true })[1] or nothing, 760))
   end
 end

@@ -1,5 +1,6 @@
 -- Aligned columns and wrapped paragraphs for a terminal.
 
+local apart = require "pcrun.base.apart"
 local tables = require "pcrun.base.tables"
 local text = require "pcrun.base.text"
 
@@ -15,6 +16,7 @@ local GAP, NARROWEST = 2, 12
 ---@field header boolean? the first row holds titles
 ---@field indent integer?
 ---@field keys integer? when too wide, continue below, repeating this many leading columns
+---@field is_source boolean? its last column is code, whose spaces matter
 ---@field optional integer[]? when too wide, first leave out the columns with these numbers
 
 ---A column's cells, as plain text. Numbers, and words in their place, end where the units start.
@@ -107,6 +109,10 @@ end
 ---@param layout pcrun.Layout?
 function columns.write(out, rows, layout)
   layout = layout or {}
+  if out.blocks then
+    table.insert(out.blocks, tables.merge({ align = "ln" }, layout, { rows = rows }))
+    return
+  end
   local align, indent, count = layout.align or "ln", layout.indent or 0, 0
   for _, row in ipairs(rows) do
     count = math.max(count, #row)
@@ -127,11 +133,14 @@ function columns.write(out, rows, layout)
     squeeze(block, room)
     out:write(number > 1 and "\n" or "")
     local shown = tables.filter(block, has_text)
+    local texts = tables.map(shown, function(column)
+      return apart.shorten(column, column.width)
+    end)
     for at, row in ipairs(rows) do
       local cells = {}
       for place, column in ipairs(shown) do
         local cell = row[column.index]
-        local line = text.shorten(column[at], column.width)
+        local line = texts[place][at]
         local padding = (" "):rep(column.width - text.width(line))
         local own_style = type(cell) == "table" and cell.style
         line = out:paint(own_style or layout.header and at == 1 and "dim" or nil, line)
@@ -150,6 +159,10 @@ end
 function columns.paragraph(out, paragraph, options)
   options = options or {}
   local indent, lead = options.indent or 0, options.lead
+  if out.blocks then
+    table.insert(out.blocks, { text = (lead or "") .. paragraph, style = options.style })
+    return
+  end
   for source in paragraph:gmatch "[^\n]+" do
     for at, line in ipairs(text.wrap(source, out.width - indent - 2)) do
       local margin = lead or (" "):rep(at > 1 and indent + 2 or indent)

@@ -137,7 +137,8 @@ local function explained_cases(result)
       local entry = new:entry(new.sampled.value)
       local each =
         { old = old, new = new, entry = entry, base = old:get(entry.name), index = index }
-      each.name, each.base_name = labels.case(new, varying), labels.case(old, varying)
+      each.name = labels.case(new, varying, { new })
+      each.base_name = labels.case(old, varying, { old })
       each.name = each.name == each.base_name and each.name .. " #2" or each.name
       each.name = each.name:gsub("^work tree", "The work tree")
       each.direction = verdict.direction(entry.change)

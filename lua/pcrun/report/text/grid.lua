@@ -220,10 +220,13 @@ function grid.build(result, options)
   local cases = options.cases or result.cases
   local lines = options.lines
     or tables.map(cases, function(case)
-      return { name = labels.case(case, {}), case = case }
+      return { name = labels.case(case, {}, { case }), case = case }
     end)
   local columns = key_columns(cases, lines, options.title or "")
-  if not options.lines and #columns > 1 and #tables.distinct(columns[1]) == 1 then
+  local names = tables.map(cases, function(case)
+    return labels.case(case, {})
+  end)
+  if not options.lines and #columns > 1 and #tables.distinct(names) == 1 then
     table.remove(columns, 1)
   end
   local keys = #columns

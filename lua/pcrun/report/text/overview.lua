@@ -48,7 +48,7 @@ function overview.title(result)
   local name, facts = labels.shared(result.cases, "name"), circumstances(result)
   local _, fixed = labels.parameters(result.cases)
   local shared = { name = name, params = first.params, start = #result.cases == 1 and first.start }
-  local title = labels.case(shared, fixed)
+  local title = labels.case(shared, fixed, result.cases)
   return title .. (facts == "" and "" or title == "" and facts or " (" .. facts .. ")")
 end
 
@@ -157,7 +157,8 @@ local function of_calls(result, quantiles)
   local lines, is_named = {}, not labels.shared(result.cases, "name")
   for _, value in ipairs(quantiles) do
     for _, case in ipairs(result.cases) do
-      local name = is_named and value.name .. " of " .. labels.case(case, {}) or value.name
+      local name = is_named and value.name .. " of " .. labels.case(case, {}, { case })
+        or value.name
       table.insert(lines, { name = name, case = case, entry = value[case] })
     end
   end
@@ -194,7 +195,7 @@ function overview.of(result)
   local varying = labels.parameters(cases)
   for _, case in ipairs(cases) do
     if case.parts and #case.parts > 0 then
-      local whose = #cases > 1 and " of " .. labels.case(case, varying) or ""
+      local whose = #cases > 1 and " of " .. labels.case(case, varying, { case }) or ""
       add_grid("parts" .. whose, { cases = case.parts })
     end
   end

@@ -1,0 +1,65 @@
+-- pc.format.intervals: counts that were reported one interval at a time, as one table.
+
+local counts = require "pcrun.report.text.counts"
+local numbers = require "pcrun.base.numbers"
+local tables = require "pcrun.base.tables"
+
+local intervals = {}
+
+---@param row pcrun.CountRow?
+---@return pcrun.Cell value
+---@return pcrun.Cell beside
+local function cells_of(row)
+  if not row then
+    return "", ""
+  end
+  local entry, beside = row.entry, row.beside
+  local value = { numbers.value(entry), style = not entry.value and "dim" or nil }
+  if entry.status == "scaled" then
+    local coverage = entry.coverage and (" (%s)"):format(numbers.percent(entry.coverage)) or ""
+    value = { "~" .. numbers.quantity(entry.value, entry.unit) .. coverage, style = "yellow" }
+  end
+  if not beside then
+    return value, ""
+  end
+  local figure = (beside.is_estimate and "~" or "") .. numbers.number(beside.value, beside.decimals)
+  return value, { figure .. (beside.is_percent and "% " or " ") .. beside.unit, style = "dim" }
+end
+
+---A row for each interval, or for each of its parts, with stat's derived figure beside each count.
+---@param spans pcrun.Case[]
+---@return pcrun.Table
+function intervals.table(spans)
+  local lines, names = {}, {}
+  for _, span in ipairs(spans) do
+    local line_of = {}
+    for _, row in ipairs(counts.rows(span)) do
+      local owner, name = row.part or span, row.entry.name
+      if not line_of[owner] then
+        line_of[owner] = { span = span, part = row.part, rows = {} }
+        table.insert(lines, line_of[owner])
+      end
+      -- An event that was asked for twice has two columns.
+      while line_of[owner].rows[name] do
+        name = name .. " "
+      end
+      line_of[owner].rows[name] = row
+      table.insert(names, name)
+    end
+  end
+  names = tables.distinct(names)
+  local rows = { { "until", "" } }
+  for _, name in ipairs(names) do
+    tables.append(rows[1], { name, "" })
+  end
+  for index, line in ipairs(lines) do
+    local ending = numbers.number((line.span.start + (line.span.time or 0)) / 1e9, 3) .. " s"
+    rows[index + 1] = { ending, line.part and counts.part_name(line.part) or "" }
+    for _, name in ipairs(names) do
+      tables.append(rows[index + 1], { cells_of(line.rows[name]) })
+    end
+  end
+  return { rows = rows, align = "rln", header = true, keys = 2 }
+end
+
+return intervals

@@ -1,0 +1,175 @@
+-- What a page says, and how its charts and labels tell things apart.
+
+local apart = require "pcrun.base.apart"
+local pc = require "pcrun"
+local release = require "harness.release"
+local results = require "harness.results"
+local t = require "harness"
+local text = require "pcrun.base.text"
+
+local format, entry = pc.format, results.entry
+
+local function page_of(...)
+  local path = t.folder() .. "/page.html"
+  pc.report({ ... }, { format = "html", output = path })
+  return t.read(path)
+end
+
+-- Without the charts, whose words would stand in for those of a table.
+local function words_of(page)
+  page = page:gsub("<style>.-</style>", ""):gsub("<figure>.-</figure>", "")
+  page = page:gsub("<iframe.-</iframe>", ""):gsub("<.->", " ")
+  return (page:gsub("&.-;", { ["&lt;"] = "<", ["&gt;"] = ">", ["&#39;"] = "'" }):gsub(" +", " "))
+end
+
+local function saved(name)
+  return pc.read(release.result(name))[1]
+end
+
+local function count(whole, pattern)
+  return select(2, whole:gsub(pattern, ""))
+end
+
+t.test("a page has every word that the terminal has", function()
+  for name, layout in pairs {
+    bench = "table",
+    ["bench-failed"] = "table",
+    ["bench-processes"] = "table",
+    diff = "table",
+    ["diff-profiles"] = "table",
+    ["stat-repeated"] = "stat",
+  } do
+    local words = words_of(page_of(saved(name)))
+    local terminal = format.render(saved(name), function(result, out)
+      out.width, out.unicode = 1000, true
+      format.named(layout)(result, out)
+    end)
+    for word in terminal:gmatch "%S+" do
+      assert(words:find(word, 1, true), ("the page of %s lacks '%s'"):format(name, word))
+    end
+  end
+end)
+
+t.test("a comparison's page leads with its verdict, baseline and confidence", function()
+  local words = words_of(page_of(results.compared()))
+  local top = words:match "^(.-)per iteration"
+  t.contains(top, "time is higher than in gzip", ", +12.0% (+10.0% to +14.0%).", "95% confidence")
+  t.contains(top, "Baseline: " .. results.compared().cases[1].name .. ".", "under 0.1% counts")
+  t.contains(words, "37 rounds")
+  local unclear = results.compared()
+  unclear.cases[2].values[1].change.verdict = "unclear"
+  t.equal(format.headline(unclear).findings, { { "No change is clear: 1 unclear, 0 the same." } })
+end)
+
+t.test("a difference of profiles names both runs", function()
+  local old, new = saved "profile", saved "profile"
+  old.meta, old.date, new.date = { tag = "<v1>" }, "2020-01-01T00:00:00Z", "2021-01-01T00:00:00Z"
+  local page = page_of(pc.diff(old, new))
+  t.contains(page:match "Before: (.-) After", "tag=&lt;v1&gt;, at 2020-01-01")
+  t.contains(page:match "After: [^\n]*", "at 2021-01-01")
+  t.contains(tostring(pc.diff(old, new)), "Before: ", "2020-01-01")
+end)
+
+t.test("intervals make one table, and a second count another", function()
+  local list = {}
+  for index, start in ipairs { 0, 1e8, 2e8, 0 } do
+    local values =
+      { entry("task-clock", 5e7, "ns"), entry("faults", index), results.missing "cycles" }
+    local case = { name = "xz", start = math.tointeger(start), time = 100000000, values = values }
+    list[index] = results.new { cases = { case } }
+  end
+  local page = page_of(table.unpack(list))
+  t.equal({ count(page, "<table>"), count(page, "<dl>"), count(page, "hardware PMU") }, { 2, 2, 2 })
+  t.contains(words_of(page), "0.300 s 50.00 ms 0.500 CPUs utilized 3 60.000 /sec unsupported")
+end)
+
+t.test("what a format writes directly is kept among its blocks", function()
+  local blocks = {}
+  format.render(results.single(), function(_, out)
+    out.blocks = blocks
+    format.paragraph(out:write "\n", "title", { style = "bold" })
+    out:write("a", 1):write "\n"
+  end)
+  t.equal(blocks, { { text = "title", style = "bold" }, { written = "a1\n" } })
+end)
+
+t.test("long names that differ anywhere get labels that show where", function()
+  local long = ("é-word "):rep(12)
+  for at = 0, 12 do
+    local function with(word)
+      return ("é-word "):rep(at) .. word .. (" é-word"):rep(12 - at)
+    end
+    local short = apart.shorten({ with "-O2", with "-O3", with "-O2", "x" }, 24)
+    t.contains(short[1], "-O2")
+    t.contains(short[2], "-O3")
+    t.equal({ short[3], short[4] }, { short[1], "x" })
+    t.between(text.width(short[1]), 1, 24)
+  end
+  local names = {}
+  for index, middle in ipairs { "aaa", "aba", "bab" } do
+    names[index] = long .. middle:gsub(".", "%0" .. long)
+  end
+  for width = 5, 40 do
+    local a, b, c = table.unpack(apart.shorten(names, width))
+    assert(a ~= b and b ~= c and a ~= c and utf8.len(a .. b .. c), a)
+    t.between(math.max(text.width(a), text.width(b), text.width(c)), 1, width)
+  end
+  for _, name in ipairs { "plot", "svg" } do
+    local drawn = format.render(results.compared(), name)
+    assert(drawn:find "%-1[ .\226]" and drawn:find "%-2[ .\226]", drawn)
+  end
+end)
+
+t.test("a command's parameters are filled in, with all the values that a label covers", function()
+  local cases = {}
+  for index, level in ipairs { 1, 6, 9 } do
+    local params, values = { level = level }, { entry("time", level, "ns") }
+    cases[index] = { name = "gzip -{level} ${level} {x}", params = params, values = values }
+  end
+  local result = results.new { cases = cases }
+  t.equal(format.title(result), "gzip -{1,6,9} ${level} {x}")
+  t.equal(format.charts(result)[1].series[1].name, "gzip -{1,6,9} ${level} {x}")
+  table.remove(result.cases)
+  t.equal(format.charts(result)[1].series[2].name, "gzip -6 ${level} {x}")
+  local two = { name = "x {a}{b}", params = { a = 1, b = 11 } }
+  t.equal(format.label(two, nil, { two }), "x 111, a=1, b=11")
+end)
+
+t.test("a heading has no shell escapes", function()
+  local case = { name = pc.command({ "sh", "-c", "echo 'a b'", "c d" }).name, values = {} }
+  t.equal(format.title(results.new { cases = { case } }), [[sh -c "echo 'a b'" 'c d']])
+end)
+
+local function lines_at(...)
+  local chart = { kind = "line", whole = true, series = {} }
+  for index, y in ipairs { ... } do
+    local points = { { x = 1, y = y }, { x = 2, y = index == 1 and 0 or 1 } }
+    chart.series[index] = { name = "s" .. index, points = points }
+  end
+  return chart
+end
+
+t.test("an axis of whole counts has no ticks between them", function()
+  local function ticks(chart)
+    local found = {}
+    for label in format.svg(chart, 560):gmatch "\n?<text x[^>]*>([%d.]+)</text>" do
+      table.insert(found, label)
+    end
+    return table.concat(found, " ")
+  end
+  t.equal(ticks(lines_at(2)), "0 1 2 1 2")
+  t.equal(ticks(lines_at(2.5)), "0 0.5 1 1.5 2 2.5 1 2")
+end)
+
+t.test("the nearest point answers the pointer, and points on each other answer together", function()
+  -- Here a unit is a pixel: the second series lies 6 below the first, and the third on it.
+  local heights = {}
+  for outline, tip in format.svg(lines_at(280, 274, 274), 560):gmatch '"hit" d="(.-)"(.-)</g>' do
+    local top, bottom = math.huge, 0
+    for y in outline:gmatch " ([%d.]+)" do
+      top, bottom = math.min(top, tonumber(y)), math.max(bottom, tonumber(y))
+    end
+    table.insert(heights, { top, bottom, (tip:gsub("<.->", ""):gsub("^/>", "")) })
+  end
+  t.equal(heights, { { 39, 51, "s1, 1: 280" }, { 51, 63, "s2, 1: 274s3, 1: 274" } })
+end)
