@@ -6,7 +6,9 @@ PKG_CONFIG ?= pkg-config
 LUA ?= lua5.4
 LUA_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags lua5.4 2>/dev/null)
 # Static, so that the binary starts quickly and runs where Lua is not installed.
-LUA_LIBS ?= -l:liblua5.4-lpeg.a -l:liblua5.4.a
+LUA_LIBS ?= $(if $(LPEG_SOURCE),,-l:liblua5.4-lpeg.a) -l:liblua5.4.a
+lpeg_objects := $(patsubst $(LPEG_SOURCE)/%.c,$(BUILD)/obj/lpeg/%.o, \
+	$(if $(LPEG_SOURCE),$(wildcard $(LPEG_SOURCE)/lp*.c)))
 
 # Callgrind's client requests are macros for any architecture; nothing of Valgrind is linked.
 VALGRIND_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags valgrind 2>/dev/null)
@@ -21,13 +23,13 @@ own_ldflags := -pthread -Wl,-z,now $(foreach names,'lua_*' 'luaL_*' 'luaopen_*' 
 	-Wl,--export-dynamic-symbol=$(names))
 # libiberty demangles C++ and Rust. yajl is static so that it cannot stand in for a workload's own.
 JSON_LIBS ?= -l:libyajl_s.a
-system_libs := -liberty $(JSON_LIBS) -lm -ldl
+system_libs := -liberty $(JSON_LIBS) -lm -ldl -lrt
 
 objects_in = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
 core_objects := $(call objects_in,src/core)
 kernel_objects := $(call objects_in,src/kernels)
 lua_objects := $(call objects_in,src/bind) $(call objects_in,src/host)
-objects := $(core_objects) $(kernel_objects) $(lua_objects) $(BUILD)/obj/embedded.o
+objects := $(core_objects) $(kernel_objects) $(lua_objects) $(lpeg_objects) $(BUILD)/obj/embedded.o
 preload_objects := $(call objects_in,src/preload)
 embedded := $(sort $(shell find $(wildcard lua scripts) src/include -type f))
 
@@ -54,6 +56,10 @@ $(lua_objects): includes = -Isrc $(host_cflags)
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags.list | $(BUILD)/deps.checked
 	@mkdir -p $(@D)
 	$(call say,cc)$(CC) $(own_cflags) $(includes) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(lpeg_objects): $(BUILD)/obj/lpeg/%.o: $(LPEG_SOURCE)/%.c $(BUILD)/flags.list | $(BUILD)/deps.checked
+	@mkdir -p $(@D)
+	$(call say,cc)$(CC) -fPIC -DNDEBUG $(LUA_CFLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 # The library that counts a heap runs inside other programs, which have no sanitizer's runtime. Its
 # stack walk starts from its own frames' unwind tables.

@@ -39,7 +39,9 @@ for index = 2, #arg do
   local name, path = arg[index]:match "^([^=]*)=(.*)"
   embed(name or arg[index], read(path or arg[index]))
 end
-embed("lua/dkjson.lua", read(assert(package.searchpath("dkjson", package.path))))
+-- It is plain Lua, and some systems file it under 5.3 alone.
+local dkjson = package.searchpath("dkjson", package.path .. ";/usr/share/lua/5.3/?.lua")
+embed("lua/dkjson.lua", read(assert(dkjson, "dkjson is not installed")))
 
 -- Each row starts with its path, by which pcrun searches them.
 table.sort(rows)

@@ -1,6 +1,7 @@
 #include "bind/bind.h"
 
 #include "core/elfutils.h"
+#include "older/system.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,6 +2,7 @@
 #include "bind/child.h"
 #include "core/child/launcher.h"
 #include "core/interrupt.h"
+#include "older/system.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -1,6 +1,7 @@
 /* Catching sections, and waiting in a way that a caught signal ends. */
 #include "core/interrupt.h"
 #include "bind/child.h"
+#include "older/system.h"
 
 #include <signal.h>
 #include <string.h>

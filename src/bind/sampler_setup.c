@@ -4,6 +4,7 @@
 #include "bind/source.h"
 #include "core/clock.h"
 #include "core/symbols/unwind.h"
+#include "older/system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -60,7 +61,8 @@ static void take_role(lua_State *L, int role, struct perf_event_attr *attr)
     if (pc_boolean_field(L, role, "tracks")) {
         attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
         attr->mmap_data = pc_boolean_field(L, role, "tracks_data");
-        attr->build_id = pc_boolean_field(L, role, "build_ids");
+        if (pc_boolean_field(L, role, "build_ids"))
+            pc_ask_for_build_ids(attr);
         attr->wakeup_watermark = (uint32_t)pc_integer_field(L, role, "wake_bytes", 0);
         attr->watermark = attr->wakeup_watermark != 0;
     }

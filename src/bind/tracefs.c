@@ -11,8 +11,11 @@
 #define MOUNT "pcrun.tracefs"
 #define PARSER "pcrun.traceevent"
 
+/* TEP_LOG_NONE and TEP_FIELD_IS_RELATIVE, which early versions lack. */
+enum { LOG_NOTHING = 0, FIELD_IS_RELATIVE = 256 };
+
 /* libtraceevent is loaded on first use: linking it would slow every start. */
-#define FUNCTIONS(X) X(tep_alloc) X(tep_free) X(tep_parse_format) X(tep_set_loglevel)
+#define FUNCTIONS(X) X(tep_alloc) X(tep_free) X(tep_parse_format)
 
 static struct {
 #define DECLARE(name) __typeof__(name) *(name);
@@ -56,7 +59,7 @@ static int l_mount_tracefs(lua_State *L)
 
 static const char *load_library(void)
 {
-    if (library.tep_set_loglevel)
+    if (library.tep_parse_format)
         return NULL;
     void *handle = dlopen("libtraceevent.so.1", RTLD_NOW | RTLD_LOCAL);
 #define FIND(name)                                                                                 \
@@ -64,7 +67,9 @@ static const char *load_library(void)
         return dlerror();
     FUNCTIONS(FIND)
 #undef FIND
-    library.tep_set_loglevel(TEP_LOG_NONE);
+    void (*set_log_level)(int) = (void (*)(int))dlsym(handle, "tep_set_loglevel");
+    if (set_log_level)
+        set_log_level(LOG_NOTHING);
     return NULL;
 }
 
@@ -91,7 +96,7 @@ static void push_fields(lua_State *L, const struct tep_format_field *field)
         if (flags & (TEP_FIELD_IS_STRING | TEP_FIELD_IS_SIGNED))
             pc_set_string(L, "form", flags & TEP_FIELD_IS_STRING ? "text" : "signed");
         if (flags & TEP_FIELD_IS_DYNAMIC)
-            pc_set_string(L, "reach", flags & TEP_FIELD_IS_RELATIVE ? "from here" : "from start");
+            pc_set_string(L, "reach", flags & FIELD_IS_RELATIVE ? "from here" : "from start");
         pc_set_string(L, "type", field->type);
         lua_rawseti(L, -2, i);
     }

@@ -2,6 +2,7 @@
 
 #include "core/simulate/callgrind.h"
 #include "host/pool.h"
+#include "older/system.h"
 
 #include <lauxlib.h>
 #include <setjmp.h>

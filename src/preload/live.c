@@ -127,7 +127,7 @@ void pc_live_raise_peak(struct pc_ledger *ledger, int64_t total)
     if (ledger->holder_count > 1) {
         release_ended(ledger);
         total = ledger->holders[0].live + ledger->live_in_rest;
-    } else if (__libc_single_threaded) {
+    } else if (PC_IS_KNOWN_ALONE) {
         atomic_store_explicit(&ledger->peak, total, memory_order_relaxed);
     }
     int64_t peak = pc_live_read(&ledger->peak);
@@ -137,7 +137,7 @@ void pc_live_raise_peak(struct pc_ledger *ledger, int64_t total)
 
 void pc_live_change_sampled(struct pc_ledger *ledger, int64_t bytes, uint32_t stack)
 {
-    bool is_alone = __libc_single_threaded && ledger->holder_count == 1;
+    bool is_alone = PC_IS_KNOWN_ALONE && ledger->holder_count == 1;
     bool was_taken = !is_alone && lock(ledger);
     if (stack) {
         uint64_t size = (uint64_t)(bytes < 0 ? -bytes : bytes), sign = bytes < 0 ? UINT64_MAX : 1;

@@ -2,9 +2,8 @@
 #ifndef PC_PRELOAD_LIVE_H
 #define PC_PRELOAD_LIVE_H
 
+#include "older/system.h"
 #include "preload/state.h"
-
-#include <sys/single_threaded.h>
 
 #pragma GCC visibility push(hidden)
 
@@ -29,7 +28,7 @@ static inline int64_t pc_live_read(const _Atomic int64_t *bytes)
 static inline int64_t pc_live_add(struct pc_ledger *ledger, struct pc_holder *holder, int64_t bytes)
 {
     int64_t own;
-    if (__builtin_expect(__libc_single_threaded, true)) {
+    if (__builtin_expect(PC_IS_KNOWN_ALONE, true)) {
         own = pc_live_read(&holder->live) + bytes;
         atomic_store_explicit(&holder->live, own, memory_order_relaxed);
     } else {

@@ -1,5 +1,6 @@
 #include "preload/sample.h"
 
+#include "older/system.h"
 #include "preload/journal.h"
 #include "preload/objects.h"
 

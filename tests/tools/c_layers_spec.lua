@@ -25,6 +25,7 @@ local ORDER = {
   "src/include/benchmark/parts",
   "src/include/pcrun",
   "src/preload",
+  "src/older",
 }
 
 local function lines_of(command)

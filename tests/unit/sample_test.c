@@ -3,6 +3,7 @@
 #include "core/collector/names.h"
 #include "core/record/order.h"
 #include "core/record/ring.h"
+#include "older/system.h"
 
 #include <string.h>
 
@@ -321,7 +322,7 @@ static void mappings_follow_overlap_fork_exec_and_exit(void)
     CHECK_EQUAL(offset_at(&spaces, 1, 200), 0);
     CHECK_EQUAL(offset_at(&spaces, 2, 150), 1050);
 
-    pc_spaces_name(&spaces, &(struct pc_name_record){2, 2, true, "child"});
+    pc_spaces_name(&spaces, &(struct pc_name_record){2, 2, true, "child", false});
     CHECK_EQUAL(offset_at(&spaces, 2, 150), 0);
 
     pc_spaces_fork(&spaces, &(struct pc_task_record){1, 1, 3, 1});

@@ -1,4 +1,4 @@
-# make install, uninstall, dist and deb.
+# make install, uninstall, dist, deb and test-debian.
 
 PREFIX ?= /usr/local
 # pcrun writes its own manual, completions and editor types; a cross build names a native one.
@@ -17,12 +17,12 @@ installed_files := $(BUILD)/generated/man:share/man/man1/pcrun.1 \
 	$(foreach file,$(filter-out lua/pcrun/init.lua lua/pcrun/report/format/%,$(filter lua/%.lua,$(embedded))), \
 		$(file):$(file:lua/%=share/pcrun/types/%)) \
 	$(BUILD)/generated/types:share/pcrun/types/pcrun/init.lua \
-	$(foreach file,$(shell find $(wildcard README.md docs examples) /dev/null -type f), \
+	$(foreach file,$(shell find $(wildcard LICENSE README.md docs examples) /dev/null -type f), \
 		$(file):share/doc/pcrun/$(file))
 own_folders := include/pcrun share/pcrun share/doc/pcrun
 destination = $(call quoted,$(DESTDIR)$(PREFIX))
 
-.PHONY: install uninstall dist deb
+.PHONY: install uninstall dist deb test-debian
 
 $(generated): $(BUILD)/generated/%: packaging/%.lua $(wildcard packaging/*) $(NATIVE_PCRUN)
 	@mkdir -p $(@D)
@@ -52,3 +52,8 @@ deb: $(BUILD)/pcrun $(generated)
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) install PREFIX=/usr DESTDIR=$(abspath $(BUILD))/deb >/dev/null
 	@packaging/deb $(BUILD)/deb $(VERSION) $(BUILD)
+
+RELEASES ?= bullseye trixie
+test-debian: dist
+	@tools/deps chroot
+	@tests/debian/run $(BUILD)/$(release).tar.gz $(RELEASES)

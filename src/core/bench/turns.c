@@ -2,9 +2,9 @@
 
 #include "core/job/latency.h"
 #include "core/job/run.h"
+#include "older/system.h"
 
 #include <string.h>
-#include <sys/single_threaded.h>
 
 enum { HAS_FAILED = PC_EPOCH_WORDS, HAS_THREADS, METER_WORDS };
 
@@ -102,7 +102,7 @@ bool pc_epoch_serve(const struct pc_worker *parent, const struct pc_request *req
     pc_watch_reset(&watch);
     pc_epoch_run(meter, job, request->size, request->seed, &watch, head);
     head[HAS_FAILED] = job->failed || job->is_cut_short;
-    head[HAS_THREADS] = !__libc_single_threaded && !job->team;
+    head[HAS_THREADS] = !PC_IS_KNOWN_ALONE && !job->team;
     pc_waiting_begin(waiting, (int)request->cpu);
     return pc_worker_write(parent, head, sizeof head) &&
            pc_worker_write(parent, meter->words, meter->word_count * sizeof *meter->words);

@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/descriptor.h"
 #include "core/runner.h"
+#include "older/system.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -10,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/single_threaded.h>
 #include <unistd.h>
 
 /* The file is sparse, so this is only the most that stacks can take. */
@@ -112,7 +112,7 @@ static void unmap(const struct pc_heap *heap)
             never_arrives(heap, &heap->ledger->execs[i]);
     }
     /* A workload's own thread may still be in the middle of a count. */
-    if (heap->was_attached && !__libc_single_threaded)
+    if (heap->was_attached && !PC_IS_KNOWN_ALONE)
         (void)mmap(heap->ledger, heap->size, PROT_READ | PROT_WRITE,
                    MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     else

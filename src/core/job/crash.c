@@ -1,5 +1,7 @@
 #include "core/job/crash.h"
 
+#include "older/system.h"
+
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>

@@ -4,6 +4,7 @@
 #include "core/interrupt.h"
 #include "core/job/crash.h"
 #include "core/regions.h"
+#include "older/system.h"
 
 #include <errno.h>
 #include <fenv.h>

@@ -168,8 +168,10 @@ static int start_thread(struct member *member, int cpu)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setaffinity_np(&attributes, sizeof set, set);
-    pthread_attr_setsigmask_np(&attributes, &unheard);
+    sigset_t before;
+    pthread_sigmask(SIG_BLOCK, &unheard, &before);
     int error = pthread_create(&member->thread, &attributes, serve, member);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return error;
 }

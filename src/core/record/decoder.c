@@ -1,5 +1,7 @@
 #include "core/record/decoder.h"
 
+#include "older/system.h"
+
 #include <string.h>
 #include <sys/mman.h>
 
