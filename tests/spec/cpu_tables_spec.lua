@@ -224,6 +224,10 @@ t.test(
       t.equal(set.metrics[1]:compute(error), nil)
       t.contains(select(2, pc.available(set)), reason)
     end
+    local set = pc.events("x = 2 * kernel", { root = root })
+    local confined = require "pcrun.event.levels"(set, "user")
+    t.contains(confined.metrics[1]:evaluate(error).reason, "it chooses its own levels")
+    t.equal(set.metrics[1]:refused(), nil)
   end
 )
 
