@@ -101,7 +101,7 @@ local PARAMS = {
   param.refused({ "-g", "--group" }, "write the group as -e '{a,b}'"),
   param.refused({ "-S", "--sync" }, "use --pre sync"),
   param.refused({ "--log-fd" }, "use -o /dev/fd/N"),
-  param.refused({ "--topdown", "--td-level" }, "use -e @topdown"),
+  param.refused({ "--topdown", "--td-level" }, "use -e @topdown, or pcrun topdown"),
   param.refused({ "--for-each-cgroup" }, "-G counts one cgroup"),
   param.refused({ "--scale", "--no-scale" }, "--format json has both raw and scaled counts"),
   param.refused({ "--no-big-num", "--table" }, "see -x and --format"),

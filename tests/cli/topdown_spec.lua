@@ -121,7 +121,7 @@ PCRUN_WORKLOAD(two, ctx, n) { for (uint64_t i = 0; i < n; i++) PCRUN_KEEP(i); }
 end)
 
 t.test("without tables it gives the kernel's first level, or says what is lacking", function()
-  local run = topdown("skylake", {}, nil, { "true" })
+  local run = topdown("sapphire-rapids", {}, nil, { "true" })
   t.contains(run.text, "frontend_bound", "Only the first level", "pcrun tables --help")
   t.lacks(run.text, "missing")
   local witness = t.folder() .. "/ran"

@@ -12,9 +12,12 @@ own_speedscope := $(dev_cache)/speedscope-$(speedscope_version)/bin/speedscope
 own_luals := $(dev_cache)/luals-$(luals_version)/bin/lua-language-server
 own_actionlint := $(dev_cache)/actionlint-$(actionlint_version)/bin/actionlint
 own_biome := $(dev_cache)/biome-$(biome_version)/bin/biome
+# The vendors' tables of events, which come with Linux's source.
+tables_package := linux-source-6.12
+own_tables := $(dev_cache)/pmu-events-$(tables_package)
 
 # Whatever needs a package waits for these, so that `make -j deps test` installs first.
-requested_deps := $(filter deps deps-%,$(MAKECMDGOALS))
+requested_deps := $(filter-out deps-tables,$(filter deps deps-%,$(MAKECMDGOALS)))
 
 .PHONY: deps deps-bench deps-browser deps-fuzz deps-guest deps-lint deps-package deps-viewers
 deps:
@@ -25,6 +28,13 @@ deps-bench deps-browser deps-fuzz deps-guest deps-package: deps-%:
 
 deps-viewers: $(own_speedscope)
 	@tools/deps build browser viewers
+
+# Only a built pcrun can install them, so the build cannot wait for this one.
+.PHONY: deps-tables
+deps-tables: $(own_tables)
+$(own_tables): | $(BUILD)/pcrun
+	@fetch() { PCRUN_TABLES=$@ $(BUILD)/pcrun tables --fetch --package $(tables_package) >/dev/null; }; \
+		fetch || { $$([ "$$(id -u)" -eq 0 ] || echo sudo) apt-get -qq update; fetch; }
 
 deps-lint: $(own_stylua) $(own_luals) $(own_actionlint) $(own_biome)
 	@tools/deps build lint

@@ -23,8 +23,9 @@ test-sanitized: | $(requested_deps)
 	@$(MAKE) test BUILD=$(BUILD)/sanitized CFLAGS='$(sanitized_cflags) -fsanitize=$(sanitizers)' \
 		TESTS='$(or $(TESTS),$(filter-out $(slow_tests),$(product_tests)))'
 
-test-tools: $(BUILD)/pcrun
-	@LUALS=$(LUALS) RUN_AS=self tests/run $(BUILD) $(or $(TESTS),$(wildcard tests/tools/*_spec.lua))
+tool_tests := $(or $(TESTS),$(wildcard tests/tools/*_spec.lua))
+test-tools: $(BUILD)/pcrun | $(if $(filter %/real_tables_spec.lua,$(tool_tests)),deps-tables)
+	@REAL_TABLES=$(own_tables) LUALS=$(LUALS) RUN_AS=self tests/run $(BUILD) $(tool_tests)
 
 $(BUILD)/unit/%: tests/unit/%.c $(core_objects) $(kernel_objects)
 	@mkdir -p $(@D)
