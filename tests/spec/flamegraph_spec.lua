@@ -57,7 +57,7 @@ local function touching()
   t.need_events "page-faults"
   t.need_program "objdump"
   local program = binaries.build("touch", "tests/fixtures/annotate/touch.c")
-  return pc.sample { pc.command { program }, on = "page-faults", period = 1 }
+  return pc.sample { pc.command { "sh", "-c", '"$0"; :', program }, on = "page-faults", period = 1 }
 end
 
 -- One launch of the browser serves every test.
@@ -155,6 +155,15 @@ t.test("a dragged range has the samples that the same filter has", function()
   t.equal({ times.whole, times.after }, { sampled.count, sampled.count })
   -- On a busy machine the start may be so late that every sample is in one slice.
   t.equal(times.part < times.whole, times.slices > 1)
+end)
+
+t.test("a click on a lane leaves the samples of its thread", function()
+  local lanes, wanted = driven().times.lanes, {}
+  for _, row in ipairs(sampled:by "thread") do
+    wanted[("%s %d"):format(row.name, row.tid)] = row.samples
+  end
+  t.equal(lanes, wanted)
+  t.equal(#sampled:by "thread" > 1, true)
 end)
 
 t.test("a click on a function shows its source and instructions", function()

@@ -47,16 +47,17 @@ end
 local function graph_of(profile, trigger, options)
   options.files = true
   local calls, callees, times = format.packed_calls(profile, trigger.name, options)
-  local notes, cases = format.notes(profile), profile.cases
+  local remarks, cases = {}, profile.cases
   if not profile.call_graph then
-    notes[#notes + 1] = "recorded without stacks, so the graph is flat; use -g, or stacks = true"
+    remarks[1] = "recorded without stacks, so the graph is flat; use -g, or stacks = true"
   end
   return {
     title = format.text(#cases == 1 and format.label(cases[1]) or #cases .. " cases"),
     facts = format.text(facts_of(profile, trigger)),
     on = format.text(trigger.name),
     unit = trigger.unit,
-    notes = notes,
+    notes = format.notes(profile),
+    remarks = remarks, -- of this page alone
     callees = callees,
     calls = calls,
     times = times,
@@ -148,7 +149,7 @@ local function graph_of_difference(difference, trigger)
   if view ~= "function" and view ~= "inlined" then
     local note =
       "this is the new profile alone: only a difference by function is coloured by change"
-    table.insert(graph.notes, note)
+    table.insert(graph.remarks, note)
     return graph
   end
   graph.change_unit = trigger.unit
@@ -173,7 +174,7 @@ local function graph_of_explained(result, index)
   local baseline = format.label(result.cases[case.baseline])
   graph.facts = format.text(
     ("Changes are in %s for an iteration, from %s. The graph has %s."):format(
-      case.sampled.value,
+      case.explanation.waiting and "CPU time" or case.sampled.value,
       baseline,
       graph.facts
     )

@@ -66,7 +66,7 @@ export function drawLegend(calls) {
     );
     addKey(`hsl(${CHANGE_HUES.higher} 90% 64%)`, "rose");
     addKey(`hsl(${CHANGE_HUES.lower} 90% 64%)`, "fell");
-    addKey(GREY, "no clear change");
+    addKey(GREY, "no clear change, or not compared");
     return;
   }
   add(

@@ -10,6 +10,8 @@ import { follow, makeRoot, pathOf, widest } from "./tree.js";
 
 const START = { path: [], isInverted: false, range: null, lane: 0, chosen: null };
 const graphs = JSON.parse($("data").textContent);
+// The html format has its own title and notes, and gives its frames this name.
+const isFramed = window.name === "in-report";
 let calls, root, view, earlier;
 let order = "self";
 
@@ -99,7 +101,8 @@ function load() {
   $("title").textContent = graph.title;
   $("facts").textContent = graph.facts;
   $("notes").replaceChildren();
-  for (const note of graph.notes) add($("notes"), "li", note);
+  for (const note of [...(isFramed ? [] : graph.notes), ...graph.remarks])
+    add($("notes"), "li", note);
   [calls, view, earlier] = [readCalls(graph), null, []];
   drawLanes(graph, go);
   show(START);
@@ -109,8 +112,7 @@ function load() {
 const hasOneTitle = graphs.every(({ title }) => title === graphs[0].title);
 for (const { title, on } of graphs)
   add($("choice"), "option", hasOneTitle ? on : `${on}: ${title}`);
-// The html format has its own title and notes, and gives its frames this name.
-document.body.classList.toggle("framed", window.name === "in-report");
+$("title").hidden = isFramed;
 $("choice").hidden = graphs.length === 1;
 $("choice").onchange = load;
 $("direction").onchange = () => go({ isInverted: $("direction").selectedIndex === 1, path: [] });
