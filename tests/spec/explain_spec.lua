@@ -50,6 +50,12 @@ t.test("more work is found on its line, though every line has moved", function()
     t.contains(report(result), "+12.0 + 23 TOUCH(100, 12); 24 TOUCH(90, 10);")
     t.contains(report(result, "markdown"), "**new has 12.0%", "```diff", "+ +12.0 23 TOUCH(100")
     t.contains(report(result, "html"), "<strong>new has 12.0%")
+    local page = report(result, "html"):gsub("&quot;", '"')
+    local graph = require("dkjson").decode(page:match 'type="application/json">(.-)</script>')[1]
+    local first = graph.changes[1]
+    -- What is inlined in parse has a box and a row of its own.
+    t.equal({ first.before, first.after, first.verdict }, { 40, 52, "higher" })
+    t.equal(graph.callees[first.callees[1]].name, "parse")
   end
 end)
 

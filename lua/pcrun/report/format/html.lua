@@ -175,10 +175,14 @@ end
 ---@param out pcrun.Out
 ---@param result pcrun.Result
 local function write_flame_graph(out, result)
-  if result.kind == "profile" and result:by("case")[1] then
+  if result.kind == "profile" and result:by("case")[1] or format.explanations(result)[1] then
+    -- Called like this, the format takes an explained comparison too.
+    local page = format.render(result, function(...)
+      format.named "flamegraph"(...)
+    end)
     -- In a frame, the flame graph's script and styles cannot reach the page or another graph.
-    local page = format.render(result, "flamegraph"):gsub("&", "&amp;"):gsub('"', "&quot;")
-    out:write('<iframe title="Flame graph" sandbox="allow-scripts" srcdoc="', page, '"></iframe>\n')
+    out:write '<iframe title="Flame graph" name="in-report" sandbox="allow-scripts" srcdoc="'
+    out:write((page:gsub('[&"]', { ["&"] = "&amp;", ['"'] = "&quot;" })), '"></iframe>\n')
   end
 end
 
@@ -291,10 +295,9 @@ return function(_, out)
   out:write('<p class="lead">', escape(lead), "</p>\n")
 
   local markup, has_lines = charts_of(results)
-  -- A curve says more than its long table, but causes and a few rows say more than bars.
-  local charts_lead = #runs > 1
-    or has_lines and not format.explanations(first)[1]
-    or not layout_of(first)
+  -- A curve says more than its long table, but a flame graph or a few rows say more than bars.
+  local has_graph = first.kind == "profile" or format.explanations(first)[1]
+  local charts_lead = #runs > 1 or not has_graph and (has_lines or not layout_of(first))
   if #runs == 1 then
     write_headline(out, first)
   end
