@@ -1,6 +1,7 @@
 #include "preload/allocator.h"
 
 #include "preload/blocks.h"
+#include "preload/exec.h"
 #include "preload/live.h"
 #include "preload/objects.h"
 #include "preload/sample.h"
@@ -44,6 +45,7 @@ static bool has_allocator(void)
         is_searching = true;
         for (const struct pc_hook *hook = pc_malloc_hooks; hook->name; hook++)
             *hook->next = dlsym(RTLD_NEXT, hook->name);
+        pc_find_exec(); /* now, so that what dlsym allocates is not counted */
         may_join = next.malloc == __libc_malloc;
         loader = may_join ? pc_loader_span() : loader;
         is_found = true;

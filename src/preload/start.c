@@ -23,7 +23,6 @@ __attribute__((constructor)) static void start(int count, char **arguments)
     (void)count;
     int error = errno;
     pc_find_allocator();
-    pc_find_exec();
     if (pc_self.ticket != pc_process->ticket)
         pc_join();
     if (!pc_ledger || pc_ledger->is_sampled)

@@ -131,6 +131,8 @@ t.test("names, manual times, rates and counters are those of the real library", 
   if built.err:find "benchmark/benchmark.h: No such file" then
     t.skip "libbenchmark-dev is not installed"
   end
+  local is_recent = t.exec({ "pkg-config", "--atleast-version=1.7", "benchmark" }).status == 0
+  t.need_machine(is_recent, "Google Benchmark 1.7 or later")
   t.equal(built.status, 0, built.err)
   local names = {}
   for name in pairs(features()) do
@@ -143,9 +145,13 @@ t.test("names, manual times, rates and counters are those of the real library", 
   local old, new = pc.read(theirs)[1], bench_features({ "manual" }, {})
   t.equal(#old.cases, 6)
   local shared = { "manual-time", "bytes-per-second", "plain", "rate", "each", "thread", "period" }
+  local leaves_out_rates = t.exec({ "pkg-config", "--atleast-version=1.9", "benchmark" }).status
+    == 0
   for _, case in ipairs(old.cases) do
     for _, name in ipairs(shared) do
-      t.between(new:get(name, case.name) / case:get(name), 0.99999, 1.00001, case.name .. name)
+      if not (leaves_out_rates and name == "bytes-per-second" and case.name:find "threads:2") then
+        t.between(new:get(name, case.name) / case:get(name), 0.99999, 1.00001, case.name .. name)
+      end
     end
   end
   for _, case in ipairs(pc.diff(old, new).cases) do

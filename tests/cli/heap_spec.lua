@@ -228,7 +228,8 @@ t.test("a library that is loaded where another was has its own stacks", function
     build(
       "host.c",
       "#include <dlfcn.h>\n"
-        .. "int main(int n, char **v) { while (*++v) dlclose(dlopen(*v, RTLD_NOW)); }"
+        .. "int main(int n, char **v) { while (*++v) dlclose(dlopen(*v, RTLD_NOW)); }",
+      "-ldl"
     ),
   }
   for _, name in ipairs { "first", "other" } do

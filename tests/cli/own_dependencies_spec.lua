@@ -56,7 +56,7 @@ t.test("each build has its own plug-ins, even if they are measured one at a time
   need_own_loader()
   for version, amount in pairs { old = 1, new = 10 } do
     build_mine(folder .. "/" .. version, amount)
-    build(folder .. "/" .. version, "bench.so", source, "-Wl,-rpath,$ORIGIN")
+    build(folder .. "/" .. version, "bench.so", source, "-Wl,-rpath,$ORIGIN", "-ldl")
   end
   local apart =
     'for _, w in ipairs { old, new } do print(pc.count({ w, events = work }):get "work") end'

@@ -55,7 +55,10 @@ for _, build in ipairs {
     local text = pc.format.render(profile, "folded")
     for stack, leaf, weight in text:gmatch "([^\n]*);([^;\n]*) (%d+)" do
       if callers[leaf] then
-        t.equal(stack:match "^_start;__libc_start_main;[^;]+;(.*)" or stack, callers[leaf])
+        -- From 2.34 glibc calls main through one more function.
+        local own = stack:match "^_start;__libc_start_main;(main.*)"
+          or stack:match "^_start;__libc_start_main;[^;]+;(.*)"
+        t.equal(own or stack, callers[leaf])
         folded[leaf] = (folded[leaf] or 0) + tonumber(weight)
       end
     end

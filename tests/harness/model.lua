@@ -37,7 +37,7 @@ local function build()
   if not library then
     t.need_program "cc"
     local path = t.folder() .. "/model.so"
-    local line = 'cc -O1 -D_GNU_SOURCE -shared -fPIC -Wl,-z,now -o "$0" tests/model/*.c'
+    local line = 'cc -O1 -D_GNU_SOURCE -shared -fPIC -Wl,-z,now -o "$0" tests/model/*.c -ldl'
     local run = t.exec { "sh", "-c", line, path }
     assert(run.status == 0, run.err)
     library = path
