@@ -53,6 +53,9 @@ end
 ---In nanoseconds: a pass over a workload lasts about this long.
 local PASS_TIME = 1e8
 
+---Levels whose instructions differ by more than both of these did different work.
+local LEAST_DIFFERENCE, LEAST_INSTRUCTIONS = 0.05, 50000
+
 ---A node as it was measured for one case.
 ---@class Finding
 ---@field node pcrun.TopdownNode
@@ -117,6 +120,8 @@ end
 ---@field values table<string, number>
 ---@field notes string[]
 ---@field findings Finding[]
+---@field has_disagreed boolean?
+---@field instructions number[] in a run of each level
 ---@field words string[] what `pcrun record` is to run
 
 ---Counts the metrics that these findings need and that are not known yet.
@@ -132,20 +137,37 @@ local function measure(study, level)
   if not wanted[1] then
     return
   end
-  local result = count(study.options, { events = table.concat(wanted, ","), passes = true })
+  local events = "instructions:u," .. table.concat(wanted, ",")
+  local result = count(study.options, { events = events, passes = true })
   local case = result.cases[1]
+  table.insert(study.instructions, table.remove(case.values, 1).value)
   study.result = study.result or result
   study.case = status_of(case) == 0 and study.case or case
   for _, note in ipairs(result.notes) do
     -- Neither is news: another note comes if the passes disagree, and the run is pinned.
     local is_expected = note:find "were counted apart$" or note:find "on one kind of core$"
-    add_new(study.notes, { not is_expected and note or nil })
+    local disagrees = note:find "the passes disagree"
+    if not (is_expected or disagrees and study.has_disagreed) then
+      add_new(study.notes, { note })
+    end
+    study.has_disagreed = study.has_disagreed or disagrees ~= nil
   end
   for _, entry in ipairs(case.values) do
     if not study.entries[entry.name] then
       table.insert(study.entries, entry)
       study.entries[entry.name], study.values[entry.name] = entry, entry.value
     end
+  end
+end
+
+---@param counts number[]
+---@return string? note
+local function check_same_work(counts)
+  local least, most = math.min(math.huge, table.unpack(counts)), math.max(0, table.unpack(counts))
+  if most - least > math.max(LEAST_DIFFERENCE * most, LEAST_INSTRUCTIONS) then
+    local text = "The levels ran different work, from %s to %s instructions, so they do not belong"
+      .. " together. Give every run the same input, as with --pre or sh -c 'COMMAND <FILE'."
+    return text:format(pc.format.number(least), pc.format.number(most))
   end
 end
 
@@ -378,9 +400,11 @@ vendors' tables: see pcrun tables --help. The report goes to standard error.
         values = {},
         notes = {},
         findings = {},
+        instructions = {},
       }
       add_new(study.notes, { tree.problem and "Only the first level: " .. tree.problem })
       descend(study, tree, p.level)
+      add_new(study.notes, { check_same_work(study.instructions) })
       study.case.values = table.move(study.entries, 1, #study.entries, 1, {})
       studies[index], cases[index] = study, study.case
       add_new(notes, study.notes)

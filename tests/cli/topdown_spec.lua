@@ -81,6 +81,16 @@ t.test("--level stops it, and so does a command that fails", function()
   t.equal(run.configs[0x156], nil)
 end)
 
+t.test("levels that ran different work are pointed out", function()
+  local once = '[ -e "$0" ] || { touch "$0"; i=0; while [ $i -lt 100000 ]; do i=$((i+1)); done; }'
+  local words = { "sh", "-c", once, t.folder() .. "/done" }
+  local machine = model.new("zen4", { rates = MEMORY_BOUND })
+  local env = { PCRUN_TABLES = sysfs.tree(cpu_tables.layout(rows_for())) }
+  local run = machine:run(tables.append({ env = env, "topdown" }, words))
+  t.contains(run.err, "The levels ran different work")
+  t.lacks(topdown("zen4", MEMORY_BOUND, rows_for(), { "true" }).text, "different work")
+end)
+
 t.test("a loss comes before useful work, and a missing node is shown with its reason", function()
   local rows = rows_for()
   rows[8].MetricExpr = "NO.SUCH"

@@ -277,3 +277,13 @@ t.test("metrics alone keep their columns when one is unknown", function()
   )
   t.contains(rendered("metrics"):gsub(" +", " "), "S0 2.000 ~2.50 7\n 1.000 s S1 2.000 - 7")
 end)
+
+t.test("a formula with the machine's size has no value for a part of it", function()
+  t.need_machine(pc.machine().cpus > 1, "two CPUs")
+  local events = "share = 'cpu-clock' / #num_cpus_online, twice = 2 * share"
+  local spec = { cpus = "all", per = "cpu", events = events, duration = "1ms" }
+  local case = pc.count(spec).cases[1]
+  t.need_privilege(case:get "share", "counting CPUs")
+  t.contains(case.parts[1]:entry("share").reason, "#num_cpus_online, which is of the whole machine")
+  t.equal(case.parts[1]:get "twice", nil)
+end)

@@ -240,8 +240,9 @@ function Names:instantiate(definition, letters, optional, spelling)
   local name = (spelling or definition.name) .. (letters ~= "" and ":" .. letters or "")
   if definition.formula.asks then
     local folding, formula = require "pcrun.event.metric.folding", definition.formula
-    local folded = folding.formula(folding.fold(self.pmus, formula.tree), formula.text)
-    definition = tables.merge({}, definition, { formula = folded })
+    definition = tables.merge({}, definition)
+    local tree = folding.fold(self.pmus, formula.tree, nil, definition)
+    definition.formula = folding.formula(tree, formula.text)
   end
   return self:bind(definition, name, optional, function(operand)
     local named = self.by_name[operand]

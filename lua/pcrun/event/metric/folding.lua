@@ -58,19 +58,24 @@ end
 ---@param pmus pcrun.Pmus
 ---@param tree pcrun.Tree
 ---@param replace (fun(name: string): pcrun.Tree)? for each name that remains
+---@param uses { machine_size: string? }? gets a constant that holds only for the whole machine
 ---@return pcrun.Tree
-function folding.fold(pmus, tree, replace)
+function folding.fold(pmus, tree, replace, uses)
   if type(tree) ~= "table" then
     return type(tree) == "string" and replace and replace(tree) or tree
   elseif tree.subject then
-    return folding.fold(pmus, answer(pmus, tree), replace)
+    local value = answer(pmus, tree)
+    if uses and tree.operator == "#" and tree.subject:find "^num_" and value ~= 1 then
+      uses.machine_size = "#" .. tree.subject
+    end
+    return folding.fold(pmus, value, replace, uses)
   end
   local folded, is_constant = { operator = tree.operator }, true
   for index, operand in ipairs(tree) do
-    folded[index] = folding.fold(pmus, operand, replace)
+    folded[index] = folding.fold(pmus, operand, replace, uses)
     is_constant = is_constant and type(folded[index]) == "number"
     if tree.operator == "if" and is_constant then
-      return folding.fold(pmus, tree[folded[1] ~= 0 and 2 or 3], replace)
+      return folding.fold(pmus, tree[folded[1] ~= 0 and 2 or 3], replace, uses)
     end
   end
   return is_constant and arithmetic.compile(folded, {}) {} or folded

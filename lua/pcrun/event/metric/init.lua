@@ -16,6 +16,7 @@ local metric = {}
 ---@field is_share boolean? only 0 to 1 makes sense
 ---@field is_vendors boolean? it is from the vendors' tables
 ---@field refusal string? why it cannot be worked out on this machine
+---@field machine_size string? a constant in it that is of the whole machine, as #num_cores is
 
 ---@class pcrun.Metric: pcrun.Definition
 ---@field operands table<string, pcrun.Event|pcrun.Metric> what each name in the formula stands for
@@ -77,6 +78,7 @@ function metric.bind(definition, operands)
     if operand.is_metric then
       tables.append(bound.inputs, operand.inputs)
       tables.append(bound.nested, operand.nested, { operand })
+      bound.machine_size = bound.machine_size or operand.machine_size
       bound.depth = math.max(bound.depth, operand.depth + 1)
     else
       table.insert(bound.inputs, operand)

@@ -125,7 +125,7 @@ local function translate(self, row)
     local inner = metrics.row(self.pmus, name, self.kind)
     local is_event = not inner or inner == row and folding.event(self.pmus, name)
     return is_event and event_tree(self, name) or translate(self, assert(inner))
-  end)
+  end, self)
   self.is_open[row] = nil
   return tree
 end
@@ -164,6 +164,7 @@ function metrics.define(pmus, row, letters)
     unit = unit,
     description = row.BriefDescription,
     is_vendors = true,
+    machine_size = self.machine_size,
     refusal = refusal and refusal:gsub("; choose from .*", ""),
   },
     self.events

@@ -66,8 +66,11 @@ local function list_of(counters, read, timing, runs, target)
   end
   return tables.map(counters.pass.items, function(item)
     if not item.is_event then
+      local size = target and parts_of[counters][2] and item.machine_size
+      local reason = size and ("its formula has %s, which is of the whole machine"):format(size)
       return item:evaluate(function(event)
-        return entry_of(counters:counter(event, item))
+        local open = counters:counter(event, item)
+        return reason and { status = "not-counted", reason = reason } or entry_of(open)
       end)
     end
     local open = counters:counter(item --[[@as pcrun.Event]])
