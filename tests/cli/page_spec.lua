@@ -22,6 +22,7 @@ local PROBE = [[
     clipped: shown("svg > text").filter((text) => !inside(box(text), box(text.closest("svg")))).length,
     small_text: shown("svg > text").filter((text) => text.getScreenCTM().a < 0.99).length,
     hidden_cells: shown("td").filter((cell) => box(cell).right > innerWidth).length,
+    headings: shown("th").map((cell) => cell.textContent),
     tips_shown: all(".tip").filter((tip) => box(tip).width > 0).length,
     pointed: document.elementFromPoint(box(point).x + box(point).width / 2,
       box(point).y + box(point).height / 2).parentNode.textContent,
@@ -46,7 +47,9 @@ t.test("a page of two machines and hostile names lays out, and runs and fetches 
   )
   t.contains(found.text, "<img src=x onerror=", "Alpha", "no hardware PMU")
   t.contains(found.pointed, "walk, ", "4 KiB: 1 ns", "walk, Alpha", "walk, Beta")
-  found.text, found.pointed = nil, nil
+  -- The comparison's table is folded, and still says which value it holds.
+  t.equal(found.headings[#found.headings], "time")
+  found.text, found.pointed, found.headings = nil, nil, nil
   t.equal(found, {
     title = "walk, scan, " .. pc.format.text(results.HOSTILE) .. ", ... - pcrun",
     charts = 3,

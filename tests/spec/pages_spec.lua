@@ -76,10 +76,12 @@ t.test("intervals make one table, and a second count another", function()
     local values =
       { entry("task-clock", 5e7, "ns"), entry("faults", index), results.missing "cycles" }
     local case = { name = "xz", start = math.tointeger(start), time = 100000000, values = values }
+    case.scope = "all CPUs"
     list[index] = results.new { cases = { case } }
   end
   local page = page_of(table.unpack(list))
   t.equal({ count(page, "<table>"), count(page, "<dl>"), count(page, "hardware PMU") }, { 2, 2, 2 })
+  t.contains(page, "<h2>1. all CPUs during xz</h2>")
   t.contains(words_of(page), "0.300 s 50.00 ms 0.500 CPUs utilized 3 60.000 /sec unsupported")
 end)
 

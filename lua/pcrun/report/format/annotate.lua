@@ -126,7 +126,11 @@ return format.only("profile", function(profile, out, view)
       local annotation = pc.annotate(profile, view.symbol, options)
       out:write(gap)
       if profile.cases[2] then
-        format.paragraph(out, format.text(format.label(case)) .. ":", { style = "bold" })
+        format.paragraph(
+          out,
+          format.text(format.label(case, nil, { case })) .. ":",
+          { style = "bold" }
+        )
       end
       write_annotation(profile, out, annotation, view)
       gap, accuracy = "\n", annotation.functions[1] and annotation.accuracy or accuracy

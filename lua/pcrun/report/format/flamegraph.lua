@@ -52,7 +52,7 @@ local function graph_of(profile, trigger, options)
     remarks[1] = "recorded without stacks, so the graph is flat; use -g, or stacks = true"
   end
   return {
-    title = format.text(#cases == 1 and format.label(cases[1]) or #cases .. " cases"),
+    title = format.text(#cases == 1 and format.label(cases[1], nil, cases) or #cases .. " cases"),
     facts = format.text(facts_of(profile, trigger)),
     on = format.text(trigger.name),
     unit = trigger.unit,

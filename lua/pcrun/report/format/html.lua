@@ -84,7 +84,8 @@ local function title_of(result)
   if is_interval(result) then
     local case = result.cases[1]
     local name = format.label({ name = case.name, params = case.params }, nil, { case })
-    return name ~= "" and name or result.kind
+    local during = case.scope and case.scope ~= case.name and case.scope .. " during " or ""
+    return name ~= "" and during .. name or result.kind
   end
   local title, names = format.title(result), names_in { result }
   if #names > 1 then

@@ -83,7 +83,7 @@ return function(result, out)
       local during = case.scope and case.scope ~= case.name and case.scope .. " during " or ""
       local heading = (case.intervals and "Overall metrics for " or "Metrics for ")
         .. during
-        .. format.label { name = case.name, params = case.params }
+        .. format.label({ name = case.name, params = case.params }, nil, { case })
         .. (case.runs and (" (mean of %s runs)"):format(format.number(case.runs)) or "")
         .. ((case.exit or 0) ~= 0 and (" (exit status %d)"):format(case.exit) or "")
       format.paragraph(out:write "\n", heading, { style = "bold" })

@@ -379,7 +379,7 @@ local function write_case(profile, out, trigger, index, view)
   for _, row in ipairs(profile:by("case", filter)) do
     samples, weight = row.samples, row.weight
   end
-  local label = format.label(case)
+  local label = format.label(case, nil, { case })
   local total = format.quantity(weight, trigger.unit)
   local is_alone = #profile.cases == 1 and #profile.triggers == 1
   local title = profile.simulation and ("%s %s, simulated"):format(total, trigger.name)

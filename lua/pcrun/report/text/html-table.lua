@@ -18,6 +18,12 @@ local function text_of(cell)
   return tostring(type(cell) == "table" and cell[1] or cell or "")
 end
 
+---@param cell table|string?
+---@return string what stands under its text, in smaller letters
+local function detail_of(cell)
+  return type(cell) == "table" and cell.detail or ""
+end
+
 ---The columns that hold anything, and the width that they need side by side.
 ---@param block pcrun.Table
 ---@return { index: integer, is_text: boolean, title: string }[]
@@ -31,6 +37,7 @@ local function columns_of(block)
     local letter, width = math.min(index, #block.align), 0
     for _, row in ipairs(block.rows) do
       width = math.max(width, text.width(text.plain(text_of(row[index]):match "^%s*(.-)%s*$")))
+      width = math.max(width, text.width(text.plain(detail_of(row[index]))))
     end
     if width > 0 then
       local is_text = block.align:sub(letter, letter) == "l"
@@ -54,10 +61,14 @@ local function row_of(row, columns, tag)
     local classes = { type(cell) == "table" and cell.style or nil }
     classes[#classes + 1] = column.is_text and "l" or nil
     local class = classes[1] and (' class="%s"'):format(escape.html(table.concat(classes, " ")))
-    -- A row that is folded says the titles itself, but its name needs none.
-    local is_titled = tag == "td" and column.title ~= "" and not (place == 1 and column.is_text)
+    -- A row that is folded says the titles itself, but its name and remarks need none.
+    local is_plain = column.is_text and (place == 1 or classes[1] == "dim")
+    local is_titled = tag == "td" and column.title ~= "" and not is_plain
     local title = is_titled and (' data-title="%s"'):format(escape.html(column.title))
-    cells[place] = ("<%s%s%s>%s</%s>"):format(tag, class or "", title or "", escape.html(line), tag)
+    local detail = detail_of(cell) ~= ""
+      and '<br><small class="dim">' .. escape.html(detail_of(cell)) .. "</small>"
+    local content = escape.html(line) .. (detail or "")
+    cells[place] = ("<%s%s%s>%s</%s>"):format(tag, class or "", title or "", content, tag)
     is_empty = is_empty and line == ""
   end
   return is_empty and "" or "<tr>" .. table.concat(cells) .. "</tr>\n"

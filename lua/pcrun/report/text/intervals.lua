@@ -7,11 +7,10 @@ local tables = require "pcrun.base.tables"
 local intervals = {}
 
 ---@param row pcrun.CountRow?
----@return pcrun.Cell value
----@return pcrun.Cell beside
-local function cells_of(row)
+---@return pcrun.Cell
+local function cell_of(row)
   if not row then
-    return "", ""
+    return ""
   end
   local entry, beside = row.entry, row.beside
   local value = { numbers.value(entry), style = not entry.value and "dim" or nil }
@@ -20,13 +19,14 @@ local function cells_of(row)
     value = { "~" .. numbers.quantity(entry.value, entry.unit) .. coverage, style = "yellow" }
   end
   if not beside then
-    return value, ""
+    return value
   end
   local figure = (beside.is_estimate and "~" or "") .. numbers.number(beside.value, beside.decimals)
-  return value, { figure .. (beside.is_percent and "% " or " ") .. beside.unit, style = "dim" }
+  value.detail = figure .. (beside.is_percent and "% " or " ") .. beside.unit
+  return value
 end
 
----A row for each interval, or for each of its parts, with stat's derived figure beside each count.
+---A row for each interval, or for each of its parts, with stat's derived figure as a `detail`.
 ---@param spans pcrun.Case[]
 ---@return pcrun.Table
 function intervals.table(spans)
@@ -48,15 +48,12 @@ function intervals.table(spans)
     end
   end
   names = tables.distinct(names)
-  local rows = { { "until", "" } }
-  for _, name in ipairs(names) do
-    tables.append(rows[1], { name, "" })
-  end
+  local rows = { tables.append({ "until", "" }, names) }
   for index, line in ipairs(lines) do
     local ending = numbers.number((line.span.start + (line.span.time or 0)) / 1e9, 3) .. " s"
     rows[index + 1] = { ending, line.part and counts.part_name(line.part) or "" }
     for _, name in ipairs(names) do
-      tables.append(rows[index + 1], { cells_of(line.rows[name]) })
+      table.insert(rows[index + 1], cell_of(line.rows[name]))
     end
   end
   return { rows = rows, align = "rln", header = true, keys = 2 }
