@@ -182,7 +182,7 @@ local function write_flame_graph(out, result)
       format.named "flamegraph"(...)
     end)
     -- In a frame, the flame graph's script and styles cannot reach the page or another graph.
-    out:write '<iframe title="Flame graph" name="in-report" sandbox="allow-scripts" srcdoc="'
+    out:write '<iframe title="Flame graph" name="in-report" srcdoc="'
     out:write((page:gsub('[&"]', { ["&"] = "&amp;", ['"'] = "&quot;" })), '"></iframe>\n')
   end
 end
