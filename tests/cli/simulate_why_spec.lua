@@ -32,7 +32,9 @@ simulated.test(
       sum = sum + (row.name == "parse" and 0 or math.abs(row.change.value))
     end
     t.equal({ sum, rows.unexplained }, { 0, 0 })
-    t.equal(rows[1].change.value, result:get("instructions", 2) - result:get("instructions", 1))
+    -- Each is a quotient by the iterations, so they may differ in the last bit.
+    local gain = result:get("instructions", 2) - result:get("instructions", 1)
+    t.between(rows[1].change.value, gain - 1e-9, gain + 1e-9)
   end
 )
 

@@ -115,7 +115,7 @@ t.test("a change of speed between two builds says whether placement was varied",
   local source = [[#include <pcrun/workload.h>
     #include <unistd.h>
     PCRUN_WORKLOAD(w, ctx, n)
-    { while (n--) if (pcrun_integer(ctx, "waits", WAITS)) usleep(1000); }]]
+    { while (n--) if (pcrun_integer(ctx, "waits", WAITS)) usleep(4000); }]]
   local file = t.file("w.c", source)
   local quick = pc.compile { file, flags = "-DWAITS=0" }
   local slow = pc.compile { file, flags = "-DWAITS=1" }
