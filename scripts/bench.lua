@@ -18,7 +18,12 @@ local PARAMS = {
     placeholder = "CASE",
   }),
   param.events("events", nil, "what to compare; time by default", { short = "e" }),
-  param.duration("duration", nil, "for each point of a sweep; 1s by default", { short = "d" }),
+  param.duration(
+    "duration",
+    nil,
+    "for each point of a sweep; by default 1s, or 10s to explain",
+    { short = "d" }
+  ),
   param.integer("rounds", nil, "stop after N rounds", { short = "r", min = 1 }),
   param.string(
     "precision",

@@ -89,8 +89,8 @@ local function of_waiting(say, profile, runs)
     end
     say(
       time - on_cpu > math.max(on_cpu, LEAST_WAIT),
-      "%smostly waited: it ran for %s of %s, and these samples are only of that; pcrun"
-        .. " record --wall, or on = 'wall-clock', shows the waits",
+      "%smostly waited, or the machine was busy: it ran for %s of %s, and these samples are only of"
+        .. " that; pcrun record --wall, or on = 'wall-clock', shows the waits",
       profile.cases[2] and require("pcrun.result.labels").case(case) .. " " or "the program ",
       numbers.quantity(on_cpu, "ns"),
       numbers.quantity(time, "ns")
