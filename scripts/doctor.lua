@@ -111,9 +111,43 @@ local function event_for_loads()
   return alias and "mem-loads" or "cycles"
 end
 
+---By the path that pcrun topdown takes: the tables' tree, or else the built-in level.
+---@return pcrun.Finding
+local function topdown()
+  local tree = pc.topdown()
+  for _, node in ipairs(tree) do
+    local works, reason = pc.available(node.metric)
+    if not works then
+      local also = tree.problem and "; " .. tree.problem or ""
+      return ability("top-down analysis", false, reason .. also)
+    end
+  end
+  local detail = tree.problem and "the first level only" or "from the vendors' tables"
+  return ability("top-down analysis", true, nil, detail)
+end
+
+---A damaged table is a finding, and must not end the examination.
+---@param topic string
+---@param examine fun(): pcrun.Finding
+---@return pcrun.Finding
+local function guarded(topic, examine)
+  local is_done, finding = pcall(examine)
+  return is_done and finding or { mark = "no", topic = topic, text = tostring(finding) }
+end
+
+---@return pcrun.Finding
+local function vendors_tables()
+  local found, topic = pc.tables(), "the vendors' tables"
+  if found.problem then
+    return { mark = "no", topic = topic, text = found.problem }
+  end
+  return ability(topic, true, nil, ("%s, for %s"):format(found.name, found.id))
+end
+
 ---@param root string
+---@param is_x86 boolean
 ---@return pcrun.Finding[]
-local function abilities(root)
+local function abilities(root, is_x86)
   local found = { ability("software events", pc.available "page-faults:u"), hardware() }
   local function add(...)
     found[#found + 1] = ability(...)
@@ -121,7 +155,10 @@ local function abilities(root)
   if found[2].mark == "yes" then
     add("cache events", pc.available "l1d-miss-rate:u")
     add("branch events", pc.available "branch-miss-rate:u")
-    add("top-down analysis", pc.available "@topdown")
+    if is_x86 then
+      table.insert(found, guarded("the vendors' tables", vendors_tables))
+    end
+    table.insert(found, guarded("top-down analysis", topdown))
     add("precise samples", precision_of { on = "cycles:P" })
     add("samples of loads", precision_of { on = event_for_loads(), addresses = true })
   end
@@ -366,6 +403,22 @@ local function first_cpu_of(pmu)
   return tonumber((line_of(DEVICES .. pmu .. "/cpus") or ""):match "^%d+" or "") --[[@as integer?]]
 end
 
+---An event by the tables' name against the kernel's for the same thing.
+---@param measure fun(events: string): fun(): number?, string?, table?
+---@param is_intel boolean
+---@return fun(): number?, string?, table?
+local function by_the_tables(measure, is_intel)
+  return function()
+    -- Without a table, libpfm4 might answer to the name.
+    local finding = guarded("", vendors_tables)
+    if finding.mark ~= "yes" then
+      return nil, finding.text
+    end
+    local name = is_intel and "inst_retired.any_p" or "ex_ret_instr"
+    return measure(("x = 100 * %s:u / instructions:u"):format(name))()
+  end
+end
+
 ---The paths on which x86 CPUs have rules of their own.
 ---@return pcrun.Known[]
 local function x86_answers()
@@ -374,7 +427,14 @@ local function x86_answers()
   local far = pc.kernel.pointer_chase { bytes = "16M", n = 500000 }
   local shares = "x = 100 * (topdown-retiring + topdown-bad-spec + topdown-fe-bound"
     .. " + topdown-be-bound) / slots"
-  local reference = "x = 100 * cpu_clk_unhalted.ref_tsc / cycles"
+  local cpuinfo <close> = io.open "/proc/cpuinfo"
+  local is_intel = (cpuinfo and cpuinfo:read(1 << 10) or ""):find "GenuineIntel" ~= nil
+  -- Intel's name is the one that could be taken for the crystal's clock.
+  local ticks = is_intel and "cpu_clk_unhalted.ref_tsc" or "ref-cycles"
+  local reference = ("x = 100 * %s / cycles"):format(ticks)
+  local function on_spin(events)
+    return counting(spin, events, on_big)
+  end
   -- More than any CPU has counters. A raw code needs no table, and this one is harmless.
   local crowd = {}
   for index = 1, 12 do
@@ -384,7 +444,8 @@ local function x86_answers()
   local precise = { on = "cycles:P", period = 1000000 }
   local loads = { on = event_for_loads(), addresses = true }
   local all = {
-    near("top-down shares, % of slots", 100, 5, counting(spin, shares, on_big)),
+    near("top-down shares, % of slots", 100, 5, on_spin(shares)),
+    near("the tables' instructions, in 100", 100, 2, by_the_tables(on_spin, is_intel)),
     within("reference cycles in 100 cycles", 10, 1000, counting(spin, reference)),
     within(
       "dTLB misses in 1,000, on one page",
@@ -495,7 +556,7 @@ return pc.recipe {
       pc.fail("--root: " .. (problem or ""):gsub("/%.: ", ": "), 2)
     end
     local root, machine = p.root or "", pc.machine(p.root)
-    local can, set = abilities(root), settings(root, machine)
+    local can, set = abilities(root, machine.arch == "x86_64"), settings(root, machine)
     local answers = check_answers(machine.arch == "x86_64" and can[2].mark == "yes")
     local rows, is_wrong = { { "", "", "expected", "measured" } }, false
     for _, answer in ipairs(answers) do

@@ -1,6 +1,8 @@
+local cpu_tables = require "harness.cpu_tables"
 local model = require "harness.model"
 local native = require "harness.native"
 local pc = require "pcrun"
+local sysfs = require "harness.sysfs"
 local t = require "harness"
 
 local function squeezed(run)
@@ -97,9 +99,10 @@ t.test("a seccomp filter, few descriptors and missing programs are named", funct
   t.contains(bare, "no --simulate: Valgrind is not on the PATH", "no pc.compile: there is no cc")
 end)
 
-local function saved_on(machine)
+local function saved_on(machine, rows)
   local path = t.folder() .. "/doctor.json"
-  local run = machine:exec { t.pcrun, "doctor", "--save", path }
+  local env = { PCRUN_TABLES = sysfs.tree(rows and cpu_tables.layout(rows) or {}) }
+  local run = machine:exec { env = env, t.pcrun, "doctor", "--save", path }
   local saved, answers = pc.read(path)[1].meta.doctor, {}
   for _, answer in ipairs(saved.answers) do
     answers[answer.what] = answer
@@ -114,6 +117,7 @@ t.test(
     local text, answers, saved = saved_on(model.new "alder-lake")
     t.contains(text, "yes top-down analysis", "yes samples of loads: mem-loads, at precision 2")
     t.contains(text, "ok top-down shares", "ok reference cycles", "a loop, on cpu_atom")
+    t.contains(text, "no the vendors' tables", "skipped the tables' instructions")
     local full = answers["% sampled, with every counter in use"]
     assert(full.value > 0 and full.evidence.triggers[1].samples > 0)
     t.equal(answers["% sampled, with precision"].evidence.triggers[1].precision, 3)
@@ -123,12 +127,19 @@ t.test(
 )
 
 t.test("counts that break a ratio are wrong", function()
-  local text = saved_on(model.new("sapphire-rapids", { rates = { [0x300] = 0.01, [0x8000] = 0 } }))
-  t.contains(text, "wrong top-down shares", "wrong reference cycles")
+  local machine = model.new("sapphire-rapids", { rates = { [0x300] = 0.01, [0x8000] = 0 } })
+  local text = saved_on(machine, { { EventName = "INST_RETIRED.ANY_P", EventCode = "0xc4" } })
+  t.contains(text, "wrong top-down shares", "wrong reference cycles", "wrong the tables' instr")
 end)
 
 t.test("on AMD, precision is found through IBS, or its remedy is given", function()
-  t.contains(saved_on(model.new "zen4"), "yes samples of loads: cycles, at precision 2")
+  local with_tables = saved_on(model.new "zen4", {
+    { EventName = "ex_ret_instr", EventCode = "0xc0" },
+    { MetricName = "retiring", MetricExpr = "ex_ret_instr / cycles", MetricGroup = "PipelineL1" },
+  })
+  t.contains(with_tables, "yes samples of loads: cycles, at precision 2", "ok reference cycles")
+  t.contains(with_tables, "yes the vendors' tables: tiny", "ok the tables' instructions")
+  t.contains(with_tables, "yes top-down analysis: from the vendors' tables")
   local text = saved_on(model.new("zen4", { unprivileged = true }))
   t.contains(text, "no precise samples: it opens without", "skipped % sampled, with precision")
 end)

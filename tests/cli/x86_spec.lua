@@ -1,6 +1,8 @@
 -- What today's x86 drivers demand, on the model of them.
+local cpu_tables = require "harness.cpu_tables"
 local model = require "harness.model"
 local pc = require "pcrun"
+local sysfs = require "harness.sysfs"
 local t = require "harness"
 local tables = require "pcrun.base.tables"
 
@@ -64,12 +66,92 @@ t.test("a formula of a share and another event is read from the group of slots",
   t.equal({ result:entry("each").status, result:entry("retiring").status }, { "exact", "exact" })
 end)
 
+t.test("two spellings of a share, or of slots, read one counter", function()
+  for name, pmu in pairs { ["sapphire-rapids"] = "cpu", ["alder-lake"] = "cpu_core" } do
+    for _, list in ipairs {
+      "%s,topdown-retiring,@topdown,slots",
+      "{%s,slots,topdown-retiring,topdown-be-bound}",
+    } do
+      local share, slots = pmu .. "/topdown-retiring/", pmu .. "/event=0,umask=4/"
+      local result = measure(machines[name], "stat", "-e", list:format(share .. "," .. slots))
+      for _, entry in ipairs(result.cases[1].values) do
+        t.equal(entry.status, "exact", entry.name)
+      end
+      t.equal(result:get(share), result:get "topdown-retiring")
+      t.equal(result:get(slots), result:get "slots")
+      near(result:get(share) / result:get "slots", 0.4, name)
+      near(result:get "topdown-be-bound" / result:get "slots", 0.3, name)
+    end
+  end
+end)
+
+-- What stat says on the first CPU, on one line, with these rows as the vendors' tables.
+local function said(name, rows, ...)
+  local env = { PCRUN_TABLES = sysfs.tree(cpu_tables.layout(rows)) }
+  local run = machines[name]:run { env = env, on = machines[name].cpus[1], "stat", ... }
+  return (run.err:gsub("%s+", " ")), run.err
+end
+
+local RETIRING =
+  { MetricName = "retiring", MetricExpr = "instructions / cycles", ScaleUnit = "100%" }
+
+t.test("a top-down refusal names what would work", function()
+  t.contains(said("zen4", { RETIRING }, "-M", "retiring", "true"), "-M cpu/retiring/")
+  t.lacks(said("zen3", {}, "-M", "retiring", "true"), "cpu/retiring/")
+  local text = said("skylake", {}, "-a", "--per-core", "-e", "@topdown", "true")
+  t.contains(text, "the built-in shares do not support", "@TopdownL1")
+  for _, flag in ipairs { "--topdown", "--td-level" } do
+    t.contains(t.run({ "stat", flag, "true", status = 2 }).err, "pcrun topdown")
+  end
+end)
+
+t.test("a percentage has perf's two spaces before its name", function()
+  local _, text = said("zen4", { RETIRING }, "-x,", "-M", "cpu/retiring/", "true")
+  t.contains(text, ",%  cpu/retiring/")
+end)
+
+t.test("a metric of one kind of core says so once", function()
+  local row = { MetricName = "big", MetricExpr = "instructions / cycles", Unit = "cpu_core" }
+  local words = { "stat", "-M", "cpu_core/big/", "true" }
+  words.env = { PCRUN_TABLES = sysfs.tree(cpu_tables.layout { row }) }
+  local text = machines["alder-lake"]:run(words).err:gsub("%s+", " ")
+  t.contains(text, "cpu_core/big/ has inputs that count only while")
+  t.equal(select(2, text:gsub("one kind of core", "")), 1)
+end)
+
+t.test("on Zen, the share beside dTLB misses is said to be of the second level", function()
+  local words = { "-e", "dTLB-loads,dTLB-load-misses", "true" }
+  t.contains(said("zen4", {}, table.unpack(words)), "second-level")
+  t.lacks(said("skylake", {}, table.unpack(words)), "second-level")
+  local profile = measure(machines.zen4, "record", "-i", "-M", words[2])
+  t.contains(table.concat(profile.notes), "second-level")
+end)
+
+t.test("Zen 4 and 5 have their own uncore", function()
+  local events = "amd_df/event=0x1f,umask=0x7fe/,amd_l3/event=0xac,enallcores=1/,"
+    .. "amd_umc/event=0xa,rdwrmask=1/"
+  for _, name in ipairs { "zen4", "zen5" } do
+    local _, run = measure(machines[name], "stat", "-e", events)
+    local configs = tables.positions(tables.column(run.opened, "config"))
+    assert(configs[0x700fe1f] and configs[1 << 47 | 0xac] and configs[0x10a], name)
+  end
+end)
+
 t.test("samples carry the shares, behind a slots that does not sample", function()
   for _, name in ipairs { "sapphire-rapids", "alder-lake" } do
     local profile, run = measure(machines[name], "record", "-i", "-M", "@topdown")
     t.equal({ run.opened[1].config, run.opened[1].period }, { SLOTS, 0 })
     t.between(profile:samples()().delta.retiring, 0, 1, name)
   end
+end)
+
+t.test("samples carry both spellings of a share on a hybrid CPU", function()
+  local share = "cpu_core/topdown-retiring/"
+  local profile = measure(machines["alder-lake"], "record", "-i", "-M", share .. ",retiring")
+  assert(profile:get(share) > 0)
+  t.equal(profile:get "topdown-retiring", profile:get(share))
+  local delta = profile:samples()().delta
+  t.equal(delta["topdown-retiring"], assert(delta[share]))
 end)
 
 t.test("a share cannot trigger samples, and says where it belongs", function()

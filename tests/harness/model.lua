@@ -100,10 +100,10 @@ local function add_core(rows, name, driver, cpu)
   }
 end
 
-local function add_devices(rows, folders, fixture, cpu)
+local function add_devices(rows, folders, modelled, cpu)
   local msr = { type = 13, format = { event = "config:0-63" }, events = { tsc = "event=0x00" } }
-  local listed = require("fixtures.machines." .. fixture).pmus
-  for name, pmu in pairs(tables.merge({ msr = msr }, listed)) do
+  local listed = require("fixtures.machines." .. modelled.devices).pmus
+  for name, pmu in pairs(tables.merge({ msr = msr }, listed, modelled.own_devices or {})) do
     if not CORE_TYPES[name] then
       local kind = pmu.cpumask and "uncore" or name == "msr" and "free_running" or "ibs"
       table.insert(rows.pmus, { pmu.type, KINDS[kind], kind == "ibs" and 1 or 0xf, 0, 0, -1 })
@@ -149,7 +149,7 @@ function model.new(name, options)
     folders[pmu] = add_core(rows, pmu, driver, ({ cpu_core = own[1], cpu_atom = own[2] })[pmu])
   end
   local old_places = tables.merge({}, folders)
-  add_devices(rows, folders, cpu.devices, own[1])
+  add_devices(rows, folders, cpu, own[1])
   tables.merge(
     folders,
     { software = { type = 1 }, tracepoint = { type = 2 }, breakpoint = { type = 5 } }

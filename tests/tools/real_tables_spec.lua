@@ -243,11 +243,9 @@ for name, cpu in pairs {
       elseif entry.metric and entry.status == "undefined" then
         t.contains(entry.reason, "division by zero")
       elseif entry.metric then
-        -- The model has few PMUs besides the cores'.
-        local is_outside = is_for_want_of_a_pmu(entry.reason)
-          or entry.reason:find "^UNC_"
-          or entry.reason:find "'amd_l3'"
-          or entry.reason:find "_beats_"
+        -- Intel's models have few PMUs besides the cores'.
+        assert(not name:find "^amd", entry.name .. ": " .. entry.reason)
+        local is_outside = is_for_want_of_a_pmu(entry.reason) or entry.reason:find "^UNC_"
         t.equal(is_outside and entry.status, "unsupported", entry.name .. ": " .. entry.reason)
       end
     end

@@ -237,7 +237,7 @@ function set.new(spec, options)
   end
   place(built, listed)
   add_demanded_groups(built, scope)
-  built.notes = require("pcrun.event.warnings").of(built.events, built.metrics)
+  built.notes = require("pcrun.event.warnings").of(built.events, built.metrics, scope.pmus)
   return built
 end
 

@@ -76,10 +76,16 @@ function topdown.absent_event(pmus, name)
   local older = core_with(pmus, OLDER)
   if older and counts_both_threads(older) then
     return {
-      reason = "this CPU counts issue slots for a whole core; turn SMT off to count a thread's",
+      reason = "with SMT on, this CPU counts issue slots only for a whole core, which the built-in"
+        .. " shares do not support; turn SMT off, or use @TopdownL1 from the vendors' tables",
     }
   end
-  return { reason = "the kernel does not offer this top-down event on this CPU" }
+  local reason = "the kernel does not offer this top-down event on this CPU"
+  -- The built-in metric hides AMD's of the same name.
+  if require("pcrun.event.cpu-tables").of(pmus).metrics.retiring then
+    reason = reason .. "; for the vendor's own, use -M cpu/retiring/ or pcrun topdown"
+  end
+  return { reason = reason }
 end
 
 ---@param pmus pcrun.Pmus
@@ -113,6 +119,7 @@ end
 
 ---The kernel reads the shares from one register, and only in a group that `slots` leads. This
 ---puts loose shares in groups, by their modifiers, and `slots` first in each group that needs it.
+---A second spelling of `slots` follows the first, whose counter it will read.
 ---@param pmus pcrun.Pmus
 ---@param set pcrun.EventSet
 ---@param add_slots fun(first: pcrun.Event): pcrun.Event counts `slots` before, and like, a share
@@ -125,9 +132,10 @@ function topdown.arrange(pmus, set, add_slots)
   end
   for _, event in ipairs(set.events) do
     local config, letters = config_beside_slots(pmus, event), event.modifiers or ""
-    if config == SLOTS_CONFIG then
-      slots_of[group_of[event] or letters] = event
-    elseif config and config & ~SHARE_INDEX == FIRST_SHARE_CONFIG then
+    local is_slots, place = config == SLOTS_CONFIG, group_of[event] or letters
+    if is_slots and not slots_of[place] then
+      slots_of[place] = event
+    elseif is_slots or config and config & ~SHARE_INDEX == FIRST_SHARE_CONFIG then
       if not group_of[event] then
         loose_groups[letters] = loose_groups[letters] or { events = {} }
         table.insert(loose_groups[letters].events, event)

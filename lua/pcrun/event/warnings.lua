@@ -62,11 +62,31 @@ local function looks_like_a_power(tree)
   return false
 end
 
+---Reports keep perf's words for this share, which on AMD say too much.
+---@param events pcrun.Event[]
+---@param pmus pcrun.Pmus?
+---@return string?
+local function of_dtlb(events, pmus)
+  local counted = {}
+  for _, event in ipairs(events) do
+    counted[(event.generic or ""):lower()] = true
+  end
+  if not (counted["dtlb-loads"] and counted["dtlb-load-misses"]) then
+    return nil
+  end
+  pmus = pmus or require("pcrun.event.pmus").at()
+  if require("pcrun.event.metric.builtin").is_amd(pmus) then
+    return "on this CPU dTLB-loads are only the second-level look-ups, so a share of them is not"
+      .. " of all accesses; dtlb-miss-rate is"
+  end
+end
+
 ---@param events pcrun.Event[]
 ---@param metrics pcrun.Metric[]
+---@param pmus pcrun.Pmus? by default this machine's
 ---@return string[]
-function warnings.of(events, metrics)
-  local found = {}
+function warnings.of(events, metrics, pmus)
+  local found = { (of_dtlb(events, pmus)) }
   for _, event in ipairs(events) do
     if event.warning then
       table.insert(found, event.warning)

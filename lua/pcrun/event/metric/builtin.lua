@@ -83,13 +83,19 @@ local function itlb_formula(pmus)
   return "iTLB-load-misses / " .. (is_x86 and "(iTLB-loads + iTLB-load-misses)" or "iTLB-loads")
 end
 
----On AMD, known by its twelve-bit codes, dTLB-loads are only the look-ups in the second level.
+---AMD is known by its twelve-bit codes.
+---@param pmus pcrun.Pmus
+---@return boolean
+function builtin.is_amd(pmus)
+  local core = pmus:cores()[1]
+  return core ~= nil and core:read("format", "event") == "config:0-7,32-35"
+end
+
+---On AMD, dTLB-loads are only the look-ups in the second level.
 ---@param pmus pcrun.Pmus
 ---@return string
 local function dtlb_formula(pmus)
-  local core = pmus:cores()[1]
-  local is_amd = core and core:read("format", "event") == "config:0-7,32-35"
-  return "dTLB-load-misses / " .. (is_amd and "L1-dcache-loads" or "dTLB-loads")
+  return "dTLB-load-misses / " .. (builtin.is_amd(pmus) and "L1-dcache-loads" or "dTLB-loads")
 end
 
 add_rates("l1d", "level 1 data loads", "L1-dcache-load-misses / L1-dcache-loads")

@@ -14,6 +14,7 @@ local MOST_MEMBERS = 500
 ---@class pcrun.Member
 ---@field event pcrun.Event
 ---@field encoding pcrun.Encoding
+---@field events pcrun.Event[] all that read this counter, `event` first
 
 ---Events of one PMU, which one group can hold.
 ---@class pcrun.Shape
@@ -25,8 +26,36 @@ local MOST_MEMBERS = 500
 
 ---@class pcrun.KernelGroup
 ---@field source any? absent if no member opened
----@field members { event: pcrun.Event, id: integer, levels: string }[]
+---@field members { event: pcrun.Event, id: integer, levels: string, place: integer }[]
 ---@field refusals { event: pcrun.Event, refusal: pcrun.Refusal, joining: boolean }[]
+
+---@param a table
+---@param b table
+---@return boolean
+local function is_within(a, b)
+  for key, value in pairs(a) do
+    if b[key] ~= value then
+      return false
+    end
+  end
+  return true
+end
+
+---`slots` and each top-down share have one counter, so their other spellings must read the same.
+---@generic T: { event: pcrun.Event, encoding: pcrun.Encoding }
+---@param members T[]?
+---@param event pcrun.Event
+---@param attr table
+---@return T?
+function kernel_group.same_counter(members, event, attr)
+  for _, member in ipairs(event.leader and members or {}) do
+    local other = member.encoding.attr
+    local has_same_levels = member.event.chose_levels == event.chose_levels
+    if has_same_levels and is_within(attr, other) and is_within(other, attr) then
+      return member
+    end
+  end
+end
 
 ---Software never shares a group with hardware: it would be scaled with it, and its system call
 ---would fall inside the hardware's window.
@@ -39,11 +68,16 @@ function kernel_group.shapes(events)
     for _, encoding in ipairs(event.encodings) do
       local class = encoding.class == "tracepoint" and "software" or encoding.class
       local pmu = class == "software" and class or encoding.pmu
-      if not by_pmu[pmu] or #by_pmu[pmu] == MOST_MEMBERS then
+      local member = kernel_group.same_counter(by_pmu[pmu], event, encoding.attr)
+      if not member and (not by_pmu[pmu] or #by_pmu[pmu] == MOST_MEMBERS) then
         by_pmu[pmu] = { class = class, cpus = encoding.cpus }
         shapes[#shapes + 1] = by_pmu[pmu]
       end
-      table.insert(by_pmu[pmu], { event = event, encoding = encoding })
+      if member then
+        table.insert(member.events, event)
+      else
+        table.insert(by_pmu[pmu], { event = event, encoding = encoding, events = { event } })
+      end
     end
   end
   for _, shape in ipairs(shapes) do
@@ -119,15 +153,17 @@ function kernel_group.open(shape, target, scope, multiplexed)
     attr.pinned, attr.exclusive = shape.pinned, shape.exclusive
     return source:add(attr)
   end
-  local group = { members = {}, refusals = {} }
+  local group, size = { members = {}, refusals = {} }, 0
   for _, member in ipairs(shape) do
-    local event = member.event
-    local opened, refusal = open.event(event, member.encoding, add, target)
-    if opened then
-      table.insert(group.members, { event = event, id = opened.result, levels = opened.levels })
-    else
-      local joining = #group.members > 0
-      table.insert(group.refusals, { event = event, refusal = refusal, joining = joining })
+    local opened, refusal = open.event(member.event, member.encoding, add, target)
+    size = size + (opened and 1 or 0)
+    for _, event in ipairs(member.events) do
+      if opened then
+        local id, levels = opened.result, opened.levels
+        table.insert(group.members, { event = event, id = id, levels = levels, place = size })
+      else
+        table.insert(group.refusals, { event = event, refusal = refusal, joining = size > 0 })
+      end
     end
   end
   if group.members[1] then

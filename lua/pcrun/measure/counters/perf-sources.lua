@@ -63,6 +63,23 @@ function perf.targets(shape, scope)
   end)
 end
 
+---An input that nobody named is spoken for by its metrics, which may have dozens.
+---@param builder pcrun.MeterBuilder
+---@param event pcrun.Event
+local function note_one_kind(builder, event)
+  local set, when = builder.pass.set, " only while the thread is on one kind of core"
+  local is_implied = set.implied and set.implied[event]
+  local users = tables.filter(is_implied and set.metrics or {}, function(metric)
+    return tables.positions(metric.inputs)[event]
+  end)
+  for _, metric in ipairs(users) do
+    builder:note(metric.name .. " has inputs that count" .. when)
+  end
+  if not users[1] then
+    builder:note(event.name .. " counts" .. when)
+  end
+end
+
 ---The part that an instance joins: a thread's instances take turns, and a CPU's do not.
 ---@param builder pcrun.MeterBuilder
 ---@param counter table
@@ -81,7 +98,7 @@ local function part_for(builder, counter, shape, target)
     table.insert(counter.parts, part)
     counter.part_of[target.tid] = part
     if on_some_cores then
-      builder:note(counter.event.name .. " counts only while the thread is on one kind of core")
+      note_one_kind(builder, counter.event)
     end
   end
   return part
@@ -144,14 +161,14 @@ function perf.open(builder, events, are_unlimited)
     for _, target in ipairs(perf.targets(shape, scope)) do
       local group = kernel_group.open(shape, target, scope, pass.multiplexed)
       local added = builder:add(group.source, target)
-      for index, member in ipairs(group.members) do
+      for _, member in ipairs(group.members) do
         local counter = by_event[member.event]
         record(builder, counter, member)
         counter.on_exec = scope.on_exec and target.tid >= 0
         counter.is_pinned = shape.pinned
         counter.multiplexed = pass.multiplexed and shape.class == "core"
         local part = part_for(builder, counter, shape, target)
-        builder:place(part, added, FIRST_VALUE_WORD + index - 1, true)
+        builder:place(part, added, FIRST_VALUE_WORD + member.place - 1, true)
         table.insert(part.pmus, shape[1].encoding.pmu)
         if shape.class == "uncore" and (scope.kind ~= "cpus" or scope.cgroup) then
           builder:note(member.event.name .. " counts the whole machine, whatever runs on it")

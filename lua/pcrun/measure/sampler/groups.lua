@@ -3,6 +3,7 @@
 
 local companions = require "pcrun.measure.sampler.companions"
 local core = require "pcrun.core"
+local kernel_group = require "pcrun.measure.counters.kernel-group"
 local open = require "pcrun.measure.counters.open"
 local tables = require "pcrun.base.tables"
 
@@ -24,13 +25,22 @@ local groups = {}
 ---@field lacks_branches boolean?
 ---@field is_confined boolean? some of the CPUs cannot count it
 
+---@class pcrun.SampleMember
+---@field slot pcrun.Slot
+---@field slots pcrun.Slot[] all that read it here, `slot` first
+---@field event pcrun.Event
+---@field encoding pcrun.Encoding
+---@field opened pcrun.Opened
+---@field descriptor integer
+---@field precision integer
+
 ---@class pcrun.SampleGroup
 ---@field place pcrun.Place
 ---@field reads boolean whether its samples carry its values
 ---@field is_first boolean? at its place, so that it takes the events that are only read
 ---@field has_hardware boolean?
 ---@field has_aux boolean? mem-loads-aux is among its members
----@field [integer] { slot: pcrun.Slot, descriptor: integer, precision: integer }
+---@field [integer] pcrun.SampleMember
 
 local UNREAD = "this kernel cannot read counters with the samples of inherited threads, which came"
   .. " with Linux 6.12; sample on the event itself, or do not inherit"
@@ -126,8 +136,15 @@ local function join(session, slot, encoding, group)
     refusal = join(session, slot, encoding, group)
   elseif opened then
     slot.opened = slot.opened or opened
-    group[#group + 1] =
-      { slot = slot, descriptor = opened.result, precision = opened.attr.precise_ip or 0 }
+    group[#group + 1] = {
+      slot = slot,
+      slots = { slot },
+      event = slot.event,
+      encoding = encoding,
+      opened = opened,
+      descriptor = opened.result,
+      precision = opened.attr.precise_ip or 0,
+    }
     group.has_hardware = group.has_hardware or encoding.class == "core"
   end
   return refusal
@@ -279,6 +296,13 @@ end
 ---@return pcrun.Refusal?
 local function open_follower(session, slot, encoding, group)
   if group[1].slot == slot then
+    return nil
+  end
+  -- No twin: on a hybrid CPU two spellings of a share are alike on one kind of core only.
+  local same = kernel_group.same_counter(group, slot.event, encoding.attr)
+  if same then
+    table.insert(same.slots, slot)
+    slot.opened = slot.opened or same.opened
     return nil
   end
   local refusal, is_for_watchdog = add(session, slot, encoding, group)

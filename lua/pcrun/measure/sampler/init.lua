@@ -48,7 +48,12 @@ local session = {}
 ---@param sampled pcrun.Slot
 ---@return table
 local function stream_of(self, group, sampled)
-  local position_of = tables.positions(tables.column(group, "slot"))
+  local position_of = {}
+  for position, member in ipairs(group) do
+    for _, slot in ipairs(member.slots) do
+      position_of[slot] = position_of[slot] or position
+    end
+  end
   local stream = tables.merge({ trigger = sampled.trigger }, sampled.fields)
   stream.purpose, stream.is_machine_wide =
     sampled == self.wall and "running" or nil, sampled.is_machine_wide

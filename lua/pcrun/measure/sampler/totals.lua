@@ -51,16 +51,18 @@ local function read_groups(session)
     words[at + 1] = reading and (group.has_hardware and reading.enabled or reading.running) or 0
     words[at + 2] = reading and reading.running or 0
     for position, member in ipairs(group) do
-      local list = parts[member.slot] or {}
       words[#words + 1] = reading and reading.values[position] or 0
       lost = lost + (reading and reading.lost[position] or 0)
-      if not list[target] then
-        list[target] =
-          { target = target, meter = 0, confined = member.slot.is_confined and target.cpu < 0 }
-        list[#list + 1] = list[target]
+      for _, slot in ipairs(member.slots) do
+        local list = parts[slot] or {}
+        if not list[target] then
+          list[target] =
+            { target = target, meter = 0, confined = slot.is_confined and target.cpu < 0 }
+          list[#list + 1] = list[target]
+        end
+        table.insert(list[target], { value = #words, group = at })
+        parts[slot] = list
       end
-      table.insert(list[target], { value = #words, group = at })
-      parts[member.slot] = list
     end
   end
   return {

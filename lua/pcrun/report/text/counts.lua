@@ -237,6 +237,14 @@ function counts.rows(case)
   return rows
 end
 
+---A metric's unit and name. perf has two spaces after a percent sign, and scripts match them.
+---@param entry pcrun.Entry
+---@return string
+function counts.metric_title(entry)
+  local gap = entry.unit == "%" and "  " or " "
+  return entry.unit and entry.unit .. gap .. entry.name or entry.name
+end
+
 ---@class pcrun.Figure
 ---@field title string
 ---@field value number? absent if it is not known
@@ -252,7 +260,7 @@ end
 local function figure_of_metric(entry, ratio)
   local is_percent = ratio and ratio.is_percent
   return {
-    title = entry.unit and entry.unit .. " " .. entry.name or entry.name,
+    title = counts.metric_title(entry),
     value = entry.value and entry.value * (is_percent and 100 or 1),
     decimals = 3,
     is_estimate = entry.status == "scaled",

@@ -82,8 +82,7 @@ local function add_lines(lines, span, case)
     local line = perf.place(span, part)
     line.cgroup, line.spread = case.cgroup, case.runs and 100 * (entry.spread or 0)
     if entry.metric then
-      local unit = entry.unit and entry.unit .. " " .. entry.name or entry.name
-      line.beside = { value = entry.value, unit = unit, decimals = 3 }
+      line.beside = { value = entry.value, unit = counts.metric_title(entry), decimals = 3 }
     else
       add_count(line, row, case)
     end
