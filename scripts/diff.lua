@@ -18,7 +18,12 @@ Examples:
   pcrun diff old.json new.json --fail-if 'time > 5%' --fail-if 'page-faults > 0%'
   pcrun diff old-profile.json new-profile.json --by inlined --thread worker]],
   params = {
-    pc.param.string("old", nil, "a file that report can read", { positional = true, required = true }),
+    pc.param.string(
+      "old",
+      nil,
+      "a file that report can read",
+      { positional = true, required = true }
+    ),
     pc.param.string("new", nil, "likewise", { positional = true, required = true }),
     pc.param.string("fail-if", {}, "exit with status 3 if this is shown, as in 'time > 2%'", {
       many = true,
