@@ -107,7 +107,7 @@ static inline void job_open_thread(struct job *job, const struct pcrun_workload 
                                    const char *parameters, uint64_t seed, uint32_t thread,
                                    uint32_t threads)
 {
-    *job = (struct job){.context = {&STAND_IN_HOST, seed, NULL, thread, threads},
+    *job = (struct job){.context = {&STAND_IN_HOST, seed, NULL, thread, threads, 0},
                         .workload = workload};
     for (size_t i = 0; parameters[i]; i++)
         job->parameters[i] = (char)(parameters[i] == ' ' ? '\0' : parameters[i]);

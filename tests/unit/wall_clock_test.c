@@ -184,7 +184,8 @@ static void a_thread_that_calls_exec_takes_the_first_ones_place(void)
     begin();
     start_thread(11, 1000);
     collect((struct pc_record){PERF_RECORD_EXIT, .task = {PID, PID, PID, PID}, .time = 2000});
-    collect((struct pc_record){PERF_RECORD_COMM, .name = {PID, PID, true, "new"}, .time = 2100});
+    collect(
+        (struct pc_record){PERF_RECORD_COMM, .name = {PID, PID, true, "new", false}, .time = 2100});
     pc_wall_clock_settle(collector, 9000);
     CHECK_EQUAL(collector->weights[0], 1000 + 1100 + 6900);
 }
