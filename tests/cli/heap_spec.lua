@@ -70,6 +70,8 @@ t.test("C programs count what Valgrind counts", function()
 end)
 
 t.test("so does C++, where operator new counts once and by the size asked for", function()
+  local is_recent = t.exec({ "pkg-config", "--atleast-version=3.18", "valgrind" }).status == 0
+  t.need_machine(is_recent, "a Valgrind that knows aligned new")
   local program = build("new.cpp", FORMS_OF_NEW, "-std=c++17")
   t.equal(heap_of { program }, by_valgrind(program))
 end)

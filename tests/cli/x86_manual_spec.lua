@@ -41,6 +41,8 @@ end
 
 for _, name in ipairs(model.CPUS) do
   t.test("the manual's commands run on " .. name, function()
+    local is_known = t.read("/usr/include/perfmon/pfmlib.h"):find "PFM_PMU_INTEL_SPR"
+    t.need_machine(is_known or name ~= "sapphire-rapids", "a libpfm4 that knows this CPU")
     local machine = model.new(name, { smt = false, steady = true })
     for _, line in ipairs(tables.append({}, ANY, COMMANDS[name])) do
       check(machine, line)
