@@ -209,6 +209,16 @@ local function write_markdown(history, out)
   end
 end
 
+---A chart with a legend for the line of its levels.
+---@param line pcrun.HistorySeries
+---@return pcrun.Chart
+local function picture_of(line)
+  local chart = format.history_chart(line)
+  local levels = chart.series[2]
+  levels.name = levels.points[1] and "level between steps" or ""
+  return chart
+end
+
 ---@param history pcrun.History
 ---@param out pcrun.Out
 local function write_html(history, out)
@@ -223,7 +233,7 @@ local function write_html(history, out)
   for line, machine in each_series(history) do
     out:write("<section>\n", machine and "<h2>" .. escape(machine) .. "</h2>\n" or "")
     if can_be_drawn(line) then
-      out:write('<div class="charts">', format.svg(format.history_chart(line), "page"), "</div>\n")
+      out:write('<div class="charts">', format.svg(picture_of(line), "page"), "</div>\n")
     else
       out:write("<h3>", escape(line.name .. ": " .. line.value), "</h3>\n")
     end
@@ -249,7 +259,7 @@ end
 local function write_svg(history, out)
   local parts, width, top = {}, 0, 0
   for index, line in ipairs(history.series) do
-    local chart = format.history_chart(line)
+    local chart = picture_of(line)
     chart.x.name = chart.x.name .. ", on " .. line.machine:gsub(" with l1d.*", ")")
     local image = format.svg(chart, 760)
     local across, down = image:match ' width="(%d+)" height="(%d+)"'

@@ -175,3 +175,86 @@ t.test("the nearest point answers the pointer, and points on each other answer t
   end
   t.equal(heights, { { 39, 51, "s1, 1: 280" }, { 51, 63, "s2, 1: 274s3, 1: 274" } })
 end)
+
+local function timed(time, reach, more)
+  local bounds = reach and { low = time - reach, high = time + reach }
+  local case = { name = "gz", rounds = 9, values = { entry("time", time, "ns", bounds) } }
+  local result = results.new { kind = "bench", cases = { case } }
+  for key, value in pairs(more or {}) do
+    result[key] = value
+  end
+  return result
+end
+
+local function gated_page(old, new, status)
+  local files = { results.saved(old), (results.saved(new)) }
+  local gate = "--fail-if=time > 5%"
+  return t.run({ "diff", files[1], files[2], gate, "--format=html", status = status }).out, files
+end
+
+t.test("a diff names both runs, by file, date and commit", function()
+  local old =
+    timed(1000, 1, { date = "2020-01-01", commit = { hash = "<abcdef123", dirty = true } })
+  local new = timed(1000, 1, { date = "2021-01-01" })
+  local page, files = gated_page(old, new)
+  t.contains(page, files[1] .. ", at 2020-01-01, commit &lt;abcdef (dirty). New: " .. files[2])
+  t.contains(page, 'green">The gate time &gt; 5% passed.<')
+  local loaded = pc.read(results.saved(pc.diff(old, new)))[1]
+  t.contains(format.headline(loaded).terms, "baseline: 2020-01-01, commit", "New: 2021-01-01.")
+end)
+
+t.test("a gate that passes on an unclear change says so, and is not green", function()
+  local page = gated_page(timed(1000, 400), timed(1300, 400))
+  t.contains(page, '"finding ">The gate time &gt; 5% passed because no such change was shown')
+end)
+
+t.test("a gate that could not be judged says why, and no confidence is claimed", function()
+  local page = gated_page(timed(1000), timed(2000), 3)
+  t.contains(page, "5% failed: no interval, so it cannot be judged; it needs more rounds")
+  t.contains(page, "No change can be judged")
+  t.equal(count(page, "confidence"), 0)
+  t.contains(gated_page(timed(1000, 1), timed(2000, 1), 3), "5% failed.<", "99% confidence")
+end)
+
+t.test("the rates of intervals say which seconds they are by", function()
+  local list = {}
+  for index, start in ipairs { 0, 100000000 } do
+    local values = { entry("task-clock", 5e7, "ns"), entry("faults", index) }
+    list[index] = results.new { cases = { { start = start, time = 100000000, values = values } } }
+  end
+  local page = page_of(table.unpack(list))
+  t.contains(page, "charts are per second of elapsed", "/sec is per second of task-clock")
+end)
+
+t.test("a heading shortens long commands, and the page keeps them whole", function()
+  local result = results.compared()
+  for _, case in ipairs(result.cases) do
+    case.name = case.name .. (' "<more>"'):rep(9)
+  end
+  for cases = 2, 1, -1 do
+    result.cases[cases + 1] = nil
+    local page, name = page_of(result), format.escape.html(result.cases[1].name)
+    local whole, shown = page:match '<h1 title="([^"<]*)">([^<]*)</h1>'
+    t.contains(whole, name)
+    t.between(text.width((shown:gsub("&.-;", "x"))), 20, 98)
+    t.contains(shown, cases == 2 and "-2" or "-1")
+    t.contains(page:match "<section>.*", name)
+  end
+end)
+
+t.test("plain remarks are not set as warnings", function()
+  local result = results.compared()
+  result.notes = { "warning:  <mind>\tthis" }
+  local page = page_of(result)
+  t.contains(page, '<p class="dim">37 rounds</p>', "<li>warning:")
+  t.equal(count(page, "<li>"), 1)
+end)
+
+t.test("a history's page names the line of its levels", function()
+  local list = {}
+  for day = 1, 9 do
+    list[day] = timed(1000 + day % 3, 5, { date = ("2020-01-0%dT00:00:00Z"):format(day) })
+  end
+  local path = results.saved(table.unpack(list))
+  t.contains(t.run({ "history", path, "--format=html" }).out, ">level between steps</text>")
+end)

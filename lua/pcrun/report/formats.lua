@@ -37,6 +37,7 @@ local HELPERS = {
   perf_lines = { "pcrun.report.text.perf-lines", "lines" },
   metric_lines = { "pcrun.report.text.metric-lines", "lines" },
   abridge = { "pcrun.report.text.abridge", "names" },
+  shorten = { "pcrun.base.apart", "shorten" },
   captions = { "pcrun.report.text.captions", "of" },
   origins = { "pcrun.report.text.captions", "origins" },
   lanes = { "pcrun.report.text.lanes", "of" },

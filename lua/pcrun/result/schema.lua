@@ -184,10 +184,14 @@ local CASE = object({}, {
 
 local CACHE = object { bytes = whole, ways = whole, line = whole }
 
+local DIFFED_RUN = object({}, { file = text, date = text, commit = COMMIT })
+
 local RESULT = object({ kind = text }, {
   machine = object({}, { caches = list(object({}, { bytes = number })) }),
   simulation = object { engine = text, caches = object { l1d = CACHE, l1i = CACHE, llc = CACHE } },
   commit = COMMIT,
+  before = DIFFED_RUN,
+  after = DIFFED_RUN,
   meta = object {},
   command = list(text),
   notes = list(text),

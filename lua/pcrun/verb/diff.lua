@@ -19,6 +19,11 @@ local per_unit = require("pcrun.result.case").per
 
 local diff = {}
 
+---@class pcrun.DiffedRun
+---@field file string?
+---@field date string?
+---@field commit { hash: string, dirty: boolean? }?
+
 local OF_PROFILES = {
   by = "string|table",
   on = "string",
@@ -305,6 +310,19 @@ local function diff_cases(old, new, threshold)
   }
 end
 
+---What tells a reader which run one side was.
+---@param side any as it was given
+---@param first pcrun.Result
+---@return pcrun.DiffedRun
+local function run_of(side, first)
+  local date = rawget(first, "date")
+  return {
+    file = type(side) == "string" and side or nil,
+    date = type(date) == "string" and date or nil,
+    commit = rawget(first, "commit"),
+  }
+end
+
 ---Also `pc.diff { old, new, option = ... }`.
 ---@param old pcrun.Result|pcrun.Result[]|string
 ---@param new pcrun.Result|pcrun.Result[]|string?
@@ -344,6 +362,7 @@ function diff.diff(old, new, options)
   end
   local threshold = share.check("threshold", options.threshold or policy.THRESHOLD)
   local compared = diff_cases(before, after, threshold)
+  compared.before, compared.after = run_of(old, before[1]), run_of(new, after[1])
   if gates[1] then
     gate.enforce(gates, compared)
   end

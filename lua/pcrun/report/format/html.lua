@@ -7,6 +7,9 @@ local escape = format.escape.html
 ---A width at which a format for the terminal drops no column.
 local UNLIMITED = 1 << 20
 
+---The columns that the names in a heading share.
+local HEADING_ROOM = 96
+
 ---@param machine table<string, any>
 ---@return string
 local function caches(machine)
@@ -94,6 +97,32 @@ local function title_of(result)
   return title ~= "" and title or result.kind
 end
 
+---A title with the long names in it shortened.
+---@param title string
+---@param results pcrun.Result[]
+---@return string
+local function brief(title, results)
+  local names, from = names_in(results), 1
+  local room = HEADING_ROOM // math.max(1, math.min(#names, 3))
+  for index, short in ipairs(format.shorten(names, room)) do
+    local first, last = title:find(names[index], from, true)
+    if first then
+      title, from = title:sub(1, first - 1) .. short .. title:sub(last + 1), first + #short
+    end
+  end
+  return title
+end
+
+---@param out pcrun.Out
+---@param tag string
+---@param title string which hovering gives whole
+---@param results pcrun.Result[]
+local function write_heading(out, tag, title, results)
+  local shown = brief(title, results)
+  local whole = shown ~= title and ' title="' .. escape(title) .. '"' or ""
+  out:write("<", tag, whole, ">", escape(shown), "</", tag, ">\n")
+end
+
 ---@param out pcrun.Out
 ---@param notes string[]
 local function write_notes(out, notes)
@@ -114,10 +143,16 @@ local function write_as(out, result, name, heading)
     inner.blocks, inner.width, inner.unicode = blocks, UNLIMITED, true
     format.named(name)(result, inner)
   end)
+  -- The terminal dims both the result's notes and its own plain remarks.
+  local is_note = {}
+  for _, note in ipairs(format.notes(result)) do
+    is_note[note], is_note[format.text(note)] = true, true
+  end
   for _, block in ipairs(blocks) do
-    if block.style == "dim" then
-      notes[#notes + 1] = block.text ~= "" and block.text ~= terms and block.text or nil
-    elseif block.text ~= "" and block.text ~= heading then
+    local is_said = block.text == "" or block.text == heading or terms and block.text == terms
+    if block.style == "dim" and is_note[block.text] and not is_said then
+      table.insert(notes, block.text)
+    elseif not is_said then
       write_notes(out, notes)
       notes = {}
       if block.rows then
@@ -139,17 +174,8 @@ end
 ---@param result pcrun.Result
 local function write_headline(out, result)
   local headline = format.headline(result)
-  for _, gate in ipairs(result.gates or {}) do
-    local style, outcome = gate.passed and "green" or "red", gate.passed and "passed" or "failed"
-    out:write(
-      '<p class="finding ',
-      style,
-      '">The gate ',
-      escape(gate.gate),
-      " ",
-      outcome,
-      ".</p>\n"
-    )
+  for _, gate in ipairs(headline.gates) do
+    out:write('<p class="finding ', gate.style or "", '">', escape(gate[1]), "</p>\n")
   end
   for _, finding in ipairs(format.explanations(result)[1] and {} or headline.findings) do
     out:write('<p class="finding ', finding.style or "", '">', escape(finding[1]), "</p>\n")
@@ -200,7 +226,9 @@ local function write_intervals(out, results)
     end
   end
   write_notes(out, notes)
-  out:write(format.html_table(format.intervals(spans)))
+  local counts, remark = format.intervals(spans)
+  out:write(remark and '<p class="dim">' .. escape(remark) .. "</p>\n" or "")
+  out:write(format.html_table(counts))
 end
 
 ---@param out pcrun.Out
@@ -261,18 +289,21 @@ end
 ---@return string markup
 ---@return boolean has_lines
 local function charts_of(results)
-  local charted, figures, has_lines = {}, {}, false
+  local charted, figures, has_lines, has_rates = {}, {}, false, false
   for _, result in ipairs(results) do
     -- A difference of profiles holds only the new one's timeline.
     charted[#charted + 1] = not result.baseline and result or nil
   end
   for _, chart in ipairs(format.charts(charted, { whole = true })) do
     if is_worth_drawing(chart) then
+      has_rates = has_rates or is_interval(results[1]) and chart.title:find " per second$" ~= nil
       table.insert(figures, format.svg(chart, "page"))
       has_lines = has_lines or chart.kind == "line"
     end
   end
-  return '<div class="charts">\n' .. table.concat(figures) .. "</div>\n", has_lines
+  local remark = has_rates and '<p class="dim">The charts are per second of elapsed time.</p>\n'
+  return (remark or "") .. '<div class="charts">\n' .. table.concat(figures) .. "</div>\n",
+    has_lines
 end
 
 ---@param out pcrun.Out
@@ -290,7 +321,7 @@ return function(_, out)
   out:write '<link rel="icon" href="data:,">\n'
   out:write("<title>", escape(title), " - pcrun</title>\n")
   out:write("<style>\n", format.page "report.css", "</style>\n")
-  out:write("<h1>", escape(title), "</h1>\n")
+  write_heading(out, "h1", title, results)
   local lead = is_one_machine and format.machine(first.machine)
     or ("%d results from different machines"):format(#results)
   out:write('<p class="lead">', escape(lead), "</p>\n")
@@ -309,10 +340,10 @@ return function(_, out)
     if #runs > 1 then
       local host = not is_one_machine and (result.machine.host or result.machine.cpu)
       local heading = ("%d. %s"):format(index, title_of(result))
-      out:write("<h2>", escape(heading .. (host and " on " .. tostring(host) or "")), "</h2>\n")
+      write_heading(out, "h2", heading .. (host and " on " .. tostring(host) or ""), run)
       write_headline(out, result)
     end
-    write_run(out, run, title_of(result))
+    write_run(out, run, brief(title_of(result), run))
     out:write(charts_lead and "" or markup)
     write_origin(out, result)
     out:write "</section>\n"

@@ -12,6 +12,7 @@ local headline = {}
 local MOST_FINDINGS, MOST_BASELINES, LONGEST_NAME = 4, 3, 48
 
 ---@class pcrun.Headline
+---@field gates { [1]: string, style: string? }[] how each ended
 ---@field findings { [1]: string, style: string? }[] the clear changes, or that there are none
 ---@field terms string? the baseline, the confidence and the threshold; or the two profiles
 
@@ -65,6 +66,68 @@ local function changes_of(result, names)
 end
 
 ---@param result pcrun.Result
+---@return boolean
+local function has_intervals(result)
+  for _, case in ipairs(result.cases) do
+    for _, entry in ipairs(case.values) do
+      local change = entry.change or {}
+      if entry.low or change.low or change.high then
+        return true
+      end
+    end
+  end
+  return false
+end
+
+---@param result pcrun.Result
+---@param gate string
+---@return string? name of a relative gate's value, if its change is unclear and may pass the limit
+local function unclear_under(result, gate)
+  local name, sign, percent = gate:match "^(.-)%s*([<>])=?(.*)%%$"
+  local limit = 1 + (tonumber(percent or "") or 0) / 100
+  for _, case in ipairs(result.cases) do
+    for _, entry in ipairs(case.values) do
+      local change = entry.change or {}
+      local is_within = sign == ">" and (change.high or math.huge) < limit
+        or sign == "<" and (change.low or -math.huge) > limit
+      if entry.name == name and change.verdict == "unclear" and not is_within then
+        return name
+      end
+    end
+  end
+end
+
+---A gate also passes where noise hides the answer, and fails where there is nothing to judge by.
+---@param result pcrun.Result
+---@param gate { gate: string, passed: boolean, failures: string[] }
+---@return { [1]: string, style: string? }
+local function outcome_of(result, gate)
+  if gate.passed then
+    local name = unclear_under(result, gate.gate)
+    local hedged = "The gate %s passed because no such change was shown; a change in %s is unclear."
+    return name and { hedged:format(gate.gate, name) }
+      or { ("The gate %s passed."):format(gate.gate), style = "green" }
+  end
+  local unjudged = tables.map(gate.failures, function(failure)
+    return failure:match ": (no interval, [^:]*)$"
+  end)
+  local why = unjudged[1] and #unjudged == #gate.failures and ": " .. unjudged[1] or ""
+  return { ("The gate %s failed%s."):format(gate.gate, why), style = "red" }
+end
+
+---@param run pcrun.DiffedRun?
+---@return string? such as "old.json, at 2020-01-01T00:00:00Z, commit 1a2b3c4"
+local function name_of(run)
+  run = run or {}
+  local parts, commit = { run.file }, run.commit
+  parts[#parts + 1] = run.date and (run.file and "at " or "") .. run.date
+  if commit then
+    table.insert(parts, "commit " .. commit.hash:sub(1, 7) .. (commit.dirty and " (dirty)" or ""))
+  end
+  return parts[1] and text.plain(table.concat(parts, ", "))
+end
+
+---@param result pcrun.Result
 ---@return string?
 local function terms_of(result)
   local bases = tables.distinct(tables.map(result.cases, function(case)
@@ -88,6 +151,13 @@ local function terms_of(result)
   end))
   local terms = { names[1] ~= "" and #names <= MOST_BASELINES and table.concat(names, "; ") or nil }
   terms[1] = terms[1] and ("Baseline: %s."):format(terms[1])
+  local old, new = name_of(rawget(result, "before")), name_of(rawget(result, "after"))
+  if old or new then
+    terms[1] = ("Old, the baseline: %s. New: %s."):format(old or "unnamed", new or "unnamed")
+  end
+  if not has_intervals(result) then
+    return terms[1]
+  end
   if tonumber(result.confidence) and not result.simulation then
     table.insert(
       terms,
@@ -118,8 +188,12 @@ end
 ---@param result pcrun.Result
 ---@return pcrun.Headline
 function headline.of(result)
+  local gates = tables.map(rawget(result, "gates") or {}, function(gate)
+    return outcome_of(result, gate)
+  end)
   if result.kind == "profile" and result.baseline then
     return {
+      gates = gates,
       findings = {},
       terms = runs_of(result --[[@as pcrun.ProfileDifference]]),
     }
@@ -137,11 +211,13 @@ function headline.of(result)
       findings,
       { ("And %s below."):format(numbers.counted(#clear - #findings, "more change")) }
     )
+  elseif not clear[1] and verdicts.unclear and not has_intervals(result) then
+    findings[1] = { "No change can be judged: there are no intervals." }
   elseif not clear[1] and (verdicts.unclear or verdicts.same) then
     local counts = "No change is clear: %d unclear, %d the same."
     findings[1] = { counts:format(verdicts.unclear or 0, verdicts.same or 0) }
   end
-  return { findings = findings, terms = terms_of(result) }
+  return { gates = gates, findings = findings, terms = terms_of(result) }
 end
 
 return headline

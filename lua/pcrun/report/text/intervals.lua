@@ -29,8 +29,9 @@ end
 ---A row for each interval, or for each of its parts, with stat's derived figure as a `detail`.
 ---@param spans pcrun.Case[]
 ---@return pcrun.Table
+---@return string? remark what its rates are divided by
 function intervals.table(spans)
-  local lines, names = {}, {}
+  local lines, names, has_rates = {}, {}, false
   for _, span in ipairs(spans) do
     local line_of = {}
     for _, row in ipairs(counts.rows(span)) do
@@ -45,6 +46,7 @@ function intervals.table(spans)
       end
       line_of[owner].rows[name] = row
       table.insert(names, name)
+      has_rates = has_rates or row.beside ~= nil and row.beside.unit:find "/sec$" ~= nil
     end
   end
   names = tables.distinct(names)
@@ -56,7 +58,12 @@ function intervals.table(spans)
       table.insert(rows[index + 1], cell_of(line.rows[name]))
     end
   end
-  return { rows = rows, align = "rln", header = true, keys = 2 }
+  local clock = tables.map(names, function(name)
+    return name:match "^task%-clock" or name:match "^cpu%-clock"
+  end)[1]
+  local remark = "In the table, /sec is per second of %s, not of elapsed time."
+  return { rows = rows, align = "rln", header = true, keys = 2 },
+    has_rates and remark:format(clock or "CPU time") or nil
 end
 
 return intervals
