@@ -26,7 +26,8 @@ local function own_rendering(result, format)
   local original = format == "json" and release.result(result)
     or release.folder .. "/rendered/" .. name
   local file <close> = io.open("tests/release/corrected/" .. name) or io.open(original)
-  return file and file:read "a"
+  -- speedscope's names the version that writes it.
+  return file and (file:read("a"):gsub('("exporter":"pcrun )0%.1%.0', "%1" .. pc.version))
 end
 
 local function rendering(result, format)
