@@ -134,14 +134,15 @@ static void push_moments(lua_State *L, const struct pc_table *moments, struct pc
     }
 }
 
-/* calls { trigger, has_cases, has_threads, omits_inlined, interval } returns a packed list with the
- * callee, parent, weight and samples of each call, and the callees as { kind, number }. With an
- * interval, the moments and lanes follow. */
+/* calls { trigger, has_cases, has_threads, has_states, omits_inlined, interval } returns a packed
+ * list with the callee, parent, weight and samples of each call, and the callees as { kind, number
+ * }. With an interval, the moments and lanes follow. */
 int pc_l_profile_calls(lua_State *L)
 {
     static const char *const KINDS[] = {[PC_CALLEE_FUNCTION] = "function",
                                         [PC_CALLEE_CASE] = "case",
-                                        [PC_CALLEE_THREAD] = "thread"};
+                                        [PC_CALLEE_THREAD] = "thread",
+                                        [PC_CALLEE_STATE] = "state"};
     const struct pc_profile *profile = pc_check_profile(L, 1);
     uint64_t interval = (uint64_t)pc_integer_field(L, 2, "interval", 0);
     struct workspace *workspace = push_workspace(L);
@@ -150,6 +151,7 @@ int pc_l_profile_calls(lua_State *L)
     tree->trigger = (uint32_t)pc_integer_field(L, 2, "trigger", 1);
     tree->has_cases = pc_boolean_field(L, 2, "has_cases");
     tree->has_threads = pc_boolean_field(L, 2, "has_threads");
+    tree->has_states = pc_boolean_field(L, 2, "has_states");
     pc_need_memory(L, pc_profile_calls(profile, tree));
 
     struct pc_integers *list = pc_new_integers(L);

@@ -19,7 +19,7 @@ local function plain(list)
 end
 
 -- Each stack lists its functions, outermost first, and may have weight, samples, case, thread, on,
--- faults, and the sampled function's object. Other fields of `spec` describe the whole profile.
+-- state, faults, and the sampled function's object. Other fields of `spec` describe the profile.
 function profiles.make(spec)
   local frames, threads, triggers, stacks, count = {}, {}, {}, {}, 0
   for _, given in ipairs(spec) do
@@ -29,7 +29,7 @@ function profiles.make(spec)
       indices[#given + 1 - depth] =
         index_of(frames, name .. object, { name = name, object = object })
     end
-    local unit = on == "cpu-clock" and "ns" or nil
+    local unit = (on == "cpu-clock" or given.state) and "ns" or nil
     local stack = {
       case = given.case or 1,
       trigger = index_of(
@@ -39,11 +39,13 @@ function profiles.make(spec)
       ),
       thread = index_of(threads, thread, { pid = 7, tid = 7 + #threads, name = thread }),
       frames = indices,
+      state = given.state,
       samples = given.samples or 1,
       weight = given.weight or given.samples * 1000000,
       counts = { given.faults },
     }
     local trigger = triggers[stack.trigger]
+    trigger.has_states = given.state and true
     trigger.samples, trigger.weight = trigger.samples + stack.samples, trigger.weight + stack.weight
     stacks[#stacks + 1], count = stack, count + stack.samples
   end

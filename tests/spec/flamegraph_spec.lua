@@ -53,6 +53,15 @@ local function difference()
   return pc.diff(run(600, 100, 300, { "main", "hash", samples = 80 }), run(150, 300, 310))
 end
 
+local function waiting()
+  return make {
+    { "main", "emit", samples = 40, on = "wall-clock", state = "ready" },
+    { "main", "emit", samples = 10, on = "wall-clock", state = "running" },
+    { "main", "parse", samples = 35, on = "wall-clock", state = "running" },
+    { "main", "nap", samples = 15, on = "wall-clock", state = "sleeping" },
+  }
+end
+
 local function touching()
   t.need_events "page-faults"
   t.need_program "objdump"
@@ -65,7 +74,8 @@ local seen, sampled
 local function driven()
   if not seen then
     sampled = touching()
-    local results = { hostile(), recursive(), difference(), sampled }
+    local part = sampled:slice { symbol = "touch" }
+    local results = { hostile(), recursive(), difference(), sampled, waiting(), part }
     local page = render(pc.format.named "flamegraph", results, {})
     local driver = t.read "tests/fixtures/symbols/drive-flamegraph.js"
     local path = t.file("graph.html", page .. "<script>" .. driver .. "</script>")
@@ -168,6 +178,39 @@ end)
 
 t.test("a click on a function shows its source and instructions", function()
   t.contains(driven().times.source, "75.0%", "*pages = 2; /* own store */", "loop at")
+end)
+
+t.test("a wall-clock page leads with the states, and tells waiting from running", function()
+  t.equal(driven().states, {
+    answer = "Of 100 ms wall-clock: 45.0% running, 40.0% ready, 15.0% sleeping. "
+      .. "Largest: 40.0% ready in emit, 35.0% running in parse, 15.0% sleeping in nap.",
+    rows = { "50.0% 10.0% 50.0% emit app", "35.0% 35.0% 35.0% parse app" },
+    waits = { "emit [ready] 40.0%", "nap [sleeping] 15.0%" },
+    detail = "50.0% total, 50.0% self · 50 ms · 50 samples · emit in /bin/app",
+  })
+end)
+
+t.test("a filtered page does not call its part the whole run", function()
+  t.contains(driven().times.source, "of the whole run")
+  t.contains(seen.facts.part, "of the filtered part of the run")
+  t.lacks(seen.facts.part, "whole run")
+end)
+
+t.test("inlined functions are marked, and the page says how they count", function()
+  t.contains(driven().facts.rows, "poke inlined")
+  t.lacks(seen.facts.rows, "touch inlined")
+  t.contains(seen.facts.inlined, "as with --by inlined")
+end)
+
+t.test("a difference names both runs", function()
+  t.contains(driven().facts.changes, "Before: app", "After: app")
+end)
+
+t.test("the advice on a missing source names the command that takes it", function()
+  local frame = { file = "/nowhere/a.c", line = 1 }
+  local annotated = { notes = {}, instructions = { { frames = { frame } } } }
+  require("pcrun.report.annotation.sources").fill(annotated, {}, "")
+  t.contains(annotated.notes[1], "cannot read /nowhere/a.c", "pcrun annotate --source")
 end)
 
 t.test("a wait is divided among slices as the view by time divides it", function()

@@ -70,6 +70,8 @@ static uint32_t add_sum(struct building *building, const struct pc_sum_row *sum)
         at = descend(building, at, (struct pc_callee){PC_CALLEE_THREAD, thread->name});
     at = descend_stack(building, at, sum->key.stack.callers);
     at = descend_location(building, at, sum->key.stack.location);
+    if (tree->has_states && sum->key.state)
+        at = descend(building, at, (struct pc_callee){PC_CALLEE_STATE, sum->key.state});
     if (building->has_failed)
         return 0;
     struct pc_call *call = pc_table_item(&tree->calls, at);

@@ -4,11 +4,11 @@
 
 #include "core/profile/profile.h"
 
-enum pc_callee_kind { PC_CALLEE_FUNCTION, PC_CALLEE_CASE, PC_CALLEE_THREAD };
+enum pc_callee_kind { PC_CALLEE_FUNCTION, PC_CALLEE_CASE, PC_CALLEE_THREAD, PC_CALLEE_STATE };
 
 struct pc_callee {
     uint32_t kind;
-    uint32_t number; /* of the function or the case, or of the text that names the thread */
+    uint32_t number; /* of the function or the case, or the text of a thread's name or a state */
 };
 
 /* One path from a root, with the samples that ended there. */
@@ -21,6 +21,7 @@ struct pc_call {
 struct pc_calls {
     uint32_t trigger;
     bool has_cases, has_threads; /* as roots above the functions */
+    bool has_states;             /* as leaves below them */
     bool omits_inlined;          /* their samples go to the function that holds them */
     struct pc_table callees, calls;
     uint32_t *call_of_sum; /* by a sum's number; 0 for another trigger's */

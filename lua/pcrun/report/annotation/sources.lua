@@ -127,7 +127,7 @@ function sources.fill(annotated, folders, built)
   note_files(notes, "newer than the binary, so the text may not be what was compiled: %s", newer)
   note_files(notes, "too short to be what was compiled, so not shown: %s", short)
   note_files(notes, "sources were read from %s", tables.distinct(moved))
-  note_files(notes, "cannot read %s; --source says where sources are", missing)
+  note_files(notes, "cannot read %s; pcrun annotate --source says where sources are", missing)
   if not names[1] then
     table.insert(notes, "there are no source lines; build with -g, or install the debug file")
   end

@@ -17,7 +17,7 @@ end
 ---@param rows table[]
 local function clean(rows)
   for _, row in ipairs(rows) do
-    for _, field in ipairs { "name", "object", "file", "defined_in", "case" } do
+    for _, field in ipairs { "name", "object", "file", "defined_in", "case", "state" } do
       row[field] = row[field] and format.text(row[field])
     end
   end
@@ -45,7 +45,7 @@ end
 ---@param options pcrun.CallOptions
 ---@return table
 local function graph_of(profile, trigger, options)
-  options.files = true
+  options.files, options.states = true, true
   local calls, callees, times = format.packed_calls(profile, trigger.name, options)
   local remarks, cases = {}, profile.cases
   if not profile.call_graph then
@@ -56,6 +56,7 @@ local function graph_of(profile, trigger, options)
     facts = format.text(facts_of(profile, trigger)),
     on = format.text(trigger.name),
     unit = trigger.unit,
+    is_part = profile.only ~= nil,
     notes = format.notes(profile),
     remarks = remarks, -- of this page alone
     callees = callees,
@@ -145,6 +146,8 @@ local function graph_of_difference(difference, trigger)
         format.number(old.throttled)
       )
   )
+  local runs = format.headline(difference).terms
+  graph.runs = runs and format.text(runs)
   graph.no_listing = "a difference has no source; make a page of either profile"
   if view ~= "function" and view ~= "inlined" then
     local note =

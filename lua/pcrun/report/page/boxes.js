@@ -15,6 +15,7 @@ export function drawBoxes(zoomed, chosen) {
     const box = add(drawn, "button", width * pixels > 24 ? shortName(callee.name) : "");
     Object.assign(box, { node, tabIndex: node === zoomed ? 0 : -1 });
     box.setAttribute("aria-label", `${callee.name} ${percent(node.total, node.calls.whole)}`);
+    if (callee.state && callee.state !== "running") box.classList.add("waiting");
     if (callee.matches) box.classList.add("match");
     if (callee === chosen) box.classList.add("chosen");
     if (depth < zoomed.depth) box.classList.add("above");

@@ -11,7 +11,8 @@ export function readCalls(graph) {
     child[parent[call]] = call;
   }
   const callees = [{ name: "all" }, ...graph.callees];
-  const calls = { graph, count, callees, callee, parent, child, sibling };
+  const hasStates = callees.some(({ state }) => state);
+  const calls = { graph, hasStates, count, callees, callee, parent, child, sibling };
   calls.isRecursive = findRecursion(calls);
   return calls;
 }
@@ -30,6 +31,12 @@ function findRecursion({ count, callees, callee, parent, child, sibling }) {
     call = next;
   }
   return isRecursive;
+}
+
+function addState(callee, state, weight) {
+  callee.states ??= new Map();
+  callee.states.set(state, (callee.states.get(state) ?? 0) + weight);
+  if (state === "running") callee.running += weight;
 }
 
 // Sums the whole profile, or a range of its slices, or one lane, for each call and each callee.
@@ -54,14 +61,21 @@ export function weigh(calls, { range, lane }) {
   }
   const total = self.slice();
   const samples = ownSamples.slice();
-  for (const each of callees) Object.assign(each, { self: 0, total: 0 });
+  // A state is a leaf of the tree, but its weight is still the self cost of the function above it.
+  const own = calls.hasStates ? self.slice() : self;
+  for (const each of callees) Object.assign(each, { self: 0, total: 0, running: 0, states: null });
   for (let call = count - 1; call > 0; call--) {
     total[parent[call]] += total[call];
     samples[parent[call]] += samples[call];
-    callees[callee[call]].self += self[call];
+    callees[callee[call]].self += own[call];
+    const { state } = callees[callee[call]];
+    if (state) {
+      own[parent[call]] += self[call];
+      addState(callees[callee[parent[call]]], state, self[call]);
+    }
     if (!calls.isRecursive[call]) callees[callee[call]].total += total[call];
   }
-  Object.assign(calls, { self, total, ownSamples, samples, whole: total[0] });
+  Object.assign(calls, { self, own, total, ownSamples, samples, whole: total[0] });
 }
 
 // Calls too narrow to draw count too, and a match inside another counts once.

@@ -54,6 +54,7 @@ function addKey(colour, text) {
   const key = add($("legend"), "span");
   add(key, "i").style.background = colour;
   key.append(text);
+  return key;
 }
 
 export function drawLegend(calls) {
@@ -84,4 +85,6 @@ export function drawLegend(calls) {
   }
   const rest = [...objects.values()].reduce((sum, weight) => sum + weight, 0);
   if (objects.size) addKey(GREY, `${objects.size} more ${percent(rest, calls.whole)}`);
+  if (calls.hasStates)
+    addKey("", "a stack ends in its state; waits are striped").className = "waiting";
 }

@@ -9,6 +9,8 @@ import { $, add, fileName, percent } from "./text.js";
 import { follow, makeRoot, pathOf, widest } from "./tree.js";
 
 const START = { path: [], isInverted: false, range: null, lane: 0, chosen: null };
+const INLINED =
+  "Inlined functions count apart here, as with --by inlined; a table by function adds them to the function that holds them.";
 const graphs = JSON.parse($("data").textContent);
 // The html format has its own title and notes, and gives its frames this name.
 const isFramed = window.name === "in-report";
@@ -99,11 +101,14 @@ function reach(node) {
 function load() {
   const graph = graphs[$("choice").selectedIndex];
   $("title").textContent = graph.title;
-  $("facts").textContent = graph.facts;
+  const hasInlined = !graph.changes && graph.callees.some((callee) => callee.is_inlined);
+  const facts = [!isFramed && graph.runs, graph.facts + (hasInlined ? `. ${INLINED}` : "")];
+  $("facts").textContent = facts.filter(Boolean).join(" ");
   $("notes").replaceChildren();
   for (const note of [...(isFramed ? [] : graph.notes), ...graph.remarks])
     add($("notes"), "li", note);
   [calls, view, earlier] = [readCalls(graph), null, []];
+  if (order === "running" && !calls.hasStates) order = "self";
   drawLanes(graph, go);
   show(START);
   describe();

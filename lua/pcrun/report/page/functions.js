@@ -21,17 +21,22 @@ function addRow({ name, object }, callee, cells) {
   cell.title = object ? `${name} in ${object}` : name;
   if (callee) add(cell, "button", shortName(name)).tabIndex = -1;
   else cell.append(name);
+  if (callee?.is_inlined) add(cell, "small", " inlined");
   add(row, "td", fileName(object), "object");
   return row;
 }
 
+const costsOf = ({ hasStates }) => (hasStates ? ["self", "running", "total"] : ["self", "total"]);
+
 function addCost(calls, callee) {
-  const row = addRow(callee, callee, [
-    percent(callee.self, calls.whole),
-    percent(callee.total, calls.whole),
-  ]);
-  row.cells[0].style.setProperty("--share", `${(100 * callee.self) / calls.whole}%`);
-  row.cells[1].style.setProperty("--share", `${(100 * callee.total) / calls.whole}%`);
+  const weights = costsOf(calls).map((cost) => callee[cost]);
+  const row = addRow(
+    callee,
+    callee,
+    weights.map((weight) => percent(weight, calls.whole)),
+  );
+  for (const [at, weight] of weights.entries())
+    row.cells[at].style.setProperty("--share", `${(100 * weight) / calls.whole}%`);
 }
 
 function addChange({ graph, callees }, change) {
@@ -57,7 +62,7 @@ export function drawFunctions(calls, order, matches) {
   $("columns").replaceChildren();
   $("rows").replaceChildren();
   const heading = add($("columns"), "tr", "", changes ? "change" : "");
-  for (const title of changes ? ["self change", "", "before", "after"] : ["self", "total"]) {
+  for (const title of changes ? ["self change", "", "before", "after"] : costsOf(calls)) {
     const cell = add(heading, "th", changes ? title : "");
     if (changes) continue;
     add(cell, "button", title).order = title;
@@ -81,9 +86,32 @@ export function markFunction(chosen) {
     row.classList.toggle("chosen", !!chosen && row.callee === chosen);
 }
 
+const short = (name) => (name.length > 80 ? `${name.slice(0, 79)}…` : name);
+const placeOf = ({ name, is_inlined }) => short(name) + (is_inlined ? " (inlined)" : "");
+
+// A function's share of wall-clock time means little without what its thread was doing there.
+function statesOf(calls) {
+  const list = (parts, most) =>
+    parts
+      .filter(({ weight }) => weight)
+      .sort((a, b) => b.weight - a.weight)
+      .slice(0, most)
+      .map(({ weight, text }) => `${percent(weight, calls.whole)} ${text}`)
+      .join(", ");
+  const states = calls.callees
+    .filter(({ state }) => state)
+    .map(({ state, self }) => ({ weight: self, text: state }));
+  const places = calls.callees.flatMap((callee) =>
+    [...(callee.states ?? [])].map(([state, weight]) => ({
+      weight,
+      text: `${state} in ${placeOf(callee)}`,
+    })),
+  );
+  return `${list(states)}. Largest: ${list(places, 3)}`;
+}
+
 export function answerOf(calls) {
   const { changes, change_unit: unit, on } = calls.graph;
-  const short = (name) => (name.length > 80 ? `${name.slice(0, 79)}…` : name);
   if (changes) {
     const first = changes.find(isClear);
     if (!first) return "No function's self cost clearly changed.";
@@ -92,8 +120,8 @@ export function answerOf(calls) {
   const hottest = ranked(calls, "self")
     .filter(({ self }) => self)
     .slice(0, 3);
-  const shares = hottest.map(({ name, self }) => `${percent(self, calls.whole)} in ${short(name)}`);
+  const shares = hottest.map((each) => `${percent(each.self, calls.whole)} in ${placeOf(each)}`);
   return shares.length
-    ? `Of ${quantity(calls.whole, calls.graph.unit)} ${on}: ${shares.join(", ")}.`
+    ? `Of ${quantity(calls.whole, calls.graph.unit)} ${on}: ${calls.hasStates ? statesOf(calls) : shares.join(", ")}.`
     : "No samples.";
 }

@@ -1,9 +1,9 @@
 // A function's source and instructions, as pcrun annotate lays them out.
 import { $, add, percent } from "./text.js";
 
-function addListing({ name, share, notes, text }, callee) {
+function addListing({ name, share, notes, text }, callee, whole) {
   add($("source"), "h2", name === callee.name ? name : `${callee.name}, inlined in ${name}`);
-  const scope = `${name} holds ${percent(share, 1)} of the whole run, with what is inlined there.`;
+  const scope = `${name} holds ${percent(share, 1)} of ${whole}, with what is inlined there.`;
   add($("source"), "p", `${scope} Shares below are of that, whatever range or thread is chosen.`);
   for (const note of notes) add($("source"), "p", note, "warning");
   const lines = add($("source"), "pre");
@@ -19,7 +19,8 @@ export function drawListing(graph, callee) {
   $("source").scrollTo(0, 0);
   if (!callee?.object) return;
   if (callee.listings) {
-    for (const number of callee.listings) addListing(graph.listings[number - 1], callee);
+    const whole = graph.is_part ? "the filtered part of the run" : "the whole run";
+    for (const number of callee.listings) addListing(graph.listings[number - 1], callee, whole);
     add($("source"), "p", graph.accuracy);
     return;
   }

@@ -12,7 +12,7 @@ function calleesOf(node) {
     if (!calls.total[call]) continue;
     const child = makeNode(calls, node, calls.callees[calls.callee[call]]);
     const figures = {
-      self: calls.self[call],
+      self: calls.own[call],
       total: calls.total[call],
       samples: calls.samples[call],
     };

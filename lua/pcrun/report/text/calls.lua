@@ -7,12 +7,15 @@ local tables = require "pcrun.base.tables"
 
 local calls = {}
 
----A function, or above those a case or a thread's name, which have no object.
+---A function, or above those a case or a thread's name, or below them a state. Only a function
+---has an object.
 ---@class pcrun.Callee
 ---@field name string
 ---@field object string?
 ---@field defined_in string?
 ---@field file string? with the option `files`
+---@field is_inlined boolean? in some caller; likewise
+---@field state string? with the option `states`
 
 ---One path from a root. Its figures are those of the samples that ended there.
 ---@class pcrun.CallNode
@@ -25,6 +28,7 @@ local calls = {}
 ---@field inlined boolean? false gives their samples to the functions that hold them
 ---@field files boolean? gives each function a source file
 ---@field plain_names boolean? without a compiler's suffixes, as a comparison's causes have them
+---@field states boolean? ends each path of a wall-clock profile with the thread's state
 ---@field times boolean?
 
 ---When the samples were taken, or else the `problem`.
@@ -56,13 +60,15 @@ end
 
 ---@param model pcrun.Model
 ---@return table<integer, string> files by function
+---@return table<integer, boolean> is_inlined likewise
 local function files_of(model)
-  local files = {}
+  local files, is_inlined = {}, {}
   for number = 1, model.core:count "frames" do
     local frame = model.core:row("frames", number)
     files[frame["function"]] = files[frame["function"]] or frame.file
+    is_inlined[frame["function"]] = is_inlined[frame["function"]] or (frame.inlined_at or 0) > 0
   end
-  return files
+  return files, is_inlined
 end
 
 ---The calls of one trigger. Cases and threads are roots only where there are several.
@@ -89,6 +95,7 @@ function calls.packed(profile, on, options)
     omits_inlined = options.inlined == false,
     trigger = choice.trigger,
     has_cases = varying,
+    has_states = options.states,
     has_threads = #tables.distinct(thread_names) > 1,
   }
   if times and lanes then
@@ -99,12 +106,18 @@ function calls.packed(profile, on, options)
       return { name = thread.name, tid = thread.tid, case = case }
     end)
   end
-  local files = options.files and files_of(model) or {}
+  local files, is_inlined = {}, {}
+  if options.files then
+    files, is_inlined = files_of(model)
+  end
   local callees = tables.map(found, function(callee)
     if callee.kind == "case" then
       return { name = labels.case(profile.cases[callee.number], varying) }
     elseif callee.kind == "thread" then
       return { name = model:text(callee.number) }
+    elseif callee.kind == "state" then
+      local state = model:text(callee.number)
+      return { name = ("[%s]"):format(state), state = state }
     end
     local named = model.functions[callee.number]
     return {
@@ -112,6 +125,7 @@ function calls.packed(profile, on, options)
       object = named.object,
       defined_in = named.defined_in,
       file = files[callee.number],
+      is_inlined = options.inlined ~= false and is_inlined[callee.number] or nil,
     }
   end)
   return packed, callees, times
