@@ -70,6 +70,22 @@ t.test("a difference of profiles names both runs", function()
   t.contains(tostring(pc.diff(old, new)), "Before: ", "2020-01-01")
 end)
 
+t.test("a profile's page has the terminal's tables, its notes once, and follows --by", function()
+  local profile = require("harness.profiles").make {
+    { "main", "emit", samples = 60, on = "wall-clock", state = "ready" },
+    { "main", "<parse>", samples = 40, on = "wall-clock", state = "running" },
+    notes = { "mind the gap" },
+  }
+  local page = page_of(profile)
+  t.contains(words_of(page), "state function origin", "ready emit", "while running:", "<parse>")
+  t.lacks(page:gsub("<iframe.-</iframe>", ""), "<parse>")
+  t.equal(count(words_of(page), "mind the gap"), 1)
+  local run = t.run { "report", release.result "profile", "--format", "html", "--by", "object" }
+  t.lacks(run.err, "no effect")
+  t.lacks(words_of(run.out), " function ")
+  t.contains(words_of(page_of(saved "profile")), " function ")
+end)
+
 t.test("intervals make one table, and a second count another", function()
   local list = {}
   for index, start in ipairs { 0, 1e8, 2e8, 0 } do

@@ -137,11 +137,13 @@ end
 ---@param result pcrun.Result
 ---@param name string
 ---@param heading string which need not be said again
-local function write_as(out, result, name, heading)
+---@param view pcrun.ProfileView?
+---@param has_notes boolean? the page already has them
+local function write_as(out, result, name, heading, view, has_notes)
   local blocks, notes, terms = {}, {}, format.headline(result).terms
   format.render(result, function(_, inner)
     inner.blocks, inner.width, inner.unicode = blocks, UNLIMITED, true
-    format.named(name)(result, inner)
+    format.named(name)(result, inner, view)
   end)
   -- The terminal dims both the result's notes and its own plain remarks.
   local is_note = {}
@@ -151,7 +153,7 @@ local function write_as(out, result, name, heading)
   for _, block in ipairs(blocks) do
     local is_said = block.text == "" or block.text == heading or terms and block.text == terms
     if block.style == "dim" and is_note[block.text] and not is_said then
-      table.insert(notes, block.text)
+      notes[#notes + 1] = not has_notes and block.text or nil
     elseif not is_said then
       write_notes(out, notes)
       notes = {}
@@ -190,7 +192,7 @@ local function layout_of(result)
   if result.kind == "bench" then
     return "comparison"
   elseif result.kind == "profile" then
-    return result.baseline and "profile-diff" or nil
+    return result.baseline and "profile-diff" or "profile"
   end
   for _, word in ipairs(#result.cases == 1 and result.command or {}) do
     if word == "stat" or word == "--" then
@@ -201,11 +203,12 @@ end
 
 ---@param out pcrun.Out
 ---@param result pcrun.Result
-local function write_flame_graph(out, result)
+---@param view pcrun.ProfileView?
+local function write_flame_graph(out, result, view)
   if result.kind == "profile" and result:by("case")[1] or format.explanations(result)[1] then
     -- Called like this, the format takes an explained comparison too.
-    local page = format.render(result, function(...)
-      format.named "flamegraph"(...)
+    local page = format.render(result, function(_, inner)
+      format.named "flamegraph"(result, inner, view)
     end)
     -- In a frame, the flame graph's script and styles cannot reach the page or another graph.
     out:write '<iframe title="Flame graph" name="in-report" srcdoc="'
@@ -234,11 +237,16 @@ end
 ---@param out pcrun.Out
 ---@param run pcrun.Result[] one result, or the intervals of one count
 ---@param heading string
-local function write_run(out, run, heading)
+---@param view pcrun.ProfileView?
+local function write_run(out, run, heading, view)
   local result = run[1]
   local layout = layout_of(result)
   if is_interval(result) then
     write_intervals(out, run)
+  elseif layout == "profile" then
+    write_notes(out, format.notes(result))
+    write_flame_graph(out, result, view)
+    write_as(out, result, "profile", heading, view, true)
   elseif layout then
     write_as(out, result, layout, heading)
     write_flame_graph(out, result)
@@ -307,7 +315,8 @@ local function charts_of(results)
 end
 
 ---@param out pcrun.Out
-return function(_, out)
+---@param view pcrun.ProfileView?
+return function(_, out, view)
   local results = out:gather()
   if not results then
     return
@@ -343,7 +352,7 @@ return function(_, out)
       write_heading(out, "h2", heading .. (host and " on " .. tostring(host) or ""), run)
       write_headline(out, result)
     end
-    write_run(out, run, brief(title_of(result), run))
+    write_run(out, run, brief(title_of(result), run), view)
     out:write(charts_lead and "" or markup)
     write_origin(out, result)
     out:write "</section>\n"

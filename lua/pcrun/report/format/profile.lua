@@ -138,6 +138,7 @@ local function write_rows(out, listing, rows, views, is_brief)
   local lanes = #views == 1
     and HAS_LANES[views[1]]
     and width >= NARROWEST_LANE
+    and not out.blocks -- they need letters of one width, and a page draws its own
     and format.lanes(listing.profile, views[1], rows, options)
   if lanes then
     add_column(lanes.title, "l", function(_, index)
