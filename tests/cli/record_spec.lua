@@ -74,12 +74,12 @@ end)
 t.test("a tracepoint that adds nanoseconds gives one sample each time, weighed by them", function()
   local event, saved = "sched:sched_stat_runtime", t.folder() .. "/profile.json"
   local mount = "mount -t tracefs none /sys/kernel/tracing"
-  local exists = mount .. " && test -d /sys/kernel/tracing/events/" .. event:gsub(":", "/")
+  local exists = mount .. "; test -d /sys/kernel/tracing/events/" .. event:gsub(":", "/")
   t.need_privilege(
     t.exec({ "unshare", "-m", "sh", "-c", exists }).status == 0,
     "a private mount of tracefs that has this tracepoint"
   )
-  local line = mount .. ' && exec "$0" record -e "$1" --save "$2" "$3" 500'
+  local line = mount .. ' 2>/dev/null; exec "$0" record -e "$1" --save "$2" "$3" 500'
   local run = t.exec { "unshare", "-m", "sh", "-c", line, t.pcrun, event, saved, sampled.toucher() }
   t.equal(run.status, 0, run.err)
   local profile = pc.read(saved)[1]

@@ -8,8 +8,8 @@ function addListing({ name, share, notes, text }, callee, whole) {
   for (const note of notes) add($("source"), "p", note, "warning");
   const lines = add($("source"), "pre");
   for (const line of text.trimEnd().split("\n")) {
-    const heat = /^\s*([\d.]+)%/.exec(line)?.[1] ?? 0;
-    add(lines, "span", `${line}\n`).style.setProperty("--share", `${heat}%`);
+    const own = /^\s*([\d.]+)%/.exec(line)?.[1] ?? 0;
+    add(lines, "span", `${line}\n`).style.setProperty("--share", `${own}%`);
   }
 }
 
