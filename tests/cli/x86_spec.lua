@@ -98,11 +98,20 @@ local RETIRING =
 t.test("a top-down refusal names what would work", function()
   t.contains(said("zen4", { RETIRING }, "-M", "retiring", "true"), "-M cpu/retiring/")
   t.lacks(said("zen3", {}, "-M", "retiring", "true"), "cpu/retiring/")
-  local text = said("skylake", {}, "-a", "--per-core", "-e", "@topdown", "true")
-  t.contains(text, "the built-in shares do not support", "@TopdownL1")
   for _, flag in ipairs { "--topdown", "--td-level" } do
     t.contains(t.run({ "stat", flag, "true", status = 2 }).err, "pcrun topdown")
   end
+end)
+
+local function need_whole_cpus()
+  local whole <close> = pc.group { "cpu-clock", cpus = "all" }
+  t.need_privilege(whole, "counting whole CPUs")
+end
+
+t.test("with SMT, Skylake's refusal for whole cores names the tables' shares", function()
+  need_whole_cpus()
+  local text = said("skylake", {}, "-a", "--per-core", "-e", "@topdown", "true")
+  t.contains(text, "the built-in shares do not support", "@TopdownL1")
 end)
 
 t.test("a percentage has perf's two spaces before its name", function()
@@ -128,6 +137,7 @@ t.test("on Zen, the share beside dTLB misses is said to be of the second level",
 end)
 
 t.test("Zen 4 and 5 have their own uncore", function()
+  need_whole_cpus()
   local events = "amd_df/event=0x1f,umask=0x7fe/,amd_l3/event=0xac,enallcores=1/,"
     .. "amd_umc/event=0xa,rdwrmask=1/"
   for _, name in ipairs { "zen4", "zen5" } do
