@@ -1,5 +1,5 @@
 -- Event strings give the attributes that `perf stat -vv` shows, but for the differences that
--- docs/events.md lists. Both read the same stand-in for sysfs, so no PMU is needed.
+-- docs/perf.md lists. Both read the same stand-in for sysfs, so no PMU is needed.
 
 local pc = require "pcrun"
 local sysfs = require "harness.sysfs"
