@@ -1,6 +1,7 @@
 local binaries = require "harness.binaries"
 local core = require "pcrun.core"
 local t = require "harness"
+local tables = require "pcrun.base.tables"
 
 local SHAPES, build, find, tool = binaries.SHAPES, binaries.build, binaries.find, binaries.tool
 
@@ -115,21 +116,34 @@ t.test("C++ names are demangled, and a C name that looks like a type is not", fu
   t.equal(find(identity, offsets.i).name, "i")
 end)
 
-t.test("code that the linker discarded lends no line to live code", function()
-  local source = t.file(
-    "dead.c",
-    "volatile int v;\nvoid dead(void) {\n"
-      .. ("v++;\n"):rep(1500)
-      .. "}\nint main(void) { return v + v + v + v + v; }\n"
-  )
-  local path = build("dead", source, "-fPIE", "-pie", "-ffunction-sections", "-Wl,--gc-sections")
-  local symbols <close> = core.symbols {}
-  local identity, start = binaries.by_inode(path), binaries.offsets(path).main
-  for offset = start, start + 24 do
-    local found = symbols:find(identity, offset)
-    t.equal({ found.name, found.line or 1504 }, { "main", 1504 })
-  end
-end)
+for _, linker in ipairs { "bfd", "gold", "lld" } do
+  t.test("code that " .. linker .. " discarded lends no line to live code", function()
+    t.need_program("ld." .. linker)
+    local function compiled(statements, flags)
+      local text = "volatile int v;\nvoid dead(void) {\n"
+        .. ("v++;\n"):rep(statements)
+        .. "}\nint main(void) { return v + v + v + v + v; }\n"
+      local words = { t.file("dead.c", text), "-fPIE", "-pie", "-ffunction-sections" }
+      tables.append(words, { "-Wl,--gc-sections", "-fuse-ld=" .. linker }, flags)
+      local path = build("dead", table.unpack(words))
+      return binaries.by_inode(path), binaries.offsets(path).main
+    end
+    for _, flags in ipairs {
+      { "-gdwarf-3" },
+      { "-gdwarf-4" },
+      { "-gdwarf-5" },
+      { "-gdwarf-4", "-Wl,--compress-debug-sections=zlib" },
+    } do
+      local symbols <close> = core.symbols {}
+      local identity, start = compiled(1500, flags)
+      for offset = start, start + 24 do
+        local found = symbols:find(identity, offset)
+        t.equal({ found.name, found.line or 1504 }, { "main", 1504 }, flags[1])
+      end
+      t.equal(symbols:find(compiled(10, flags)).line, 14, "code beyond its reach")
+    end
+  end)
+end
 
 -- Moves a binary's symbols and lines into a file beside it.
 local function separate(path, link)

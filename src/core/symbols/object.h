@@ -68,6 +68,7 @@ struct pc_dwarf {
 
 struct pc_source_code {
     struct pc_dwarf debug;
+    const Elf_Data *lines;
     struct pc_ranges unit_ranges;  /* a unit's rank is its offset in .debug_info */
     void *units, *origins, *paths; /* trees, for pc_memo */
     bool is_loaded;

@@ -26,6 +26,7 @@ struct pc_copy {
 struct pc_unit {
     const void *key;
     Dwarf_Die entry;
+    bool has_read_lines;
     Dwarf_Addr first_line_address;
 
     bool is_indexed;
@@ -50,6 +51,9 @@ const char *pc_unit_line(struct pc_object *object, struct pc_unit *unit, uint64_
 /* The path that an attribute such as DW_AT_call_file stands for. */
 const char *pc_attribute_file(struct pc_object *object, Dwarf_Attribute *attribute);
 void pc_units_free(struct pc_object *object);
+
+/* discarded.c. Where the rows of discarded code end, in the line program at an offset; or 0. */
+uint64_t pc_end_of_discarded(const Elf_Data *lines, uint64_t offset);
 
 /* copies.c */
 struct pc_copy *pc_copy_at(struct pc_object *object, struct pc_unit *unit, uint64_t address);

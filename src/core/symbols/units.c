@@ -11,17 +11,6 @@ struct path {
     char *whole;
 };
 
-/* Linkers move the code that they discard to address 0, and its rows then mingle with those of
- * the unit's live code. Returns where the last of it ends. */
-static Dwarf_Addr end_of_discarded(Dwarf_Die *unit)
-{
-    Dwarf_Addr base, start, end, last = 0;
-    for (ptrdiff_t at = 0; (at = pc_elfutils.dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
-        if (start == 0 && end > last)
-            last = end;
-    return last;
-}
-
 static void add_unit(struct pc_ranges *units, Dwarf_Die *unit)
 {
     struct pc_range range = {.rank = pc_elfutils.dwarf_dieoffset(unit)};
@@ -30,6 +19,15 @@ static void add_unit(struct pc_ranges *units, Dwarf_Die *unit)
          (at = pc_elfutils.dwarf_ranges(unit, at, &base, &range.start, &range.end)) > 0;)
         if (range.start != 0)
             pc_ranges_add(units, range, "", 0);
+}
+
+/* libdw has inflated them in place. */
+static const Elf_Data *line_programs(Elf *elf)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = pc_elf_section(elf, ".debug_line", &header);
+    section = section ? section : pc_elf_section(elf, ".zdebug_line", &header);
+    return pc_elfutils.elf_getdata(section, NULL);
 }
 
 /* Units are asked for their own ranges, because clang writes no .debug_aranges. */
@@ -43,6 +41,7 @@ void pc_units_load(struct pc_object *object)
     source->is_loaded = true;
     if (!pc_dwarf_open(&source->debug, object, SECTIONS, true))
         return;
+    source->lines = line_programs(source->debug.file.elf);
     Dwarf_CU *unit = NULL;
     Dwarf_Die entry;
     uint8_t type;
@@ -62,10 +61,8 @@ struct pc_unit *pc_unit_of(struct pc_object *object, Dwarf_CU *handle)
         return NULL;
     bool is_new;
     struct pc_unit *unit = pc_memo(&object->source.units, handle, sizeof *unit, &is_new);
-    if (is_new) {
+    if (is_new)
         unit->entry = entry;
-        unit->first_line_address = end_of_discarded(&entry);
-    }
     return unit;
 }
 
@@ -103,10 +100,23 @@ static const char *whole_path(struct pc_object *object, struct pc_unit *unit, co
     return path ? path->whole : NULL;
 }
 
+static uint64_t first_line_address(struct pc_object *object, struct pc_unit *unit)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+    if (!unit->has_read_lines &&
+        pc_elfutils.dwarf_formudata(
+            pc_elfutils.dwarf_attr_integrate(&unit->entry, DW_AT_stmt_list, &attribute), &offset) ==
+            0)
+        unit->first_line_address = pc_end_of_discarded(object->source.lines, offset);
+    unit->has_read_lines = true;
+    return unit->first_line_address;
+}
+
 const char *pc_unit_line(struct pc_object *object, struct pc_unit *unit, uint64_t address,
                          int *line)
 {
-    Dwarf_Line *row = address < unit->first_line_address
+    Dwarf_Line *row = address < first_line_address(object, unit)
                           ? NULL
                           : pc_elfutils.dwarf_getsrc_die(&unit->entry, address);
     const char *file = whole_path(object, unit, pc_elfutils.dwarf_linesrc(row, NULL, NULL));
