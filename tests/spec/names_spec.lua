@@ -17,6 +17,8 @@ t.test("Rust's names lose their escapes and hashes, in both schemes, and C++'s s
     [MILL .. "0123456789abcdefE"] = "<r::Mill<T> as r::Work>::churn",
     [MILL .. "fedcba9876543210E.llvm.42"] = "<r::Mill<T> as r::Work>::churn",
     ["_RINvCs1234_5crate4sortmEB2_"] = "crate::sort::<u32>",
+    [MILL .. "02468ace13579bdfE.cold.1"] = "<r::Mill<T> as r::Work>::churn",
+    ["_RINvCs1234_5crate4sortmEB2_.llvm.42"] = "crate::sort::<u32>",
     ["_ZN5outer5innerEPKci"] = "outer::inner(char const*, int)",
     ["_Rest"] = "_Rest",
     ["_GLOBAL__I_main"] = "_GLOBAL__I_main",
@@ -67,6 +69,9 @@ t.test("MiniDebugInfo that is cut short gets a note", function()
 end)
 
 t.test("debugging sections in zstd give lines, or a note with the remedy", function()
+  if not tool({ "ld", "--help" }):find "%-%-compress%-debug%-sections=%S*zstd" then
+    t.skip "this ld cannot compress with zstd"
+  end
   local path = build("shapes", SHAPES, "-Wl,--compress-debug-sections=zstd")
   local offset = binaries.offsets(path).hidden
   local found = find(path, offset)
