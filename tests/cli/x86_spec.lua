@@ -237,6 +237,26 @@ t.test("reference cycles are not the crystal's, with libpfm4 choosing its own ta
   end
 end)
 
+t.test("a table for one kind of core is never used on the other", function()
+  t.need_machine(model.answers_cpuid(), "a cpuid that can fault")
+  -- Only the E-cores have the first name. Both have the second, under different codes.
+  local ONE, BOTH = "topdown_fe_bound.all", "br_inst_retired.cond"
+  local function opened(machine, name)
+    local found = {}
+    for _, call in ipairs(machine:exec({ t.pcrun, "stat", "-e", name, "true" }).opened) do
+      found[("%d %x"):format(call.pmu, call.config)] = call.inherit == 1 or nil
+    end
+    return tables.keys(found)
+  end
+  local hybrid = model.new "alder-lake"
+  local listed = hybrid:run({ "list", "vendor" }).out
+  t.need_machine(listed:find(ONE, 1, true), "a libpfm4 that knows Alder Lake")
+  t.equal({ opened(hybrid, ONE), opened(hybrid, BOTH) }, { { "10 71" }, { "10 7ec4", "4 11c4" } })
+  local without_e_cores = model.new("sapphire-rapids", { id = { "GenuineIntel", 6, 0x97, 5 } })
+  t.equal({ opened(without_e_cores, ONE), opened(without_e_cores, BOTH) }, { {}, { "4 11c4" } })
+  t.lacks(without_e_cores:run({ "list", "vendor" }).out, ONE)
+end)
+
 t.test("events that are read with samples leave the watchdog its counter", function()
   local events = "r1,r2,r4,r5,r6"
   local profile = measure(machines.zen4, "record", "-i", "-M", events)

@@ -135,15 +135,16 @@ local CPUINFO = "processor\t: 0\nvendor_id\t: %s\ncpu family\t: %d\nmodel\t\t: %
 function model.new(name, options)
   options = options or {}
   local cpu, own = cpus[name] or error("no model of " .. name), core.get_affinity()
+  local id = options.id or cpu.id
   t.need_machine(core.identity().arch == "x86_64", "an x86-64 CPU")
   t.need_events "cpu-clock:u"
   local smt, watchdog = options.smt ~= false, options.watchdog == false and 0 or 1
   local cores, folders = cpu.cores(smt), {}
   t.need_machine(own[2] or not cores.cpu_atom, "two CPUs")
-  local is_amd = cpu.id[1] == "AuthenticAMD" and 1 or 0
+  local is_amd = id[1] == "AuthenticAMD" and 1 or 0
   local unprivileged, steady = options.unprivileged and 1 or 0, options.steady and 1 or 0
   local rows = { pmus = {}, generics = {}, constraints = {}, registers = {}, rates = {} }
-  rows.is = { { is_amd, signature(table.unpack(cpu.id)), watchdog, unprivileged, steady } }
+  rows.is = { { is_amd, signature(table.unpack(id)), watchdog, unprivileged, steady } }
   add_rates(rows, ANY_CORE, options.rates)
   for pmu, driver in pairs(cores) do
     folders[pmu] = add_core(rows, pmu, driver, ({ cpu_core = own[1], cpu_atom = own[2] })[pmu])
@@ -161,8 +162,8 @@ function model.new(name, options)
     ["sys/devices"] = old_places,
     ["sys/devices/system/cpu"] = { online = online, ["smt/active"] = smt and 1 or 0 },
     ["proc/sys/kernel/nmi_watchdog"] = watchdog,
-    ["proc/cpuinfo"] = CPUINFO:format(table.unpack(cpu.id)) .. "model name\t: a model of " .. name,
-  }, options.files or {})
+    ["proc/cpuinfo"] = CPUINFO:format(table.unpack(id)) .. "model name\t: a model of " .. name,
+  }, sysfs.marks_of(folders), options.files or {})
   local env = {
     PMU_MODEL = root,
     LD_PRELOAD = build(),

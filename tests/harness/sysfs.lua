@@ -33,13 +33,23 @@ function sysfs.tree(...)
   return root
 end
 
+-- The file that every PMU has, and by which a newer libpfm4 knows them, for each of `pmus`.
+function sysfs.marks_of(pmus)
+  local marks = {}
+  for name in pairs(pmus) do
+    marks["sys/bus/event_source/devices/" .. name .. "/perf_event_mux_interval_ms"] = 4
+  end
+  return marks
+end
+
 -- A machine of tests/fixtures/machines/, with any further trees written over it. Its `pmus` go
 -- under /sys/bus/event_source/devices, beside those that every kernel has.
 function sysfs.machine(name, ...)
   local machine = require("fixtures.machines." .. name)
   local devices = "sys/bus/event_source/devices"
   local usual = { software = { type = 1 }, tracepoint = { type = 2 }, breakpoint = { type = 5 } }
-  return sysfs.tree({ [devices] = usual }, { [devices] = machine.pmus }, machine.files or {}, ...)
+  local own, marks = { [devices] = machine.pmus }, sysfs.marks_of(machine.pmus or {})
+  return sysfs.tree({ [devices] = usual }, own, marks, machine.files or {}, ...)
 end
 
 return sysfs

@@ -55,6 +55,12 @@ DIR *opendir(const char *path)
     return NEXT(opendir)(LED(path));
 }
 
+int scandir(const char *path, struct dirent ***found, int (*keep)(const struct dirent *),
+            int (*order)(const struct dirent **, const struct dirent **))
+{
+    return scandirat(AT_FDCWD, LED(path), found, keep, order);
+}
+
 int scandir64(const char *path, struct dirent64 ***found, int (*keep)(const struct dirent64 *),
               int (*order)(const struct dirent64 **, const struct dirent64 **))
 {

@@ -34,6 +34,17 @@ local function lines(model, machine, expected)
   return found
 end
 
+local function need_table(model)
+  t.need_machine(pc.machine().arch == "x86_64", "an x86-64 CPU, for libpfm4's x86 tables")
+  local run = t.run {
+    env = { LIBPFM_FORCE_PMU = model },
+    t.file("has.lua", 'print(#require("pcrun.event.vendor").events() > 0)'),
+  }
+  if run.out == "false\n" then
+    t.skip("this libpfm4 has no table for " .. model)
+  end
+end
+
 local function check_codes(model, machine, expected)
   t.equal(lines(model, machine, expected), expected)
 end
@@ -58,15 +69,16 @@ t.test("Skylake's names, in libpfm4's spelling and in perf's", function()
   })
 end)
 
-t.test("Intel's fixed-counter names give the codes that every kernel counts", function()
-  for model, machine in pairs { skl = "skylake", spr = "sapphire-rapids" } do
+for model, machine in pairs { skl = "skylake", spr = "sapphire-rapids" } do
+  t.test(machine .. ": fixed-counter names give the codes that every kernel counts", function()
+    need_table(model)
     check_codes(model, machine, {
       ["inst_retired.any"] = "cpu 4 c0",
       ["CPU_CLK_UNHALTED:THREAD"] = "cpu 4 3c",
       ["cpu_clk_unhalted.ref_tsc"] = "cpu 4 300",
     })
-  end
-end)
+  end)
+end
 
 t.test("Zen's names, with codes past eight bits", function()
   check_codes("amd64_fam19h_zen3", "zen", {
@@ -78,7 +90,7 @@ t.test("Zen's names, with codes past eight bits", function()
 end)
 
 t.test("on a hybrid CPU, one core's table is not used for the other", function()
-  check_codes("spr", "alder-lake", { ["mem_load_retired.l3_miss"] = "cpu_core 4 20d1" })
+  check_codes("skl", "alder-lake", { ["mem_load_retired.l3_miss"] = "cpu_core 4 20d1" })
 end)
 
 t.test("mistakes in vendor names are named", function()

@@ -109,11 +109,28 @@ local function refuse(event, name, problem)
   errors.raise("%s: %s%s", name, problem, choices or "")
 end
 
+---libpfm4 goes by the model, so it offers both kinds' tables where only the P-cores exist, and
+---then gives the E-cores' codes the type of the P-cores' PMU.
+---@param source pcrun.VendorPmu
+---@param attr pcrun.Attr
+---@return boolean
+local function is_for_absent_cores(source, attr)
+  if attr.type ~= generic.RAW or not source.description:find "E%-Core" then
+    return false
+  end
+  return #tables.filter(all_pmus(), function(other)
+    return other.is_present and other.description:find "P%-Core"
+  end) > 0
+end
+
 ---@param pmus pcrun.Pmus
 ---@param source pcrun.VendorPmu
 ---@param attr pcrun.Attr
 ---@return pcrun.Encoding[]
 local function encodings_of(pmus, source, attr)
+  if is_for_absent_cores(source, attr) then
+    return {}
+  end
   -- Intel's architectural events have the same codes on every kind of core.
   if source.is_core and (source.name == "ix86arch" or not pmus:is_hybrid()) then
     local encodings = pmus:encode(generic.RAW, attr.config)
@@ -194,23 +211,21 @@ end
 ---@return { name: string, description: string }[]
 function vendor.events()
   local rows, is_listed = {}, {}
-  local function add(name, description)
-    if not is_listed[name] then
+  local function add(source, name, description)
+    local attr = not is_listed[name] and core.vendor_encode(source.name .. "::" .. name)
+    if attr and not is_for_absent_cores(source, attr) then
       table.insert(rows, { name = name, description = description })
+      is_listed[name] = true
     end
-    is_listed[name] = true
   end
   for _, source in ipairs(all_pmus()) do
     local event = source.is_present and core.vendor_event(source.first_event)
     while event do
       local name = event.name:lower()
-      if core.vendor_encode(source.name .. "::" .. name) then
-        add(name, event.description)
-      end
+      add(source, name, event.description)
       for _, attribute in ipairs(event.attributes) do
-        local masked = name .. "." .. attribute.name:lower()
-        if attribute.is_mask and core.vendor_encode(source.name .. "::" .. masked) then
-          add(masked, attribute.description)
+        if attribute.is_mask then
+          add(source, name .. "." .. attribute.name:lower(), attribute.description)
         end
       end
       event = core.vendor_event(event.next)
