@@ -147,10 +147,16 @@ t.test("names, manual times, rates and counters are those of the real library", 
   local shared = { "manual-time", "bytes-per-second", "plain", "rate", "each", "thread", "period" }
   local leaves_out_rates = t.exec({ "pkg-config", "--atleast-version=1.9", "benchmark" }).status
     == 0
+  -- Some versions save one thread's rates. The team moves 2000 bytes in 2 ms.
+  local saved = t.read(theirs):match '"manual/2/manual_time/threads:2".-"bytes_per_second": ([^,]+)'
+  local is_of_one_thread = tonumber(saved) < 0.75e6
+  t.equal(table.concat(old.notes):find "one thread's" ~= nil, is_of_one_thread)
   for _, case in ipairs(old.cases) do
+    local factors = is_of_one_thread and case.threads and { rate = 2, period = 0.5 } or {}
     for _, name in ipairs(shared) do
       if not (leaves_out_rates and name == "bytes-per-second" and case.name:find "threads:2") then
-        t.between(new:get(name, case.name) / case:get(name), 0.99999, 1.00001, case.name .. name)
+        local expected = case:get(name) * (factors[name] or 1)
+        t.between(new:get(name, case.name) / expected, 0.99999, 1.00001, case.name .. name)
       end
     end
   end

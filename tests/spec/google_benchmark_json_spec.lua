@@ -75,6 +75,17 @@ t.test("an iteration is one of each thread, whichever version saved it", functio
   t.equal({ since:get "time", since:get "task-clock" }, { 2e3, 4e3 })
 end)
 
+t.test("versions that saved one thread's rates get a note, where that can matter", function()
+  local function notes(version, fields)
+    local context = ('%s, "library_version": "%s"'):format(CONTEXT, version)
+    return table.concat(read({ run("a", 2, fields) }, context).notes)
+  end
+  local COUNTED = '"threads": 4, "hits": 9'
+  t.contains(notes("v1.9.1", COUNTED), "1.9.1 saved any counter that is a rate as one thread's")
+  t.equal({ notes("v1.8.5", COUNTED), notes("v1.9.5", COUNTED) }, { "", "" })
+  t.equal({ notes("v1.9.1", '"threads": 4'), notes("v1.9.1", '"hits": 9') }, { "", "" })
+end)
+
 t.test("errors, skips, namesakes and fits are kept apart", function()
   local result = read {
     run("a", 0, '"error_occurred": true, "error_message": "no device"'),

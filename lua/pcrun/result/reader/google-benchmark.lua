@@ -40,6 +40,24 @@ local function writer_of(context)
   return major and tonumber(major) * 1000 + tonumber(minor) >= 1009 and "since 1.9" or "before 1.9"
 end
 
+---The file does not say which counters are rates, so they cannot be put right.
+---@param context table
+---@param found table[] the cases
+---@return string?
+local function note_on_rates(context, found)
+  local version = tostring(context.library_version):match "^v?(1%.9%.[0-4])%f[%D]"
+  local affected = tables.filter(version and found or {}, function(case)
+    return case.threads
+      and #tables.filter(case.values, function(entry)
+        return entry.metric
+      end) > 0
+  end)
+  local text = "warning: Google Benchmark %s saved any counter that is a rate as one thread's, "
+    .. "where pcrun and other versions give all threads' together: see %s%s"
+  local more = #affected > 1 and (" and %d more"):format(#affected - 1) or ""
+  return affected[1] and text:format(version, affected[1].name, more)
+end
+
 ---@param data any
 ---@param name string
 ---@return pcrun.Result
@@ -62,7 +80,7 @@ local function result_of(data, name)
     meta = meta,
     cases = found,
     complexity = fits[1] and fits,
-    notes = tables.map(fits, growth.note),
+    notes = tables.append(tables.map(fits, growth.note), { note_on_rates(context, found) }),
   }
   local command = type(context.executable) == "string" and { context.executable } or nil
   return result.from_elsewhere(made, { date = utc_date(context.date), command = command })
