@@ -50,7 +50,10 @@ for name, lists in pairs(COUNTED) do
     need_perf()
     local machine = model.new(name)
     local events = table.concat(tables.append({}, COMMON, lists), ",")
-    local perfs = attrs(machine:exec { "perf", "stat", "-e", events, "true" }, is_inherited)
+    -- A newer perf opens a bare raw code on the first kind of core alone.
+    local spelt = name == "alder-lake" and events:gsub("r1c2:u", "cpu_core/r1c2/u,cpu_atom/r1c2/u")
+      or events
+    local perfs = attrs(machine:exec { "perf", "stat", "-e", spelt, "true" }, is_inherited)
     assert(#tables.keys(perfs) >= 12)
     t.equal(attrs(machine:run { "stat", "-e", events, "true" }, is_inherited), perfs)
   end)

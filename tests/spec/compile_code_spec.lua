@@ -33,7 +33,13 @@ local function check_code(compiler, objdump)
   local source, object = t.file("plain.c", PLAIN), t.folder() .. "/plain.o"
   local library = built(compiler, source)
   t.exec { "sh", "-c", compiler .. ' -O2 -fPIE -c "$0" -o "$1"', source, object }
-  t.equal(instructions(objdump, library), instructions(objdump, object))
+  local found, expected = instructions(objdump, library), instructions(objdump, object)
+  -- The manual's one exception: an older gcc first takes the variable's address.
+  local probe = { "gcc", "-mno-direct-extern-access", "-E", "-x", "c", "/dev/null" }
+  if compiler == "gcc" and pc.machine().arch == "x86_64" and t.exec(probe).status ~= 0 then
+    table.insert(expected, 1, "lea")
+  end
+  t.equal(found, expected)
 end
 
 t.test("clang for arm64 gives an executable's instructions", function()

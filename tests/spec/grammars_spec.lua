@@ -209,6 +209,9 @@ end)
 
 t.test("both grammars load in a stock Lua", function()
   t.need_program "lua5.4"
+  if t.exec({ "lua5.4", "-e", "require 'lpeg'" }).status ~= 0 then
+    t.skip "lua5.4 has no LPeg"
+  end
   local script = [[
     local nodes = require("pcrun.event.grammar").parse "{a,b}:u, x = 1 + c"
     io.write(nodes[1].members[2].text, " ", nodes[2].formula.tree.operator)]]

@@ -65,6 +65,7 @@ local lib = pc.compile {
 
     #ifdef __x86_64__
     void bumps(void) {
+      #pragma GCC unroll 1
       for (int i = 0; i < 4096; i++)
         __asm__ volatile("incb %0; jmp 1f; 2: ret; 1: call 2b" : "+m"(lines[i][0]) : : "cc");
     }
