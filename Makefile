@@ -5,6 +5,8 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 LUA ?= lua5.4
 LUA_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags lua5.4 2>/dev/null)
+# Found unasked, so that `sudo make install` builds what `make` did.
+LPEG_SOURCE ?= $(patsubst %/lptree.c,%,$(lastword $(sort $(wildcard lpeg-*/lptree.c))))
 # Static, so that the binary starts quickly and runs where Lua is not installed.
 LUA_LIBS ?= $(if $(LPEG_SOURCE),,-l:liblua5.4-lpeg.a) -l:liblua5.4.a
 lpeg_objects := $(patsubst $(LPEG_SOURCE)/%.c,$(BUILD)/obj/lpeg/%.o, \
@@ -44,7 +46,7 @@ all: $(BUILD)/pcrun
 
 include tools/make/deps.mk
 
-$(BUILD)/pcrun: $(objects) $(BUILD)/objects.list
+$(BUILD)/pcrun: $(objects) $(BUILD)/objects.list | $(BUILD)/deps.checked
 	$(call say,link)$(CC) $(CFLAGS) $(own_ldflags) $(LDFLAGS) -o $@ $(objects) $(LUA_LIBS) $(system_libs)
 
 # Only the binding and the host are shown Lua, and the kernels see nothing but workload.h.

@@ -59,3 +59,41 @@ t.test("plain make installs nothing, and names what is missing", function()
   t.equal({ run.status, log }, { 2, "" })
   t.contains(run.err, "Missing packages: lua-lpeg-dev lua5.4", "make deps")
 end)
+
+t.test(
+  "another C library is refused in one line, also where the check has passed before",
+  function()
+    local build = t.folder()
+    t.equal(t.exec({ "make", "BUILD=" .. build, build .. "/deps.checked" }).status, 0)
+    -- As musl's, this header does not define __GLIBC_PREREQ.
+    local headers = t.file(t.folder() .. "/stdio.h", ""):match "(.*)/"
+    local run = t.exec { "make", "-s", "BUILD=" .. build, "CC=cc -I" .. headers }
+    t.equal(run.status, 2)
+    t.equal(
+      run.out .. run.err:gsub("make%S*: %*%*%*[^\n]*\n", ""),
+      "pcrun needs glibc 2.31 or later; it cannot be built with musl or another C library.\n"
+    )
+  end
+)
+
+t.test("LPeg's source, once unpacked in the tree, is built in by every make", function()
+  local tree = t.folder()
+  t.exec { "cp", "-R", "Makefile", "tools", "src", tree }
+  t.exec { "mkdir", tree .. "/lpeg-1.0.2" }
+  t.file(tree .. "/lpeg-1.0.2/lptree.c", "")
+  local run = t.exec { "make", "-C", tree, "BUILD=build", "build/objects.list" }
+  t.equal(run.status, 0, run.err)
+  t.contains(t.read(tree .. "/build/objects.list"), "build/obj/lpeg/lptree.o")
+  t.lacks(t.read(tree .. "/build/objects.list"), "liblua5.4-lpeg.a")
+end)
+
+t.test("make test-debian tries every release, and then fails if any did", function()
+  local bin = t.folder()
+  local script = '#!/bin/sh\ncase "$*" in *" broken /dev/null") exit 1 ;; esac\n'
+  t.exec { "chmod", "+x", t.file(bin .. "/mmdebstrap", script) }
+  local env = { PATH = bin .. ":" .. os.getenv "PATH" }
+  local run = t.exec { env = env, "tests/debian/run", "Makefile", "broken", "sound" }
+  t.equal({ run.status, run.err }, { 1, "Failed on Debian broken\n" })
+  t.contains(run.out, "== Debian sound")
+  t.equal(t.exec({ env = env, "tests/debian/run", "Makefile", "sound" }).status, 0)
+end)

@@ -55,7 +55,12 @@ $(own_luals) $(own_actionlint) $(own_biome):
 	@micromamba create --quiet --yes --prefix $(@D:/bin=) --override-channels -c conda-forge \
 		$(conda_package)
 
-$(BUILD)/deps.checked: tools/check-deps | $(requested_deps)
-	@LUA=$(call quoted,$(LUA)) LUA_LIBS=$(call quoted,$(LUA_LIBS)) JSON_LIBS=$(call quoted,$(JSON_LIBS)) \
-		COMPILE=$(call quoted,$(CC) $(LUA_CFLAGS) $(VALGRIND_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)) tools/check-deps
+checked_with = LUA=$(call quoted,$(LUA)) LUA_LIBS=$(call quoted,$(LUA_LIBS)) JSON_LIBS=$(call quoted,$(JSON_LIBS)) \
+	COMPILE=$(call quoted,$(CC) $(LUA_CFLAGS) $(VALGRIND_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS))
+
+$(BUILD)/deps.list: FORCE | $(requested_deps)
+	$(call remember,$(checked_with))
+
+$(BUILD)/deps.checked: tools/check-deps $(BUILD)/deps.list
+	@$(checked_with) tools/check-deps
 	@mkdir -p $(@D) && touch $@
