@@ -61,6 +61,11 @@ static int l_launcher_release(lua_State *L)
     return pc_push_outcome(L, pc_launcher_release(check_launcher(L)));
 }
 
+static int l_launcher_confirm(lua_State *L)
+{
+    return pc_push_outcome(L, pc_launcher_confirm(check_launcher(L)));
+}
+
 /* Passes on the signal that pcrun caught, unless the terminal has; or else sends SIGTERM. */
 static int l_launcher_stop(lua_State *L)
 {
@@ -84,6 +89,10 @@ static int l_launcher_collect(lua_State *L)
         return pc_push_refusal(L, error);
 
     lua_newtable(L);
+    if (outcome.is_running) {
+        set_flag(L, "is_running", true);
+        return 1;
+    }
     if (outcome.error) {
         pc_set_string(L, "failed", words[outcome.failed_word]);
         pc_set_string(L, "problem", strerror(outcome.error));
@@ -107,9 +116,13 @@ static int l_launcher_collect(lua_State *L)
 void pc_bind_child(lua_State *L)
 {
     static const luaL_Reg methods[] = {
-        {"descriptor", l_launcher_descriptor}, {"hold", l_launcher_hold},
-        {"release", l_launcher_release},       {"stop", l_launcher_stop},
-        {"collect", l_launcher_collect},       {NULL, NULL},
+        {"descriptor", l_launcher_descriptor},
+        {"hold", l_launcher_hold},
+        {"release", l_launcher_release},
+        {"stop", l_launcher_stop},
+        {"collect", l_launcher_collect},
+        {"confirm", l_launcher_confirm},
+        {NULL, NULL},
     };
     pc_define_type(L, LAUNCHER, methods, l_launcher_close);
     lua_pushcfunction(L, l_launcher);

@@ -177,6 +177,30 @@ test("a callback stops the command by returning false, or by raising", function(
   t.equal(core.file_status("/proc/" .. stat.marked(folder .. "/second")), nil)
 end)
 
+-- Opening a FIFO holds the command short of exec until the other end is opened.
+local function started_late(program, options)
+  local fifo = t.folder() .. "/fifo"
+  t.equal(t.exec({ "mkfifo", fifo }).status, 0)
+  local line = options.timeout and "exec sleep 60" or 'sleep 0.1; : >"$0"'
+  local _ <close> = stat.background { "sh", "-c", line, fifo }
+  options[1] = pc.command { program, stdin = fifo }
+  options.events, options.interval = "page-faults", "1ms"
+  return pc.count(options).cases[1]
+end
+
+test("no interval ends before the command is known to have started", function()
+  local intervals = 0
+  local function on_interval()
+    intervals = intervals + 1
+  end
+  t.raises(function()
+    started_late("no-such", { on_interval = on_interval })
+  end, "command not found")
+  t.equal(intervals, 0)
+  t.equal(started_late("true", {}).exit, 0)
+  t.contains(started_late("true", { timeout = "50ms" }).error, "timed out")
+end)
+
 -- Counts a running process, letting it go on once the counters are open.
 local function attached(text, options)
   local folder = t.folder()

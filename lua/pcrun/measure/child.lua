@@ -42,6 +42,7 @@ local tables = require "pcrun.base.tables"
 ---@field package section any
 ---@field package outcome pcrun.Outcome?
 ---@field package is_stopping boolean?
+---@field package is_confirmed boolean? the launcher has been asked whether it started
 ---@field on_end fun(outcome: pcrun.Outcome)? called before `wait` first gives the outcome
 ---@field after fun()? called once, on closing a command that has ended, or after Ctrl-C
 local Child = {}
@@ -152,7 +153,7 @@ end
 function child.run_to_end(description)
   local self <close> = new_child(description, assert(core.catch_signals()))
   self.launcher:release()
-  return self:collect()
+  return self:collect() --[[@as pcrun.Outcome]]
 end
 
 ---Runs a program that is not measured, until it ends or Ctrl-C.
@@ -198,12 +199,17 @@ function Child:conclude(report)
 end
 
 ---Waits for the command to end. Ctrl-C stops it, and gives an outcome like any other.
----Raises, with a shell's 126 or 127, if it could not be started.
+---Raises, with a shell's 126 or 127, if it could not be started, however near the deadline is.
 ---@param deadline integer? on core.now()'s clock
 ---@param descriptor integer? another to wait for
 ---@return pcrun.Outcome? outcome
 ---@return "deadline"|integer|nil woken_by
 function Child:wait(deadline, descriptor)
+  if deadline and not (self.is_confirmed or self.outcome) then
+    self.is_confirmed = true
+    self.launcher:confirm()
+    self:wait()
+  end
   if self.outcome then
     return self.outcome
   end
@@ -217,11 +223,13 @@ function Child:wait(deadline, descriptor)
 end
 
 ---@package
----@return pcrun.Outcome
+---@return pcrun.Outcome? outcome nothing if the launcher only confirmed the start
 function Child:collect()
   local report = self.launcher:collect()
   if not report then
     errors.raise("lost '%s': the process that launched it was killed", self.description.argv[1])
+  elseif report.is_running then
+    return self.is_stopping and self:collect() or nil
   end
   self.outcome = self:conclude(report)
   if self.on_end then

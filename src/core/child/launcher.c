@@ -106,6 +106,11 @@ int pc_launcher_release(struct pc_launcher *launcher)
     return ask(launcher, PC_REQUEST_RELEASE, 0);
 }
 
+int pc_launcher_confirm(struct pc_launcher *launcher)
+{
+    return ask(launcher, PC_REQUEST_CONFIRM, 0);
+}
+
 int pc_launcher_stop(struct pc_launcher *launcher, int signal)
 {
     return ask(launcher, PC_REQUEST_STOP, signal);

@@ -28,6 +28,7 @@ struct pc_outcome {
     int status; /* as wait4 gives it */
     int error;  /* not 0 if the program never started; failed_word says what was at fault */
     enum pc_command_word failed_word;
+    bool is_running; /* it only confirms the start, and the real outcome is still to come */
     bool timed_out;
     bool left_running; /* descendants outlived it */
     uint64_t started, ended;
@@ -48,6 +49,10 @@ int pc_launcher_open(struct pc_launcher *launcher);
 int pc_launcher_hold(struct pc_launcher *launcher, const struct pc_command *command,
                      const char *text, pid_t *child);
 int pc_launcher_release(struct pc_launcher *launcher);
+
+/* Asks to be told when a released command has got through exec. If it never does, or has ended
+ * already, its outcome is the only answer. */
+int pc_launcher_confirm(struct pc_launcher *launcher);
 
 /* Ends the command and all its descendants: by `signal` (0 if they have had one already), then
  * SIGTERM, then SIGKILL, with time to tidy up after each. The outcome is still to be collected. */

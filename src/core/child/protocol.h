@@ -15,7 +15,8 @@ enum pc_request_kind {
     PC_REQUEST_HOLD,    /* the command's text follows; answered by a pid, or by -errno */
     PC_REQUEST_RELEASE, /* this and STOP are answered by one outcome between them */
     PC_REQUEST_STOP,
-    PC_REQUEST_LEAVE, /* unlike a closed socket, spares what finished commands left running */
+    PC_REQUEST_CONFIRM, /* answered by an outcome with is_running, or by the real one */
+    PC_REQUEST_LEAVE,   /* unlike a closed socket, spares what finished commands left running */
 };
 
 struct pc_request {

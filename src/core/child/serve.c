@@ -25,6 +25,7 @@ struct server {
     int socket;
     int exits;                  /* a signalfd for SIGCHLD */
     int gate;                   /* a byte written here releases the held child; else -1 */
+    bool owes_confirmation;     /* of the child's exec, which closes the gate's other end */
     pid_t child;                /* 0 once it is reaped */
     bool owes_outcome;          /* from hold until the outcome is sent */
     uint64_t timeout, deadline; /* the deadline is set on release */
@@ -85,6 +86,7 @@ static void close_gate(struct server *server)
     if (server->gate >= 0)
         close(server->gate);
     server->gate = -1;
+    server->owes_confirmation = false;
 }
 
 static void end_tree(struct server *server, int first_signal)
@@ -148,7 +150,15 @@ static void release(struct server *server)
         return;
     server->deadline = server->timeout ? pc_now() + server->timeout : UINT64_MAX;
     pc_write_all(server->gate, "", 1);
+}
+
+/* A child that cannot exec lets go of the gate too, but has left its error by then. */
+static void confirm_start(struct server *server)
+{
     close_gate(server);
+    if (!server->outcome->error)
+        pc_send_all(server->socket, &(struct pc_outcome){.is_running = true},
+                    sizeof(struct pc_outcome));
 }
 
 /* Returns false when pcrun has gone. */
@@ -163,6 +173,9 @@ static bool answer(struct server *server)
     case PC_REQUEST_RELEASE:
         release(server);
         return true;
+    case PC_REQUEST_CONFIRM:
+        server->owes_confirmation = server->gate >= 0;
+        return true;
     case PC_REQUEST_STOP:
         end_tree(server, request.signal);
         return true;
@@ -176,10 +189,13 @@ static bool answer(struct server *server)
 static void serve(struct server *server)
 {
     for (;;) {
-        int fds[] = {server->exits, server->socket};
-        int ready = pc_wait_readable(fds, 2, server->deadline, false);
+        int fds[] = {server->exits, server->socket, server->gate};
+        size_t count = server->owes_confirmation ? 3 : 2;
+        int ready = pc_wait_readable(fds, count, server->deadline, false);
         if (ready == 1 && !answer(server))
             break;
+        if (ready == 2)
+            confirm_start(server);
         bool has_descendants = reap(server);
         if (ready == PC_WAIT_DEADLINE && server->child) {
             server->outcome->timed_out = true;
