@@ -81,8 +81,14 @@ t.test("a command is run again for watched writes that outnumber the slots", fun
 end)
 
 t.test("a gate that cannot be judged fails, and tells cases of one name apart", function()
-  local _, run = bench({ status = 3 }, "true true -r 1 -w 0 --fail-if time>2%")
+  local _, run = bench({ status = 3 }, "true true -r 1 -w 0 --fail-if time>2s")
   t.contains(run.err, "failed for true: no interval", "failed for true #2: no interval")
+end)
+
+t.test("a relative gate that cannot be judged fails the other case, not the baseline", function()
+  local b = bench({ status = 3 }, "true true -r 1 -w 0 --fail-if time>2%")
+  t.equal(#b.gates[1].failures, 1)
+  t.contains(b.gates[1].failures[1], "failed for true #2: no interval")
 end)
 
 t.test("each command has its own peak memory, and a lone one's values are compared", function()

@@ -92,6 +92,16 @@ t.test("a gate fails on what was not measured, failed, or has no interval", func
   end
 end)
 
+t.test("a failed baseline fails a relative gate once, however few the rounds", function()
+  for _, rounds in ipairs { 2, 5 } do
+    local b = bench({ lib.ends, 1 }, { isolate = true, rounds = rounds })
+    t.raises(function()
+      b:fail_if "cost > 50%"
+    end, "its baseline: not measured: exited with status 7")
+    t.equal(#b.gates[1].failures, 1)
+  end
+end)
+
 t.test("a mistaken gate is refused before anything is run", function()
   for gate, message in pairs {
     ["time"] = "is not a gate",

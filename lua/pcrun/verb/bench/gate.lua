@@ -149,14 +149,18 @@ end
 ---@return string?
 local function failure(self, result, case)
   local entry, baseline = gated_entry(self, case), result.cases[case.baseline]
+  local base = self.ratio and baseline and gated_entry(self, baseline)
+  -- This comes first, since more rounds would not mend it.
+  if base and entry.value and not base.value then
+    return "its baseline: " .. lack(baseline, base)
+  end
   local lacking = lack(case, entry)
   if lacking then
     return lacking
   elseif not self.ratio then
     local is_shown = is_past(self, entry, limit_of(self, entry.unit))
     return is_shown and numbers.value(entry) or nil
-  elseif baseline then
-    local base = gated_entry(self, baseline)
+  elseif base then
     lacking = lack(baseline, base)
     return lacking and "its baseline: " .. lacking or relative_failure(self, entry, base)
   end
@@ -165,18 +169,22 @@ end
 ---The cases that a gate is about: not controls, and in a diff not the old ones.
 ---@param result pcrun.Result
 ---@return pcrun.Case[] cases
----@return boolean compared whether any has a baseline
+---@return table<pcrun.Case, true> baselines of those
 local function subjects(result)
-  local is_old, cases, compared = {}, {}, false
+  local is_old, cases, baselines = {}, {}, {}
   for _, case in ipairs(result.cases) do
     is_old[case.baseline or 0] = result.paired == false
   end
   for index, case in ipairs(result.cases) do
     if not (case.control or is_old[index]) then
-      cases[#cases + 1], compared = case, compared or case.baseline ~= nil
+      table.insert(cases, case)
+      local baseline = result.cases[case.baseline]
+      if baseline then
+        baselines[baseline] = true
+      end
     end
   end
-  return cases, compared
+  return cases, baselines
 end
 
 ---Cases that share a label are numbered, as they are in the table.
@@ -233,13 +241,17 @@ function gate.enforce(gates, result)
   if tables.filter(tables.column(gates, "name"), rates.is_one)[1] then
     rates.add(result.cases, tonumber(result.threshold) or policy.THRESHOLD)
   end
-  local cases, compared = subjects(result)
+  local cases, baselines = subjects(result)
   local names, lines = labels_of(result.cases), {}
   for _, each in ipairs(gates) do
-    if each.ratio and not compared then
+    if each.ratio and not next(baselines) then
       refuse_without_baseline(each)
     end
     local failures = tables.map(cases, function(case)
+      -- What a baseline lacks fails the cases that are compared with it.
+      if each.ratio and baselines[case] and not case.baseline then
+        return nil
+      end
       local why = failure(each, result, case)
       return why and plain(("gate '%s' failed for %s: %s"):format(each.text, names[case], why))
     end)
