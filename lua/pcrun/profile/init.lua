@@ -16,9 +16,6 @@ profile.MANY_TRIGGERS = 16
 profile.LIMITS =
   { memory = 256 << 20, most_stacks = 4000000, slice_length = 15625, most_slices = 64 }
 
--- A build or a whole machine can have hundreds of deleted files, or of processes with a JIT.
-local MOST_NAMELESS_NOTES = 6
-
 ---One run of one case.
 ---@class pcrun.Recording
 ---@field case integer
@@ -36,17 +33,6 @@ local MOST_NAMELESS_NOTES = 6
 ---@field skipped integer?
 ---@field throttled integer?
 ---@field is_of_sums boolean? it comes from a file that has no samples
-
----@param found string[] why some code has no names
----@return string[]
-function profile.notes_on_names(found)
-  local notes = table.move(found, 1, math.min(#found, MOST_NAMELESS_NOTES), 1, {})
-  if #found > MOST_NAMELESS_NOTES then
-    local text = "there are such notes on %d more files, whose code may also be shown by address"
-    notes[#notes + 1] = text:format(#found - MOST_NAMELESS_NOTES)
-  end
-  return notes
-end
 
 ---The slices of a recording, from what a collector gave.
 ---@param found table

@@ -8,6 +8,7 @@ local ledgers = require "pcrun.measure.ledger"
 local numbers = require "pcrun.base.numbers"
 local planner = require "pcrun.measure.counters.planner"
 local profile = require "pcrun.profile"
+local profile_notes = require "pcrun.profile.notes"
 local tables = require "pcrun.base.tables"
 local units = require "pcrun.base.units"
 
@@ -118,7 +119,7 @@ end
 ---@param request pcrun.Request
 ---@return string[]
 local function notes_of(found, request)
-  local notes = profile.notes_on_names(found.notes)
+  local notes = profile_notes.on_names(found.notes)
   if found.cut > 0 then
     local text = "%s reached code with no unwind tables, or the limit of %d frames, so outer"
       .. " callers' totals are too low"

@@ -3,6 +3,7 @@
 local core = require "pcrun.core"
 local errors = require "pcrun.base.errors"
 local numbers = require "pcrun.base.numbers"
+local profile_notes = require "pcrun.profile.notes"
 local storage = require "pcrun.profile.storage"
 local tables = require "pcrun.base.tables"
 
@@ -13,9 +14,9 @@ local LEAST_COVERED, LEAST_SAMPLES_TO_TELL = 0.9, 50
 local LEAST_SKIPPED = 0.01
 local LEAST_WAIT = 50000000
 
-local counted = numbers.counted
+local DEEPER_CHAINS = "raise kernel.perf_event_max_stack, or unwind by DWARF"
 
----@alias pcrun.Say fun(condition: any, format: string, ...: any)
+local counted = numbers.counted
 
 ---@param say pcrun.Say
 ---@param profile pcrun.Profile
@@ -56,18 +57,14 @@ local function of_faults(say, profile, request, faults)
     "the kernel paused sampling and counting %s for too high a rate; sample less often",
     counted(profile.throttled, "time")
   )
-  say(faults.malformed > 0, "left out %s", counted(faults.malformed, "unreadable record"))
+  profile_notes.malformed(say, faults.malformed)
   say(
     faults.truncated > 0,
     "%s ended at the %s bytes that were copied; raise 'stack_bytes' (--call-graph dwarf,BYTES)",
     counted(faults.truncated, "stack"),
     numbers.number(request.stack_bytes or 0)
   )
-  say(
-    faults.without_callers > 0,
-    "%s came after the limit on distinct stacks, and have no callers",
-    counted(faults.without_callers, "sample")
-  )
+  profile_notes.without_callers(say, faults.without_callers)
   say(
     faults.refused_regions > 0,
     "more than %d regions and buffers existed at once, and the later ones have no names",
@@ -167,15 +164,7 @@ end
 ---@param request pcrun.Request
 ---@param runs pcrun.SampledRun[]
 function notes.add(profile, request, runs)
-  local said = tables.positions(profile.notes)
-  local function say(condition, format, ...)
-    local text = condition and format:format(...)
-    if text and not said[text] then
-      table.insert(profile.notes, text)
-      said[text] = #profile.notes
-    end
-  end
-
+  local say = profile_notes.sayer(profile.notes)
   for _, text in ipairs(request.notes) do
     say(true, "%s", text)
   end
@@ -192,13 +181,8 @@ function notes.add(profile, request, runs)
     return
   end
   of_faults(say, profile, request, faults)
-  say(
-    faults.too_deep > 0,
-    "%s reached the limit of %d frames, so outer callers' totals are too low%s",
-    counted(faults.too_deep, "stack"),
-    runs[1].most_frames,
-    request.call_graph == "fp" and "; raise kernel.perf_event_max_stack, or unwind by DWARF" or ""
-  )
+  local remedy = request.call_graph == "fp" and DEEPER_CHAINS or nil
+  profile_notes.too_deep(say, faults.too_deep, runs[1].most_frames, remedy)
   of_waiting(say, profile, runs)
   of_columns(say, profile)
   if request.addresses and profile.count > 0 then

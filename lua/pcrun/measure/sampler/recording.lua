@@ -3,6 +3,7 @@
 local columns = require "pcrun.profile.columns"
 local core = require "pcrun.core"
 local profile = require "pcrun.profile"
+local profile_notes = require "pcrun.profile.notes"
 local tables = require "pcrun.base.tables"
 local totals = require "pcrun.measure.sampler.totals"
 
@@ -113,7 +114,7 @@ local function notes_of(session, found, weights)
     local text = "%d of the events could not be sampled, such as %s: %s"
     notes[#notes + 1] = text:format(#refused, refused[1].event.name, refused[1].refusal.reason)
   end
-  return tables.append(notes, profile.notes_on_names(found))
+  return tables.append(notes, profile_notes.on_names(found))
 end
 
 ---@param session pcrun.Session

@@ -6,6 +6,7 @@ local files = require "pcrun.base.files"
 local folder = require "pcrun.base.folder"
 local numbers = require "pcrun.base.numbers"
 local profile = require "pcrun.profile"
+local profile_notes = require "pcrun.profile.notes"
 local result = require "pcrun.result"
 local tables = require "pcrun.base.tables"
 
@@ -73,9 +74,7 @@ end
 ---@return string[]
 local function notes_on(found, plan, read, made)
   local notes, counted = {}, numbers.counted
-  local function say(condition, format, ...)
-    table.insert(notes, condition and format:format(...) or nil)
-  end
+  local say = profile_notes.sayer(notes)
   local unread = found.finish - read.sound_until
   say(read.problem, "its compressed records cannot be read: %s", read.problem)
   say(
@@ -108,7 +107,7 @@ local function notes_on(found, plan, read, made)
     "skipped %s of kinds that pcrun does not know",
     counted(read.unknown, "record")
   )
-  say(read.malformed > 0, "left out %s", counted(read.malformed, "unreadable record"))
+  profile_notes.malformed(say, read.malformed)
   say(
     plan.call_graph == "dwarf"
       and (found.machine.arch or core.identity().arch) ~= core.identity().arch,
@@ -121,19 +120,10 @@ local function notes_on(found, plan, read, made)
     counted(read.truncated, "stack"),
     numbers.number(plan.stack_bytes or 0)
   )
-  say(
-    read.too_deep > 0,
-    "%s reached the limit of %d frames, so outer callers' totals are too low",
-    counted(read.too_deep, "stack"),
-    read.most_frames
-  )
-  say(
-    read.without_callers > 0,
-    "%s came after the limit on distinct stacks, and have no callers",
-    counted(read.without_callers, "sample")
-  )
+  profile_notes.too_deep(say, read.too_deep, read.most_frames)
+  profile_notes.without_callers(say, read.without_callers)
   say(made.dropped > 0, "%s have no times, but are in the tables", counted(made.dropped, "sample"))
-  return tables.distinct(tables.append(notes, plan.notes, profile.notes_on_names(read.notes)))
+  return tables.distinct(tables.append(notes, plan.notes, profile_notes.on_names(read.notes)))
 end
 
 ---The file has no totals, so each is what the samples add up to.
