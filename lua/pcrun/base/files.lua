@@ -34,6 +34,15 @@ function files.is_file(path)
   return status ~= nil and status.kind == "file"
 end
 
+---Empty for anything but a plain file, since opening a pipe may wait and reading one uses it up.
+---@param path string
+---@param most integer
+---@return string
+function files.first_bytes(path, most)
+  local file <close> = files.is_file(path) and io.open(path, "rb") or nil
+  return file and file:read(most) or ""
+end
+
 ---@param path string
 ---@return boolean?
 local function is_program(path)

@@ -27,14 +27,13 @@ local BUILT_IN = { recipe = "scripts/", format = "lua/pcrun/report/format/" }
 ---@return string? kind
 ---@return string? recipe
 local function other_kind(path)
-  local file <close> = is_file(path) and io.open(path, "rb") or nil
-  if not file then
+  if not (is_file(path) and core.file_access(path, "read")) then
     return nil
   elseif path:find "%.c$" or path:find "%.cpp$" or path:find "%.so$" then
     return "a file of workloads", "bench"
   elseif path:find "%.json$" then
     return "JSON", "report"
-  elseif file:read(4) == "\127ELF" then
+  elseif require("pcrun.base.elf-header").read(path) then
     return "a program", "stat"
   end
 end

@@ -1,6 +1,7 @@
 -- uprobe:FILE:FUNCTION, kprobe:FUNCTION, and their kinds for returns.
 
 local core = require "pcrun.core"
+local elf_header = require "pcrun.base.elf-header"
 local errors = require "pcrun.base.errors"
 local files = require "pcrun.base.files"
 local function_names = require "pcrun.base.function-names"
@@ -22,19 +23,19 @@ local RETURNS = 1
 -- The names of the libraries that a file needs lie near its start.
 local START_BYTES = 4 << 20
 
+---Whether pcrun's own loader would take it.
 ---@param path string
----@return string? kind its class and machine, if it is an ELF file
-local function elf_kind(path)
-  local file <close> = files.is_file(path) and io.open(path, "rb") or nil
-  local header = file and file:read(20) or ""
-  return header:find "^\127ELF" and header:sub(5, 5) .. header:sub(19, 20) or nil
+---@return boolean
+local function is_native(path)
+  local own, other = elf_header.read "/proc/self/exe" or {}, elf_header.read(path) or {}
+  return other.bits == own.bits and other.machine == own.machine
 end
 
 ---As the dynamic loader finds it, with or without its version.
 ---@param name string such as "libc" or "libz.so.1"
 ---@return string?
 local function find_library(name)
-  local paths, own_kind = {}, elf_kind "/proc/self/exe"
+  local paths = {}
   for folder in (os.getenv "LD_LIBRARY_PATH" or ""):gmatch "[^:]+" do
     for _, file in ipairs(core.list_folder(folder) or {}) do
       table.insert(paths, folder .. "/" .. file)
@@ -50,7 +51,7 @@ local function find_library(name)
   return tables.filter(paths, function(path)
     local file = path:match "[^/]*$"
     local is_named = file == name or file:match "^(.-)%.so[.%d]*$" == name:gsub("%.so$", "")
-    return is_named and elf_kind(path) == own_kind
+    return is_named and is_native(path)
   end)[1]
 end
 
@@ -61,7 +62,7 @@ local function find_file(name, owner)
   local path = files.is_file(name) and name
     or not name:find "/" and (files.find_program(name) or find_library(name))
     or errors.raise("%s: there is no program or library '%s'", owner, name)
-  if not elf_kind(path) then
+  if not elf_header.read(path) then
     errors.raise(
       "%s: %s is not a program or library that can be read; is it a script?",
       owner,
@@ -153,8 +154,7 @@ local function unwinds(path, all)
       return true
     end
   end
-  local file <close> = io.open(path, "rb")
-  return (file and file:read(START_BYTES) or ""):find("c++.so", 1, true) ~= nil
+  return files.first_bytes(path, START_BYTES):find("c++.so", 1, true) ~= nil
 end
 
 ---@param wanted pcrun.Probe

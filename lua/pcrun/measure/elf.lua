@@ -1,5 +1,6 @@
 -- Where the code of an ELF file lies: profiles have offsets in the file, and other tools addresses.
 
+local elf_header = require "pcrun.base.elf-header"
 local files = require "pcrun.base.files"
 
 local elf = {}
@@ -12,27 +13,24 @@ local File = {}
 File.__index = File
 
 local LOADED, EXECUTABLE = 1, 1
-local FILE_HEADER, SEGMENT_HEADER = 64, 56
+local SEGMENT_HEADER = 56
 local ARCHS = { [62] = "x86_64", [183] = "aarch64" }
 
 ---@param path string
----@return table[]? segments those with code, unless it is not a 64-bit little-endian ELF file
----@return string? arch
-local function read_headers(path)
+---@param header pcrun.ElfHeader
+---@return table[] segments those with code
+local function read_segments(path, header)
   local file <close> = io.open(path, "rb")
-  local header = file and file:read(FILE_HEADER) or ""
-  if not file or #header < FILE_HEADER or header:sub(1, 6) ~= "\127ELF\2\1" then
-    return nil
-  end
-  local segments, first, count = {}, ("<i8"):unpack(header, 33), ("<I2"):unpack(header, 57)
-  local headers = file:seek("set", first) and file:read(count * SEGMENT_HEADER) or ""
+  local is_there = file and file:seek("set", header.segments_at)
+  local headers = file and is_there and file:read(header.segments * SEGMENT_HEADER) or ""
+  local segments = {}
   for at = 1, #headers - SEGMENT_HEADER + 1, SEGMENT_HEADER do
     local kind, flags, offset, address, _, bytes = ("<I4I4i8i8i8i8"):unpack(headers, at)
     if kind == LOADED and flags & EXECUTABLE ~= 0 then
       table.insert(segments, { address = address, offset = offset, bytes = bytes })
     end
   end
-  return segments, ARCHS[("<I2"):unpack(header, 19)]
+  return segments
 end
 
 ---@param address integer
@@ -65,15 +63,13 @@ function File:code_size()
 end
 
 ---@param path string
----@return pcrun.ElfFile?
+---@return pcrun.ElfFile? nothing unless it is a 64-bit little-endian ELF file
 function elf.open(path)
-  if not files.is_file(path) then
+  local header = elf_header.read(path)
+  if not (header and header.bits == 64 and header.is_little_endian) then
     return nil
   end
-  local segments, arch = read_headers(path)
-  if not segments then
-    return nil
-  end
+  local segments, arch = read_segments(path, header), ARCHS[header.machine]
   return setmetatable({ segments = segments, arch = arch, identity = files.identity(path) }, File)
 end
 

@@ -1,6 +1,7 @@
 -- Paths in a repository: which ones a line names, what they hold, and copying them.
 
 local core = require "pcrun.core"
+local elf_header = require "pcrun.base.elf-header"
 local files = require "pcrun.base.files"
 local git = require "pcrun.run.revision.git"
 local tables = require "pcrun.base.tables"
@@ -79,26 +80,19 @@ function paths.named_in(line)
   return tables.distinct(named)
 end
 
----@param path string
----@return string
-local function first_bytes(path)
-  local file <close> = files.is_file(path) and io.open(path, "rb") or nil
-  return file and file:read(7) or ""
-end
-
 ---Whether it is an executable, library, object or archive.
 ---@param path string
 ---@return boolean
 function paths.is_compiled(path)
-  local start = first_bytes(path)
-  return start:find "^\127ELF" ~= nil or start == "!<arch>" or start == "!<thin>"
+  local start = files.first_bytes(path, 7)
+  return start == "!<arch>" or start == "!<thin>" or elf_header.read(path) ~= nil
 end
 
 ---@param path string
 ---@return boolean
 function paths.is_program(path)
   return paths.is_compiled(path)
-    or first_bytes(path):find "^#!" ~= nil and core.file_access(path, "execute") == true
+    or files.first_bytes(path, 2) == "#!" and core.file_access(path, "execute") == true
 end
 
 ---Whether a compiler or an interpreter is likely to read it, or it is a program itself.
