@@ -73,6 +73,25 @@ t.test(
   end
 )
 
+t.test("an untracked saved result is in no checkout, unless a command names it", function()
+  local folder = project "echo loose >loose"
+  for _, name in ipairs { "named.json", "unnamed.json" } do
+    t.run { "bench", "-r", "1", "-w", "0", "--save", name, "true", cwd = folder }
+  end
+  local line = [[test -e named.json && echo $(cat version) $(ls) >>"$LOG"]]
+  local run = bench(folder, 0, "--rev", "v1", "--shell", line)
+  t.equal(run.log, "new build loose named.json version\nold build loose named.json version")
+end)
+
+t.test("an input that is edited during the builds is the same for both", function()
+  local folder, log = project "echo before >in", t.file("log", "")
+  local build = [[./build; echo after >"$EDITED"]]
+  local words = { "bench", "-r", "1", "-w", "0", "--rev", "v1", "--build", build, "./app in" }
+  words.cwd, words.env = folder, { LOG = log, EDITED = folder .. "/in" }
+  t.run(words)
+  t.equal(sh(folder, 'sort -u "$1"', log), "new before\nold before")
+end)
+
 t.test("two revisions run alone, with a comparison for each command at each point", function()
   local folder = project "echo edited >version; echo 1 >1.big; echo 2 >2.big"
   local revs = "--rev=v1 --rev=v2 --build=./build -s n=1,2"

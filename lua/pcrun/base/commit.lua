@@ -39,14 +39,6 @@ function commit.named(revision)
   }
 end
 
----A project may keep several histories under git.
----@param path string
----@return boolean
-local function holds_results(path)
-  local file <close> = files.is_file(path) and io.open(path, "rb") or nil
-  return file ~= nil and (file:read(32) or ""):find '^{"format":"pcrun/' ~= nil
-end
-
 ---@param ignored table<string, any> by canonical path
 ---@return boolean
 local function has_changes(ignored)
@@ -57,7 +49,8 @@ local function has_changes(ignored)
   end
   for name in status:gmatch "...([^\0]+)\0" do
     local path = files.canonical(root:sub(1, -2) .. "/" .. name)
-    if not (ignored[path] or holds_results(path)) then
+    -- A project may keep several histories under git.
+    if not (ignored[path] or files.holds_results(path)) then
       return true
     end
   end

@@ -43,6 +43,13 @@ function files.first_bytes(path, most)
   return file and file:read(most) or ""
 end
 
+---Whether pcrun saved results in it.
+---@param path string
+---@return boolean
+function files.holds_results(path)
+  return files.first_bytes(path, 32):find '^{"format":"pcrun/' ~= nil
+end
+
 ---@param path string
 ---@return boolean?
 local function is_program(path)

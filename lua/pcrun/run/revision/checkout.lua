@@ -105,7 +105,8 @@ function checkout.commit(source, target, commit, notes)
   end
 end
 
----Copies what is tracked or untracked, but nothing that is ignored or that a build has compiled.
+---Copies what is tracked or untracked, but nothing that is ignored, that a build has compiled or
+---that pcrun has saved.
 ---@param source string
 ---@param target string
 ---@param notes string[] which it adds to
@@ -126,9 +127,10 @@ function checkout.work_tree(source, target, notes)
   end
   local untracked = {}
   for _, path in ipairs(git.split(git.run(source, "ls-files", "-z", "-o", "--exclude-standard"))) do
+    local full = source .. "/" .. path
     if path:find "/$" then
       table.insert(submodules, { path = path:sub(1, -2) })
-    elseif not paths.is_compiled(source .. "/" .. path) then
+    elseif not (paths.is_compiled(full) or files.holds_results(full)) then
       table.insert(untracked, path)
     end
   end

@@ -142,24 +142,36 @@ local function is_product(self, path)
   return false
 end
 
+---Gives the checkouts that lack them the files that are in a folder.
+---@param self pcrun.Revisions
+---@param folder string
+---@param inputs string[]
+---@return string[] copied
+local function copy_lacking(self, folder, inputs)
+  local copied = {}
+  for _, checkout in ipairs(self) do
+    local lacking = tables.filter(inputs, function(path)
+      return not core.file_status(checkout.root .. "/" .. path)
+        and core.file_status(folder .. "/" .. path)
+    end)
+    paths.copy(folder, checkout.root, lacking, true)
+    tables.append(copied, lacking)
+  end
+  return copied
+end
+
 ---Copies the work tree's inputs to the checkouts that lack them. A link would let a command write
 ---to the work tree.
 ---@param self pcrun.Revisions
 ---@param inputs string[]
 local function share(self, inputs)
-  local shared = {}
   inputs = tables.filter(tables.distinct(inputs), function(path)
     local full = self.repository .. "/" .. path
     return not (path:find "/$" or paths.is_program(full) or is_product(self, path))
   end)
-  for _, checkout in ipairs(self) do
-    local lacking = tables.filter(inputs, function(path)
-      return not core.file_status(checkout.root .. "/" .. path)
-        and core.file_status(self.repository .. "/" .. path)
-    end)
-    paths.copy(self.repository, checkout.root, lacking, true)
-    tables.append(shared, lacking)
-  end
+  -- From the work tree's checkout first, since the user may have edited a file during the builds.
+  local shared = self.work_tree and copy_lacking(self, self.work_tree.root, inputs) or {}
+  tables.append(shared, copy_lacking(self, self.repository, inputs))
   if shared[1] then
     local names = table.concat(notes.first_few(tables.distinct(shared)), ", ")
     table.insert(
@@ -227,7 +239,8 @@ end
 function commands.prepare(self, lines, steps, sweep)
   -- A program may open a file that no line names. New code, though, could hide a revision's own.
   local inputs = tables.filter(listed(self, "-o", "--exclude-standard"), function(path)
-    return not paths.is_code(self.repository .. "/" .. path)
+    local full = self.repository .. "/" .. path
+    return not (paths.is_code(full) or files.holds_results(full))
   end)
   for _, line in ipairs(lines) do
     for _, spelling in ipairs(spellings_of(line, sweep)) do

@@ -34,6 +34,7 @@ Checkout.__index = Checkout
 
 ---@class pcrun.Revisions
 ---@field [integer] pcrun.Checkout
+---@field work_tree pcrun.Checkout? the second, if only one revision was named
 ---@field repository string its root
 ---@field folder string the current one
 ---@field notes string[] for the result
@@ -264,7 +265,10 @@ function revisions.new(names, options)
     local failure = index == 1 and commit ~= head and STOP or SKIP
     self[index] = setmetatable({ name = name, commit = commit, failure = failure }, Checkout)
   end
-  self[2] = self[2] or setmetatable({ name = WORK_TREE, commit = head, failure = SKIP }, Checkout)
+  if not self[2] then
+    self.work_tree = setmetatable({ name = WORK_TREE, commit = head, failure = SKIP }, Checkout)
+    self[2] = self.work_tree
+  end
 
   local is_made, problem = pcall(make_checkouts, self)
   if not is_made then
