@@ -107,6 +107,21 @@ t.test("several events are triggers, and a group's members are read with its sam
   t.equal({ #profile.triggers, row:get(profile.columns[2].name) }, { 1, row.weight })
 end)
 
+t.test("perf-script gives a group's members the samples that perf does", function()
+  local group = "{page-faults/period=10/u,minor-faults:u,major-faults:u}:S"
+  local path, home = perf_data.record("-i", "-e", group, sampled.toucher(), "100")
+  local function samples_in(text)
+    local found = {}
+    for period, event in text:gmatch "%d: +(%d+) +(%S+):" do
+      table.insert(found, period .. " " .. event)
+    end
+    return found
+  end
+  local own = samples_in(pc.format.render(pc.read(path)[1], "perf-script"))
+  t.contains(table.concat(own, "\n"), "10 minor-faults")
+  t.equal(own, samples_in(perf_data.perf(home, "script", "-i", path)))
+end)
+
 t.test("data addresses fall in their mappings", function()
   local profile = pc.read((record(sampled.toucher(), "-d")))[1]
   t.equal(profile:by("region", { symbol = "touch" })[1].name, "[anon]")

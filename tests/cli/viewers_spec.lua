@@ -38,13 +38,14 @@ local function exported(name, ...)
   return path
 end
 
+local function pprof(...)
+  local home = t.folder()
+  return binaries.tool { env = { HOME = home, GOCACHE = home }, "go", "tool", "pprof", ... }
+end
+
 t.test("go tool pprof reads every trigger, with lines and inlined functions", function()
   t.need_program "go"
   local path = exported "pprof"
-  local function pprof(...)
-    local home = t.folder()
-    return binaries.tool { env = { HOME = home, GOCACHE = home }, "go", "tool", "pprof", ... }
-  end
   t.equal(t.exec({ "gzip", "-t", stdin = t.read(path) }).status, 0)
   local top = pprof("-top", "-lines", path)
   t.contains(top, "File: app", "Type: page-faults:u")
@@ -54,6 +55,32 @@ t.test("go tool pprof reads every trigger, with lines and inlined functions", fu
   local expected = pc.read(profile_path())[1].triggers[2].weight
   t.equal(tonumber(other:match "of (%d+) total"), expected)
   t.contains(pprof("-tags", path), "thread:", "app")
+end)
+
+t.test("pprof and perf-script count an event that is read with the samples, once", function()
+  t.need_events "page-faults:u"
+  t.need_program "go"
+  for _, on in ipairs { "page-faults:u", "page-faults:u,cpu-clock:u" } do
+    local profile = pc.sample {
+      pc.kernel.touch_pages { n = 500 },
+      on = on,
+      events = "minor-faults:u",
+      iterations = 1,
+    }
+    local expected = 0
+    for _, row in ipairs(profile:by "function") do
+      expected = expected + row:get "minor-faults:u"
+    end
+    t.between(expected, 499, 500)
+    local path = t.file("members.pb.gz", pc.format.render(profile, "pprof"))
+    local top = pprof("-top", "-sample_index=minor-faults:u", path)
+    t.equal(tonumber(top:match "of (%d+) total"), expected, on)
+    local sum = 0
+    for period in pc.format.render(profile, "perf-script"):gmatch " (%d+) minor%-faults:u:\n" do
+      sum = sum + tonumber(period)
+    end
+    t.equal(sum, expected, on)
+  end
 end)
 
 t.test("speedscope's stacks come in the order in which they ran", function()

@@ -160,4 +160,33 @@ function Calculator:entries(statuses, sums)
   return self:complete(entries)
 end
 
+---An event that takes no samples, but is read with a trigger's, as in a group with :S.
+---@class pcrun.MemberColumn
+---@field name string
+---@field unit string?
+---@field column integer
+---@field trigger integer the first that reads it: a second would count it again
+
+---The members whose counts are known, and whole numbers.
+---@param profile pcrun.Profile
+---@return pcrun.MemberColumn[]
+function columns.members(profile)
+  local readers, members = {}, {}
+  for index, trigger in ipairs(profile.triggers) do
+    for _, column in ipairs(trigger.carries or {}) do
+      readers[column] = readers[column] or index
+    end
+  end
+  for index, status in ipairs(columns.calculator(profile.columns):statuses(profile.cases)) do
+    local column = profile.columns[index]
+    if readers[index] and status.value and not (column.trigger or column.scale) then
+      table.insert(
+        members,
+        { name = column.name, unit = column.unit, column = index, trigger = readers[index] }
+      )
+    end
+  end
+  return members
+end
+
 return columns

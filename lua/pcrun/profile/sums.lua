@@ -1,5 +1,6 @@
 -- A profile's sums with their instructions, for exports that keep more than functions.
 
+local columns = require "pcrun.profile.columns"
 local storage = require "pcrun.profile.storage"
 local tables = require "pcrun.base.tables"
 
@@ -16,6 +17,7 @@ local tables = require "pcrun.base.tables"
 ---@field state string?
 ---@field samples table<integer, integer> by trigger, as is the next
 ---@field weights table<integer, integer>
+---@field counts table<string, integer> of the members that its trigger reads
 
 ---@param model pcrun.Model
 ---@return table<integer, pcrun.SumInstruction>
@@ -38,7 +40,11 @@ end
 ---@return fun(): pcrun.Sum?
 return function(profile)
   local model, number = storage.model(profile), 0
-  local instructions, counts = instructions_of(model), nil
+  local instructions, members, counts = instructions_of(model), columns.members(profile), nil
+  local function all_counts()
+    counts = counts or tables.map(model.core:export().sums.counts, model.unpacked)
+    return counts
+  end
   return function()
     number = number + 1
     if number > model.core:count "sums" then
@@ -48,8 +54,13 @@ return function(profile)
     local sum = { case = row.case, thread = model.threads[row.thread], state = row.state }
     sum.samples, sum.weights = { [row.trigger] = row.samples }, { [row.trigger] = row.weight }
     if row.trigger == 0 then
-      counts = counts or tables.map(model.core:export().sums.counts, model.unpacked)
-      sum.samples, sum.weights = {}, tables.column(counts, number)
+      sum.samples, sum.weights = {}, tables.column(all_counts(), number)
+    end
+    sum.counts = {}
+    for _, member in ipairs(members) do
+      if member.trigger == row.trigger then
+        sum.counts[member.name] = all_counts()[member.column][number]
+      end
     end
     sum.stack = {}
     while row do

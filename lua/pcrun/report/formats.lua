@@ -43,6 +43,7 @@ local HELPERS = {
   lanes = { "pcrun.report.text.lanes", "of" },
   listing = { "pcrun.report.text.listing", "write" },
   triggers = { "pcrun.profile.filter", "triggers" },
+  members = { "pcrun.profile.columns", "members" },
   views = { "pcrun.profile.rows", "view_names" },
   packed_calls = { "pcrun.report.text.calls", "packed" },
   calls = { "pcrun.report.text.calls", "tree" },

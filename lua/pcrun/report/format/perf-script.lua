@@ -5,6 +5,8 @@ local pc = require "pcrun"
 
 local format = pc.format
 
+local SAMPLE = "%s%s %s: %d %s:\n%s\n"
+
 ---Importers take a space for the end of an event's or an object's name.
 ---@param name string
 ---@return string
@@ -42,6 +44,7 @@ local function write(result, out, view)
     out:warn(text:format(result.lost, result.throttled, result.dropped))
   end
   local chosen = view and view.on and format.triggers(result, view.on)[1].name
+  local members = chosen and {} or format.members(result)
   local frames, words = remembered(frame_text), remembered(word)
   -- Each case counts from 0, and here follows the one before.
   local case, began, latest = 1, result.first_time or 0, 0
@@ -52,11 +55,19 @@ local function write(result, out, view)
       local thread = ("%-2s %d/%d"):format(format.text(s.thread), s.pid, s.tid):gsub("^[%s#]", "_")
       local cpu = s.cpu and (" [%03d]"):format(s.cpu) or ""
       local time = ("%d.%06d"):format(latest // 1000000000, latest % 1000000000 // 1000)
-      local lines = { ("%s%s %s: %d %s:\n"):format(thread, cpu, time, s.period, words[s.on]) }
+      local lines = {}
       for depth, frame in ipairs(s.stack) do
-        lines[depth + 1] = ("\t%16x %s"):format(depth == 1 and s.ip or 0, frames[frame])
+        lines[depth] = ("\t%16x %s"):format(depth == 1 and s.ip or 0, frames[frame])
       end
-      out:write(table.concat(lines), "\n")
+      local stack = table.concat(lines)
+      out:write(SAMPLE:format(thread, cpu, time, s.period, words[s.on], stack))
+      -- As in perf, each member that has counted since the last sample gets one of its own.
+      for _, member in ipairs(members) do
+        local count = result.triggers[member.trigger].name == s.on and s.delta[member.name] or 0
+        if count > 0 then
+          out:write(SAMPLE:format(thread, cpu, time, count, words[member.name], stack))
+        end
+      end
     end
   end
 end

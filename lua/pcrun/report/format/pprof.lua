@@ -1,5 +1,5 @@
--- A profile in pprof's format, with every trigger, its lines and its inlined functions. The numbers
--- of the fields are those of pprof's profile.proto.
+-- A profile in pprof's format, with every trigger and member, its lines and its inlined functions.
+-- The numbers of the fields are those of pprof's profile.proto.
 
 local pc = require "pcrun"
 
@@ -136,6 +136,10 @@ local function encode(profile, chosen)
     end
     add(1, message { texts[trigger.name], texts[UNITS[trigger.unit] or "count"] })
   end
+  local members = format.members(profile)
+  for _, member in ipairs(members) do
+    add(1, message { texts[member.name], texts[UNITS[member.unit] or "count"] })
+  end
   for sum in format.sums(profile) do
     local stack, values = {}, {}
     for depth, instruction in ipairs(sum.stack) do
@@ -144,6 +148,9 @@ local function encode(profile, chosen)
     for index in ipairs(profile.triggers) do
       values[index] = (has_samples and varint(sum.samples[index] or 0) or "")
         .. varint(sum.weights[index] or 0)
+    end
+    for _, member in ipairs(members) do
+      table.insert(values, varint(sum.counts[member.name] or 0))
     end
     add(2, message { table.concat(stack), table.concat(values) } .. labels_of(profile, sum, texts))
   end
