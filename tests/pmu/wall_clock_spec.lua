@@ -121,6 +121,19 @@ t.test("a wait that was under way at the start, and is at the end, has its stack
   t.equal(profile:by("origin")[1].symbol, "wait_for_ever")
 end)
 
+t.test("divided by thread, wall-clock says why it has no value, and gives its total", function()
+  waits.need_tracing()
+  local process <close> = waits.started "for-ever"
+  for _, spec in ipairs { { duration = "20ms" }, { pc.command { "sleep", "0.02" } } } do
+    spec.events, spec.pid, spec.per = "wall-clock", process.pid, "thread"
+    local result = pc.count(spec)
+    local reason = "wall-clock: it is known only for all threads together"
+    t.equal(result.cases[1].parts[1].values[1].reason, reason)
+    local whole = pc.format.value(result.cases[1].values[1])
+    t.equal(pc.format.notes(result), { reason .. ": " .. whole })
+  end
+end)
+
 t.test("a wait for storage is on disk", function()
   waits.need_tracing()
   local command = pc.command { waits.program(), "sync", t.folder() .. "/file" }

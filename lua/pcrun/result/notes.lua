@@ -42,6 +42,26 @@ local function cause_of(entry)
   return reason:match "^[^ ]+: (.+)" or reason:match "^[^ ]+ %[[^ ]+%]: (.+)" or reason
 end
 
+---Values that a scope has only in total, which a report by thread would not show.
+---@param missing pcrun.Causes
+---@param case pcrun.Case
+local function add_undivided(missing, case)
+  local is_divided, gaps = {}, {}
+  for _, part in ipairs(case.scope and case.parts or {}) do
+    for _, entry in ipairs(part.tid and part.values or {}) do
+      is_divided[entry.name] = is_divided[entry.name] or entry.value ~= nil
+      gaps[entry.name] = entry
+    end
+  end
+  for _, total in ipairs(case.values) do
+    if total.value and is_divided[total.name] == false then
+      -- Each interval would have a note of its own.
+      local figure = case.start and "" or ": " .. numbers.value(total)
+      add(missing, cause_of(gaps[total.name]) .. figure, total.name)
+    end
+  end
+end
+
 ---Failed cases, and then missing values.
 ---@param result pcrun.Result
 ---@return string[]
@@ -58,6 +78,7 @@ function notes.gaps(result)
         add(missing, cause_of(entry), entry.name)
       end
     end
+    add_undivided(missing, case)
   end
   local lines = {}
   write(failures, lines, "; ")

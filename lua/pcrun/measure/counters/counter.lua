@@ -33,6 +33,7 @@ local counter = {}
 ---@field refusal pcrun.Refusal?
 ---@field if_empty pcrun.Refusal? applies if no instance opened
 ---@field if_zero string? why a count of 0 is no value
+---@field if_divided string? why a CPU or thread has no share of the total
 ---@field id integer?
 ---@field levels string?
 ---@field status pcrun.Status? in place of "exact"
@@ -149,7 +150,7 @@ function counter.read(self, words, target)
   end
 
   if not parts[1] then
-    return nil, "it is not counted on this CPU or thread"
+    return nil, self.if_divided or "it is not counted on this CPU or thread"
   elseif running <= 0 and enabled > 0 then
     return nil, is_confined and ELSEWHERE or self.never_ran(), raw, enabled, running
   elseif self.if_zero and value == 0 then

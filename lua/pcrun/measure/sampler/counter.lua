@@ -8,6 +8,7 @@ local session = require "pcrun.measure.sampler"
 local VALUE_WORD = 3
 
 local OF_TEAMS = "it cannot follow the threads that a team starts; leave out 'inherit'"
+local UNDIVIDED = "it is known only for all threads together"
 local LOST = "it came faster than pcrun could follow; without new threads and children (-i, or"
   .. " inherit = false) the kernel counts it"
 
@@ -15,7 +16,7 @@ local LOST = "it came faster than pcrun could follow; without new threads and ch
 ---@param event pcrun.Event
 ---@return pcrun.OpenCounter
 return function(builder, event)
-  local counter = { event = event, parts = {}, failure = LOST }
+  local counter = { event = event, parts = {}, failure = LOST, if_divided = UNDIVIDED }
   if builder.scope.kind == "team" then
     counter.refusal = { status = "unsupported", reason = OF_TEAMS, code = "EOPNOTSUPP" }
     return counter

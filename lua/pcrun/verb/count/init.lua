@@ -131,20 +131,6 @@ local function count_subject(counting, subject)
   return require("pcrun.verb.count.job").case(counting, subject, "pcrun.verb.count")
 end
 
----@param call pcrun.Call
----@param counts pcrun.Counts
-local function note_undivided(call, counts)
-  for index, total in ipairs(counts.values) do
-    local with_value = tables.filter(counts.parts, function(part)
-      return part.values[index].value
-    end)
-    if total.value and not with_value[1] then
-      local whole = require("pcrun.base.numbers").quantity(total.value, total.unit)
-      call:note(("%s is known only for all threads together: %s"):format(total.name, whole))
-    end
-  end
-end
-
 ---Counts processes, threads or CPUs for a while, with no workload.
 ---@param counting pcrun.Count
 ---@return table case
@@ -162,9 +148,6 @@ local function count_scope(counting)
   local opened =
     running:watch(timing.duration and timing.duration + (timing.delay or 0), waiting.attend)
   local counts = require("pcrun.verb.count.values").of(opened, waiting.total, timing)
-  if timing.per == "thread" then
-    note_undivided(call, counts)
-  end
   return waiting:conclude(counts, waiting.total.usage.time)
 end
 
