@@ -250,7 +250,7 @@ local function notes_of(old, new, matches, rows, is_scaled)
   end
   for _, match in ipairs(matches) do
     if not (match.old and match.new) then
-      local label = labels.case(match.old or match.new --[[@as table]])
+      local label = labels.filled(match.old or match.new --[[@as table]])
       local what = match.old and "removed" or "added"
       table.insert(notes, ("%s was %s, and is left out"):format(label, what))
     end

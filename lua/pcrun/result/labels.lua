@@ -132,6 +132,14 @@ function labels.case(case, keys, cases)
   return table.concat(words, ", ")
 end
 
+---One case as a person would name it: "gzip -6" for "gzip -{level}, level=6".
+---@param case table
+---@param keys string[]?
+---@return string
+function labels.filled(case, keys)
+  return labels.case(case, keys, { case })
+end
+
 ---A case by name and by its whole point of the sweep, which is how it is chosen.
 ---@param case table
 ---@return string

@@ -71,7 +71,7 @@ function notes.gaps(result)
   for _, case in ipairs(result.cases) do
     if case.error then
       varying = varying or labels.parameters(result.cases)
-      add(failures, "failed: " .. case.error, labels.case(case, varying))
+      add(failures, "failed: " .. case.error, labels.filled(case, varying))
     end
     for _, entry in ipairs(case.values) do
       if entry.value == nil and not (case.error and entry.status == "not-counted") then
@@ -148,7 +148,7 @@ local function write_circumstances(cases, lines)
       end
       if not is_shared[fact.field] and not case.error then
         varying = varying or labels.parameters(cases)
-        add(causes, fact.text, labels.case(case, varying))
+        add(causes, fact.text, labels.filled(case, varying))
       end
     end
   end

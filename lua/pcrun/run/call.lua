@@ -83,6 +83,13 @@ local function subject_at(given, point)
   return setmetatable({ name = given.name, point = point, given = given, bound = bound }, Subject)
 end
 
+---Its name for a message, with a command's {key} filled in.
+---@return string
+function Subject:label()
+  local case = { name = self.name, params = self.point }
+  return self.name:find "{" and require("pcrun.result.labels").filled(case, {}) or self.name
+end
+
 ---@param key string
 ---@param known string[]
 local function refuse_key(key, known)

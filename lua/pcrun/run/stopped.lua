@@ -34,7 +34,7 @@ local function place_of(subjects)
       point[key] = require("pcrun.run.call").as_data(value)
     end
   end
-  return labels.case { name = not subjects[2] and subjects[1].name or nil, params = point }
+  return labels.filled { name = not subjects[2] and subjects[1].name or nil, params = point }
 end
 
 ---Says which of the subjects that run together is about to raise, so that its values are named.

@@ -220,7 +220,7 @@ function grid.build(result, options)
   local cases = options.cases or result.cases
   local lines = options.lines
     or tables.map(cases, function(case)
-      return { name = labels.case(case, {}, { case }), case = case }
+      return { name = labels.filled(case, {}), case = case }
     end)
   local columns = key_columns(cases, lines, options.title or "")
   local names = tables.map(cases, function(case)

@@ -157,8 +157,7 @@ local function of_calls(result, quantiles)
   local lines, is_named = {}, not labels.shared(result.cases, "name")
   for _, value in ipairs(quantiles) do
     for _, case in ipairs(result.cases) do
-      local name = is_named and value.name .. " of " .. labels.case(case, {}, { case })
-        or value.name
+      local name = is_named and value.name .. " of " .. labels.filled(case, {}) or value.name
       table.insert(lines, { name = name, case = case, entry = value[case] })
     end
   end
@@ -195,7 +194,7 @@ function overview.of(result)
   local varying = labels.parameters(cases)
   for _, case in ipairs(cases) do
     if case.parts and #case.parts > 0 then
-      local whose = #cases > 1 and " of " .. labels.case(case, varying, { case }) or ""
+      local whose = #cases > 1 and " of " .. labels.filled(case, varying) or ""
       add_grid("parts" .. whose, { cases = case.parts })
     end
   end

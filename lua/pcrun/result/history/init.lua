@@ -194,7 +194,7 @@ end
 ---@return pcrun.HistorySeries
 local function series_of(runs, model)
   local list, notes = points.of(runs, model)
-  local name = labels.point(runs.case)
+  local name = labels.filled { name = runs.case.name, params = runs.case.params }
   return {
     name = name ~= "" and name or "unnamed",
     params = runs.case.params,
@@ -240,7 +240,8 @@ function history.of(value, options)
   local list, notes, ways, known, lacking = {}, {}, {}, {}, 0
   results = those_that_fit(results --[[@as pcrun.Result[] ]], notes)
   for _, runs in ipairs(group(results, machines.name(results, options.hosts or "auto", notes))) do
-    if labels.point(runs.case):find(options.filter or "", 1, true) then
+    local case = { name = runs.case.name, params = runs.case.params }
+    if (labels.case(case) .. "\0" .. labels.filled(case)):find(options.filter or "", 1, true) then
       points.sort(runs)
       local model = model_of(runs, options.value)
       if model then

@@ -193,7 +193,10 @@ end
 local function labels_of(cases)
   local names, seen, varying = {}, {}, labels.parameters(cases)
   for _, case in ipairs(cases) do
-    local label = labels.case(case, varying)
+    local label = labels.case(
+      { name = labels.filled(case, {}), params = case.params, unread = case.unread },
+      varying
+    )
     seen[label] = (seen[label] or 0) + 1
     names[case] = seen[label] > 1 and ("%s #%d"):format(label, seen[label]) or label
   end

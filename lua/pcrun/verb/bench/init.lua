@@ -34,7 +34,9 @@ local function add_measured(design, case, measured)
   case.exit, case.disturbed = first.facts.exit, first.facts.disturbed and {}
   if (first.facts.failures or 0) > 0 then
     case.failed_runs = first.facts.failures
-    design.call:note(ending.failed_runs(case.name, case.failed_runs, first.facts.runs))
+    design.call:note(
+      ending.failed_runs(labels.filled(case, {}), case.failed_runs, first.facts.runs)
+    )
   end
   case.processes, case.passes =
     measured[2] and #measured, design.plan.passes[2] and #design.plan.passes

@@ -58,7 +58,7 @@ function objects.complete(subjects, cases)
         local cause = is_one_file and "they are the same file" or "their files are identical"
         table.insert(
           notes,
-          text:format(labels.case(first[key], varying), labels.case(case, varying), cause)
+          text:format(labels.filled(first[key], varying), labels.filled(case, varying), cause)
         )
       end
       first[key] = first[key] or case

@@ -97,7 +97,7 @@ function Rounds:new_case(subject, number)
   local call = self.design.call
   self:blame(number)
   local case =
-    { name = subject.name, number = number, iterations = 1, slots = {}, running = self.running }
+    { name = subject:label(), number = number, iterations = 1, slots = {}, running = self.running }
   case.cost_event, case.seed = self.design.cost_event, call.seed
   if self.in_worker[subject:workload()] then
     return require("pcrun.verb.bench.worker-case").new(case, self.design, subject, self.are_alone)

@@ -31,7 +31,7 @@ function warnings.optimised_away(cases)
   for _, case in ipairs(cases) do
     count = count + (case.optimised_away and 1 or 0)
     if case.optimised_away and count <= MOST_NAMED then
-      names[count] = labels.case(case, varying)
+      names[count] = labels.filled(case, varying)
     end
   end
   local text = "warning: %s%s: next to no cost, so the work may have been optimised away; "
@@ -53,7 +53,7 @@ function warnings.answers(cases, answers)
     elseif answers[number] and answers[number] ~= answers[other] then
       local text = "warning: %s and %s gave different answers, so they may not do the same work"
       found[#found + 1] =
-        text:format(labels.case(cases[other], varying), labels.case(case, varying))
+        text:format(labels.filled(cases[other], varying), labels.filled(case, varying))
     end
   end
   return found

@@ -180,7 +180,7 @@ function command.case(counting, subject)
   for index, pass in ipairs(plan.passes) do
     if not interrupt.caught() then
       local running <close> = runner.new(call, counting.measuring(pass))
-      local runs = { call = call, name = subject.name, job = job, ending = {}, count = 0 }
+      local runs = { call = call, name = subject:label(), job = job, ending = {}, count = 0 }
       runs.session, runs.timing, runs.runner = waiting, waiting.timing, running
       by_pass[index] = setmetatable(runs, Runs):run_repeats(counting.iterations)
     end
@@ -203,7 +203,7 @@ function command.case(counting, subject)
   end
   if failures > 0 and all > 1 then
     case.failed_runs = failures
-    call:note(ending.failed_runs(labels.case(case), failures, all))
+    call:note(ending.failed_runs(labels.filled(case), failures, all))
   end
   return tables.merge(case, last)
 end

@@ -105,13 +105,13 @@ local function sample_command(sampling, subject)
   local job <close> = sampling.call:prepare(subject)
   warm_up(sampling.warmup, function(count)
     for _ = 1, count do
-      run_unseen(job, subject.name, sampling.call.timeout)
+      run_unseen(job, subject:label(), sampling.call.timeout)
     end
   end)
   local runs, began = {}, core.now()
   while true do
     local running <close> = runner.new(sampling.call, sampling)
-    local run <close> = running:launch(job, subject.name)
+    local run <close> = running:launch(job, subject:label())
     local outcome = assert(run:finish())
     table.insert(runs, run.instrument:take(outcome))
     spend_memory(sampling.request, runs[#runs])
