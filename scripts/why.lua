@@ -19,6 +19,7 @@ Examples:
   pcrun --simulate why --rev main bench.c]],
   params = bench.params,
   kind = "bench",
+  explains = true,
   run = function(p)
     return bench.run(p, { explain = true })
   end,

@@ -64,6 +64,35 @@ t.test("a page of two machines and hostile names lays out, and runs and fetches 
   })
 end)
 
+local PROFILE_PROBE = [[
+<script>addEventListener("load", () => {
+  const inner = document.querySelector("iframe").contentWindow;
+  const top = (id) => inner.document.getElementById(id).getBoundingClientRect().top;
+  const row = document.querySelector("tbody tr:last-child");
+  const found = {
+    is_whole: inner.document.documentElement.scrollHeight <= inner.innerHeight,
+    is_tall: inner.innerHeight > 1500,
+    is_in_order: top("answer") < top("notes") && top("notes") < top("graph"),
+    notes: (document.body.innerText + inner.document.body.innerText).split("mind the gap").length - 1,
+    leads_row: [...row.cells].sort((a, b) => a.offsetTop - b.offsetTop)[0].textContent,
+  };
+  document.body.replaceChildren(encodeURIComponent(JSON.stringify(found)));
+})</script>]]
+
+t.test("a profile's page leads with its answer, scrolls as one, and folds rows by name", function()
+  local name, stack = ("a_long_name_"):rep(3), { samples = 1 }
+  for depth = 1, 80 do
+    stack[depth] = depth < 80 and "f" .. depth or name
+  end
+  local profile = require("harness.profiles").make { stack, notes = { "mind the gap" } }
+  local page = t.run({ "report", results.saved(profile), "--format=html", "--top=1" }).out
+  local document = browser.document(t.file("page.html", page .. PROFILE_PROBE), 500)
+  t.equal(
+    browser.decode(document:match "<body>(.-)</body>"),
+    { is_whole = true, is_tall = true, is_in_order = true, notes = 1, leads_row = name }
+  )
+end)
+
 t.test("an SVG of hostile names is well-formed", function()
   local image = t.run({ "report", results.saved(results.hostile()), "--format", "svg" }).out
   local document = browser.document(t.file("chart.svg", image), 800)

@@ -37,10 +37,11 @@ end)
 t.test("a format that takes no notice of an option says so", function()
   local saved, run = record("100", "--by", "line", "--top", "3")
   t.lacks(run.err, "no effect")
-  for _, format in ipairs { "folded", "flamegraph", "csv" } do
+  for _, format in ipairs { "folded", "speedscope", "csv" } do
     local err = t.run({ "report", saved, "--symbol", "early", "--format", format }).err
     t.equal(err, "pcrun: --symbol has no effect on this report\n")
   end
+  t.equal(t.run({ "report", saved, "--symbol", "early", "--format", "flamegraph" }).err, "")
   t.equal(t.run({ "report", saved, "--symbol", "early", "--by", "line" }).err, "")
   t.equal(t.run({ "report", saved, "--on", "page-faults:u", "--format", "flamegraph" }).err, "")
 end)

@@ -15,6 +15,16 @@ t.test("a bench.lua of the user's does not stand in for the built-in one", funct
   t.run { "--help", cwd = folder }
 end)
 
+t.test("its result has a flame graph, but no other format of a profile's", function()
+  t.need_program "cc"
+  t.need_exact_faults()
+  local old, new = t.file("old.c", planted.SOURCE), t.file("new.c", planted.SLOWER)
+  local run =
+    t.run { "why", old, new, "-e", "page-faults:u", "-r6", "--iterations=2", "--format=flamegraph" }
+  t.contains(run.out, "<!doctype html>", "12.0 points are in parse, at new.c:23.")
+  t.contains(t.run({ "why", old, new, "--format=folded", status = 2 }).err, "is for a profile")
+end)
+
 local function why(folder, ...)
   t.need_exact_faults()
   local line = { "why", "-e", "page-faults:u", "-r", "6", "--iterations", "2", ... }

@@ -2,6 +2,7 @@ local binaries = require "harness.binaries"
 local browser = require "harness.browser"
 local make = require("harness.profiles").make
 local pc = require "pcrun"
+local planted = require "harness.planted"
 local render = require("pcrun.report.out").render
 local t = require "harness"
 
@@ -69,6 +70,29 @@ local function touching()
   return pc.sample { pc.command { "sh", "-c", '"$0"; :', program }, on = "page-faults", period = 1 }
 end
 
+-- `parse` gains 9 faults, all of them inside the C library, which `lex` calls in both builds.
+local function explained()
+  t.need_exact_faults()
+  local old =
+    planted.edited("    TOUCH(0, 40);", "    fill(pages[0], 1, 40 * 4096);\n    pages[0][0]++;")
+  local new = old:gsub("    hash%(%);", "%0\n    fill(pages[100], 1, 9 * 4096);")
+  local cases = { planted.workload("old", old), planted.workload("new", new) }
+  return pc.bench {
+    cases[1],
+    cases[2],
+    events = "page-faults:u",
+    explain = true,
+    rounds = 6,
+    iterations = 2,
+  }
+end
+
+-- One thread that works, and then sleeps.
+local function napping()
+  t.need_events "wall-clock"
+  return pc.sample { pc.command { "sleep", "0.2" }, on = "wall-clock" }
+end
+
 -- One launch of the browser serves every test.
 local seen, sampled
 local function driven()
@@ -76,6 +100,7 @@ local function driven()
     sampled = touching()
     local part = sampled:slice { symbol = "touch" }
     local results = { hostile(), recursive(), difference(), sampled, waiting(), part }
+    table.move({ explained(), napping() }, 1, 2, #results + 1, results)
     local page = render(pc.format.named "flamegraph", results, {})
     local driver = t.read "tests/fixtures/symbols/drive-flamegraph.js"
     local path = t.file("graph.html", page .. "<script>" .. driver .. "</script>")
@@ -148,12 +173,38 @@ t.test("a difference colours only the clear changes, and lists what has gone", f
     answer = "Largest clear change: parse, -450 ms (-75.0%).",
     rows = {
       "-450 ms -75.0% 600 ms 150 ms parse app",
-      "+200 ms +200.0% 100 ms 300 ms emit app",
+      "+200 ms +200% 100 ms 300 ms emit app",
       "-80 ms gone 80 ms 0 ns hash app",
       "+10 ms unclear 300 ms 310 ms steady app",
     },
     hues = { "red", "blue", "grey" },
   })
+end)
+
+t.test("an explained comparison colours a cause and its own calls of a library", function()
+  local causes = driven().causes
+  t.contains(causes.answer, "parse")
+  t.equal(causes.rows[1]:match "^.- parse", "+9 +22.5% 40 49 parse")
+  t.equal(#causes.rows, 1)
+  t.equal(causes.hues, { parse = "red", lex = "grey", under_parse = "red", under_lex = "grey" })
+  t.contains(causes.detail, "+9 (+22.5%) in parse and the libraries that it calls")
+  t.equal(causes.reached, "parse")
+end)
+
+t.test("a box's detail stands under it, and inside the page", function()
+  t.equal(driven().placed, { is_under = true, is_inside = true, is_gone = true })
+end)
+
+t.test("a lane is grey while its thread waits", function()
+  t.equal({ driven().lanes.waiting, seen.lanes.working }, { "grey", "red" })
+end)
+
+t.test("a page opens on the symbol that was asked for, however cold", function()
+  local saved = require("harness.results").saved(touching())
+  local page = t.run({ "annotate", saved, "poke", "--format", "flamegraph" }).out
+  local source = browser.document(t.file("page.html", page), 1200):match 'id="source".-</div>'
+  t.contains(source, "<h2>poke, inlined in touch</h2>", "<h2>poke, inlined in other</h2>")
+  t.lacks(source, "own store")
 end)
 
 t.test("a dragged range has the samples that the same filter has", function()

@@ -70,6 +70,24 @@ t.test("a difference of profiles names both runs", function()
   t.contains(tostring(pc.diff(old, new)), "Before: ", "2020-01-01")
 end)
 
+t.test("a difference of saved profiles names their files, and a shared command once", function()
+  local old, new = results.saved(saved "profile"), results.saved(saved "profile")
+  local difference = pc.read(results.saved(pc.diff(old, new)))[1]
+  local date = difference.date
+  local terms = ("Before: %s, at %s. After: %s, at %s."):format(old, date, new, date)
+  t.equal(format.headline(difference).terms, terms)
+end)
+
+t.test("a large change is the same factor in the verdict, the table and the chart", function()
+  local result = results.compared()
+  local change = result.cases[2].values[1].change
+  change.ratio, change.low, change.high = 6.66, 2.5, 7
+  local page = page_of(result)
+  t.contains(page:match "^(.-)<section>", ", 6.66× (2.50× to 7.00×).")
+  t.contains(page, ">6.66×<", "6.66× higher")
+  t.lacks(page, "566%")
+end)
+
 t.test("a profile's page has the terminal's tables, its notes once, and follows --by", function()
   local profile = require("harness.profiles").make {
     { "main", "emit", samples = 60, on = "wall-clock", state = "ready" },
@@ -151,6 +169,39 @@ t.test("a command's parameters are filled in, with all the values that a label c
   t.equal(format.charts(result)[1].series[2].name, "gzip -6 ${level} {x}")
   local two = { name = "x {a}{b}", params = { a = 1, b = 11 } }
   t.equal(format.label(two, nil, { two }), "x 111, a=1, b=11")
+end)
+
+t.test("notes, gates, errors, histories and exports fill a command's parameters in too", function()
+  local path, sweep = t.folder() .. "/saved.json", "--sweep=n=0,3"
+  for _, words in ipairs {
+    { "bench", "sh -c 'exit {n}'", sweep, "--rounds=2", status = 1 },
+    { "bench", "sh -c 'exit {n}'", sweep, "--rounds=2", "--isolate" },
+    { "bench", "sh -c 'exit {n}'", sweep, "--rounds=2", "-i", "--save", path, "--append" },
+    { "bench", "sh -c 'exit {n}'", sweep, "--rounds=9", "-i", "--fail-if=time > 1ns", status = 3 },
+    { "history", path, "--filter", "exit 3" },
+  } do
+    local run = t.run(words)
+    t.contains(run.out .. run.err, "exit 3")
+    t.lacks(run.out .. run.err, "{n}")
+  end
+  local cases =
+    { { name = "gzip -{n}", params = { n = 1 } }, { name = "gzip -{n}", params = { n = 6 } } }
+  local profile = require("harness.profiles").make {
+    { "a", samples = 1, case = 1 },
+    { "a", samples = 1, case = 2 },
+    cases = cases,
+  }
+  for _, name in ipairs { "flamegraph", "speedscope" } do
+    t.contains(format.render(profile, name), '"gzip -1"', '"gzip -6"')
+  end
+end)
+
+t.test("a shortened name ends on a whole word", function()
+  local short = apart.shorten({
+    "gzip --keep --force --no-name -1 some/file.txt --stdout",
+    "gzip --keep --force --no-name -6 some/file.txt --stdout",
+  }, 30)
+  t.equal(short[2]:gsub("…", ".."), "gzip --keep --force ..-6..")
 end)
 
 t.test("a heading has no shell escapes", function()

@@ -60,7 +60,7 @@ local function by_difference(names, width)
     while head ~= "" and text.width(head .. gap) > room do
       head = head:sub(1, utf8.offset(head, -1) - 1)
     end
-    head = head .. gap
+    head = (head:match "^(.*%S )%S*$" or head) .. gap
   end
   return tables.map(middles, function(middle)
     return head .. text.shorten(middle, width - text.width(head))

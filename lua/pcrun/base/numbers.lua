@@ -5,7 +5,7 @@ local text = require "pcrun.base.text"
 
 local numbers = {}
 
-local DIGITS = 4
+local DIGITS, MOST_FACTOR = 4, 10000
 
 ---Each unit's larger forms, as { factor, name }.
 local LADDERS = {
@@ -163,6 +163,25 @@ function numbers.change(ratio)
   local size = math.abs(percent)
   local printed = numbers.number(percent, size < 10 and 2 or size < 100 and 1 or 0)
   return (printed:find "^%d" and "+" or "") .. printed .. "%"
+end
+
+---A percentage where that is easy to picture, and otherwise a factor.
+---@param ratio number?
+---@param like number the ratio that decides which, so that an interval's ends follow their middle
+---@param unicode boolean?
+---@return string
+function numbers.difference(ratio, like, unicode)
+  if not ratio then
+    return "?"
+  elseif like < 3 and like > 0.1 or like == 0 then
+    return numbers.change(ratio)
+  end
+  local times = unicode and "×" or "x"
+  if ratio > MOST_FACTOR or ratio > 0 and ratio < 1 / MOST_FACTOR then
+    return (ratio > 1 and ">" .. numbers.number(MOST_FACTOR) or "<" .. 1 / MOST_FACTOR) .. times
+  end
+  local digits = ratio > 0 and math.max(0, 2 - math.floor(math.log(ratio, 10))) or 0
+  return numbers.number(math.max(ratio, 0), digits) .. times
 end
 
 ---An entry's value with its unit, or its status if it has no value.

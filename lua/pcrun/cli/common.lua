@@ -144,11 +144,11 @@ function common.adopt(found)
   return chosen, problem
 end
 
----@param kind string of the results to come
-local function check_format_suits(kind)
+---@param expected pcrun.Expected
+local function check_format_suits(expected)
   local name = settings.get().format --[[@as string]]
   local format = require("pcrun.report.formats").named(name)
-  local problem = require("pcrun.report.suitable").problem(format, name, kind)
+  local problem = require("pcrun.report.suitable").problem(format, name, expected)
   if problem then
     errors.usage("%s", problem)
   end
@@ -175,9 +175,9 @@ end
 
 ---Refuses, before any work is done, what would make the report fail afterwards.
 ---@param script string? the path of the script that is to run
----@param kind string? of its results, if that is known
-function common.check_destinations(script, kind)
-  local run = settings.get()
+---@param expected pcrun.Expected of its results
+function common.check_destinations(script, expected)
+  local run, kind = settings.get(), expected.kind
   local targets = {}
   for _, name in ipairs { "output", "save" } do
     if run[name] then
@@ -205,7 +205,7 @@ function common.check_destinations(script, kind)
     require("pcrun.report.formats").named(run.format)
   end
   if kind and run.format then
-    check_format_suits(kind)
+    check_format_suits(expected)
   elseif kind and run.output then
     warn_of_text_output(kind)
   end

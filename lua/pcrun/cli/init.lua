@@ -91,7 +91,7 @@ local function commit(found, script, recipe, name)
       start_simulation(chosen.caches, script)
     end
     local path = script and not script.built_in and script.path or nil
-    common.check_destinations(path, recipe and recipe.kind)
+    common.check_destinations(path, recipe or {})
   end
   return chosen.help or chosen.version or false
 end

@@ -18,6 +18,7 @@ local HELPERS = {
   number = { "pcrun.base.numbers", "number" },
   percent = { "pcrun.base.numbers", "percent" },
   change = { "pcrun.base.numbers", "change" },
+  difference = { "pcrun.base.numbers", "difference" },
 
   counted = { "pcrun.base.numbers", "counted" },
   label = { "pcrun.result.labels", "case" },
@@ -99,7 +100,7 @@ function format.render(value, name)
   local result = require("pcrun.result").of(value)
     or errors.raise("pc.format.render takes a result or a case, not %s", errors.describe(value))
   local chosen = format.named(name or "table")
-  require("pcrun.report.suitable").warn(chosen, name or "table", result.kind)
+  require("pcrun.report.suitable").warn(chosen, name or "table", result)
   local text = require("pcrun.report.out").render(chosen, { result }, {})
   return text --[[@as string]]
 end

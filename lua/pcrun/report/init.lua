@@ -97,7 +97,7 @@ end
 local function those_that_suit(results, name)
   local chosen, suited, others = format.named(name), {}, {}
   for _, item in ipairs(results) do
-    local problem = suitable.problem(chosen, name, item.kind)
+    local problem = suitable.problem(chosen, name, suitable.describe(item))
     table.insert(problem and others or suited, item)
     if refusals[chosen] ~= false then
       refusals[chosen] = problem or false

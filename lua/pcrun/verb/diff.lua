@@ -243,7 +243,7 @@ local function compare_epochs(match)
   local a, b = math.tointeger(match.old.epoch), math.tointeger(match.new.epoch)
   local text = "warning: %s: epochs of %d and %d iterations share fixed costs differently; "
     .. "give both runs the same 'iterations'"
-  return a and b and a ~= b and text:format(labels.case(match.new), a, b) or nil
+  return a and b and a ~= b and text:format(labels.filled(match.new), a, b) or nil
 end
 
 ---@param matches pcrun.Match[]
@@ -264,7 +264,7 @@ local function lay_out(matches, notes)
       cases[#cases + 1], old.params[key] = old, "old"
       new.baseline = #cases
     else
-      notes[#notes + 1] = labels.case(new --[[@as table]]) .. ": only in the new results"
+      notes[#notes + 1] = labels.filled(new --[[@as table]]) .. ": only in the new results"
     end
     ---@cast new -nil
     new.params = tables.merge({}, new.params)
@@ -345,11 +345,10 @@ function diff.diff(old, new, options)
     if #before + #after > 2 or gates[1] then
       errors.raise "profiles are compared one with one, and take no gates"
     end
-    return require("pcrun.profile.diff").diff(
-      before[1] --[[@as any]],
-      after[1] --[[@as any]],
-      options
-    )
+    local difference =
+      require("pcrun.profile.diff").diff(before[1] --[[@as any]], after[1] --[[@as any]], options)
+    difference.before, difference.after = run_of(old, before[1]), run_of(new, after[1])
+    return difference
   end
   for _, name in ipairs(tables.keys(OF_PROFILES)) do
     if options[name] then

@@ -9,6 +9,7 @@ local tables = require "pcrun.base.tables"
 ---@field params pcrun.Param[]
 ---@field run fun(p: table<string, any>): ... gives results, and may add an exit status
 ---@field kind "count"|"bench"|"profile"? of its results, so that a format can be checked beforehand
+---@field explains boolean? its comparisons are explained, which a flame graph can show
 ---@field stream "stdout"|"stderr"? where its reports go
 ---@field format string|pcrun.Format? the format of its reports
 ---@field view table? for `run` to fill: the third argument of whichever format is used
@@ -21,6 +22,7 @@ local FIELDS = {
   params = "table",
   run = "function",
   kind = "string",
+  explains = "boolean",
   stream = "string",
   format = "string|function",
   view = "table",

@@ -42,16 +42,20 @@ local charts = {}
 ---@field value string? one value; by default each that was measured
 ---@field x string? the parameter along the bottom; by default the one with the most values
 ---@field whole boolean? for each chart
+---@field factors boolean? a large change is "3.18×", as in a comparison's table, and not "+218%"
 ---@field per "item"|"iteration"|false? by default per second in a timeline, or else per item
 
 ---@param entry pcrun.Entry?
 ---@param case pcrun.Case
+---@param has_factors boolean?
 ---@return string?
-local function note_of(entry, case)
+local function note_of(entry, case, has_factors)
   if not (entry and entry.value) then
     return case.error and "failed" or entry and entry.status
   elseif entry.change and entry.change.ratio then
-    return numbers.change(entry.change.ratio) .. " " .. (entry.change.verdict or "")
+    local ratio = entry.change.ratio
+    local size = has_factors and numbers.difference(ratio, ratio, true) or numbers.change(ratio)
+    return size .. " " .. (entry.change.verdict or "")
   end
   return entry.status ~= "exact" and entry.status or nil
 end
@@ -73,7 +77,7 @@ end
 ---@param per pcrun.Divisor?
 ---@return pcrun.Point
 local function point_of(seen, entry, per)
-  local point = { x = seen.x, note = note_of(entry, seen.case) }
+  local point = { x = seen.x }
   if entry and entry.value then
     for key, field in pairs { y = "value", low = "low", high = "high" } do
       local bound = { name = entry.name, status = entry.status, value = entry[field] }
@@ -158,6 +162,7 @@ local function chart_of(group, value, options)
         series[#series + 1], by_name[seen.label] = line, line
       end
       local point = point_of(seen, entry, per)
+      point.note = note_of(entry, seen.case, options.factors)
       table.insert(line.points, point)
       lengths[point] = seen.case.time
     end
@@ -194,7 +199,13 @@ end
 ---@return pcrun.Chart[]
 function charts.of(results, options)
   options = options or {}
-  local kinds = { value = "string", x = "string", per = "string|boolean", whole = "boolean" }
+  local kinds = {
+    value = "string",
+    x = "string",
+    per = "string|boolean",
+    whole = "boolean",
+    factors = "boolean",
+  }
   errors.check_options("pc.format.charts", options, kinds)
   if options.per and options.per ~= "item" and options.per ~= "iteration" then
     errors.unknown("divisor", options.per, { "item", "iteration" })

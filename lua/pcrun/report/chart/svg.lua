@@ -330,6 +330,10 @@ local function image(chart, width)
   head[#head + 1] = "<style>\n" .. page.text "chart.css" .. "</style>\n"
   add(head, '<rect class="paper" width="%s" height="%s"/>', body.width, height)
   local room = width and math.floor((width - 24) / TITLE_LETTER) or 72
+  local name, scale = text.plain(title):match "^(.-)( %(log scale%))$"
+  if name and text.width(name .. scale) > room then
+    title = name .. " (log)"
+  end
   add(head, '<text class="title" x="12" y="22">%s</text>\n', text.shorten(text.plain(title), room))
   return table.concat(head) .. table.concat(body) .. "</svg>\n"
 end

@@ -3,28 +3,9 @@
 local format = require("pcrun").format
 
 local INDENT = 2
-local LONGEST_NAME, MOST_FACTOR = 24, 10000
+local LONGEST_NAME = 24
 -- What the columns of a change take, which long names can have where nothing is compared.
 local CHANGE_WIDTH = 32
-
----A percentage where that is easy to picture, and otherwise a factor.
----@param out pcrun.Out
----@param ratio number?
----@param like number the ratio that decides which
----@return string
-local function difference(out, ratio, like)
-  if not ratio then
-    return "?"
-  elseif like < 3 and like > 0.1 or like == 0 then
-    return format.change(ratio)
-  end
-  local times = out.unicode and "×" or "x"
-  if ratio > MOST_FACTOR or ratio > 0 and ratio < 1 / MOST_FACTOR then
-    return (ratio > 1 and ">" .. format.number(MOST_FACTOR) or "<" .. 1 / MOST_FACTOR) .. times
-  end
-  local digits = ratio > 0 and math.max(0, 2 - math.floor(math.log(ratio, 10))) or 0
-  return format.number(math.max(ratio, 0), digits) .. times
-end
 
 ---@param entry pcrun.Entry
 ---@return pcrun.Cell?
@@ -69,13 +50,13 @@ local function columns(result, out)
   end
   local function change(entry)
     local ratio = entry.change and entry.change.ratio
-    return ratio and difference(out, ratio, ratio)
+    return ratio and format.difference(ratio, ratio, out.unicode)
   end
   local function interval(entry)
     local found = entry.change or {}
     if found.ratio and (found.low or found.high) and found.low ~= found.high then
-      local low = difference(out, found.low, found.ratio)
-      local high = difference(out, found.high, found.ratio)
+      local low = format.difference(found.low, found.ratio, out.unicode)
+      local high = format.difference(found.high, found.ratio, out.unicode)
       return not (low == high and low:find "^[<>]") and { low .. " to " .. high, style = "dim" }
     end
   end

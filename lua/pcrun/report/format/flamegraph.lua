@@ -5,7 +5,11 @@ local pc = require "pcrun"
 
 local format = pc.format
 
-local MOST_LISTINGS = 12
+---A listing takes a run of objdump, so those past the fewest must have this share of the samples.
+local FEWEST_LISTINGS, MOST_LISTINGS, LEAST_SHARE = 12, 100, 0.002
+
+---What the page takes of pcrun annotate's options.
+local OF_ANNOTATE = { "binary", "source", "intel", "debuginfod" }
 
 ---@param row { name: string, object: string?, defined_in: string? }
 ---@return string
@@ -45,7 +49,7 @@ end
 ---@param options pcrun.CallOptions
 ---@return table
 local function graph_of(profile, trigger, options)
-  options.files, options.states = true, true
+  options.files, options.states, options.filled = true, true, true
   local calls, callees, times = format.packed_calls(profile, trigger.name, options)
   local remarks, cases = {}, profile.cases
   if not profile.call_graph then
@@ -65,20 +69,14 @@ local function graph_of(profile, trigger, options)
   }
 end
 
----Gives each callee the listings that have its code, which may be inlined in another.
 ---@param graph table
 ---@param profile pcrun.Profile
----@param on string
-local function add_listings(graph, profile, on)
-  local options = { on = on, hottest = MOST_LISTINGS, top = 2 * MOST_LISTINGS }
-  local is_read, annotation = pcall(pc.annotate, profile, nil, options)
-  if not is_read then
-    graph.no_listing = format.text((tostring(annotation):gsub("^.-:%d+: ", "")))
-    return
-  end
-  local places, problems = {}, {}
-  graph.listings, graph.accuracy = {}, annotation.accuracy
-  for index, annotated in ipairs(annotation.functions) do
+---@param annotation pcrun.Annotation
+---@param unfold boolean?
+---@return table<string, integer[]> by function, the listings that have its code, inlined or not
+local function add_listings(graph, profile, annotation, unfold)
+  local places = {}
+  for _, annotated in ipairs(annotation.functions) do
     local notes = table.move(annotated.notes, 1, #annotated.notes, 1, {})
     notes[#notes + 1] = annotated.problem
     for at, note in ipairs(notes) do
@@ -86,10 +84,15 @@ local function add_listings(graph, profile, on)
     end
     local text = format.render(profile, function(_, out)
       out.width, out.unicode = 100, true
-      format.listing(out, annotated)
+      format.listing(out, annotated, unfold)
     end)
-    graph.listings[index] =
-      { name = format.text(annotated.name), share = annotated.share, notes = notes, text = text }
+    table.insert(graph.listings, {
+      name = format.text(annotated.name),
+      inlined_in = annotated.inlined_in and format.text(annotated.inlined_in),
+      share = annotated.share,
+      notes = notes,
+      text = text,
+    })
     local seen = { [key_of(annotated)] = true }
     for _, instruction in ipairs(annotated.instructions) do
       for _, frame in ipairs(instruction.weight > 0 and instruction.frames or {}) do
@@ -100,14 +103,65 @@ local function add_listings(graph, profile, on)
     end
     for key in pairs(seen) do
       places[key] = places[key] or {}
-      table.insert(places[key], index)
+      table.insert(places[key], #graph.listings)
     end
   end
-  for _, other in ipairs(annotation.others) do
+  return places
+end
+
+---@param profile pcrun.Profile
+---@param on string
+---@param view table
+---@return pcrun.AnnotateOptions
+local function annotate_options(profile, on, view)
+  local count = 0
+  for _, row in ipairs(profile:by("function", { on = on, totals = false })) do
+    count = count + (row.share >= LEAST_SHARE and 1 or 0)
+  end
+  count = math.max(FEWEST_LISTINGS, math.min(count, MOST_LISTINGS))
+  local options = { on = on, hottest = count, top = 2 * count }
+  for _, name in ipairs(OF_ANNOTATE) do
+    options[name] = view[name]
+  end
+  return options
+end
+
+---@param graph table
+---@param profile pcrun.Profile
+---@param asked pcrun.Annotation of one symbol, which may be too cold to have a listing yet
+---@param unfold boolean?
+local function open_on(graph, profile, asked, unfold)
+  local places = add_listings(graph, profile, asked, unfold)
+  for number, callee in ipairs(graph.callees) do
+    if places[key_of(callee)] and callee.name == asked.functions[1].name then
+      callee.listings, graph.chosen = places[key_of(callee)], graph.chosen or number
+    end
+  end
+end
+
+---Gives the hottest functions their code, and opens the page on the symbol that was asked for.
+---@param graph table
+---@param profile pcrun.Profile
+---@param on string
+---@param view table
+local function add_code(graph, profile, on, view)
+  local options = annotate_options(profile, on, view)
+  local is_read, hottest = pcall(pc.annotate, profile, nil, options)
+  if not is_read then
+    graph.no_listing = format.text((tostring(hottest):gsub("^.-:%d+: ", "")))
+    return
+  end
+  graph.listings, graph.accuracy = {}, hottest.accuracy
+  local places, problems = add_listings(graph, profile, hottest, view.unfold), {}
+  for _, other in ipairs(hottest.others) do
     problems[other.object] = problems[other.object] or other.problem and format.text(other.problem)
   end
   for _, callee in ipairs(graph.callees) do
     callee.listings, callee.no_listing = places[key_of(callee)], problems[callee.object]
+  end
+  if view.symbol then
+    options.object = view.object
+    open_on(graph, profile, pc.annotate(profile, view.symbol, options), view.unfold)
   end
 end
 
@@ -147,7 +201,7 @@ local function graph_of_difference(difference, trigger)
       )
   )
   local runs = format.headline(difference).terms
-  graph.runs = runs and format.text(runs)
+  graph.runs, graph.is_comparison = runs and format.text(runs), true
   graph.no_listing = "a difference has no source; make a page of either profile"
   if view ~= "function" and view ~= "inlined" then
     local note =
@@ -168,22 +222,30 @@ local function graph_of_difference(difference, trigger)
   return graph
 end
 
+---Coloured by the report's own causes, so that the two cannot disagree.
 ---@param result pcrun.Result
----@param index integer of a case that has an explanation
+---@param case any one that has an explanation
 ---@return table
-local function graph_of_explained(result, index)
-  local case = result.cases[index] --[[@as any]]
-  local graph = graph_of(case.profile, case.profile.triggers[1], { plain_names = true })
-  local baseline = format.label(result.cases[case.baseline])
+local function graph_of_explained(result, case)
+  local options = { plain_names = true, ownership = true }
+  local graph = graph_of(case.profile, case.profile.triggers[1], options)
+  local baseline = result.cases[case.baseline]
   graph.facts = format.text(
     ("Changes are in %s for an iteration, from %s. The graph has %s."):format(
       case.explanation.waiting and "CPU time" or case.sampled.value,
-      baseline,
+      format.label(baseline, nil, { baseline }),
       graph.facts
     )
   )
+  for _, explaining in ipairs(format.explanations(result)) do
+    if (explaining.case or case) == case then
+      graph.verdict = format.text(explaining.opening)
+    end
+  end
+  graph.notes, graph.runs = format.notes(result), format.headline(result).terms
+  graph.is_comparison, graph.is_by_origin = true, true
   graph.change_unit = case:entry(case.sampled.value).unit
-  add_changes(graph, result:causes("inlined", index), function(row)
+  add_changes(graph, case.explanation.causes, function(row)
     return {
       before = row.before,
       after = row.after,
@@ -196,20 +258,20 @@ end
 
 ---@param graphs table[]
 ---@param result any
----@param on string?
-local function add_graphs(graphs, result, on)
+---@param view table
+local function add_graphs(graphs, result, view)
   if result.kind ~= "profile" then
-    for index, case in ipairs(result.cases) do
+    for _, case in ipairs(result.cases) do
       if case.explanation and case.profile then
-        table.insert(graphs, graph_of_explained(result, index))
+        table.insert(graphs, graph_of_explained(result, case))
       end
     end
   elseif result.baseline then
     table.insert(graphs, graph_of_difference(result, format.triggers(result, result.on)[1]))
   else
-    for _, trigger in ipairs(format.triggers(result, on)) do
+    for _, trigger in ipairs(format.triggers(result, view.on)) do
       local graph = graph_of(result, trigger, { times = true })
-      add_listings(graph, result, trigger.name)
+      add_code(graph, result, trigger.name, view)
       table.insert(graphs, graph)
     end
   end
@@ -248,11 +310,11 @@ local function write_data(out, graphs)
 end
 
 ---@param out pcrun.Out
----@param chosen pcrun.ProfileView?
-local function write(_, out, chosen)
+---@param view pcrun.ProfileView?
+local function write(_, out, view)
   local results, graphs = out:gather() or {}, {}
   for _, result in ipairs(results) do
-    add_graphs(graphs, result, result.kind == "profile" and chosen and chosen.on or nil)
+    add_graphs(graphs, result, view or {})
   end
   if #graphs == 0 then
     for _, result in ipairs(results) do
@@ -273,4 +335,4 @@ local function write(_, out, chosen)
   out:write(after:format(script))
 end
 
-return format.only("profile", write)
+return format.only("profile", write, { explained = true })

@@ -206,7 +206,6 @@ end
 ---@param view pcrun.ProfileView?
 local function write_flame_graph(out, result, view)
   if result.kind == "profile" and result:by("case")[1] or format.explanations(result)[1] then
-    -- Called like this, the format takes an explained comparison too.
     local page = format.render(result, function(_, inner)
       format.named "flamegraph"(result, inner, view)
     end)
@@ -244,7 +243,11 @@ local function write_run(out, run, heading, view)
   if is_interval(result) then
     write_intervals(out, run)
   elseif layout == "profile" then
+    -- The graph's page has the notes too, between its answer and its graph.
+    local has_graph = result:by("case")[1] ~= nil
+    out:write(has_graph and "<noscript>" or "")
     write_notes(out, format.notes(result))
+    out:write(has_graph and "</noscript>" or "")
     write_flame_graph(out, result, view)
     write_as(out, result, "profile", heading, view, true)
   elseif layout then
@@ -302,7 +305,7 @@ local function charts_of(results)
     -- A difference of profiles holds only the new one's timeline.
     charted[#charted + 1] = not result.baseline and result or nil
   end
-  for _, chart in ipairs(format.charts(charted, { whole = true })) do
+  for _, chart in ipairs(format.charts(charted, { whole = true, factors = true })) do
     if is_worth_drawing(chart) then
       has_rates = has_rates or is_interval(results[1]) and chart.title:find " per second$" ~= nil
       table.insert(figures, format.svg(chart, "page"))

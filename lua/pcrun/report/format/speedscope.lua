@@ -10,7 +10,8 @@ local UNITS = { ns = "nanoseconds", B = "bytes" }
 ---@param trigger pcrun.Trigger
 ---@return string
 local function title(profile, trigger)
-  local name = #profile.cases == 1 and ": " .. format.label(profile.cases[1]) or ""
+  local name = #profile.cases == 1 and ": " .. format.label(profile.cases[1], nil, profile.cases)
+    or ""
   local faults = profile.lost + profile.throttled > 0
     and (" (%d lost, %d throttled)"):format(profile.lost, profile.throttled)
   return format.text(
@@ -60,7 +61,8 @@ local function in_time_order(profile, trigger, number_of)
   local stacks, weights = {}, {}
   for _, thread in ipairs(threads) do
     local roots = {}
-    roots[1] = profile.cases[2] and number_of(format.label(profile.cases[thread.case])) or nil
+    local case = profile.cases[thread.case]
+    roots[1] = profile.cases[2] and number_of(format.label(case, nil, { case })) or nil
     roots[#roots + 1] = has_names and number_of(thread.name) or nil
     for at, frames in ipairs(thread) do
       local stack = { table.unpack(roots) }
@@ -79,7 +81,7 @@ end
 ---@return integer[][] stacks
 ---@return integer[] weights
 local function as_sums(profile, trigger, number_of)
-  local calls, callees = format.calls(profile, trigger.name)
+  local calls, callees = format.calls(profile, trigger.name, { filled = true })
   local stacks, depths, weights = {}, { [0] = 0 }, {}
   for index, call in ipairs(calls) do
     depths[index] = depths[call.parent] + 1

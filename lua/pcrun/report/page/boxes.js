@@ -3,7 +3,6 @@ import { $, add, fileName, percent, quantity, relative, shortName, signed } from
 import { childrenOf } from "./tree.js";
 
 const ROW = 20;
-const HINT = "Click or Enter zooms, arrows walk the tree, Escape goes back, / searches.";
 const boxes = new Map();
 
 export function drawBoxes(zoomed, chosen) {
@@ -19,11 +18,12 @@ export function drawBoxes(zoomed, chosen) {
     if (callee.matches) box.classList.add("match");
     if (callee === chosen) box.classList.add("chosen");
     if (depth < zoomed.depth) box.classList.add("above");
-    box.style.cssText = `left:${100 * left}%;width:${100 * width}%;top:${ROW * depth}px;--colour:${callee.colour}`;
+    box.style.cssText = `left:${100 * left}%;width:${100 * width}%;top:${ROW * depth}px;--colour:${node.origin.colour}`;
     boxes.set(node, box);
     deepest = Math.max(deepest, depth);
   };
   boxes.clear();
+  describe();
   for (let node = zoomed.parent; node; node = node.parent) addBox(node, 0, 1);
   for (const stack = [{ node: zoomed, left: 0 }]; stack.length; ) {
     let { node, left } = stack.pop();
@@ -56,21 +56,35 @@ export function neighbour(node, key) {
   return siblings[siblings.indexOf(node) + (key === "ArrowLeft" ? -1 : 1)];
 }
 
+function changeOf({ calls: { graph }, origin }) {
+  const { change, name } = origin;
+  if (!change) return "";
+  const size = `${signed(change.value, graph.change_unit)} (${relative(change)})`;
+  return graph.is_by_origin
+    ? `${size} in ${name} and the libraries that it calls`
+    : `self ${size} over all callers`;
+}
+
+// Under the box, and as near its left edge as there is room for.
+function placeDetail(box) {
+  const { style, offsetWidth } = $("detail");
+  style.top = `${box.offsetTop + ROW + 4}px`;
+  style.left = `${Math.max(0, Math.min(box.offsetLeft, $("graph").clientWidth - offsetWidth))}px`;
+}
+
 export function describe(node) {
-  if (!node) {
-    $("detail").textContent = HINT;
-    return;
-  }
+  $("detail").hidden = !boxes.has(node);
+  if ($("detail").hidden) return;
   const { graph, whole } = node.calls;
-  const { name, object, file, change } = node.callee;
+  const { name, object, file } = node.callee;
   const inverted = `${percent(node.total, whole)} ${node.depth > 1 ? "through this caller" : "self"}`;
   const parts = [
     node.ends ? inverted : `${percent(node.total, whole)} total, ${percent(node.self, whole)} self`,
     quantity(node.total, graph.unit || graph.on),
     node.samples && quantity(node.samples, node.samples === 1 ? "sample" : "samples"),
     name + (file ? ` (${fileName(file)})` : "") + (object ? ` in ${object}` : ""),
-    change &&
-      `self ${signed(change.value, graph.change_unit)} (${relative(change)}) over all callers`,
+    changeOf(node),
   ];
   $("detail").textContent = parts.filter(Boolean).join(" · ");
+  placeDetail(boxes.get(node));
 }

@@ -60,11 +60,10 @@ function addKey(colour, text) {
 export function drawLegend(calls) {
   $("legend").replaceChildren();
   if (calls.graph.changes) {
-    add(
-      $("legend"),
-      "span",
-      "Widths are the new run's. A function's self cost, over all its callers:",
-    );
+    const cost = calls.graph.is_by_origin
+      ? "A function's cost, with the libraries that it calls:"
+      : "A function's self cost, over all its callers:";
+    add($("legend"), "span", `Widths are the new run's. ${cost}`);
     addKey(`hsl(${CHANGE_HUES.higher} 90% 64%)`, "rose");
     addKey(`hsl(${CHANGE_HUES.lower} 90% 64%)`, "fell");
     addKey(GREY, "no clear change, or not compared");
@@ -86,5 +85,6 @@ export function drawLegend(calls) {
   const rest = [...objects.values()].reduce((sum, weight) => sum + weight, 0);
   if (objects.size) addKey(GREY, `${objects.size} more ${percent(rest, calls.whole)}`);
   if (calls.hasStates)
-    addKey("", "a stack ends in its state; waits are striped").className = "waiting";
+    addKey("", "a stack ends in its state; waits are striped, and grey in the lanes").className =
+      "waiting";
 }

@@ -12,7 +12,7 @@ const START = { path: [], isInverted: false, range: null, lane: 0, chosen: null 
 const INLINED =
   "Inlined functions count apart here, as with --by inlined; a table by function adds them to the function that holds them.";
 const graphs = JSON.parse($("data").textContent);
-// The html format has its own title and notes, and gives its frames this name.
+// The html format gives its frames this name. It has its own title, and a comparison's own text.
 const isFramed = window.name === "in-report";
 let calls, root, view, earlier;
 let order = "self";
@@ -57,8 +57,8 @@ function show(next) {
       calls.unfiltered = calls.whole;
       paint(calls);
     }
-    $("answer").textContent =
-      (view.range || view.lane ? "In the chosen part. " : "") + answerOf(calls);
+    const answer = (!isFramed && calls.graph.verdict) || answerOf(calls);
+    $("answer").textContent = (view.range || view.lane ? "In the chosen part. " : "") + answer;
     drawLegend(calls);
     search();
   }
@@ -105,13 +105,21 @@ function load() {
   const facts = [!isFramed && graph.runs, graph.facts + (hasInlined ? `. ${INLINED}` : "")];
   $("facts").textContent = facts.filter(Boolean).join(" ");
   $("notes").replaceChildren();
-  for (const note of [...(isFramed ? [] : graph.notes), ...graph.remarks])
-    add($("notes"), "li", note);
+  const notes = isFramed && graph.is_comparison ? [] : graph.notes;
+  for (const note of [...notes, ...graph.remarks]) add($("notes"), "li", note);
   [calls, view, earlier] = [readCalls(graph), null, []];
   if (order === "running" && !calls.hasStates) order = "self";
-  drawLanes(graph, go);
-  show(START);
-  describe();
+  drawLanes(calls, go);
+  show({ ...START, chosen: calls.callees[graph.chosen] ?? null });
+}
+
+// So that the report scrolls as one page.
+function fitFrame() {
+  const fit = () => {
+    frameElement.style.height = `${document.documentElement.offsetHeight}px`;
+  };
+  fit();
+  new ResizeObserver(fit).observe(document.documentElement);
 }
 
 const hasOneTitle = graphs.every(({ title }) => title === graphs[0].title);
@@ -144,7 +152,10 @@ $("columns").onclick = ({ target }) => {
 };
 $("rows").onclick = ({ target }) => {
   const callee = target.closest("tr")?.callee;
-  if (callee) go({ chosen: callee === view.chosen ? null : callee, path: [] });
+  if (!callee) return;
+  go({ chosen: callee === view.chosen ? null : callee, path: [] });
+  // A change has no source to show, so its row leads to the graph.
+  if (calls.graph.changes && view.chosen) reach(widest(root, (each) => each === callee));
 };
 $("rows").onkeydown = (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
@@ -163,7 +174,10 @@ $("graph").onmouseleave = () => describe();
 for (const kind of ["mouseover", "focusin"]) {
   $("graph").addEventListener(kind, ({ target }) => describe(target.node));
 }
+let drawnWidth = innerWidth;
 window.onresize = () => {
+  if (drawnWidth === innerWidth) return;
+  drawnWidth = innerWidth;
   const focused = document.activeElement.node;
   draw();
   focusBox(focused, { preventScroll: true });
@@ -177,4 +191,6 @@ window.onkeydown = (event) => {
     $("search").focus();
   }
 };
+document.documentElement.classList.toggle("framed", isFramed);
 load();
+if (isFramed) fitFrame();

@@ -62,7 +62,8 @@ export function drawFunctions(calls, order, matches) {
   $("columns").replaceChildren();
   $("rows").replaceChildren();
   const heading = add($("columns"), "tr", "", changes ? "change" : "");
-  for (const title of changes ? ["self change", "", "before", "after"] : costsOf(calls)) {
+  const change = calls.graph.is_by_origin ? "change" : "self change";
+  for (const title of changes ? [change, "", "before", "after"] : costsOf(calls)) {
     const cell = add(heading, "th", changes ? title : "");
     if (changes) continue;
     add(cell, "button", title).order = title;
@@ -78,6 +79,7 @@ export function drawFunctions(calls, order, matches) {
     const more = `${quantity(rows.length - MOST_ROWS)} more; search to find one`;
     add(add($("rows"), "tr"), "td", more, "name").colSpan = heading.cells.length;
   }
+  $("functions").hidden = changes?.length === 0;
   $("rows").querySelector("button")?.setAttribute("tabindex", "0");
 }
 
@@ -114,7 +116,7 @@ export function answerOf(calls) {
   const { changes, change_unit: unit, on } = calls.graph;
   if (changes) {
     const first = changes.find(isClear);
-    if (!first) return "No function's self cost clearly changed.";
+    if (!first) return "No function's cost clearly changed.";
     return `Largest clear change: ${short(first.name)}, ${signed(first.value, unit)} (${relative(first)}).`;
   }
   const hottest = ranked(calls, "self")

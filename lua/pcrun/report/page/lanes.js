@@ -3,41 +3,51 @@ import { $, add, percent, quantity } from "./text.js";
 
 const MOST_LANES = 200;
 const HEIGHT = 20;
+const [RUNNING, WAITING] = ["#e08a3c", "#98a1ad"];
 
 // Times and weights by slice. The lightest threads of a great many share the last lane.
-function lanesOf({ lanes, moments }) {
+function lanesOf({ graph, callees, callee }) {
+  const { lanes, moments } = graph.times;
   const all = lanes.map((lane, at) => {
     const name = `${lane.case ? `${lane.case}: ` : ""}${lane.name} ${lane.tid}`;
-    return { name, number: at + 1, weight: 0, weights: [] };
+    return { name, number: at + 1, weight: 0, weights: [], waits: [] };
   });
   let [first, end] = [Infinity, 0];
   for (let at = 0; at < moments.length; at += 5) {
     const [lane, slice] = [all[moments[at + 1] - 1], moments[at + 2]];
-    lane.weight += moments[at + 3];
-    lane.weights[slice] = (lane.weights[slice] ?? 0) + moments[at + 3];
+    const weight = moments[at + 3];
+    const { state = "running" } = callees[callee[moments[at]]];
+    lane.weight += weight;
+    lane.weights[slice] = (lane.weights[slice] ?? 0) + weight;
+    if (state !== "running") lane.waits[slice] = (lane.waits[slice] ?? 0) + weight;
     [first, end] = [Math.min(first, slice), Math.max(end, slice + 1)];
   }
   const rest = all.sort((a, b) => b.weight - a.weight).splice(MOST_LANES);
   if (rest.length) {
-    const weights = [];
-    for (let slice = first; slice < end; slice++) {
-      weights[slice] = rest.reduce((sum, lane) => sum + (lane.weights[slice] ?? 0), 0);
-    }
-    all.push({ name: `${rest.length} more threads`, weights });
+    const sumOf = (field) =>
+      Array.from({ length: end }, (_, slice) =>
+        rest.reduce((sum, lane) => sum + (lane[field][slice] ?? 0), 0),
+      );
+    const name = `${rest.length} more threads`;
+    all.push({ name, weights: sumOf("weights"), waits: sumOf("waits") });
   }
   return { all, first, end };
 }
 
-function addLane({ name, number, weights }, { first, end }, most) {
+function addLane({ name, number, weights, waits }, { first, end }, most) {
   const label = add($("lanes"), "button", name);
   Object.assign(label, { lane: number, title: name, disabled: !number });
   const canvas = add(add($("lanes"), "div", "", "track"), "canvas");
   Object.assign(canvas, { width: end - first, height: HEIGHT });
   const context = canvas.getContext("2d");
-  context.fillStyle = "#e08a3c";
-  weights.forEach((weight, slice) => {
+  const addBar = (colour, slice, weight) => {
     const height = Math.ceil((HEIGHT * weight) / most);
+    context.fillStyle = colour;
     context.fillRect(slice - first, HEIGHT - height, 1, height);
+  };
+  weights.forEach((weight, slice) => {
+    addBar(WAITING, slice, weight);
+    addBar(RUNNING, slice, weight - (waits[slice] ?? 0));
   });
 }
 
@@ -73,12 +83,13 @@ function listen(times, choose) {
 }
 
 // `choose` is given what the reader changes: a range, or a lane.
-export function drawLanes({ times }, choose) {
+export function drawLanes(calls, choose) {
+  const { times } = calls.graph;
   $("times").hidden = !times?.moments?.length;
   $("no-times").textContent = times?.problem ? `No lanes: ${times.problem}.` : "";
   $("lanes").replaceChildren();
   if ($("times").hidden) return;
-  const { all, first, end } = lanesOf(times);
+  const { all, first, end } = lanesOf(calls);
   Object.assign(times, { first, end });
   const most = Math.max(1, ...all.flatMap(({ weights }) => weights));
   for (const lane of all) addLane(lane, times, most);

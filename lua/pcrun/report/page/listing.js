@@ -1,8 +1,9 @@
 // A function's source and instructions, as pcrun annotate lays them out.
 import { $, add, percent } from "./text.js";
 
-function addListing({ name, share, notes, text }, callee, whole) {
-  add($("source"), "h2", name === callee.name ? name : `${callee.name}, inlined in ${name}`);
+function addListing({ name, inlined_in, share, notes, text }, callee, whole) {
+  const holder = inlined_in ?? name;
+  add($("source"), "h2", holder === callee.name ? name : `${callee.name}, inlined in ${holder}`);
   const scope = `${name} holds ${percent(share, 1)} of ${whole}, with what is inlined there.`;
   add($("source"), "p", `${scope} Shares below are of that, whatever range or thread is chosen.`);
   for (const note of notes) add($("source"), "p", note, "warning");
@@ -24,7 +25,9 @@ export function drawListing(graph, callee) {
     add($("source"), "p", graph.accuracy);
     return;
   }
-  const usual = "the page has only that of the hottest functions; pcrun annotate shows any";
+  const usual = callee.self
+    ? "the page has only that of the hotter functions; pcrun annotate shows any"
+    : "all of its samples are in what it calls";
   add($("source"), "h2", callee.name);
   add($("source"), "p", `No code: ${graph.no_listing ?? callee.no_listing ?? usual}.`);
 }

@@ -37,5 +37,7 @@ export const signed = (value, unit) => (value > 0 ? "+" : "") + quantity(value, 
 export function relative(change) {
   if (!isClear(change)) return change.verdict;
   if (!change.before || !change.after) return change.before ? "gone" : "new";
-  return (change.value > 0 ? "+" : "-") + percent(Math.abs(change.value), change.before);
+  const size = (100 * Math.abs(change.value)) / change.before;
+  const shown = size < 100 ? percent(size, 100) : `${quantity(Math.round(size))}%`;
+  return (change.value > 0 ? "+" : "-") + shown;
 }

@@ -2,7 +2,7 @@
 
 function makeNode(calls, parent, callee) {
   const depth = parent ? parent.depth + 1 : 0;
-  return { calls, parent, callee, depth, self: 0, total: 0, samples: 0 };
+  return { calls, parent, callee, origin: callee, depth, self: 0, total: 0, samples: 0 };
 }
 
 function calleesOf(node) {
@@ -16,6 +16,8 @@ function calleesOf(node) {
       total: calls.total[call],
       samples: calls.samples[call],
     };
+    // As in the view by origin, a library's cost is that of the user's function which called it.
+    if (child.callee.ownership < node.origin.ownership) child.origin = node.origin;
     found.push(Object.assign(child, figures, { call }));
   }
   return found;

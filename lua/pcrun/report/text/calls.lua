@@ -15,6 +15,7 @@ local calls = {}
 ---@field defined_in string?
 ---@field file string? with the option `files`
 ---@field is_inlined boolean? in some caller; likewise
+---@field ownership integer? with that option: 0 a library's, 1 the user's own, 2 with lines too
 ---@field state string? with the option `states`
 
 ---One path from a root. Its figures are those of the samples that ended there.
@@ -27,7 +28,9 @@ local calls = {}
 ---@class pcrun.CallOptions
 ---@field inlined boolean? false gives their samples to the functions that hold them
 ---@field files boolean? gives each function a source file
+---@field ownership boolean? tells whose code each function is, as the view `origin` does
 ---@field plain_names boolean? without a compiler's suffixes, as a comparison's causes have them
+---@field filled boolean? names a case with its command's {key} filled in
 ---@field states boolean? ends each path of a wall-clock profile with the thread's state
 ---@field times boolean?
 
@@ -58,17 +61,27 @@ local function interval_of(profile, choice)
   return interval
 end
 
+---What the options ask to be told of each function, which only its frames know.
 ---@param model pcrun.Model
----@return table<integer, string> files by function
----@return table<integer, boolean> is_inlined likewise
-local function files_of(model)
-  local files, is_inlined = {}, {}
-  for number = 1, model.core:count "frames" do
+---@param options pcrun.CallOptions
+---@return table<integer, table> by function
+local function details_of(model, options)
+  local details = {}
+  for number = 1, (options.files or options.ownership) and model.core:count "frames" or 0 do
     local frame = model.core:row("frames", number)
-    files[frame["function"]] = files[frame["function"]] or frame.file
-    is_inlined[frame["function"]] = is_inlined[frame["function"]] or (frame.inlined_at or 0) > 0
+    local detail = details[frame["function"]] or {}
+    details[frame["function"]] = detail
+    if options.files then
+      detail.file = detail.file or frame.file
+      detail.is_inlined = detail.is_inlined
+        or options.inlined ~= false and frame.inlined_at and true
+        or nil
+    end
+    if options.ownership then
+      detail.ownership = math.max(detail.ownership or 0, model.core:ownership(number))
+    end
   end
-  return files, is_inlined
+  return details
 end
 
 ---The calls of one trigger. Cases and threads are roots only where there are several.
@@ -86,6 +99,7 @@ function calls.packed(profile, on, options)
     return model.threads[number].name
   end)
   local varying = #profile.cases > 1 and labels.parameters(profile.cases) or nil
+  local label = options.filled and labels.filled or labels.case
   local times = options.times and {} or nil
   if times then
     times.interval, times.problem = interval_of(profile, choice)
@@ -102,17 +116,14 @@ function calls.packed(profile, on, options)
     times.moments = moments
     times.lanes = tables.map(lanes, function(lane)
       local thread = model.threads[lane.thread]
-      local case = varying and labels.case(profile.cases[lane.case], varying)
+      local case = varying and label(profile.cases[lane.case], varying)
       return { name = thread.name, tid = thread.tid, case = case }
     end)
   end
-  local files, is_inlined = {}, {}
-  if options.files then
-    files, is_inlined = files_of(model)
-  end
+  local details = details_of(model, options)
   local callees = tables.map(found, function(callee)
     if callee.kind == "case" then
-      return { name = labels.case(profile.cases[callee.number], varying) }
+      return { name = label(profile.cases[callee.number], varying) }
     elseif callee.kind == "thread" then
       return { name = model:text(callee.number) }
     elseif callee.kind == "state" then
@@ -120,13 +131,11 @@ function calls.packed(profile, on, options)
       return { name = ("[%s]"):format(state), state = state }
     end
     local named = model.functions[callee.number]
-    return {
+    return tables.merge({
       name = options.plain_names and function_names.plain(named.name) or named.name,
       object = named.object,
       defined_in = named.defined_in,
-      file = files[callee.number],
-      is_inlined = options.inlined ~= false and is_inlined[callee.number] or nil,
-    }
+    }, details[callee.number])
   end)
   return packed, callees, times
 end
@@ -134,10 +143,11 @@ end
 ---The same, with a table for each call.
 ---@param profile pcrun.Profile
 ---@param on string?
+---@param options pcrun.CallOptions?
 ---@return pcrun.CallNode[]
 ---@return pcrun.Callee[]
-function calls.tree(profile, on)
-  local packed, callees = calls.packed(profile, on)
+function calls.tree(profile, on, options)
+  local packed, callees = calls.packed(profile, on, options)
   local list, tree = packed:unpack(), {}
   for at = 1, #list, 4 do
     tree[#tree + 1] =

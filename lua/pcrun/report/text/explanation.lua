@@ -9,6 +9,7 @@ local explanation = {}
 
 ---@class pcrun.Explaining
 ---@field opening string how the case differs, and where
+---@field case pcrun.Case? none if it speaks for all
 ---@field kind string? what kind of change it is
 ---@field causes pcrun.Table?
 ---@field listings { title: string, rows: pcrun.Cell[][] }[] points, a mark, a number and text
@@ -137,8 +138,8 @@ local function explained_cases(result)
       local entry = new:entry(new.sampled.value)
       local each =
         { old = old, new = new, entry = entry, base = old:get(entry.name), index = index }
-      each.name = labels.case(new, varying, { new })
-      each.base_name = labels.case(old, varying, { old })
+      each.name = labels.filled(new, varying)
+      each.base_name = labels.filled(old, varying)
       each.name = each.name == each.base_name and each.name .. " #2" or each.name
       each.name = each.name:gsub("^work tree", "The work tree")
       each.direction = verdict.direction(entry.change)
@@ -169,7 +170,13 @@ function explanation.of(result)
     local listings = tables.map(each.new.explanation.causes, function(cause)
       return cause.listing and cause.listing[1] and listing_of(each, cause)
     end)
-    return { opening = opening, kind = kind, causes = causes_of(each), listings = listings }
+    return {
+      opening = opening,
+      case = each.new,
+      kind = kind,
+      causes = causes_of(each),
+      listings = listings,
+    }
   end)
 end
 

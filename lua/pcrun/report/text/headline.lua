@@ -19,10 +19,13 @@ local MOST_FINDINGS, MOST_BASELINES, LONGEST_NAME = 4, 3, 48
 ---@param change pcrun.Change
 ---@return string such as "+12.0% (+9.9% to +14.2%)"
 local function size_of(change)
-  local low = change.low and numbers.change(change.low)
-  local high = change.high and numbers.change(change.high)
-  local range = low ~= high and (" (%s to %s)"):format(low or "?", high or "?") or ""
-  return change.ratio and ", " .. numbers.change(change.ratio) .. range or ""
+  if not change.ratio then
+    return ""
+  end
+  local low = numbers.difference(change.low, change.ratio, true)
+  local high = numbers.difference(change.high, change.ratio, true)
+  local range = low ~= high and (" (%s to %s)"):format(low, high) or ""
+  return ", " .. numbers.difference(change.ratio, change.ratio, true) .. range
 end
 
 ---The first value of a case is what it was run for, so those lead; then the largest changes.
@@ -176,13 +179,22 @@ end
 ---@return string?
 local function runs_of(result)
   local old, machine = result.baseline, labels.machine(result.machine)
-  local function run(name, date, where)
+  ---@param given pcrun.DiffedRun?
+  local function run(given, name, date, where)
+    local file = (given or {}).file
+    -- The title has a name that both share.
+    local named = not file and name
+      or old.name == old.new_name and file
+      or file .. " (" .. name .. ")"
     local on = machine ~= old.machine and ", on " .. text.plain(where) or ""
-    return text.plain(name) .. (date and ", at " .. text.plain(date) or "") .. on
+    return name_of { file = named, date = date, commit = (given or {}).commit } .. on
   end
-  local before, after =
-    run(old.name, old.date, old.machine), run(old.new_name, result.date, machine)
-  return old.name and ("Before: %s. After: %s."):format(before, after)
+  if not old.name then
+    return nil
+  end
+  local before = run(rawget(result, "before"), old.name, old.date, old.machine)
+  local after = run(rawget(result, "after"), old.new_name, result.date, machine)
+  return ("Before: %s. After: %s."):format(before, after)
 end
 
 ---@param result pcrun.Result
@@ -200,7 +212,7 @@ function headline.of(result)
   end
   local varying = labels.parameters(result.cases)
   local names = tables.map(result.cases, function(case)
-    return labels.case(case, varying, { case })
+    return labels.filled(case, varying)
   end)
   local clear, verdicts = changes_of(result, apart.shorten(names, LONGEST_NAME))
   local findings = tables.map({ table.unpack(clear, 1, MOST_FINDINGS) }, function(each)

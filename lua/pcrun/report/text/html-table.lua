@@ -26,7 +26,7 @@ end
 
 ---The columns that hold anything, and the width that they need side by side.
 ---@param block pcrun.Table
----@return { index: integer, is_text: boolean, title: string }[]
+---@return { index: integer, is_text: boolean, title: string, is_name: boolean? }[]
 ---@return integer
 local function columns_of(block)
   local count, columns, needed = 0, {}, 0
@@ -46,6 +46,11 @@ local function columns_of(block)
       needed = needed + LETTER * (is_text and math.min(width, WRAPPED) or width) + PADDING
     end
   end
+  -- Where figures lead, the first titled text is what names a row.
+  local name = tables.filter(columns, function(column)
+    return column.is_text and (column == columns[1] or column.title ~= "")
+  end)[1] or {}
+  name.is_name = true
   return columns, needed
 end
 
@@ -60,9 +65,10 @@ local function row_of(row, columns, tag)
     local line = text_of(cell):find "%S" and text_of(cell) or ""
     local classes = { type(cell) == "table" and cell.style or nil }
     classes[#classes + 1] = column.is_text and "l" or nil
+    classes[#classes + 1] = column.is_name and "name" or nil
     local class = classes[1] and (' class="%s"'):format(escape.html(table.concat(classes, " ")))
     -- A row that is folded says the titles itself, but its name and remarks need none.
-    local is_plain = column.is_text and (place == 1 or classes[1] == "dim")
+    local is_plain = column.is_name or column.is_text and classes[1] == "dim"
     local is_titled = tag == "td" and column.title ~= "" and not is_plain
     local title = is_titled and (' data-title="%s"'):format(escape.html(column.title))
     local detail = detail_of(cell) ~= ""
