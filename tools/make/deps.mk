@@ -26,6 +26,7 @@ deps:
 deps-bench deps-browser deps-fuzz deps-guest deps-package: deps-%:
 	@tools/deps build $*
 
+deps-bench: deps-viewers
 deps-viewers: $(own_speedscope)
 	@tools/deps build browser viewers
 

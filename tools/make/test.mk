@@ -52,7 +52,8 @@ $(BUILD)/fuzzers/%: tests/fuzz/%.c $(core_objects)
 bench: $(BUILD)/pcrun
 	@status=0; for file in $(or $(TESTS),$(sort $(wildcard tests/bench/*_bench.lua))); do \
 		printf '\n== %s\n' $$file; \
-		LUA_PATH_5_4='tests/?.lua;tests/?/init.lua;;' $(BUILD)/pcrun $$file || status=1; \
+		SPEEDSCOPE=$(own_speedscope) LUA_PATH_5_4='tests/?.lua;tests/?/init.lua;;' \
+			$(BUILD)/pcrun $$file || status=1; \
 	done; exit $$status
 
 -include $(wildcard $(BUILD)/unit/*.d $(BUILD)/fuzzers/*.d)
