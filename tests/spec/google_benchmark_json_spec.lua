@@ -76,12 +76,16 @@ t.test("an iteration is one of each thread, whichever version saved it", functio
 end)
 
 t.test("versions that saved one thread's rates get a note, where that can matter", function()
+  local function read_from(version, fields)
+    return read({ run("a", 2, fields) }, ('%s, "library_version": "%s"'):format(CONTEXT, version))
+  end
   local function notes(version, fields)
-    local context = ('%s, "library_version": "%s"'):format(CONTEXT, version)
-    return table.concat(read({ run("a", 2, fields) }, context).notes)
+    return table.concat(read_from(version, fields).notes)
   end
   local COUNTED = '"threads": 4, "hits": 9'
   t.contains(notes("v1.9.1", COUNTED), "1.9.1 saved any counter that is a rate as one thread's")
+  local difference = pc.diff(read_from("v1.9.1", COUNTED), read_from("v1.9.5", COUNTED))
+  t.contains(table.concat(difference.notes), "as one thread's")
   t.equal({ notes("v1.8.5", COUNTED), notes("v1.9.5", COUNTED) }, { "", "" })
   t.equal({ notes("v1.9.1", '"threads": 4'), notes("v1.9.1", '"hits": 9') }, { "", "" })
 end)

@@ -246,6 +246,19 @@ local function compare_epochs(match)
   return a and b and a ~= b and text:format(labels.filled(match.new), a, b) or nil
 end
 
+---What a reader found amiss in another tool's file bears on any comparison with it.
+---@param sides pcrun.Result[]
+---@return string[]
+local function readers_warnings(sides)
+  local warnings = {}
+  for _, side in ipairs(sides) do
+    for _, note in ipairs(rawget(side, "tool") and side.notes or {}) do
+      warnings[#warnings + 1] = note:find "^warning: " and note or nil
+    end
+  end
+  return tables.distinct(warnings)
+end
+
 ---@param matches pcrun.Match[]
 ---@param notes string[]
 ---@return pcrun.Case[]
@@ -282,6 +295,7 @@ local function diff_cases(old, new, threshold)
   local notes, shared, failed = { UNPAIRED, note }, 0, false
   notes[#notes + 1] = compare_machines(old[1], new[1])
   notes[#notes + 1] = compare_simulations(old[1], new[1])
+  tables.append(notes, readers_warnings(tables.append({}, old, new)))
   if rawget(old[1], "together") ~= rawget(new[1], "together") then
     table.insert(notes, "warning: only one ran its commands together, which makes each cost more")
   end
