@@ -5,6 +5,21 @@
 #include "core/collector/fields.h"
 #include "core/collector/names.h"
 
+struct pc_collector_options pc_check_collector_options(lua_State *L, int index)
+{
+    struct pc_collector_options options = {
+        .columns = (size_t)pc_integer_field(L, index, "columns", 0),
+        .memory = (size_t)pc_integer_field(L, index, "memory", 0),
+        .most_stacks = (size_t)pc_integer_field(L, index, "most_stacks", 0),
+        .slice_length = (uint64_t)pc_integer_field(L, index, "slice_length", 1),
+        .most_slices = (size_t)pc_integer_field(L, index, "most_slices", 2),
+        .walk = {.unwind = pc_boolean_field(L, index, "unwind"),
+                 .longest_chain = (size_t)pc_integer_field(L, index, "longest_chain", 0)},
+    };
+    luaL_argcheck(L, options.columns <= PC_MOST_COLUMNS, index, "too many columns");
+    return options;
+}
+
 static int option_field(lua_State *L, int index, const char *key, const char *const *names)
 {
     lua_getfield(L, index, key);

@@ -5,6 +5,9 @@
 #include "bind/bind.h"
 #include "core/collector/collector.h"
 
+/* The options that any collector of perf's records takes, from the table at `index`. */
+struct pc_collector_options pc_check_collector_options(lua_State *L, int index);
+
 /* Adds the list at `index` of { form, reach, offset, size } to the collector's fields. */
 void pc_add_fields(lua_State *L, struct pc_collector *collector, int index);
 

@@ -75,18 +75,9 @@ static struct pc_collector *new_collector(lua_State *L)
         pc_boolean_field(L, 2, "has_perf_clock") && pc_perf_clock_lead(&recording.clock_lead);
     lua_getfield(L, 2, "cache");
     (void)snprintf(recording.cache, sizeof recording.cache, "%s", luaL_optstring(L, -1, ""));
-    struct pc_collector_options options = {
-        .columns = (size_t)pc_integer_field(L, 2, "columns", 0),
-        .memory = (size_t)pc_integer_field(L, 2, "memory", 0),
-        .most_stacks = (size_t)pc_integer_field(L, 2, "most_stacks", 0),
-        .slice_length = (uint64_t)pc_integer_field(L, 2, "slice_length", 1),
-        .most_slices = (size_t)pc_integer_field(L, 2, "most_slices", 2),
-        .keep_registers = !pc_boolean_field(L, 2, "unwind"),
-        .walk = {.unwind = pc_boolean_field(L, 2, "unwind"),
-                 .longest_chain = (size_t)pc_integer_field(L, 2, "longest_chain", 0)},
-        .symbols = {.recording = &recording},
-    };
-    luaL_argcheck(L, options.columns <= PC_MOST_COLUMNS, 2, "too many columns");
+    struct pc_collector_options options = pc_check_collector_options(L, 2);
+    options.keep_registers = !options.walk.unwind;
+    options.symbols.recording = &recording;
     pc_need_elfutils(L);
     struct pc_collector *collector = pc_collector_new(&options);
     pc_need_memory(L, collector != NULL);

@@ -1,5 +1,6 @@
 #include "bind/sampler.h"
 
+#include "bind/collector.h"
 #include "bind/job.h"
 #include "bind/source.h"
 #include "core/job/run.h"
@@ -148,25 +149,16 @@ static int l_sampler_new(lua_State *L)
 {
     luaL_checktype(L, 1, LUA_TTABLE);
     luaL_checktype(L, 2, LUA_TFUNCTION);
-    struct pc_collector_options options = {
-        .columns = (size_t)pc_integer_field(L, 1, "columns", 0),
-        .memory = (size_t)pc_integer_field(L, 1, "memory", 0),
-        .most_stacks = (size_t)pc_integer_field(L, 1, "most_stacks", 0),
-        .slice_length = (uint64_t)pc_integer_field(L, 1, "slice_length", 1),
-        .most_slices = (size_t)pc_integer_field(L, 1, "most_slices", 2),
-        .walk = {.unwind = pc_boolean_field(L, 1, "unwind"),
-                 .longest_chain = (size_t)pc_integer_field(L, 1, "longest_chain", 0),
-                 .own_pid = (uint32_t)getpid(),
-                 .runner_start = (uintptr_t)pc_runner_start,
-                 .runner_end = (uintptr_t)pc_runner_end},
-        .follows_threads = pc_boolean_field(L, 1, "follows_threads"),
-        .follows_new_threads = pc_boolean_field(L, 1, "inherit"),
-        .omits_callers = pc_boolean_field(L, 1, "omits_callers"),
-        .keep_registers = pc_boolean_field(L, 1, "registers"),
-        .symbols = {.debuginfod = pc_boolean_field(L, 1, "debuginfod")},
-        .known_symbols = pc_symbols_field(L, 1, "symbols"),
-    };
-    luaL_argcheck(L, options.columns <= PC_MOST_COLUMNS, 1, "too many columns");
+    struct pc_collector_options options = pc_check_collector_options(L, 1);
+    options.walk.own_pid = (uint32_t)getpid();
+    options.walk.runner_start = (uintptr_t)pc_runner_start;
+    options.walk.runner_end = (uintptr_t)pc_runner_end;
+    options.follows_threads = pc_boolean_field(L, 1, "follows_threads");
+    options.follows_new_threads = pc_boolean_field(L, 1, "inherit");
+    options.omits_callers = pc_boolean_field(L, 1, "omits_callers");
+    options.keep_registers = pc_boolean_field(L, 1, "registers");
+    options.symbols.debuginfod = pc_boolean_field(L, 1, "debuginfod");
+    options.known_symbols = pc_symbols_field(L, 1, "symbols");
     pc_need_elfutils(L);
     struct box *box = pc_new_object(L, SAMPLER, sizeof *box, PROFILER);
     lua_pushvalue(L, 2);
