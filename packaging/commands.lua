@@ -60,7 +60,7 @@ end
 ---@param name string
 ---@return pcrun.CompletedRecipe
 local function describe(name)
-  local recipe = require("pcrun.embedded").chunk(("scripts/%s.lua"):format(name))()
+  local recipe = assert(scripts.built_in("recipe", name)):load()()
   local options, arguments, taken = {}, {}, {}
   for _, param in ipairs(recipe.params) do
     for _, flag in ipairs(param.flags) do

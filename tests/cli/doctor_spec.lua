@@ -16,6 +16,19 @@ local function doctor(...)
   return squeezed(run)
 end
 
+t.test("the copy that show prints runs by itself, and an edit to any part of it counts", function()
+  local text = t.run({ "show", "doctor" }).out
+  t.equal(text:match "^[^:]*", "-- pcrun doctor")
+  local topics = { "software events", "descriptors", "faults of fresh pages", "Known answers" }
+  for index, topic in ipairs(topics) do
+    topics[index] = "my " .. topic
+    text = text:gsub(('"%s"'):format(topic), ('"my %s"'):format(topic))
+  end
+  local copy = t.file("mine.lua", text)
+  t.contains(squeezed(t.exec { t.pcrun, copy }), table.unpack(topics))
+  t.contains(t.run({ copy, "--help" }).out, "--root")
+end)
+
 local function machine_with(settings)
   local root = t.folder()
   settings["/sys/devices/system/cpu/online"] = "0-1"

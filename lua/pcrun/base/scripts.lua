@@ -20,6 +20,9 @@ local from_start = require("pcrun.base.folder").from_start
 
 local BUILT_IN = { recipe = "scripts/", format = "lua/pcrun/report/format/" }
 
+-- These keep modules in a folder of their name. Looking for one would slow every start.
+local HAS_MODULES = { ["scripts/doctor.lua"] = true }
+
 ---@alias pcrun.ScriptKind "recipe"|"format"
 
 ---What a file that Lua cannot read is instead, if a recipe takes it.
@@ -52,9 +55,22 @@ function Script:compile()
   return self.chunk, self.problem
 end
 
+---@param path string a built-in recipe's
+---@return { name: string, path: string }[]
+local function modules_of(path)
+  return tables.map(HAS_MODULES[path] and embedded.paths() or {}, function(each)
+    local recipe, module = each:match("^" .. BUILT_IN.recipe .. "([^/]+)/([^/]+)%.lua$")
+    local is_own = recipe and BUILT_IN.recipe .. recipe .. ".lua" == path
+    return is_own and { name = recipe .. "." .. module, path = each } or nil
+  end)
+end
+
 ---@return function
 function Script:load()
   if self.built_in then
+    for _, module in ipairs(modules_of(self.path)) do
+      package.preload[module.name] = embedded.chunk(module.path)
+    end
     return embedded.chunk(self.path)
   end
   local chunk, problem = self:compile()
@@ -178,6 +194,14 @@ end
 ---@param kind pcrun.ScriptKind
 ---@param name string
 ---@return pcrun.Script?
+function scripts.built_in(kind, name)
+  local path = BUILT_IN[kind] .. name .. ".lua"
+  return embedded.text(path) and setmetatable({ path = path, built_in = true }, Script) or nil
+end
+
+---@param kind pcrun.ScriptKind
+---@param name string
+---@return pcrun.Script?
 function scripts.named(kind, name)
   for _, folder in ipairs(user_folders()) do
     local script = scripts.file(folder .. name .. ".lua")
@@ -187,8 +211,7 @@ function scripts.named(kind, name)
       return script
     end
   end
-  local path = BUILT_IN[kind] .. name .. ".lua"
-  return embedded.text(path) and setmetatable({ path = path, built_in = true }, Script) or nil
+  return scripts.built_in(kind, name)
 end
 
 ---@param kind pcrun.ScriptKind
@@ -245,6 +268,19 @@ local function own_source(name)
   return script and (files.read(script.path))
 end
 
+---One file that runs by itself: the recipe's modules come after its opening comment.
+---@param path string
+---@return string?
+local function recipe_source(path)
+  local text = embedded.text(path)
+  local modules = tables.map(modules_of(path), function(module)
+    local wrapped = "package.preload[%q] = function()\n%send\n\n"
+    return wrapped:format(module.name, embedded.text(module.path))
+  end)
+  local opening = text and modules[1] and text:match "^.-\n\n"
+  return opening and opening .. table.concat(modules) .. text:sub(#opening + 1) or text
+end
+
 ---The text of a recipe or format, built in or else the user's; "format/NAME" picks the format
 ---where both have the name. With no name, the names of all of them.
 ---@param name string?
@@ -259,7 +295,7 @@ function scripts.source(name)
     return { recipes = recipes, formats = formats, own = own }
   end
   local stem = tostring(name):gsub("%.lua$", "")
-  local source = embedded.text(BUILT_IN.recipe .. stem .. ".lua")
+  local source = recipe_source(BUILT_IN.recipe .. stem .. ".lua")
     or embedded.text(BUILT_IN.format .. stem:gsub("^format/", "") .. ".lua")
     or own_source(stem)
   if not source then

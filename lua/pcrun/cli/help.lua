@@ -69,7 +69,7 @@ function help.general()
     out:write "       pcrun [OPTIONS] RECIPE [ARGS...]       see pcrun RECIPE --help\n"
     local rows = {}
     for index, name in ipairs(scripts.built_in_names "recipe") do
-      local recipe = require("pcrun.embedded").chunk("scripts/" .. name .. ".lua")()
+      local recipe = assert(scripts.built_in("recipe", name)):load()()
       rows[index] = { name, recipe.summary or "" }
     end
     write_section(out, "Recipes", rows)
