@@ -42,7 +42,7 @@ local tables = require "pcrun.base.tables"
 ---@field package section any
 ---@field package outcome pcrun.Outcome?
 ---@field package is_stopping boolean?
----@field package is_confirmed boolean? the launcher has been asked whether it started
+---@field package is_starting boolean? it was released, and may yet fail to exec
 ---@field on_end fun(outcome: pcrun.Outcome)? called before `wait` first gives the outcome
 ---@field after fun()? called once, on closing a command that has ended, or after Ctrl-C
 local Child = {}
@@ -168,6 +168,7 @@ end
 ---After Ctrl-C the command is not started, and `wait` gives an outcome of no meaning.
 function Child:release()
   if not core.interrupted() then
+    self.is_starting = true
     self.launcher:release()
   end
 end
@@ -205,8 +206,8 @@ end
 ---@return pcrun.Outcome? outcome
 ---@return "deadline"|integer|nil woken_by
 function Child:wait(deadline, descriptor)
-  if deadline and not (self.is_confirmed or self.outcome) then
-    self.is_confirmed = true
+  if deadline and self.is_starting and not self.outcome then
+    self.is_starting = false
     self.launcher:confirm()
     self:wait()
   end
