@@ -77,10 +77,15 @@ local PARAMS = {
   param.flag("together", "commands: run at once on one CPU, and compare CPU time"),
   param.flag("ignore-failure", "commands: accept any exit status", { short = "i" }),
 
-  param.string("filter", nil, "files: only workloads whose names hold this", {
-    many = true,
-    placeholder = "TEXT",
-  }),
+  param.string(
+    "filter",
+    nil,
+    "files: only workloads whose names hold this; ^ and $ are a name's ends",
+    {
+      many = true,
+      placeholder = "TEXT",
+    }
+  ),
   param.string("flags", nil, "files: for the compiler; repeat to compare builds", { many = true }),
   param.integer("processes", nil, "files: repeat in N fresh processes", { min = 1 }),
   param.integer("threads", nil, "files: run on N threads at once", { min = 1 }),

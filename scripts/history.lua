@@ -301,7 +301,12 @@ Examples:
       short = "e",
       placeholder = "NAME",
     }),
-    pc.param.string("filter", nil, "only cases whose names hold this", { placeholder = "TEXT" }),
+    pc.param.string(
+      "filter",
+      nil,
+      "only cases whose names or parameters hold this",
+      { placeholder = "TEXT" }
+    ),
     pc.param.string("threshold", "0%", "leave out smaller steps", { placeholder = "PERCENT" }),
     pc.param.choice("hosts", "auto", "whether hosts of one model share a chart", {
       choices = { "auto", "apart", "together" },

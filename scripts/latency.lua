@@ -171,7 +171,9 @@ root. A time includes the probes' own, which is a few microseconds.
     param.flag("no-inherit", "leave out new threads and children", { short = "i" }),
     param.duration("timeout", nil, "stop after this long"),
     param.integer("slowest", 3, "show the stacks of N calls; 0 takes no stacks", { min = 0 }),
-    param.string("call-graph", "dwarf", "how to take stacks: fp, dwarf or dwarf,BYTES"),
+    param.string("call-graph", "dwarf", "how to take stacks: fp, dwarf or dwarf,BYTES", {
+      placeholder = "HOW",
+    }),
     param.integer("pages", nil, "the pages of each CPU's ring", { short = "m", min = 1 }),
     param.command("command", nil, "the command to run"),
   },

@@ -53,7 +53,8 @@ local PARAMS = {
   param.string(
     "filter",
     nil,
-    "only tracepoints' hits that pass this; files: only workloads whose names hold it",
+    "only tracepoints' hits that pass this; files: only workloads whose names hold it,"
+      .. " where ^ and $ are a name's ends",
     {
       many = true,
       placeholder = "TEXT",

@@ -32,7 +32,11 @@ local PARAMS = {
   param.string("filter", nil, "count only the tracepoints' hits that pass, as in 'count > 4096'", {
     placeholder = "TEST",
   }),
-  param.flag("detailed", "add cache events; -dd and -ddd add more", { short = "d", many = true }),
+  param.flag(
+    "detailed",
+    "add the data caches; -dd also L1i and the TLBs; -ddd also prefetches",
+    { short = "d", many = true }
+  ),
   param.flag("null", "count no events, only time", { short = "n" }),
   param.flag("all-user", "count user mode alone, as :u on each event does"),
   param.flag("all-kernel", "count the kernel alone, as :k on each event does"),

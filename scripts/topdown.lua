@@ -369,7 +369,12 @@ vendors' tables: see pcrun tables --help. The report goes to standard error.
       placeholder = "NAME",
     }),
     param.string("pre", nil, "shell line to run before each run", { placeholder = "LINE" }),
-    param.string("filter", nil, "files: only workloads whose names hold this", { many = true }),
+    param.string(
+      "filter",
+      nil,
+      "files: only workloads whose names hold this; ^ and $ are a name's ends",
+      { many = true, placeholder = "TEXT" }
+    ),
     param.string("flags", nil, "files: for the compiler"),
     param.integer("iterations", nil, "files: in each pass; by default 0.1s of them", { min = 1 }),
     param.command("command", nil, "the command to run, or .c, .cpp or .so files of workloads", {

@@ -16,12 +16,17 @@ local common = {}
 ---@type pcrun.CommonOption[]
 common.OPTIONS = {
   { name = "format", value = "NAME", help = "a format's name or file; `pcrun show` lists them" },
-  { name = "output", short = "o", value = "FILE", help = "write the report to a file" },
+  {
+    name = "output",
+    short = "o",
+    value = "FILE",
+    help = "write the report to a file; - is standard output",
+  },
   { name = "save", value = "FILE", help = "also write the results as JSON" },
   { name = "append", help = "add to the --save file, with the git commit, for `pcrun history`" },
   { name = "seed", value = "N", help = "seed for workloads and the order of rounds (default 1)" },
   { name = "meta", value = "KEY=VALUE", help = "record a fact of your own in the results" },
-  { name = "strict", help = "exit with status 3 if a value is missing" },
+  { name = "strict", help = "exit with status 3 if a value is missing or a case failed" },
   { name = "simulate", help = "count instructions, caches and branches in a simulator" },
   { name = "simulate-cache", value = "NAME=SIZE", help = "its l1d, l1i or llc, as in l1d=48K:12" },
   { name = "quiet", help = "no progress or warnings" },
