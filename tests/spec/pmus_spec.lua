@@ -122,6 +122,19 @@ t.test("values fill split fields from their low bits, and must fit", function()
   refused("zen", "cpu/cycles,cmask=1/", "the generic event 'cycles' has no field 'cmask'")
 end)
 
+t.test("Intel's memory events are unsupported elsewhere, and not misspelt", function()
+  local reasons = {
+    zen = "the kernel does not offer this event on this CPU",
+    ["no-pmu"] = "this machine has no hardware PMU",
+  }
+  for machine, reason in pairs(reasons) do
+    for _, text in ipairs { "mem-loads", "mem-stores:pp", "mem-loads/ldlat=4/" } do
+      t.equal(event(machine, text).unsupported, { status = "unsupported", reason = reason })
+    end
+    refused(machine, "mem-lods", "unknown event")
+  end
+end)
+
 t.test("a field replaces the bits of an alias or a config", function()
   t.equal(codes("sapphire-rapids", "cpu/mem-loads,ldlat=30/"), "cpu 4 1cd 1e")
   t.equal(codes("sapphire-rapids", "mem-loads/ldlat=4/"), "cpu 4 1cd 4")

@@ -153,6 +153,21 @@ local function from_fixed_name(pmus, node)
   end
 end
 
+---The kernel has these aliases only on Intel's CPUs, and they are no slip for another name.
+---@param pmus pcrun.Pmus
+---@param word string
+---@return table? fields
+local function absent_memory_event(pmus, word)
+  local name = word:lower()
+  if name ~= "mem-loads" and name ~= "mem-stores" then
+    return nil
+  end
+  return {
+    reason = pmus:cores()[1] and "the kernel does not offer this event on this CPU"
+      or "this machine has no hardware PMU",
+  }
+end
+
 ---A name that is neither fixed nor a tracepoint's.
 ---@param pmus pcrun.Pmus
 ---@param node pcrun.EventNode
@@ -171,7 +186,9 @@ local function from_machine(pmus, node, word, given)
     fields.warning = require("pcrun.event.warnings").of_raw_code(word)
     return fields
   end
-  fields = require("pcrun.event.topdown").absent_event(pmus, word) or from_vendor(pmus, word, node)
+  fields = require("pcrun.event.topdown").absent_event(pmus, word)
+    or absent_memory_event(pmus, word)
+    or from_vendor(pmus, word, node)
   if not fields and given[1] then
     return sysfs.on_absent_pmu(pmus, word, node.text), true
   end
