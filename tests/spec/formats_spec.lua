@@ -207,6 +207,13 @@ t.test("the title has what all cases share, and the notes how the others ran", f
   t.equal(format.notes(result), {})
 end)
 
+t.test("a note names an event once, even if the name has spaces", function()
+  local name = "a:b/filter='count > 1'/"
+  local denied = { name = name, status = "denied", reason = name .. ": no tracefs" }
+  local result = results.new { cases = { { values = { denied } } } }
+  t.equal(format.notes(result), { name .. ": no tracefs" })
+end)
+
 t.test("a column of nothing but zeros per item is left out", function()
   local case = { name = "a", iterations = 2, items = 10, values = { entry("cs", 0) } }
   t.equal(tostring(results.new { cases = { case } }), "a (2 iterations of 10 items)\n\n  cs  0")

@@ -38,7 +38,10 @@ end
 ---@param entry pcrun.Entry
 ---@return string
 local function cause_of(entry)
-  local reason = entry.reason or entry.status
+  local reason, own = entry.reason or entry.status, entry.name .. ": "
+  if reason:sub(1, #own) == own then -- a name with a filter may hold spaces
+    return reason:sub(#own + 1)
+  end
   return reason:match "^[^ ]+: (.+)" or reason:match "^[^ ]+ %[[^ ]+%]: (.+)" or reason
 end
 
