@@ -58,12 +58,20 @@ t.test("misuse raises, and a refusal returns", function()
   t.equal(code:match "^E%u+$", code)
 end)
 
+t.test("an event that never occurred is not blamed on the period", function()
+  t.need_events "major-faults:u"
+  local profile = pc.sample { pc.kernel.spin { n = 100 }, on = "major-faults:u", warmup = 1 }
+  t.contains(notes(profile), "no samples: the count of major-faults:u was 0")
+  t.lacks(notes(profile), "more often")
+end)
+
 t.test("a run too short for one sample says so", function()
   t.need_events "page-faults:u"
   local profile =
     pc.sample { pc.kernel.touch_pages { n = 10 }, on = "page-faults:u", period = 1000 }
   t.equal({ profile.count, profile.functions }, { 0, {} })
   t.contains(tostring(profile), "0 samples", "no samples")
+  t.contains(notes(profile), "reached one period")
   profile = pc.sample { pc.kernel.touch_pages, on = "page-faults:u", period = math.maxinteger }
   t.lacks(notes(profile), "stand for only")
 end)

@@ -159,6 +159,27 @@ local function of_addresses(say, profile, request)
   end
 end
 
+---@param say pcrun.Say
+---@param profile pcrun.Profile
+---@param runs pcrun.SampledRun[]
+local function of_no_samples(say, profile, runs)
+  local is_counted = tables.positions(tables.column(profile.columns, "name"))[profile.on]
+  if profile.count + profile.lost > 0 or not is_counted then
+    return
+  end
+  local total
+  for _, run in ipairs(runs) do
+    local count = profile.cases[run.case]:get(profile.on)
+    total = count and (total or 0) + count or total
+  end
+  say(total == 0, "no samples: the count of %s was 0", profile.on)
+  say(
+    total and total > 0,
+    "no samples: the run ended before %s reached one period; run for longer, or sample more often",
+    profile.on
+  )
+end
+
 ---Adds to the profile's notes, once each.
 ---@param profile pcrun.Profile
 ---@param request pcrun.Request
@@ -194,14 +215,7 @@ function notes.add(profile, request, runs)
     counted(profile.dropped, "raw sample"),
     numbers.quantity(request.memory, "B")
   )
-  local case = profile.cases[runs[1].case]
-  say(
-    profile.count + profile.lost == 0
-      and tables.positions(tables.column(profile.columns, "name"))[profile.on]
-      and case:get(profile.on),
-    "no samples: the run ended before %s reached one period; run for longer, or sample more often",
-    profile.on
-  )
+  of_no_samples(say, profile, runs)
 end
 
 return notes
