@@ -346,6 +346,9 @@ local function check_countable(tree)
     first_reason = first_reason or reason
   end
   local more = tree.problem and pc.available "cycles" and "; " .. tree.problem or ""
+  if first_reason:find "no hardware PMU" then
+    more = "; pcrun --simulate stat gives cache and branch counts without one"
+  end
   pc.fail(("cannot count the first level: %s%s"):format(first_reason, more))
 end
 

@@ -130,6 +130,11 @@ PCRUN_WORKLOAD(two, ctx, n) { for (uint64_t i = 0; i < n; i++) PCRUN_KEEP(i); }
   t.equal(select(2, run.text:gsub("dram_bound [%d.]+%% <%- the bottleneck", "")), 2)
 end)
 
+t.test("with no PMU it says what can be had instead", function()
+  t.need_machine((select(2, pc.available "cycles") or ""):find "no hardware PMU", "no PMU")
+  t.contains(t.run({ status = 1, "topdown", "true" }).err, "no hardware PMU; pcrun --simulate stat")
+end)
+
 t.test("without tables it gives the kernel's first level, or says what is lacking", function()
   local run = topdown("sapphire-rapids", {}, nil, { "true" })
   t.contains(run.text, "frontend_bound", "Only the first level", "pcrun tables --help")
