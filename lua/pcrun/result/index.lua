@@ -1,5 +1,6 @@
 -- Finds cases by name and parameters without looking at them all. Scripts may change a result, so
 -- an index is only a hint: what it points to is checked, and if that is wrong it is made again.
+-- So a case that is edited to fit an earlier choice too does not make that choice ambiguous.
 
 local tables = require "pcrun.base.tables"
 local units = require "pcrun.base.units"
