@@ -186,7 +186,7 @@ t.test("a sweep of ten commands runs together, and a gate judges them", function
   local more = { STEPS .. " write {n}", "-s", "n=10..19", "--fail-if", event .. " > 85%" }
   table.move(more, 1, #more, #words + 1, words)
   local run = t.run(words)
-  t.contains(run.err, "n=19: +90.0%")
+  t.contains(run.err, "write 19, n=19: +90.0%\n")
   t.lacks(run.err, "n=18")
 end)
 

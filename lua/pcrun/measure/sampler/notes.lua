@@ -120,7 +120,9 @@ local function of_columns(say, profile)
         "the samples stand for only %s of %s: %s",
         numbers.percent(trigger.weight / math.max(total, 1)),
         trigger.name,
-        trigger.levels == "user" and trigger.unit == "ns" and "time in the kernel was not sampled"
+        trigger.levels == "user"
+            and trigger.unit == "ns"
+            and "time in the kernel was not sampled, and late interrupts may have missed more"
           or "the rest went in idling, in late interrupts, or in threads too brief to be sampled"
       )
     end

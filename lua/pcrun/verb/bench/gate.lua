@@ -110,9 +110,10 @@ local function relative_failure(self, entry, base)
     local is_shown = change.verdict == (self.above and "higher" or "lower")
     return is_shown and ("%s, from %s"):format(numbers.value(entry), numbers.value(base)) or nil
   elseif is_past(self, change, self.ratio) then
-    local bound = change[self.above and "low" or "high"]
+    local size = numbers.change(change.ratio)
+    local bound = numbers.change(change[self.above and "low" or "high"])
     local side = self.above and "least" or "most"
-    return ("%s, and at %s %s"):format(numbers.change(change.ratio), side, numbers.change(bound))
+    return size == bound and size or ("%s, and at %s %s"):format(size, side, bound)
   end
 end
 
