@@ -55,19 +55,30 @@ local function lines_of(profile)
   return lines
 end
 
-t.test("every sample is perf's own, in each form of the file", function()
-  for _, options in ipairs { {}, { "-z", "-m", "16" }, { "-g", "-d" }, { "--buildid-mmap" } } do
+for form, options in pairs {
+  plain = {},
+  compressed = { "-z", "-m", "16", needs = "--compression-level" },
+  ["stacks and addresses"] = { "-g", "-d" },
+  ["build ids in mappings"] = { "--buildid-mmap", needs = "--buildid-mmap" },
+} do
+  t.test("every sample is perf's own: " .. form, function()
+    if options.needs then
+      perf_data.need_option(options.needs)
+    end
     local path, home = record(sampled.toucher(), table.unpack(options))
     local profile = pc.read(path)[1]
     t.between(touches(profile) + profile.lost, 300, math.huge)
     t.equal(lines_of(profile), lines_by_perf(path, home), options[1])
     t.equal({ profile.on, profile.triggers[1].levels }, { "page-faults:u", "user" })
     t.equal(profile.machine.kernel, pc.machine().kernel)
-  end
-end)
+  end)
+end
 
-t.test("a pipe is read, as a file and as it comes, compressed or not", function()
-  for _, compression in ipairs { "", "-z" } do
+for form, compression in pairs { plain = "", compressed = "-z" } do
+  t.test("a " .. form .. " pipe is read, as a file and as it comes", function()
+    if compression ~= "" then
+      perf_data.need_option "--compression-level"
+    end
     local path = t.folder() .. "/piped"
     perf_data.perf(t.folder(), "version")
     local line = 'perf record -q --no-bpf-event -e page-faults:u -c 1 %s -o - -- "$1" 100'
@@ -76,8 +87,8 @@ t.test("a pipe is read, as a file and as it comes, compressed or not", function(
     t.equal(run.status, 0, run.err)
     t.contains(run.out, "page-faults:u", "child", "thread", "main")
     t.between(touches(pc.read(path)[1]), 300, 303)
-  end
-end)
+  end)
+end
 
 t.test("stacks by frame pointer and by DWARF have their callers and inlined functions", function()
   for _, how in ipairs { "fp", "dwarf,1024" } do

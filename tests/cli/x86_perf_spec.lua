@@ -40,6 +40,19 @@ local function need_perf()
   t.need_machine(model.answers_cpuid(), "a cpuid that can fault")
 end
 
+-- An older perf opens `cycles` once, whatever the kinds of core.
+local function machine_for_perf(name)
+  need_perf()
+  local machine = model.new(name)
+  if name == "alder-lake" then
+    local run = machine:exec { "perf", "stat", "-e", "cycles", "true" }
+    if run.status == 0 and not run.err:find "cpu_atom" then
+      t.skip "this perf does not know hybrid CPUs"
+    end
+  end
+  return machine
+end
+
 -- Both programs try other events first. Those of the count itself are inherited.
 local function is_inherited(call)
   return call.inherit == 1
@@ -47,8 +60,7 @@ end
 
 for name, lists in pairs(COUNTED) do
   t.test(name .. ": counters open with perf's attrs", function()
-    need_perf()
-    local machine = model.new(name)
+    local machine = machine_for_perf(name)
     local events = table.concat(tables.append({}, COMMON, lists), ",")
     -- A newer perf opens a bare raw code on the first kind of core alone.
     local spelt = name == "alder-lake" and events:gsub("r1c2:u", "cpu_core/r1c2/u,cpu_atom/r1c2/u")
@@ -59,8 +71,7 @@ for name, lists in pairs(COUNTED) do
   end)
 
   t.test(name .. ": precise samplers open with perf's attrs", function()
-    need_perf()
-    local machine, data = model.new(name), t.folder() .. "/perf.data"
+    local machine, data = machine_for_perf(name), t.folder() .. "/perf.data"
     local function samples(call)
       return call.period > 0 and is_inherited(call)
     end

@@ -18,6 +18,15 @@ function perf_data.perf(home, ...)
   return run.out
 end
 
+-- Older versions lack some options, and a build without zstd lacks -z.
+function perf_data.need_option(option)
+  t.need_program "perf"
+  local run = t.exec { "perf", "record", "--list-opts" }
+  if not (" " .. run.out .. " "):find(" " .. option .. " ", 1, true) then
+    t.skip("this perf has no " .. option)
+  end
+end
+
 -- Gives the file, which is in a new folder that is also perf's home.
 function perf_data.record(...)
   local home = t.folder()
