@@ -53,7 +53,7 @@ end
 ---@param title string
 ---@param findings pcrun.Finding[]
 local function write_findings(out, title, findings)
-  out:write("\n", out:paint("bold", title), "\n")
+  format.paragraph(out:write "\n", title, { style = "bold" })
   for _, finding in ipairs(findings) do
     local mark = MARKS[finding.mark]
     local text = finding.text and finding.topic .. ": " .. finding.text or finding.topic
@@ -90,13 +90,14 @@ return pc.recipe {
       is_wrong = is_wrong or answer.mark == "wrong"
     end
     probe.meta.doctor = { abilities = can, settings = set, answers = answers, facts = facts(root) }
-    pc.report(probe, function(_, out)
+    local function write(_, out)
       format.paragraph(out, ("pcrun %s on %s"):format(pc.version, format.machine(machine)))
       write_findings(out, "What can be measured", can)
       write_findings(out, "Settings", set)
-      out:write("\n", out:paint("bold", "Known answers"), "\n")
+      format.paragraph(out:write "\n", "Known answers", { style = "bold" })
       format.columns(out, rows, { align = "llrr", header = true, indent = 2 })
-    end)
+    end
+    pc.report(probe, { format = write, page = "What this machine can measure" })
     return is_wrong and 3 or 0
   end,
 }

@@ -114,7 +114,7 @@ end
 local function write_call(out, call)
   local entry, lines = call.entry, {}
   local title = ("%s, in thread %d at %s"):format(time(call.time), entry.tid, time(entry.time))
-  out:write("\n  ", out:paint("bold", title), "\n")
+  format.paragraph(out:write "\n", title, { indent = 2, style = "bold" })
   for _, frame in ipairs(entry.stack) do
     local place = frame.file and frame.file .. ":" .. frame.line or frame.object
     if #lines < (frame.object == "[kernel]" and MOST_KERNEL_FRAMES or MOST_FRAMES) then
@@ -197,9 +197,12 @@ root. A time includes the probes' own, which is a few microseconds.
       inherit = not p.no_inherit,
       duration = not command and p.timeout or nil,
     }
-    pc.report(profile, function(_, out)
-      write(profile, out, entered, p.slowest)
-    end)
+    pc.report(profile, {
+      page = "The latency of " .. p["function"],
+      format = function(_, out)
+        write(profile, out, entered, p.slowest)
+      end,
+    })
     local case = profile.cases[1]
     return case.signal_number and 128 + case.signal_number or case.exit or case.error and 1 or 0
   end,

@@ -280,7 +280,7 @@ local function write_study(out, study, tree)
   local path, rows, reasons = bottleneck(study.findings), {}, {}
   local last = path[#path]
   local title = study.case.name .. (tree.pmu and ", on " .. tree.pmu or "")
-  out:write(out:paint("bold", pc.format.text(title)), "\n")
+  pc.format.paragraph(out, pc.format.text(title), { style = "bold" })
   add_rows(study.findings, "", last, rows, reasons)
   pc.format.columns(out, rows, { align = "lrl", indent = 2 })
   out:write "\n"
@@ -352,9 +352,6 @@ local function check_countable(tree)
   pc.fail(("cannot count the first level: %s%s"):format(first_reason, more))
 end
 
----@type Study[], pcrun.TopdownTree
-local studies, tree = {}, {}
-
 return pc.recipe {
   summary = "Find what limits a command or a workload in the CPU's pipeline",
   description = [[
@@ -386,17 +383,11 @@ vendors' tables: see pcrun tables --help. The report goes to standard error.
   },
   kind = "count",
   stream = "stderr",
-  format = function(_, out)
-    for index, study in ipairs(studies) do
-      out:write(index > 1 and "\n" or "")
-      write_study(out, study, tree)
-    end
-  end,
   run = function(p)
     if not p.command or p.command[1] == "" then
       pc.fail("topdown needs a command, or a file of workloads; see pcrun topdown --help", 2)
     end
-    studies, tree = {}, pc.topdown { pmu = p.pmu }
+    local studies, tree = {}, pc.topdown { pmu = p.pmu }
     check_countable(tree)
     local cases, notes, status = {}, {}, 0
     for index, subject in ipairs(subjects_of(p, tree.cpus)) do
@@ -420,6 +411,14 @@ vendors' tables: see pcrun tables --help. The report goes to standard error.
     end
     local result = assert(studies[1].result)
     result.cases, result.notes = cases, table.move(notes, 1, #notes, 1, {})
-    return result, status
+    pc.report(result, {
+      page = "Top-down analysis",
+      format = function(_, out)
+        for index, study in ipairs(studies) do
+          write_study(out:write(index > 1 and "\n" or ""), study, tree)
+        end
+      end,
+    })
+    return status
   end,
 }

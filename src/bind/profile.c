@@ -1,7 +1,6 @@
 #include "bind/profile.h"
 
 #include "core/profile/slice.h"
-#include "core/profile/views.h"
 
 #include <string.h>
 
@@ -127,16 +126,6 @@ static int l_profile_row(lua_State *L)
     return 1;
 }
 
-/* ownership(frame) gives 0 for a library's code, 1 for the user's own, and 2 if that has lines. */
-static int l_profile_ownership(lua_State *L)
-{
-    const struct pc_profile *profile = pc_check_profile(L, 1);
-    lua_Integer frame = luaL_checkinteger(L, 2);
-    luaL_argcheck(L, frame > 0 && frame <= profile->tables[PC_FRAMES].count, 2, "no such frame");
-    lua_pushinteger(L, pc_ownership_of(profile, (uint32_t)frame));
-    return 1;
-}
-
 void pc_bind_profile(lua_State *L)
 {
     static const luaL_Reg methods[] = {
@@ -144,7 +133,6 @@ void pc_bind_profile(lua_State *L)
         {"slice", l_profile_slice},
         {"count", l_profile_count},
         {"row", l_profile_row},
-        {"ownership", l_profile_ownership},
         {"rows", pc_l_profile_rows},
         {"calls", pc_l_profile_calls},
         {"samples", pc_l_profile_samples},

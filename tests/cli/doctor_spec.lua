@@ -81,6 +81,13 @@ t.test("a hybrid CPU is named, and its own switch for user-space reads", functio
   t.contains(text, "write 1 to /sys/bus/event_source/devices/cpu_core/rdpmc", "note hybrid CPU")
 end)
 
+t.test("its page has the findings, and not the run that probed for them", function()
+  local page = t.run({ "doctor", "--format=html" }).out:match "<h1>.*"
+  t.contains(page, "software events", "Known answers", "faults of fresh pages")
+  t.lacks(page, "spin")
+  t.lacks(page, "abilities")
+end)
+
 t.test("a root that is not there is refused", function()
   t.contains(t.run({ "doctor", "--root", "/absent", status = 2 }).err, "/absent: No such file")
 end)

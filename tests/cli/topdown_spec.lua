@@ -71,6 +71,18 @@ t.test("it follows only what is over its threshold, and its record command runs"
   t.equal(tables.positions(tables.column(recorded.opened, "config"))[0x157] ~= nil, true)
 end)
 
+t.test("its page has the tree, the bottleneck and the advice", function()
+  local page = topdown("skylake", MEMORY_BOUND, rows_for(), { "--format=html", "true" }).err
+  t.contains(
+    page,
+    "<h1>Top-down analysis</h1>",
+    "<strong>true</strong>",
+    ">    dram_bound<",
+    "40.0%"
+  )
+  t.contains(page, "&lt;- the bottleneck", "pcrun record -e e.dram_bound:pp")
+end)
+
 t.test("--level stops it, and so does a command that fails", function()
   local run = topdown("zen4", MEMORY_BOUND, rows_for(), { "--level", "2", "true" })
   t.contains(run.text, "memory_bound 55.0% <- the bottleneck", "record -e cache-misses -- true")

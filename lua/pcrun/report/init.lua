@@ -5,6 +5,7 @@ local destination = require "pcrun.report.destination"
 local errors = require "pcrun.base.errors"
 local format = require "pcrun.report.formats"
 local interrupt = require "pcrun.base.interrupt"
+local layouts = require("pcrun.report.out").layouts
 local result = require "pcrun.result"
 local settings = require "pcrun.base.settings"
 local suitable = require "pcrun.report.suitable"
@@ -15,6 +16,7 @@ local report = {}
 ---The command line's --format and --output win over these.
 ---@class pcrun.ReportOptions
 ---@field format string|pcrun.Format?
+---@field page string? a title: an html page of these results shows what `format` writes
 ---@field output string? a file
 ---@field stream "stdout"|"stderr"? where the report goes if no file is named
 ---@field append boolean? keep what the file already holds
@@ -22,6 +24,7 @@ local report = {}
 
 local OPTIONS = {
   format = "string|function",
+  page = "string",
   output = "string",
   stream = "string",
   append = "boolean",
@@ -127,6 +130,9 @@ function report.report(value, how)
 
   for _, item in ipairs(results) do
     tables.merge(item.meta, run.meta)
+    if options.page then
+      layouts[item] = { title = options.page, format = format.named(options.format or "table") }
+    end
     if run.strict then
       require("pcrun.result.strict").watch(item)
     end

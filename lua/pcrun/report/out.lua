@@ -9,6 +9,7 @@ local text = require "pcrun.base.text"
 ---A paragraph's `text` and `style`, a table's `rows` and layout, or what was `written` directly.
 ---@class pcrun.Written: pcrun.Layout
 ---@field text string?
+---@field lead string? what stands before the text
 ---@field style string?
 ---@field rows pcrun.Cell[][]?
 ---@field written string?
@@ -36,6 +37,12 @@ Out.__index = Out
 local out = {}
 
 local DEFAULT_WIDTH, NARROWEST, WIDEST = 100, 40, 1000
+
+---How a script lays out a result whose meaning the general formats cannot know.
+---@alias pcrun.OwnLayout { title: string, format: pcrun.Format }
+
+---@type table<pcrun.Result, pcrun.OwnLayout>
+out.layouts = setmetatable({}, { __mode = "k" })
 
 local STYLES =
   { bold = 1, dim = 2, red = 31, green = 32, yellow = 33, blue = 34, magenta = 35, cyan = 36 }
@@ -86,6 +93,12 @@ function Out:paint(style, line)
   end
   local is_painted = self.color and style and line ~= ""
   return is_painted and ("\27[%dm%s\27[0m"):format(STYLES[style], line) or line
+end
+
+---@param result pcrun.Result
+---@return pcrun.OwnLayout? layout if it was reported with the option `page`
+function Out:layout_of(result) -- luacheck: ignore self
+  return out.layouts[result]
 end
 
 ---For a format that makes one document of several results. Gives nil until the last of them, and

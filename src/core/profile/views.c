@@ -39,7 +39,7 @@ static bool matches(const struct pc_profile *profile, uint32_t text, const char 
     return false;
 }
 
-enum pc_ownership pc_ownership_of(const struct pc_profile *profile, uint32_t frame)
+static enum pc_ownership ownership_of(const struct pc_profile *profile, uint32_t frame)
 {
     uint32_t file = pc_frame(profile, frame)->file;
     /* The simulator has no line for a caller that calls one function from several. */
@@ -76,7 +76,7 @@ struct pc_line_of_frame *pc_find_lines(const struct pc_profile *profile)
             line->first = frame;
         lines[frame].first = (uint32_t)line->first;
         lines[frame].ownership = key.file && line->first != frame ? lines[line->first].ownership
-                                                                  : pc_ownership_of(profile, frame);
+                                                                  : ownership_of(profile, frame);
     }
     pc_table_free(&seen);
     return lines;

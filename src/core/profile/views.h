@@ -7,8 +7,6 @@
 /* Whose code a frame is. The user's own is known best where it has a line. */
 enum pc_ownership { PC_LIBRARY, PC_OWN_OBJECT, PC_OWN_LINE };
 
-enum pc_ownership pc_ownership_of(const struct pc_profile *profile, uint32_t frame);
-
 struct pc_line_of_frame {
     uint32_t first; /* frame that has this file and line, in the same holding function */
     enum pc_ownership ownership;

@@ -25,6 +25,13 @@ end
 ---@param out pcrun.Out
 ---@param result pcrun.Result
 local function write_origin(out, result)
+  local meta = {}
+  for key, value in pairs(result.meta) do
+    -- A script that lays out its own page has shown the data that it keeps there.
+    if not (type(value) == "table" and out:layout_of(result)) then
+      meta[key] = value
+    end
+  end
   local function fact(name, value, tag)
     if value and value ~= "" then
       local shown = tag and ("<%s>%s</%s>"):format(tag, escape(value), tag) or escape(value)
@@ -36,7 +43,7 @@ local function write_origin(out, result)
   fact("Machine", format.machine(result.machine))
   fact("Host", result.machine.host)
   fact("Caches", caches(result.machine))
-  fact("Meta", format.label { params = result.meta })
+  fact("Meta", format.label { params = meta })
   fact("Seed", result.seed)
   fact("Date", result.date)
   fact("pcrun", result.version)
@@ -135,7 +142,7 @@ end
 ---Writes what a format for the terminal says, so that the page leaves none of it out.
 ---@param out pcrun.Out
 ---@param result pcrun.Result
----@param name string
+---@param name string|pcrun.Format
 ---@param heading string which need not be said again
 ---@param view pcrun.ProfileView?
 ---@param has_notes boolean? the page already has them
@@ -164,7 +171,8 @@ local function write_as(out, result, name, heading, view, has_notes)
       elseif block.style == "bold" then
         out:write("<p><strong>", escape(block.text), "</strong></p>\n")
       else
-        out:write('<p class="', escape(block.style or ""), '">', escape(block.text), "</p>\n")
+        local lead = block.lead and '<b class="mark">' .. escape(block.lead) .. "</b> " or ""
+        out:write('<p class="', escape(block.style or ""), '">', lead, escape(block.text), "</p>\n")
       end
     end
   end
@@ -239,8 +247,11 @@ end
 ---@param view pcrun.ProfileView?
 local function write_run(out, run, heading, view)
   local result = run[1]
-  local layout = layout_of(result)
-  if is_interval(result) then
+  local layout, own = layout_of(result), out:layout_of(result)
+  if own then
+    write_as(out, result, own.format, own.title)
+    write_flame_graph(out, result)
+  elseif is_interval(result) then
     write_intervals(out, run)
   elseif layout == "profile" then
     -- The graph's page has the notes too, between its answer and its graph.
@@ -249,6 +260,9 @@ local function write_run(out, run, heading, view)
     write_notes(out, format.notes(result))
     out:write(has_graph and "</noscript>" or "")
     write_flame_graph(out, result, view)
+    if view and view.symbol then
+      out:write("<p>The tables below have only the samples in ", escape(view.symbol), ".</p>\n")
+    end
     write_as(out, result, "profile", heading, view, true)
   elseif layout then
     write_as(out, result, layout, heading)
@@ -326,7 +340,10 @@ return function(_, out, view)
   end
   local first, is_one_machine = results[1], share_a_machine(results)
   local runs = runs_of(results)
-  local title = #runs == 1 and title_of(first) or table.concat(names_in(results), ", ")
+  local own = #runs == 1 and out:layout_of(first)
+  local title = own and own.title
+    or #runs == 1 and title_of(first)
+    or table.concat(names_in(results), ", ")
   title = title ~= "" and title or first.kind
   out:write '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
   out:write '<meta name="viewport" content="width=device-width,initial-scale=1">\n'
@@ -338,7 +355,7 @@ return function(_, out, view)
     or ("%d results from different machines"):format(#results)
   out:write('<p class="lead">', escape(lead), "</p>\n")
 
-  local markup, has_lines = charts_of(results)
+  local markup, has_lines = charts_of(own and {} or results)
   -- A curve says more than its long table, but a flame graph or a few rows say more than bars.
   local has_graph = first.kind == "profile" or format.explanations(first)[1]
   local charts_lead = #runs > 1 or not has_graph and (has_lines or not layout_of(first))

@@ -160,7 +160,7 @@ function columns.paragraph(out, paragraph, options)
   options = options or {}
   local indent, lead = options.indent or 0, options.lead
   if out.blocks then
-    table.insert(out.blocks, { text = (lead or "") .. paragraph, style = options.style })
+    table.insert(out.blocks, { text = paragraph, lead = lead, style = options.style })
     return
   end
   for source in paragraph:gmatch "[^\n]+" do
