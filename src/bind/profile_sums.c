@@ -134,9 +134,19 @@ static void push_moments(lua_State *L, const struct pc_table *moments, struct pc
     }
 }
 
-/* calls { trigger, has_cases, has_threads, has_states, omits_inlined, interval } returns a packed
- * list with the callee, parent, weight and samples of each call, and the callees as { kind, number
- * }. With an interval, the moments and lanes follow. */
+static void push_origins(lua_State *L, const struct pc_calls *tree)
+{
+    struct pc_integers *list = pc_new_integers(L);
+    for (uint32_t number = 1; tree->has_origins && number <= tree->calls.count; number++) {
+        const struct pc_call *call = pc_table_item(&tree->calls, number);
+        pc_need_memory(L, pc_integers_add(list, call->origin));
+    }
+}
+
+/* calls { trigger, has_cases, has_threads, has_states, has_origins, omits_inlined, interval }
+ * returns a packed list with the callee, parent, weight and samples of each call, the callees as
+ * { kind, number }, and a packed list of any origins. With an interval, the moments and lanes
+ * follow. */
 int pc_l_profile_calls(lua_State *L)
 {
     static const char *const KINDS[] = {[PC_CALLEE_FUNCTION] = "function",
@@ -152,6 +162,7 @@ int pc_l_profile_calls(lua_State *L)
     tree->has_cases = pc_boolean_field(L, 2, "has_cases");
     tree->has_threads = pc_boolean_field(L, 2, "has_threads");
     tree->has_states = pc_boolean_field(L, 2, "has_states");
+    tree->has_origins = pc_boolean_field(L, 2, "has_origins");
     pc_need_memory(L, pc_profile_calls(profile, tree));
 
     struct pc_integers *list = pc_new_integers(L);
@@ -169,11 +180,12 @@ int pc_l_profile_calls(lua_State *L)
         pc_set_integer(L, "number", callee->number);
         lua_rawseti(L, -2, number);
     }
+    push_origins(L, tree);
     if (!interval)
-        return 2;
+        return 3;
     pc_need_memory(L, pc_profile_moments(profile, tree, interval, &workspace->moments));
     push_moments(L, &workspace->moments, &workspace->lanes);
-    return 4;
+    return 5;
 }
 
 void pc_bind_profile_sums(lua_State *L)

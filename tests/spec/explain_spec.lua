@@ -122,6 +122,40 @@ t.test("cost that moves to a renamed or split function is no cause", function()
   t.equal(#result:case("new").explanation.causes, 1)
 end)
 
+t.test("where a renamed function and its caller both grow, all are named and coloured", function()
+  local old = planted.edited(
+    "    hash();",
+    "    hash();\n    lex();",
+    "    lex();\n    parse();",
+    "    parse();"
+  )
+  local new = old
+    :gsub("lex%(", "scan(")
+    :gsub("TOUCH%(0, 40%)", "%0; TOUCH(100, 10)")
+    :gsub("TOUCH%(90, 10%)", "%0; TOUCH(110, 7)")
+  local result = compare(planted.workload("old", old), planted.workload("new", new))
+  t.contains(report(result), "17.0 points are in scan", "together with lex and parse, since")
+  local data = pc.format.render(result, "flamegraph"):match 'application/json">(.-)</script>'
+  local graph, names = require("dkjson").decode(data)[1], {}
+  for index, number in ipairs(graph.changes[1].callees) do
+    names[index] = graph.callees[number].name
+  end
+  t.equal({ graph.changes[1].net, names }, { "net of lex, parse", { "scan", "parse" } })
+  t.contains(graph.report, "6 rounds", "unexplained")
+end)
+
+t.test("a page's first graph is of the case that changed most", function()
+  local larger = planted.edited("TOUCH(90, 10)", "TOUCH(90, 60)")
+  local result = compare(
+    planted.workload("old", planted.SOURCE),
+    planted.workload("mid", planted.SLOWER),
+    { [3] = planted.workload("top", larger) }
+  )
+  local data = pc.format.render(result, "flamegraph"):match 'application/json">(.-)</script>'
+  local graphs = require("dkjson").decode(data)
+  t.equal({ #graphs, graphs[1].title, graphs[2].title }, { 2, "top", "mid" })
+end)
+
 t.test("growth in a library is laid at the user's call", function()
   local result =
     explain(planted.edited("    hash();", "    hash();\n    fill(pages[100], 1, 9 * 4096);"))

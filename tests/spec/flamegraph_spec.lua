@@ -93,6 +93,16 @@ local function napping()
   return pc.sample { pc.command { "sleep", "0.2" }, on = "wall-clock" }
 end
 
+local function templated()
+  local iterator = "__gnu_cxx::__normal_iterator<int*, std::vector<int, std::allocator<int> > >"
+  local name = ("@ std::__unguarded_partition<@>(@, @) [clone .isra.0]"):gsub("@", iterator)
+  local less = ("bool __gnu_cxx::__ops::_Iter_less_iter::operator()<@>(@) const"):gsub(
+    "@",
+    iterator
+  )
+  return make { { "main", name, samples = 99999 }, { "main", less, samples = 1 } }
+end
+
 -- One launch of the browser serves every test.
 local seen, sampled
 local function driven()
@@ -100,7 +110,7 @@ local function driven()
     sampled = touching()
     local part = sampled:slice { symbol = "touch" }
     local results = { hostile(), recursive(), difference(), sampled, waiting(), part }
-    table.move({ explained(), napping() }, 1, 2, #results + 1, results)
+    table.move({ explained(), napping(), templated() }, 1, 3, #results + 1, results)
     local page = render(pc.format.named "flamegraph", results, {})
     local driver = t.read "tests/fixtures/symbols/drive-flamegraph.js"
     local path = t.file("graph.html", page .. "<script>" .. driver .. "</script>")
@@ -187,8 +197,18 @@ t.test("an explained comparison colours a cause and its own calls of a library",
   t.equal(causes.rows[1]:match "^.- parse", "+9 +22.5% 40 49 parse")
   t.equal(#causes.rows, 1)
   t.equal(causes.hues, { parse = "red", lex = "grey", under_parse = "red", under_lex = "grey" })
-  t.contains(causes.detail, "+9 (+22.5%) in parse and the libraries that it calls")
+  t.contains(causes.detail, "+9 (+22.5%) in parse, with the libraries that it calls")
+  t.equal(causes.inverted, { parse = "red", lex = "grey", both = "grey" })
   t.equal(causes.reached, "parse")
+end)
+
+t.test("C++ names lose their types, and then their scopes; only all is 100%", function()
+  t.contains(driven().templates.answer, ": 99.9% in std::__unguarded_partition<..>(..) [clone")
+  t.contains(
+    seen.templates.answer,
+    "in __gnu_cxx::__ops::_Iter_less_iter::operator()<..>(..) const"
+  )
+  t.contains(seen.templates.rows[2], "<0.1% …operator()<..>(..) const app")
 end)
 
 t.test("a box's detail stands under it, and inside the page", function()
@@ -203,7 +223,7 @@ t.test("a page opens on the symbol that was asked for, however cold", function()
   local saved = require("harness.results").saved(touching())
   local page = t.run({ "annotate", saved, "poke", "--format", "flamegraph" }).out
   local source = browser.document(t.file("page.html", page), 1200):match 'id="source".-</div>'
-  t.contains(source, "<h2>poke, inlined in touch</h2>", "<h2>poke, inlined in other</h2>")
+  t.contains(source, ">poke, inlined in touch</h2>", ">poke, inlined in other</h2>")
   t.lacks(source, "own store")
 end)
 

@@ -191,9 +191,28 @@ t.test("notes, gates, errors, histories and exports fill a command's parameters 
     { "a", samples = 1, case = 2 },
     cases = cases,
   }
+  t.lacks(t.run({ "report", results.saved(profile), "--by=case" }).out, "{n}")
   for _, name in ipairs { "flamegraph", "speedscope" } do
     t.contains(format.render(profile, name), '"gzip -1"', '"gzip -6"')
   end
+end)
+
+t.test("with the option page, a script's own layout is its page", function()
+  local path = t.folder() .. "/page.html"
+  local script = [[local pc = require "pcrun"
+    local result = pc.count { function() end, events = "time" }
+    pc.report(result, { page = "<Mine>", format = function(_, out)
+      pc.format.columns(out, { { "the <answer>", "42" } })
+    end })]]
+  t.run { "-", "--format=html", "-o", path, stdin = script }
+  t.contains(t.read(path), "<h1>&lt;Mine&gt;</h1>", "the &lt;answer&gt;</td>")
+  t.equal(t.run({ "-", stdin = script }).out, "the <answer>  42\n")
+end)
+
+t.test("a page says that its tables are of one symbol", function()
+  local profile = require("harness.profiles").make { { "main", "f", samples = 1 } }
+  local run = t.run { "report", results.saved(profile), "--format=html", "--symbol=f" }
+  t.contains(words_of(run.out), "only the samples in f.")
 end)
 
 t.test("a shortened name ends on a whole word", function()

@@ -104,7 +104,7 @@ local NAMING = { "name", "object", "defined_in", "symbol", "inlined", "file", "l
 ---@param row pcrun.Row
 ---@return table
 function pairing.names(row)
-  local names = { by = row.by and tables.map(row.by, pairing.names) }
+  local names = { label = row.label, by = row.by and tables.map(row.by, pairing.names) }
   for _, field in ipairs(NAMING) do
     names[field] = row[field]
   end

@@ -93,6 +93,7 @@
 ---A row of a view. Its own figures are "self".
 ---@class pcrun.Row: pcrun.Figures
 ---@field name string for a line, "file:line", or the function's name where the line is not known
+---@field label string? by case: the name with its command's {key} filled in, if that differs
 ---@field object string? in views of code
 ---@field defined_in string? likewise
 ---@field build_id string? by object and instruction

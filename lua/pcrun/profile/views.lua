@@ -139,7 +139,9 @@ views.program = {
 views.case = {
   keys = { "case" },
   describe = function(viewing, number)
-    return { name = require("pcrun.result.labels").case(viewing.profile.cases[number]) }
+    local labels, case = require "pcrun.result.labels", viewing.profile.cases[number]
+    local name, label = labels.case(case), labels.filled(case)
+    return { name = name, label = label ~= name and label or nil }
   end,
 }
 

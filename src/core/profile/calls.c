@@ -1,5 +1,7 @@
 #include "core/profile/calls.h"
 
+#include "core/profile/views.h"
+
 #include <stdlib.h>
 
 /* Where a stack led, the last time that it was followed from a root. */
@@ -12,6 +14,7 @@ struct building {
     struct pc_calls *tree;
     struct followed *followed;
     uint32_t *stacks, *frames; /* room to turn a chain of either around */
+    struct pc_line_of_frame *lines;
     bool has_failed;
 };
 
@@ -58,6 +61,14 @@ static uint32_t descend_stack(struct building *building, uint32_t root, uint32_t
     return call;
 }
 
+static uint32_t origin_of(struct building *building, const struct pc_sum_key *sum)
+{
+    struct pc_position at = {.profile = building->profile, .lines = building->lines, .sum = sum};
+    uint32_t frame = pc_view_named("origin")->key(&at);
+    struct pc_callee callee = {PC_CALLEE_FUNCTION, pc_frame(building->profile, frame)->function};
+    return pc_table_intern(&building->tree->callees, &callee);
+}
+
 static uint32_t add_sum(struct building *building, const struct pc_sum_row *sum)
 {
     struct pc_calls *tree = building->tree;
@@ -77,6 +88,7 @@ static uint32_t add_sum(struct building *building, const struct pc_sum_row *sum)
     struct pc_call *call = pc_table_item(&tree->calls, at);
     call->weight += pc_weight(building->profile, &sum->key, sum->figures, tree->trigger);
     call->samples += sum->figures[PC_FIGURE_SAMPLES];
+    call->origin = tree->has_origins ? origin_of(building, &sum->key) : 0;
     return at;
 }
 
@@ -91,11 +103,12 @@ bool pc_profile_calls(const struct pc_profile *profile, struct pc_calls *tree)
         .followed = calloc(stacks, sizeof *building.followed),
         .stacks = calloc(stacks, sizeof *building.stacks),
         .frames = calloc((size_t)profile->tables[PC_FRAMES].count + 1, sizeof *building.frames),
+        .lines = tree->has_origins ? pc_find_lines(profile) : NULL,
     };
     uint32_t count = profile->tables[PC_SUMS].count;
     tree->call_of_sum = calloc((size_t)count + 1, sizeof *tree->call_of_sum);
-    building.has_failed =
-        !building.followed || !building.stacks || !building.frames || !tree->call_of_sum;
+    building.has_failed = !building.followed || !building.stacks || !building.frames ||
+                          !tree->call_of_sum || (tree->has_origins && !building.lines);
     for (uint32_t number = 1; !building.has_failed && number <= count; number++) {
         const struct pc_sum_row *sum = pc_profile_row(profile, PC_SUMS, number);
         if (pc_is_of_trigger(&sum->key, tree->trigger))
@@ -104,6 +117,7 @@ bool pc_profile_calls(const struct pc_profile *profile, struct pc_calls *tree)
     free(building.followed);
     free(building.stacks);
     free(building.frames);
+    free(building.lines);
     return !building.has_failed;
 }
 

@@ -16,13 +16,15 @@ struct pc_call {
     uint32_t callee;
     uint32_t parent; /* an earlier call, or 0 */
     uint64_t weight, samples;
+    uint32_t origin; /* with has_origins: the callee that the view by origin charges them to */
 };
 
 struct pc_calls {
     uint32_t trigger;
     bool has_cases, has_threads; /* as roots above the functions */
     bool has_states;             /* as leaves below them */
-    bool omits_inlined;          /* their samples go to the function that holds them */
+    bool has_origins;
+    bool omits_inlined; /* their samples go to the function that holds them */
     struct pc_table callees, calls;
     uint32_t *call_of_sum; /* by a sum's number; 0 for another trigger's */
 };

@@ -8,6 +8,8 @@ local format = pc.format
 ---A listing takes a run of objdump, so those past the fewest must have this share of the samples.
 local FEWEST_LISTINGS, MOST_LISTINGS, LEAST_SHARE = 12, 100, 0.002
 
+local LONGEST_NAME, NAMELESS = 24, "[code without names]"
+
 ---What the page takes of pcrun annotate's options.
 local OF_ANNOTATE = { "binary", "source", "intel", "debuginfod" }
 
@@ -17,13 +19,24 @@ local function key_of(row)
   return table.concat({ row.name, row.object or "", row.defined_in or "" }, "\0")
 end
 
+---A C++ or Rust name without its arguments and its return type, which would fill a box or a cell.
+---@param name string
+---@return string? nil if that is the name itself
+local function short_name(name)
+  local short = name:find "::" and format.abridge({ name }, LONGEST_NAME)[1] or name
+  short = short:gsub("operator%(%)", "operator\0"):gsub("^.* ([%a_][%w_:<>.~\0]-%b<>%b())", "%1")
+  short = short:gsub("\0", "()")
+  return short ~= name and short or nil
+end
+
 ---Makes names fit to show, once they are no longer needed for matching.
 ---@param rows table[]
 local function clean(rows)
   for _, row in ipairs(rows) do
-    for _, field in ipairs { "name", "object", "file", "defined_in", "case", "state" } do
+    for _, field in ipairs { "name", "object", "file", "defined_in", "case", "state", "net" } do
       row[field] = row[field] and format.text(row[field])
     end
+    row.short = row.object and short_name(row.name)
   end
 end
 
@@ -50,7 +63,7 @@ end
 ---@return table
 local function graph_of(profile, trigger, options)
   options.files, options.states, options.filled = true, true, true
-  local calls, callees, times = format.packed_calls(profile, trigger.name, options)
+  local calls, callees, times, origins = format.packed_calls(profile, trigger.name, options)
   local remarks, cases = {}, profile.cases
   if not profile.call_graph then
     remarks[1] = "recorded without stacks, so the graph is flat; use -g, or stacks = true"
@@ -66,6 +79,7 @@ local function graph_of(profile, trigger, options)
     callees = callees,
     calls = calls,
     times = times,
+    origins = origins,
   }
 end
 
@@ -86,13 +100,12 @@ local function add_listings(graph, profile, annotation, unfold)
       out.width, out.unicode = 100, true
       format.listing(out, annotated, unfold)
     end)
-    table.insert(graph.listings, {
-      name = format.text(annotated.name),
-      inlined_in = annotated.inlined_in and format.text(annotated.inlined_in),
-      share = annotated.share,
-      notes = notes,
-      text = text,
-    })
+    local listing = { name = annotated.name, object = annotated.object, share = annotated.share }
+    listing.notes, listing.text = notes, text
+    listing.inlined_in = annotated.inlined_in
+      and { name = annotated.inlined_in, object = annotated.object }
+    clean { listing, listing.inlined_in }
+    table.insert(graph.listings, listing)
     local seen = { [key_of(annotated)] = true }
     for _, instruction in ipairs(annotated.instructions) do
       for _, frame in ipairs(instruction.weight > 0 and instruction.frames or {}) do
@@ -182,6 +195,16 @@ local function add_changes(graph, rows, describe)
   end
 end
 
+---What the terminal says of a comparison, for a page that stands alone.
+---@param result pcrun.Result
+---@return string
+local function report_of(result)
+  return format.render(result, function(_, out)
+    out.width, out.unicode = 100, true
+    format.named "table"(result, out)
+  end)
+end
+
 ---@param difference pcrun.ProfileDifference
 ---@param trigger pcrun.Trigger
 ---@return table
@@ -202,6 +225,7 @@ local function graph_of_difference(difference, trigger)
   )
   local runs = format.headline(difference).terms
   graph.runs, graph.is_comparison = runs and format.text(runs), true
+  graph.report = report_of(difference)
   graph.no_listing = "a difference has no source; make a page of either profile"
   if view ~= "function" and view ~= "inlined" then
     local note =
@@ -222,26 +246,45 @@ local function graph_of_difference(difference, trigger)
   return graph
 end
 
+---A cause may stand for several functions: those that cost moved between, or all that lack names.
+---@param graph table
+---@param change table
+---@param cause pcrun.Blamed
+local function add_members(graph, change, cause)
+  local is_member, names = {}, {}
+  for index, name in ipairs(cause.moved_with or {}) do
+    is_member[name], names[index] = true, short_name(name) or name
+  end
+  change.net = names[1] and "net of " .. table.concat(names, ", ")
+  local takes_nameless = cause.name == NAMELESS or is_member[NAMELESS]
+  for number, callee in ipairs(graph.callees) do
+    local is_nameless = takes_nameless and callee.name:find "%+0x%x+$"
+    if
+      callee.object == cause.object and is_nameless or callee.object and is_member[callee.name]
+    then
+      change.callees = change.callees or {}
+      table.insert(change.callees, number)
+    end
+  end
+end
+
 ---Coloured by the report's own causes, so that the two cannot disagree.
 ---@param result pcrun.Result
 ---@param case any one that has an explanation
 ---@return table
 local function graph_of_explained(result, case)
-  local options = { plain_names = true, ownership = true }
+  local options = { plain_names = true, origins = true }
   local graph = graph_of(case.profile, case.profile.triggers[1], options)
   local baseline = result.cases[case.baseline]
   graph.facts = format.text(
-    ("Changes are in %s for an iteration, from %s. The graph has %s."):format(
+    ("Changes are in %s for an iteration, from %s, in %s. The graph has %s.%s"):format(
       case.explanation.waiting and "CPU time" or case.sampled.value,
       format.label(baseline, nil, { baseline }),
-      graph.facts
+      format.counted(case.rounds, "round"),
+      graph.facts,
+      result.simulation and "" or " Deep stacks are cut short, so some start below main."
     )
   )
-  for _, explaining in ipairs(format.explanations(result)) do
-    if (explaining.case or case) == case then
-      graph.verdict = format.text(explaining.opening)
-    end
-  end
   graph.notes, graph.runs = format.notes(result), format.headline(result).terms
   graph.is_comparison, graph.is_by_origin = true, true
   graph.change_unit = case:entry(case.sampled.value).unit
@@ -253,7 +296,35 @@ local function graph_of_explained(result, case)
       verdict = row.change.verdict,
     }
   end)
+  for index, cause in ipairs(case.explanation.causes) do
+    add_members(graph, graph.changes[index], cause)
+  end
   return graph
+end
+
+---In the report's order, which is the largest change first, and then the cases that it leaves out.
+---@param graphs table[]
+---@param result any
+local function add_explained(graphs, result)
+  local cases, verdicts, for_others = {}, {}, nil
+  for _, explaining in ipairs(format.explanations(result)) do
+    if explaining.case then
+      cases[#cases + 1], verdicts[explaining.case] = explaining.case, explaining.opening
+    else
+      for_others = explaining.opening
+    end
+  end
+  for _, case in ipairs(result.cases) do
+    cases[#cases + 1] = case.explanation and not verdicts[case] and case or nil
+  end
+  local report = cases[1] and report_of(result)
+  for _, case in ipairs(cases) do
+    if case.profile then
+      local graph, verdict = graph_of_explained(result, case), verdicts[case] or for_others
+      graph.verdict, graph.report = verdict and format.text(verdict), report
+      table.insert(graphs, graph)
+    end
+  end
 end
 
 ---@param graphs table[]
@@ -261,11 +332,7 @@ end
 ---@param view table
 local function add_graphs(graphs, result, view)
   if result.kind ~= "profile" then
-    for _, case in ipairs(result.cases) do
-      if case.explanation and case.profile then
-        table.insert(graphs, graph_of_explained(result, case))
-      end
-    end
+    add_explained(graphs, result)
   elseif result.baseline then
     table.insert(graphs, graph_of_difference(result, format.triggers(result, result.on)[1]))
   else

@@ -1,8 +1,18 @@
 // The flame graph's boxes. One of them takes Tab, and arrow keys lead to the rest.
-import { $, add, fileName, percent, quantity, relative, shortName, signed } from "./text.js";
+import {
+  $,
+  add,
+  fileName,
+  fittedName,
+  percent,
+  quantity,
+  relative,
+  shortName,
+  signed,
+} from "./text.js";
 import { childrenOf } from "./tree.js";
 
-const ROW = 20;
+const [ROW, LETTER] = [20, 7.5];
 const boxes = new Map();
 
 export function drawBoxes(zoomed, chosen) {
@@ -11,7 +21,11 @@ export function drawBoxes(zoomed, chosen) {
   let deepest = 0;
   const addBox = (node, left, width) => {
     const { callee, depth } = node;
-    const box = add(drawn, "button", width * pixels > 24 ? shortName(callee.name) : "");
+    const box = add(
+      drawn,
+      "button",
+      width * pixels > 24 ? fittedName(callee, (width * pixels) / LETTER) : "",
+    );
     Object.assign(box, { node, tabIndex: node === zoomed ? 0 : -1 });
     box.setAttribute("aria-label", `${callee.name} ${percent(node.total, node.calls.whole)}`);
     if (callee.state && callee.state !== "running") box.classList.add("waiting");
@@ -56,12 +70,14 @@ export function neighbour(node, key) {
   return siblings[siblings.indexOf(node) + (key === "ArrowLeft" ? -1 : 1)];
 }
 
+const causeOf = (change) => shortName(change) + (change.net ? ` (${change.net})` : "");
+
 function changeOf({ calls: { graph }, origin }) {
-  const { change, name } = origin;
+  const { change } = origin;
   if (!change) return "";
   const size = `${signed(change.value, graph.change_unit)} (${relative(change)})`;
   return graph.is_by_origin
-    ? `${size} in ${name} and the libraries that it calls`
+    ? `${size} in ${causeOf(change)}, with the libraries that it calls`
     : `self ${size} over all callers`;
 }
 

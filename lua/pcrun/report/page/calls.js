@@ -14,6 +14,7 @@ export function readCalls(graph) {
   const hasStates = callees.some(({ state }) => state);
   const calls = { graph, hasStates, count, callees, callee, parent, child, sibling };
   calls.isRecursive = findRecursion(calls);
+  calls.charged = findCharged(calls);
   return calls;
 }
 
@@ -31,6 +32,22 @@ function findRecursion({ count, callees, callee, parent, child, sibling }) {
     call = next;
   }
   return isRecursive;
+}
+
+// The callee whose colour each call takes. Where the graph has origins, a library's calls take that
+// of the user's function which led to them.
+function findCharged({ graph, count, callee, parent }) {
+  if (!graph.origins) return callee;
+  const charged = callee.slice();
+  for (let end = 1; end < count; end++) {
+    const origin = graph.origins[end - 1];
+    let top = origin && end;
+    while (top && callee[top] !== origin) top = parent[top];
+    for (let call = end; top && call !== top; call = parent[call]) {
+      if (graph.origins[call - 1] !== callee[call]) charged[call] = origin;
+    }
+  }
+  return charged;
 }
 
 function addState(callee, state, weight) {

@@ -104,6 +104,7 @@ function load() {
   const hasInlined = !graph.changes && graph.callees.some((callee) => callee.is_inlined);
   const facts = [!isFramed && graph.runs, graph.facts + (hasInlined ? `. ${INLINED}` : "")];
   $("facts").textContent = facts.filter(Boolean).join(" ");
+  $("report").textContent = isFramed ? "" : (graph.report ?? "");
   $("notes").replaceChildren();
   const notes = isFramed && graph.is_comparison ? [] : graph.notes;
   for (const note of [...notes, ...graph.remarks]) add($("notes"), "li", note);

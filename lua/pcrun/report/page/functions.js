@@ -3,25 +3,29 @@ import {
   $,
   add,
   fileName,
+  fittedName,
   isClear,
   percent,
   quantity,
   relative,
-  shortName,
   signed,
 } from "./text.js";
 
 const MOST_ROWS = 200;
+// About as many as a name has room for.
+let letters;
 
-function addRow({ name, object }, callee, cells) {
+function addRow(named, callee, cells) {
+  const { name, object, net } = named;
   const row = add($("rows"), "tr");
   row.callee = callee;
   for (const text of cells) add(row, "td", text);
   const cell = add(row, "td", "", "name");
   cell.title = object ? `${name} in ${object}` : name;
-  if (callee) add(cell, "button", shortName(name)).tabIndex = -1;
-  else cell.append(name);
-  if (callee?.is_inlined) add(cell, "small", " inlined");
+  const label = fittedName(named, letters);
+  if (callee) add(cell, "button", label).tabIndex = -1;
+  else cell.append(label);
+  if (net || callee?.is_inlined) add(cell, "small", ` ${net ?? "inlined"}`);
   add(row, "td", fileName(object), "object");
   return row;
 }
@@ -59,6 +63,7 @@ export function ranked({ callees }, order) {
 // `matches` tells which rows a search leaves.
 export function drawFunctions(calls, order, matches) {
   const { changes } = calls.graph;
+  letters = changes ? innerWidth / 22 : Math.max(24, innerWidth / 45);
   $("columns").replaceChildren();
   $("rows").replaceChildren();
   const heading = add($("columns"), "tr", "", changes ? "change" : "");
@@ -88,8 +93,8 @@ export function markFunction(chosen) {
     row.classList.toggle("chosen", !!chosen && row.callee === chosen);
 }
 
-const short = (name) => (name.length > 80 ? `${name.slice(0, 79)}…` : name);
-const placeOf = ({ name, is_inlined }) => short(name) + (is_inlined ? " (inlined)" : "");
+const brief = ({ name, short = name }) => (short.length > 80 ? `${short.slice(0, 79)}…` : short);
+const placeOf = (callee) => brief(callee) + (callee.is_inlined ? " (inlined)" : "");
 
 // A function's share of wall-clock time means little without what its thread was doing there.
 function statesOf(calls) {
@@ -117,7 +122,7 @@ export function answerOf(calls) {
   if (changes) {
     const first = changes.find(isClear);
     if (!first) return "No function's cost clearly changed.";
-    return `Largest clear change: ${short(first.name)}, ${signed(first.value, unit)} (${relative(first)}).`;
+    return `Largest clear change: ${brief(first)}${first.net ? ` (${first.net})` : ""}, ${signed(first.value, unit)} (${relative(first)}).`;
   }
   const hottest = ranked(calls, "self")
     .filter(({ self }) => self)

@@ -1,10 +1,15 @@
 // A function's source and instructions, as pcrun annotate lays them out.
-import { $, add, percent } from "./text.js";
+import { $, add, percent, shortName } from "./text.js";
 
-function addListing({ name, inlined_in, share, notes, text }, callee, whole) {
-  const holder = inlined_in ?? name;
-  add($("source"), "h2", holder === callee.name ? name : `${callee.name}, inlined in ${holder}`);
-  const scope = `${name} holds ${percent(share, 1)} of ${whole}, with what is inlined there.`;
+function addHeading(callee, holder) {
+  const place = holder && holder.name !== callee.name ? `, inlined in ${shortName(holder)}` : "";
+  add($("source"), "h2", shortName(callee) + place).title = callee.name;
+}
+
+function addListing(listing, callee, whole) {
+  const { inlined_in, share, notes, text } = listing;
+  addHeading(callee, inlined_in ?? listing);
+  const scope = `${shortName(listing)} holds ${percent(share, 1)} of ${whole}, with what is inlined there.`;
   add($("source"), "p", `${scope} Shares below are of that, whatever range or thread is chosen.`);
   for (const note of notes) add($("source"), "p", note, "warning");
   const lines = add($("source"), "pre");
@@ -28,6 +33,6 @@ export function drawListing(graph, callee) {
   const usual = callee.self
     ? "the page has only that of the hotter functions; pcrun annotate shows any"
     : "all of its samples are in what it calls";
-  add($("source"), "h2", callee.name);
+  addHeading(callee);
   add($("source"), "p", `No code: ${graph.no_listing ?? callee.no_listing ?? usual}.`);
 }

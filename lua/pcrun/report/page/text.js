@@ -12,11 +12,20 @@ export function add(parent, tag, text = "", className = "") {
 export const fileName = (path = "") => path.slice(path.lastIndexOf("/") + 1);
 
 // Code with no name differs only in the offset at its end, which a long object's name would hide.
-export const shortName = (name) => name.replace(/^(\S{12})\S{4,}(\+0x[0-9a-f]+)$/, "$1…$2");
+export const shortName = ({ name, short }) =>
+  short ?? name.replace(/^(\S{12})\S{4,}(\+0x[0-9a-f]+)$/, "$1…$2");
+
+// Scopes go first, since the end of a name is what tells it from its neighbours.
+export function fittedName(row, letters) {
+  let name = shortName(row);
+  while (name.length > letters && /^[^:(]+::./.test(name)) name = name.replace(/^[^:(]+::/, "…");
+  return name;
+}
 
 export function percent(part, whole) {
   const share = (100 * part) / (whole || 1);
-  return share > 0 && share < 0.05 ? "<0.1%" : `${share.toFixed(1)}%`;
+  if (share > 0 && share < 0.05) return "<0.1%";
+  return `${(part < whole ? Math.min(share, 99.9) : share).toFixed(1)}%`;
 }
 
 export function quantity(value, unit) {

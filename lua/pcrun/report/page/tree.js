@@ -16,9 +16,7 @@ function calleesOf(node) {
       total: calls.total[call],
       samples: calls.samples[call],
     };
-    // As in the view by origin, a library's cost is that of the user's function which called it.
-    if (child.callee.ownership < node.origin.ownership) child.origin = node.origin;
-    found.push(Object.assign(child, figures, { call }));
+    found.push(Object.assign(child, figures, { call, origin: calls.callees[calls.charged[call]] }));
   }
   return found;
 }
@@ -31,10 +29,12 @@ function callersOf(node) {
     const call = node.next[at];
     if (!call) return;
     let child = found.get(calls.callee[call]);
+    const origin = calls.callees[calls.charged[call]];
     if (!child) {
       child = makeNode(calls, node, calls.callees[calls.callee[call]]);
-      found.set(calls.callee[call], Object.assign(child, { ends: [], next: [] }));
+      found.set(calls.callee[call], Object.assign(child, { origin, ends: [], next: [] }));
     }
+    if (child.origin !== origin) child.origin = child.callee;
     child.ends.push(end);
     child.next.push(calls.parent[call]);
     child.total += calls.self[end];

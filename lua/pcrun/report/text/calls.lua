@@ -15,7 +15,6 @@ local calls = {}
 ---@field defined_in string?
 ---@field file string? with the option `files`
 ---@field is_inlined boolean? in some caller; likewise
----@field ownership integer? with that option: 0 a library's, 1 the user's own, 2 with lines too
 ---@field state string? with the option `states`
 
 ---One path from a root. Its figures are those of the samples that ended there.
@@ -28,7 +27,7 @@ local calls = {}
 ---@class pcrun.CallOptions
 ---@field inlined boolean? false gives their samples to the functions that hold them
 ---@field files boolean? gives each function a source file
----@field ownership boolean? tells whose code each function is, as the view `origin` does
+---@field origins boolean?
 ---@field plain_names boolean? without a compiler's suffixes, as a comparison's causes have them
 ---@field filled boolean? names a case with its command's {key} filled in
 ---@field states boolean? ends each path of a wall-clock profile with the thread's state
@@ -61,27 +60,17 @@ local function interval_of(profile, choice)
   return interval
 end
 
----What the options ask to be told of each function, which only its frames know.
 ---@param model pcrun.Model
----@param options pcrun.CallOptions
----@return table<integer, table> by function
-local function details_of(model, options)
-  local details = {}
-  for number = 1, (options.files or options.ownership) and model.core:count "frames" or 0 do
+---@return table<integer, string> files by function
+---@return table<integer, boolean> is_inlined likewise
+local function files_of(model)
+  local files, is_inlined = {}, {}
+  for number = 1, model.core:count "frames" do
     local frame = model.core:row("frames", number)
-    local detail = details[frame["function"]] or {}
-    details[frame["function"]] = detail
-    if options.files then
-      detail.file = detail.file or frame.file
-      detail.is_inlined = detail.is_inlined
-        or options.inlined ~= false and frame.inlined_at and true
-        or nil
-    end
-    if options.ownership then
-      detail.ownership = math.max(detail.ownership or 0, model.core:ownership(number))
-    end
+    files[frame["function"]] = files[frame["function"]] or frame.file
+    is_inlined[frame["function"]] = is_inlined[frame["function"]] or (frame.inlined_at or 0) > 0
   end
-  return details
+  return files, is_inlined
 end
 
 ---The calls of one trigger. Cases and threads are roots only where there are several.
@@ -91,6 +80,7 @@ end
 ---@return any packed the callee, parent, weight and samples of each call, for pc.format.json
 ---@return pcrun.Callee[]
 ---@return pcrun.CallTimes? times with that option
+---@return any? origins likewise, packed: the callee that each call's own samples are charged to
 function calls.packed(profile, on, options)
   options = options or {}
   local choice = filter.apply(profile, { on = on })
@@ -104,11 +94,12 @@ function calls.packed(profile, on, options)
   if times then
     times.interval, times.problem = interval_of(profile, choice)
   end
-  local packed, found, moments, lanes = model.core:calls {
+  local packed, found, origins, moments, lanes = model.core:calls {
     interval = times and times.interval,
     omits_inlined = options.inlined == false,
     trigger = choice.trigger,
     has_cases = varying,
+    has_origins = options.origins,
     has_states = options.states,
     has_threads = #tables.distinct(thread_names) > 1,
   }
@@ -120,7 +111,10 @@ function calls.packed(profile, on, options)
       return { name = thread.name, tid = thread.tid, case = case }
     end)
   end
-  local details = details_of(model, options)
+  local files, is_inlined = {}, {}
+  if options.files then
+    files, is_inlined = files_of(model)
+  end
   local callees = tables.map(found, function(callee)
     if callee.kind == "case" then
       return { name = label(profile.cases[callee.number], varying) }
@@ -131,13 +125,15 @@ function calls.packed(profile, on, options)
       return { name = ("[%s]"):format(state), state = state }
     end
     local named = model.functions[callee.number]
-    return tables.merge({
+    return {
       name = options.plain_names and function_names.plain(named.name) or named.name,
       object = named.object,
       defined_in = named.defined_in,
-    }, details[callee.number])
+      file = files[callee.number],
+      is_inlined = options.inlined ~= false and is_inlined[callee.number] or nil,
+    }
   end)
-  return packed, callees, times
+  return packed, callees, times, options.origins and origins or nil
 end
 
 ---The same, with a table for each call.

@@ -34,7 +34,7 @@ end
 ---@param row pcrun.Row
 ---@return string
 local function name_of(row)
-  return row.name
+  return row.label or row.name
 end
 
 ---@alias pcrun.Captioning { name: function?, title: string?, place: function?, beside: function? }

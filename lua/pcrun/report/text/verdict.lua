@@ -185,6 +185,11 @@ local function of_causes(explained)
     local more = first.change.value > 0 and "more" or "less"
     return ("Even so, %s %s are in %s."):format(amount, more, place_of(first))
   end
+  if first.moved_with and not first.inlining then
+    local others = table.concat(tables.map(first.moved_with, short), " and ")
+    local shared = "%s are in %s, together with %s, since cost may have moved between them."
+    return shared:format(amount, place_of(first), others)
+  end
   return ("%s are in %s."):format(amount, place_of(first))
 end
 
