@@ -131,6 +131,14 @@ static int l_switch_in(lua_State *L)
     return 0;
 }
 
+/* switch_at_start(sampler, a machine-wide leader) */
+static int l_switch_at_start(lua_State *L)
+{
+    struct pc_sampler *sampler = pc_check_unbegun_sampler(L);
+    sampler->descriptors[pc_check_descriptor(L, sampler, 2)].is_machine_wide = true;
+    return 0;
+}
+
 /* add_mapping(sampler, pid, path, { start, size, offset, major, minor, inode, executable }) */
 static int l_add_mapping(lua_State *L)
 {
@@ -247,6 +255,7 @@ void pc_bind_sampler_setup(lua_State *L)
         {"map", l_map},
         {"redirect", l_redirect},
         {"switch_in", l_switch_in},
+        {"switch_at_start", l_switch_at_start},
         {"add_mapping", l_add_mapping},
         {"add_thread", l_add_thread},
         {"add_field", l_add_field},

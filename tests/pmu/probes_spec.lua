@@ -80,6 +80,89 @@ t.test("a probe on the C library leaves out the runner's own calls", function()
   t.equal(counted:get(events[2]) + counted:get(events[3]), 40)
 end)
 
+-- A C library that nothing else on the machine runs, and the environment in which programs use it.
+local function own_libc()
+  t.need_privilege(pc.available "uprobe:libc:malloc", "uprobes")
+  local folder = t.folder()
+  binaries.tool { "cp", t.read("/proc/self/maps"):match "(/%S+/libc%.so%.6)\n", folder }
+  return folder .. "/libc.so.6", { LD_LIBRARY_PATH = folder }
+end
+
+t.test("pcrun's naming of a profile's code is no loss of the program's hits", function()
+  local libc, env = own_libc()
+  local event, saved = ("uprobe:%s:malloc"):format(libc), t.folder() .. "/saved.json"
+  local words = { "-e", event, "--save", saved, "sh", "-c", ":" }
+  t.run { env = env, "stat", "-i", table.unpack(words) }
+  local calls = pc.read(saved)[1]:get(event)
+  t.run { env = env, "record", "--call-graph", "dwarf", "-m", "256", table.unpack(words) }
+  local profile = pc.read(saved)[1]
+  t.equal({ profile.lost, profile.count, profile:get(event) }, { 0, calls, calls })
+end)
+
+t.test("what a script does while it probes another process is no loss", function()
+  local libc, env = own_libc()
+  t.need_privilege(core.file_status("/proc/self/ns/pid").inode == 0xEFFFFFFC, "the kernel's ids")
+  local process <close> = waits.started "call-later"
+  local script = [[
+    local on, pid = ...
+    local options = { on = on, pid = tonumber(pid), stacks = "dwarf", pages = 1 }
+    local sampler <close> = assert(require("pcrun").sampler(options))
+    sampler:start()
+    for _ = 1, 2000 do os.getenv "HOME" end
+    sampler:stop()
+    local profile = sampler:profile()
+    print(profile.lost, profile:get(on))]]
+  local event = ("uprobe:%s:getenv"):format(libc)
+  t.equal(t.run({ t.file("busy.lua", script), event, process.pid, env = env }).out, "0\t0\n")
+end)
+
+local FLOOD = [[
+__attribute__((noipa)) void hit(void) {}
+int main(void) { for (int n = 0; n < 20000; n++) hit(); }
+]]
+
+t.test("lost hits may be anyone's, and none are lost while a sampler is stopped", function()
+  probe "uprobe"
+  t.need_program "cc"
+  local program = binaries.build("flood", t.file("flood.c", FLOOD), "-O2")
+  local event = ("uprobe:%s:hit"):format(program)
+  local function check_lost(profile)
+    local notes = table.concat(profile.notes, "\n")
+    t.between(profile.lost, 1, 20000)
+    t.contains(notes, "hits to a full ring", "may be this program's or others'")
+    t.equal({ notes:match "of all", profile:entry(event).status }, { nil, "not-counted" })
+  end
+  local process <close> = waits.started "call-later"
+  local sampler <close> =
+    assert(pc.sampler { on = event, pid = process.pid, stacks = "dwarf", pages = 1 })
+  t.exec { program }
+  sampler:start()
+  sampler:stop()
+  t.exec { program }
+  t.equal({ sampler:profile().lost, sampler:profile():get(event) }, { 0, 0 })
+  sampler:start()
+  t.exec { program }
+  sampler:stop()
+  check_lost(sampler:profile())
+
+  local own = { pc.command { program }, on = event, stacks = "dwarf", pages = 1 }
+  check_lost(pc.sample(own))
+  own.inherit = false
+  t.contains(table.concat(pc.sample(own).notes), "of all) to a full ring")
+end)
+
+t.test("a probe that follows new threads sees a workload's own, and a team's", function()
+  t.need_privilege(pc.available "uprobe:libc:getppid", "uprobes")
+  local lib = require("harness.native").load "known"
+  local on = { "uprobe:libc:syscall", "uprobe:libc:getppid" }
+  for _, threads in ipairs { false, 2 } do
+    local spec = { lib.asks_for_parent, iterations = 40, on = on, inherit = true }
+    spec.threads = threads or nil
+    local profile = pc.sample(spec)
+    t.equal(profile:get(on[1]) + profile:get(on[2]), 40 * (threads or 1))
+  end
+end)
+
 t.test("without privilege a probe is denied, with the remedy", function()
   if t.is_root then
     t.skip "root is denied nothing"

@@ -157,6 +157,8 @@ static void switch_gate(struct pc_source *source,
     const struct gate *gate = (struct gate *)source;
     struct pc_sampler *sampler = gate->sampler;
     struct pc_descriptor *all = sampler->descriptors;
+    if (!gate->thread && sampler->meter.thread_count > 0) /* a team's windows are its threads' */
+        return;
     uint32_t tid = gate->thread && sampler->markers.tells_of_pauses ? (uint32_t)gettid() : 0;
     if (sign == PC_OPEN_WINDOW) {
         pc_markers_open_window(&sampler->markers, tid);
@@ -171,6 +173,24 @@ static void switch_gate(struct pc_source *source,
     }
 }
 
+void pc_sampler_switch_machine_wide(const struct pc_sampler *sampler, bool is_on)
+{
+    const struct pc_descriptor *all = sampler->descriptors;
+    for (size_t i = 0; i < sampler->descriptor_count; i++)
+        if (all[i].is_machine_wide)
+            ioctl(all[i].fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static void start_gate(struct pc_source *source)
+{
+    pc_sampler_switch_machine_wide(((struct gate *)source)->sampler, true);
+}
+
+static void stop_gate(struct pc_source *source)
+{
+    pc_sampler_switch_machine_wide(((struct gate *)source)->sampler, false);
+}
+
 static void close_gate(struct pc_source *source)
 {
     free(source);
@@ -182,7 +202,11 @@ static bool add_gate(struct pc_sampler *sampler, struct pc_meter *meter, int thr
     if (!gate)
         return false;
     *gate = (struct gate){
-        .source = {.snapshot = switch_gate, .close = close_gate, .layer = PC_LAYER_SAMPLER},
+        .source = {.snapshot = switch_gate,
+                   .enable = thread ? NULL : start_gate,
+                   .disable = thread ? NULL : stop_gate,
+                   .close = close_gate,
+                   .layer = PC_LAYER_SAMPLER},
         .sampler = sampler,
         .thread = thread,
     };
@@ -193,7 +217,7 @@ static bool add_gate(struct pc_sampler *sampler, struct pc_meter *meter, int thr
 static bool build_meter(struct pc_sampler *sampler, size_t threads)
 {
     struct pc_meter *meter = &sampler->meter;
-    bool built = threads == 0 ? add_gate(sampler, meter, 0) : pc_meter_add_threads(meter, threads);
+    bool built = add_gate(sampler, meter, 0) && (!threads || pc_meter_add_threads(meter, threads));
     for (size_t i = 0; built && i < threads; i++)
         built = add_gate(sampler, &meter->thread_meters[i], (int)i + 1);
     return built && pc_meter_finish(meter);

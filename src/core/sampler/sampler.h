@@ -16,7 +16,8 @@ enum { PC_NEVER_SWITCHED = -1 };
 
 struct pc_descriptor {
     int fd;
-    int switched_by; /* a job's thread, from 1; 0 is the meter itself */
+    int switched_by;      /* a job's thread, from 1; 0 is the meter itself */
+    bool is_machine_wide; /* it is on from a start to a stop, and markers say which hits count */
     bool awaits_exec;
     bool counts_lost;
     uint64_t id;
@@ -65,6 +66,9 @@ int pc_sampler_redirect(struct pc_sampler *sampler, size_t from, size_t to);
 
 /* `threads` is the number of threads in the jobs to be measured, or 0. */
 int pc_sampler_begin(struct pc_sampler *sampler, size_t threads, bool watches_regions);
+
+/* Nothing is to fill the rings, or be lost from them, while nothing is measured. */
+void pc_sampler_switch_machine_wide(const struct pc_sampler *sampler, bool is_on);
 
 int pc_sampler_read(const struct pc_descriptor *leader, struct pc_reading *reading);
 

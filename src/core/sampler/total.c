@@ -40,6 +40,17 @@ static void add_samples(struct pc_source *source)
     total->added = weight;
 }
 
+static void start_total(struct pc_source *source)
+{
+    pc_sampler_switch_machine_wide(((struct total *)source)->sampler, true);
+}
+
+static void stop_total(struct pc_source *source)
+{
+    pc_sampler_switch_machine_wide(((struct total *)source)->sampler, false);
+    add_samples(source);
+}
+
 static void close_total(struct pc_source *source)
 {
     pc_sampler_free(((struct total *)source)->sampler);
@@ -52,7 +63,8 @@ struct pc_source *pc_total_source(struct pc_sampler *sampler)
     if (!total)
         return NULL;
     *total = (struct total){.source = {.snapshot = mark_window,
-                                       .disable = add_samples,
+                                       .enable = start_total,
+                                       .disable = stop_total,
                                        .settle = add_samples,
                                        .close = close_total,
                                        .word_count = PC_GROUP_VALUES + 1,

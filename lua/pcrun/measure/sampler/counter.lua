@@ -9,8 +9,8 @@ local VALUE_WORD = 3
 
 local OF_TEAMS = "it cannot follow the threads that a team starts; leave out 'inherit'"
 local UNDIVIDED = "it is known only for all threads together"
-local LOST = "it came faster than pcrun could follow; without new threads and children (-i, or"
-  .. " inherit = false) the kernel counts it"
+local LOST = "it came faster than pcrun could follow, in this program or in others; without new"
+  .. " threads and children (-i, or inherit = false) the kernel counts it"
 
 ---@param builder pcrun.MeterBuilder
 ---@param event pcrun.Event

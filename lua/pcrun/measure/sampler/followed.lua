@@ -9,6 +9,12 @@ local followed = {}
 local FIRST_PID_NAMESPACE = 0xEFFFFFFC
 local PAGE, LEAST_STACK_BYTES = 4096, 16 << 10
 
+---Whether threads have the ids here that the kernel's tracing gives them.
+---@return boolean
+local function has_kernel_ids()
+  return (core.file_status "/proc/self/ns/pid" or {}).inode == FIRST_PID_NAMESPACE
+end
+
 ---A page at a time, since a read that goes past the end of the stack gives nothing.
 ---@param task string its folder
 ---@param from integer
@@ -48,7 +54,7 @@ end
 ---@return integer unseen how many are waiting where pcrun may not look
 function followed.adopt(session, is_timed)
   local scope, unseen = session.scope, 0
-  local shares_ids = (core.file_status "/proc/self/ns/pid" or {}).inode == FIRST_PID_NAMESPACE
+  local shares_ids = has_kernel_ids()
   local stack_bytes = math.max(session.request.stack_bytes or 0, LEAST_STACK_BYTES)
   local ids = scope.on_exec and {} or tables.distinct(tables.column(scope.targets, "tid"))
   for _, id in ipairs(ids) do
@@ -68,6 +74,20 @@ function followed.adopt(session, is_timed)
     end
   end
   return unseen
+end
+
+---The script's thread and a command's launcher, by the kernel's ids, if the scope leaves them out.
+---A name would not do, since the program that is measured may have the same.
+---@param scope pcrun.Scope
+---@return integer[]
+function followed.bystanders(scope)
+  if scope.kind ~= "command" and scope.kind ~= "threads" or not has_kernel_ids() then
+    return {}
+  end
+  local own, targets = core.identity().tid, tables.column(scope.targets, "tid")
+  local status = scope.kind == "command" and files.read(("/proc/%d/status"):format(targets[1]))
+  local launcher = tonumber((status or ""):match "\nPPid:%s*(%d+)")
+  return tables.positions(targets)[own] and {} or { own, launcher }
 end
 
 return followed

@@ -59,12 +59,16 @@ local function encodings_for(event, cpu)
   return event.probe and served or { served[1] }
 end
 
----The sampler's threads call the C library for each sample, which must not cause more of them.
+---pcrun calls the C library for each sample and each name, which must not cause more samples.
+---@param scope pcrun.Scope
 ---@param filter string?
 ---@return string
-local function without_own_threads(filter)
+local function without_own_threads(scope, filter)
   local prefix = core.sampler.OWN_THREAD_PREFIX
   local others = ('comm != "%sdrain" && comm != "%stally"'):format(prefix, prefix)
+  for _, id in ipairs(require("pcrun.measure.sampler.followed").bystanders(scope)) do
+    others = ("%s && common_pid != %d"):format(others, id)
+  end
   return filter and ("%s && (%s)"):format(others, filter) or others
 end
 
@@ -75,7 +79,7 @@ end
 local function role_of(session, slot, group)
   local request, is_leader = session.request, not group[1]
   local role = {
-    disabled = is_leader and not slot.is_machine_wide,
+    disabled = is_leader,
     on_exec = is_leader and session.scope.on_exec and not slot.is_machine_wide,
     inherit = session.scope.inherit and not slot.is_machine_wide,
     counts_lost = session.features.counts_lost,
@@ -121,7 +125,7 @@ local function join(session, slot, encoding, group)
     attr.precise_ip = attr.precise_ip and math.min(attr.precise_ip, most)
     attr.pinned, attr.exclusive = not leader and event.pinned, not leader and event.exclusive
     if event.probe and group.place.tid < 0 then
-      attr.filter = without_own_threads(event.filter)
+      attr.filter = without_own_threads(session.scope, event.filter)
     end
     return core.sampler.open(session.meter, attr, role, group.place, leader)
   end

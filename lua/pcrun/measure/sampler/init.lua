@@ -87,7 +87,9 @@ local function connect(self)
     table.insert(redirections, { helper.descriptor, helper.place.ring })
   end
   for _, group in ipairs(self.groups) do
-    if not group.place.is_machine_wide then
+    if group.place.is_machine_wide then
+      core.sampler.switch_at_start(sampler, group[1].descriptor)
+    else
       core.sampler.switch_in(sampler, group[1].descriptor, group.place.target.thread or 0)
     end
     for _, member in ipairs(group) do

@@ -23,12 +23,19 @@ local counted = numbers.counted
 ---@param request pcrun.Request
 ---@param faults table<string, integer>
 local function of_faults(say, profile, request, faults)
+  local own_lost = profile.lost - faults.lost_of_anyone
   say(
-    profile.lost > 0,
+    own_lost > 0,
     "lost %s (%s of all) to a full ring, so shares may be biased; sample less often, or"
       .. " raise 'pages' (-m)",
-    counted(profile.lost, "sample"),
-    numbers.percent(profile.lost / math.max(1, profile.lost + profile.count))
+    counted(own_lost, "sample"),
+    numbers.percent(own_lost / math.max(1, own_lost + profile.count))
+  )
+  say(
+    faults.lost_of_anyone > 0,
+    "lost %s to a full ring; a probe sees the whole machine, so they may be this program's or"
+      .. " others'; raise 'pages' (-m), or leave out new threads and children (-i)",
+    counted(faults.lost_of_anyone, "hit")
   )
   say(
     profile.skipped > LEAST_SKIPPED * profile.count,

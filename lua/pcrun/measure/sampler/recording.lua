@@ -131,6 +131,18 @@ local function time_on_cpu(session, values)
     or nil
 end
 
+---How many of the lost samples may have been of programs that are not measured.
+---@param session pcrun.Session
+---@param readings pcrun.Readings
+---@param lost integer
+---@return integer
+local function lost_of_anyone(session, readings, lost)
+  if not tables.column(session.triggers, "is_machine_wide")[1] then
+    return 0
+  end
+  return math.max(0, lost - readings.lost_in_scope)
+end
+
 ---The sampler must be stopped, unless it is drained.
 ---@param session pcrun.Session
 ---@param outcome pcrun.Outcome? a command's
@@ -169,6 +181,7 @@ function recording.take(session, outcome, drains)
     most_frames = found.most_frames,
     notes = notes,
     faults = {
+      lost_of_anyone = lost_of_anyone(session, readings, lost),
       lost_changes = lost_changes,
       lost_switches = readings.lost_switches,
       lost_markers = found.lost_markers,

@@ -21,10 +21,11 @@ end
 ---@class pcrun.Readings
 ---@field words integer[] of every group, laid out as a meter's are
 ---@field lost integer the triggers' samples that the kernel says are missing, where it counts them
+---@field lost_in_scope integer those of them that are not a machine-wide probe's
 ---@field lost_changes integer mappings, forks and names that found a ring full
 ---@field lost_switches integer and wall-clock's switches and wake-ups
 
-local LOSSES = { "lost", "lost_changes", "lost_switches" }
+local LOSSES = { "lost", "lost_in_scope", "lost_changes", "lost_switches" }
 
 ---@param session pcrun.Session
 ---@param descriptors integer[]
@@ -42,7 +43,7 @@ end
 ---@return pcrun.Readings
 ---@return table<pcrun.Slot, pcrun.CounterPart[]> parts
 local function read_groups(session)
-  local words, parts, lost = {}, {}, 0
+  local words, parts, lost, lost_in_scope = {}, {}, 0, 0
   for _, group in ipairs(session.groups) do
     local reading = core.sampler.read(session.meter, group[1].descriptor)
     local at, target = #words + 1, group.place.target
@@ -52,7 +53,9 @@ local function read_groups(session)
     words[at + 2] = reading and reading.running or 0
     for position, member in ipairs(group) do
       words[#words + 1] = reading and reading.values[position] or 0
-      lost = lost + (reading and reading.lost[position] or 0)
+      local missing = reading and reading.lost[position] or 0
+      lost = lost + missing
+      lost_in_scope = lost_in_scope + (group.place.is_machine_wide and 0 or missing)
       for _, slot in ipairs(member.slots) do
         local list = parts[slot] or {}
         if not list[target] then
@@ -68,6 +71,7 @@ local function read_groups(session)
   return {
     words = words,
     lost = lost,
+    lost_in_scope = lost_in_scope,
     lost_changes = lost_by(session, tables.column(session.places, "tracker")),
     lost_switches = lost_by(session, tables.column(session.helpers, "descriptor")),
   },
@@ -100,7 +104,7 @@ local function entry_from_samples(slot, found, has_lost_ends)
   elseif slot.rate.period ~= 1 then
     problem = "not every hit was sampled"
   elseif found.was_full or found.lost_records > 0 then
-    problem = "samples were lost"
+    problem = "samples were lost, which may have been this program's or others'"
   end
   if problem then
     local reason = "its total is that of its samples, and " .. problem
