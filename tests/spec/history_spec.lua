@@ -99,6 +99,27 @@ t.test("an outlier is no step, wherever it is, and the last is unconfirmed", fun
   end
 end)
 
+for _, case in ipairs {
+  { "its first commit overshoots", { [16] = 90 }, after = 16, outliers = {} },
+  { "the commit before it is slow", { [15] = 90 }, after = 15, outliers = {} },
+  { "the commit before it is fast", { [15] = -40 }, after = 16, outliers = {} },
+  { "an outlier comes two before it", { [14] = 90 }, after = 16, outliers = { 14 } },
+  { "an outlier follows its first commit", { [17] = -70 }, after = 16, outliers = { 17 } },
+} do
+  t.test(("a step's commits are no outliers when %s"):format(case[1]), function()
+    local line = line_of(noisy(1, 30, function(number)
+      return from(16, 30)(number) + (case[2][number] or 0)
+    end))
+    local step, outliers =
+      line.steps[1], tables.map(line.points, function(point)
+        return point.outlier and tonumber(point.label)
+      end)
+    t.equal({ #line.steps, tonumber(step.after.label), outliers }, { 1, case.after, case.outliers })
+    t.between(16, tonumber(step.earliest.label) + 1, tonumber(step.latest.label))
+    t.between(next(case[2]), tonumber(step.earliest.label) + 1, tonumber(step.latest.label))
+  end)
+end
+
 t.test("three runs of the last commit confirm its step", function()
   local results = noisy(1, 30, from(30, 20))
   table.insert(results, run(30, 121))

@@ -73,6 +73,7 @@ end
 ---@field places integer[] of each among all the values
 ---@field sums number[] of the values before each, less the first of all
 ---@field floor number the least that the noise can be
+---@field reach number a value that is further than this from its level is an outlier
 local Levels = {}
 Levels.__index = Levels
 
@@ -191,10 +192,36 @@ function Levels:slope_gain(first, stop)
   return products ^ 2 / squares
 end
 
+---Divides the values that were set aside at a cut between its levels. Their neighbours are of both,
+---so some stood out from those and yet are at a level. The rest go with the nearer.
 ---@param all number[] with the outliers
+---@param outliers table<integer, true> which loses those that are at their level
+---@param cut integer
+---@param from number
+---@param to number
+---@return integer at the first of all at the new level
+function Levels:place(all, outliers, cut, from, to)
+  local first, stop = self.places[cut - 1] + 1, self.places[cut]
+  local at, benefit, most = stop, 0, 0
+  for index = stop - 1, first, -1 do
+    local off_old, off_new = math.abs(all[index] - from), math.abs(all[index] - to)
+    local weight = math.min(off_old, off_new) <= self.reach and stop - first or 1
+    benefit = benefit + (off_new < off_old and weight or -weight)
+    if benefit > most then
+      at, most = index, benefit
+    end
+  end
+  for index = first, stop - 1 do
+    outliers[index] = math.abs(all[index] - (index < at and from or to)) > self.reach or nil
+  end
+  return at
+end
+
+---@param all number[] with the outliers
+---@param outliers table<integer, true>
 ---@param cuts integer[]
 ---@return pcrun.Shift[]
-function Levels:shifts(all, cuts)
+function Levels:shifts(all, outliers, cuts)
   local shifts, places = {}, self.places
   local _, variance, freedom = self:noise(cuts)
   for index = 2, #cuts - 1 do
@@ -206,14 +233,9 @@ function Levels:shifts(all, cuts)
         earliest, latest = math.min(earliest, other), math.max(latest, other)
       end
     end
-    -- An outlier beside the cut goes with the level that it is nearer to.
-    local at = places[cut]
-    while at - 1 > places[cut - 1] and math.abs(all[at - 1] - to) < math.abs(all[at - 1] - from) do
-      at = at - 1
-    end
     local error = math.sqrt(variance * (1 / (cut - first) + 1 / (stop - cut)))
     table.insert(shifts, {
-      at = at,
+      at = self:place(all, outliers, cut, from, to),
       earliest = places[earliest - 1] + 1,
       latest = places[latest],
       from = from,
@@ -256,8 +278,9 @@ function steps.find(values)
   floor = math.max(floor, 1e-9 * math.abs(values[1]), 1e-12)
   rough = math.max(rough, floor)
   local levels = setmetatable({ values = {}, places = {}, sums = { 0 }, floor = floor }, Levels)
+  levels.reach = OUTLYING * rough
   for at, value in ipairs(values) do
-    if math.abs(value - medians[at]) > OUTLYING * rough then
+    if math.abs(value - medians[at]) > levels.reach then
       outliers[at] = true
     else
       table.insert(levels.values, value)
@@ -272,7 +295,7 @@ function steps.find(values)
   levels:propose(1, stop, (WORTH_TESTING * rough) ^ 2, cuts)
   table.insert(cuts, stop)
   levels:prune(cuts)
-  local shifts, last = levels:shifts(values, cuts), levels:last_shift(values, cuts)
+  local shifts, last = levels:shifts(values, outliers, cuts), levels:last_shift(values, cuts)
   if last then
     table.insert(shifts, last)
     outliers[last.at], outliers[#values] = nil, nil

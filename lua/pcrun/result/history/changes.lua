@@ -101,6 +101,22 @@ local function set_levels(points, found)
   end
 end
 
+---The level did not come back after a commit that stands out next to a step, so it may be the
+---cause. The step's range takes it in.
+---@param points pcrun.HistoryPoint[]
+---@param listed pcrun.Step[]
+local function unmark_suspects(points, listed)
+  local position = tables.positions(points)
+  for _, step in ipairs(listed) do
+    for direction, point in pairs { [-1] = step.before, [1] = step.after } do
+      local at = position[point]
+      while step.earliest ~= points[at] and position[step.latest] > at and points[at].outlier do
+        points[at].outlier, at = nil, at + direction
+      end
+    end
+  end
+end
+
 ---Gives a line its `steps` and `noise`, and its points their `level` and `outlier`.
 ---@param line pcrun.HistorySeries
 ---@param threshold number the least step to keep, as a share
@@ -135,6 +151,7 @@ function changes.find(line, threshold)
   line.steps = tables.filter(found, function(step)
     return math.abs(step.to - step.from) >= threshold * math.abs(step.from)
   end)
+  unmark_suspects(points, line.steps)
 end
 
 return changes
