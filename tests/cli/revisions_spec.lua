@@ -1,5 +1,6 @@
 -- pcrun bench --rev: each side runs its own code, and the repository is left as it was.
 
+local core = require "pcrun.core"
 local pc = require "pcrun"
 local t = require "harness"
 
@@ -73,14 +74,34 @@ t.test(
   end
 )
 
-t.test("an untracked saved result is in no checkout, unless a command names it", function()
-  local folder = project "echo loose >loose"
-  for _, name in ipairs { "named.json", "unnamed.json" } do
-    t.run { "bench", "-r", "1", "-w", "0", "--save", name, "true", cwd = folder }
+t.test("untracked results and pages are inputs like any other, but are not listed", function()
+  local folder = project [[echo loose >loose; echo '<!doctype html>' >mine.html]]
+  local function report(...)
+    t.run { cwd = folder, ... }
   end
-  local line = [[test -e named.json && echo $(cat version) $(ls) >>"$LOG"]]
-  local run = bench(folder, 0, "--rev", "v1", "--shell", line)
-  t.equal(run.log, "new build loose named.json version\nold build loose named.json version")
+  report("bench", "-r", "1", "-w", "0", "--save", "in.json", "--append", "true")
+  report("report", "in.json", "--format", "html", "-o", "report.html")
+  report("history", "in.json", "--format", "html", "-o", "history.html")
+  local profile = core.real_path "tests/release/0.1.0/results/profile.json"
+  report("report", profile, "--format", "flamegraph", "-o", "flames.html")
+  local run = bench(folder, 0, "--rev", "v1", "--shell", [[echo $(cat version) $(ls) >>"$LOG"]])
+  local all = "build flames.html history.html in.json loose mine.html report.html version"
+  t.equal(run.log, ("new %s\nold %s"):format(all, all))
+  t.contains(table.concat(run.result.notes, "\n") .. "\n", "lacked them: loose, mine.html\n")
+end)
+
+t.test("the files that a run writes are in no checkout, unless a command names them", function()
+  local folder, log = project "mkdir sub; touch saved.json sub/out.txt", t.file("log", "")
+  local function seen(line)
+    local words = { "bench", "-r1", "-w0", "--rev=v1", "--save=sub/../saved.json", "-osub/out.txt" }
+    table.insert(words, "--shell")
+    table.insert(words, line .. [[; echo $(cat version) $(ls) >>"$LOG"]])
+    words.cwd, words.env = folder, { LOG = t.file(log, "") }
+    t.run(words)
+    return sh(folder, 'sort -u "$1"', log)
+  end
+  t.equal(seen "true", "new build version\nold build version")
+  t.equal(seen "test -e saved.json", "new build saved.json version\nold build saved.json version")
 end)
 
 t.test("an input that is edited during the builds is the same for both", function()

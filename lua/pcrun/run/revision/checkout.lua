@@ -106,7 +106,7 @@ function checkout.commit(source, target, commit, notes)
 end
 
 ---Copies what is tracked or untracked, but nothing that is ignored, that a build has compiled or
----that pcrun has saved.
+---that this run is to write.
 ---@param source string
 ---@param target string
 ---@param notes string[] which it adds to
@@ -130,7 +130,7 @@ function checkout.work_tree(source, target, notes)
     local full = source .. "/" .. path
     if path:find "/$" then
       table.insert(submodules, { path = path:sub(1, -2) })
-    elseif not (paths.is_compiled(full) or files.holds_results(full)) then
+    elseif not (paths.is_compiled(full) or paths.is_output(full)) then
       table.insert(untracked, path)
     end
   end

@@ -172,8 +172,12 @@ local function share(self, inputs)
   -- From the work tree's checkout first, since the user may have edited a file during the builds.
   local shared = self.work_tree and copy_lacking(self, self.work_tree.root, inputs) or {}
   tables.append(shared, copy_lacking(self, self.repository, inputs))
+  -- Reports pile up in a work tree, and would crowd the likelier inputs out of the note.
+  shared = tables.filter(tables.distinct(shared), function(path)
+    return not paths.is_report(self.repository .. "/" .. path)
+  end)
   if shared[1] then
-    local names = table.concat(notes.first_few(tables.distinct(shared)), ", ")
+    local names = table.concat(notes.first_few(shared), ", ")
     table.insert(
       self.notes,
       "copied from the work tree to the checkouts that lacked them: " .. names
@@ -240,7 +244,7 @@ function commands.prepare(self, lines, steps, sweep)
   -- A program may open a file that no line names. New code, though, could hide a revision's own.
   local inputs = tables.filter(listed(self, "-o", "--exclude-standard"), function(path)
     local full = self.repository .. "/" .. path
-    return not (paths.is_code(full) or files.holds_results(full))
+    return not (paths.is_code(full) or paths.is_output(full))
   end)
   for _, line in ipairs(lines) do
     for _, spelling in ipairs(spellings_of(line, sweep)) do

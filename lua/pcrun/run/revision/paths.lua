@@ -4,11 +4,14 @@ local core = require "pcrun.core"
 local elf_header = require "pcrun.base.elf-header"
 local files = require "pcrun.base.files"
 local git = require "pcrun.run.revision.git"
+local settings = require "pcrun.base.settings"
 local tables = require "pcrun.base.tables"
 
 local paths = {}
 
 local FILES_AT_ONCE = 200
+
+local PAGE_START = '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
 
 local CODE = tables.positions(
   git.split(
@@ -100,6 +103,22 @@ end
 ---@return boolean
 function paths.is_code(path)
   return CODE[path:match "%.(%w+)$"] ~= nil or paths.is_program(path)
+end
+
+---Whether this run's --save or --output names it.
+---@param path string with no symbolic link among its folders
+---@return boolean
+function paths.is_output(path)
+  local run = settings.get()
+  return run.save ~= nil and files.canonical(run.save) == path
+    or run.output ~= nil and files.canonical(run.output) == path
+end
+
+---Whether it holds saved results, or begins as pcrun's pages do.
+---@param path string
+---@return boolean
+function paths.is_report(path)
+  return files.holds_results(path) or files.first_bytes(path, #PAGE_START) == PAGE_START
 end
 
 ---@param from string a folder
