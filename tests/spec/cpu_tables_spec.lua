@@ -326,3 +326,24 @@ t.test("a profile's columns give a metric the same value with no tables and no m
   t.equal(tables.column(entries, "value"), { 213, 42, 7 * 213 })
   t.contains(entries[4].reason, "it needs NO.SUCH")
 end)
+
+t.test("an unknown name that is spelt like a vendor's gets the cause and its remedy", function()
+  local intel, amd =
+    cpu_tables.cpuinfo "GenuineIntel-6-8F-8", cpu_tables.cpuinfo "AuthenticAMD-25-1-1"
+  local no_pmu, no_tables = sysfs.machine("no-pmu", intel), sysfs.machine("sapphire-rapids", intel)
+  local function problem(root, name)
+    return select(2, pcall(pc.events, name, { root = root }))
+  end
+  for _, name in ipairs { "tma_dram_bound", "tma_retiring", "MemoryBW", "dram_bw_use" } do
+    t.contains(
+      problem(no_pmu, name),
+      "need a hardware PMU, and this machine has none",
+      "--simulate"
+    )
+    t.contains(problem(no_tables, name), "tables are not installed", "pcrun tables")
+  end
+  t.contains(problem(no_pmu, "tma_retiring"), "did you mean 'retiring'?")
+  t.contains(problem(sysfs.machine("zen", amd), "tma_dram_bound"), "only for Intel's CPUs")
+  t.equal(problem(machine("sapphire-rapids", { A }), "tma_dram_bound"):match "PMU", nil)
+  t.equal(problem(no_pmu, "page_faults"):match "PMU", nil)
+end)

@@ -50,6 +50,25 @@ local function subtraction(name, known)
   end
 end
 
+---Why a name that is spelt like a vendor's, as tma_dram_bound and MemoryBW are, cannot be known.
+---@param pmus pcrun.Pmus
+---@param name string
+---@return string?
+local function obstacle_to(pmus, name)
+  if not (name:find "^%a%w*[_.]" or name:find "^%u%l+%u") then
+    return nil
+  end
+  local cpu_tables = require "pcrun.event.cpu-tables"
+  local place, is_intels = cpu_tables.locate(pmus.root), name:lower():find "^tma_"
+  if not pmus:cores()[1] then
+    return "the vendors' events and metrics need a hardware PMU, and this machine has none; see"
+      .. " 'pcrun doctor', or --simulate for instruction, cache and branch counts"
+  elseif is_intels and not (place.id or ""):find "^GenuineIntel" then
+    return "the tma_ metrics are only for Intel's CPUs; 'pcrun list vendor' shows this one's"
+  end
+  return not next(cpu_tables.of(pmus).events) and (place.problem or "its table is empty") or nil
+end
+
 ---@param pmus pcrun.Pmus
 ---@param words string[] the name, split at colons
 ---@param own string[] the names that the set itself gives
@@ -62,8 +81,7 @@ function spelling.unknown(pmus, words, own, metric)
     end
   end
   local spaced = metric and subtraction(name, known)
-  local cpu_tables = require "pcrun.event.cpu-tables"
-  local tabled = cpu_tables.of(pmus)
+  local tabled = require("pcrun.event.cpu-tables").of(pmus)
   local nearest = errors.nearest(words[1], known)
     or errors.nearest(
       words[1],
@@ -74,15 +92,17 @@ function spelling.unknown(pmus, words, own, metric)
     modifiers.check(words[#words], name)
   end
 
-  local hint = "'pcrun list' shows the names"
+  local hint, obstacle = "'pcrun list' shows the names", obstacle_to(pmus, name)
   if spaced then
     hint = ("a subtraction needs spaces: '%s'"):format(spaced)
   elseif metric and pmus:get(name) then
     hint = ("an event with slashes needs quotes: '%s/.../'"):format(name)
+  elseif obstacle and name:lower():find "^tma_" then
+    hint = obstacle .. (nearest and ("; or did you mean '%s'?"):format(nearest) or "")
   elseif nearest then
     hint = ("did you mean '%s'?"):format(nearest)
-  elseif name:find "^%a%w*[_.]" and not next(tabled.events) and pmus:cores()[1] then
-    hint = ("%s; %s"):format(hint, cpu_tables.locate(pmus.root).problem or "its table is empty")
+  elseif obstacle then
+    hint = ("%s; %s"):format(hint, obstacle)
   elseif vendor.problem() then
     hint = ("%s; vendor names need libpfm4 (%s)"):format(hint, vendor.problem())
   end
