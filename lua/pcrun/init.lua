@@ -6,6 +6,7 @@ local errors = require "pcrun.base.errors"
 local event_provider = require "pcrun.event.provider"
 local provider = require "pcrun.measure.provider"
 local result = require "pcrun.result"
+local surplus = require "pcrun.base.surplus"
 local tables = require "pcrun.base.tables"
 
 ---The module, and the field in it, behind each public name.
@@ -67,7 +68,7 @@ local function load_name(pc, name)
   end
   local value = require(home[1])
   value = home[2] and value[home[2]] or value
-  pc[name] = type(value) == "function" and errors.public(value) or value
+  pc[name] = type(value) == "function" and errors.public(surplus.checked(name, value)) or value
   return pc[name]
 end
 

@@ -191,3 +191,39 @@ t.test("a script that starts with an escape is named, with the likely causes", f
   local run = t.run { t.file("pasted.lua", "\27[32mprint(1)"), status = 1 }
   t.contains(run.err, "pasted.lua is not Lua source", "colour code")
 end)
+
+t.test("an argument too many is ignored with one warning, which has the spelling", function()
+  for call, spelling in pairs {
+    ["pc.sample(w, { sweep = { n = { 1, 2 } } })"] = "pc.sample { workload, option = value }",
+    ["pc.count(w, 'time')"] = "pc.count { workload, option = value }",
+    ["pc.bench({ w, rounds = 1, iterations = 1 }, nil, w)"] = "pc.bench { workload, other,",
+    ["pc.group('task-clock', { inherit = true })"] = "pc.group { event, other,",
+    ["pc.counter('task-clock', { inherit = true })"] = "pc.counter { event,",
+    ["pc.sampler({ on = 'cpu-clock' }, { stacks = true })"] = "pc.sampler { on = event,",
+    ["pc.available('time', 'cycles')"] = "pc.available { event, other }",
+    ["pc.metric({ 'one', '1' }, { unit = '%' })"] = "pc.metric { name, formula,",
+    ["pc.workload(print, { name = 'mine' })"] = "pc.workload { run = f,",
+    ["pc.command('sleep', 1)"] = "pc.command { program, word,",
+    ["pc.shell('true', { cwd = '/' })"] = "pc.shell { line,",
+    ["pc.write('', 'more')"] = "pc.write(text .. more)",
+    ["w({}, { name = 'mine' })"] = "workload { name = value,",
+    ["pc.recipe { summary = '', params = {}, run = type }({}, {})"] = "recipe { name = value,",
+  } do
+    local script = "local pc = require 'pcrun'\nlocal w = pc.kernel.spin { n = 100 }\n"
+      .. "local function twice() for _ = 1, 2 do %s end end\nreturn twice"
+    local path = t.file("surplus.lua", script:format(call))
+    local main = t.file("main.lua", ("dofile(%q)()"):format(path))
+    local err = t.run({ main }).err
+    t.contains(err, path .. ":3: ", "ignores the rest; write " .. spelling)
+    t.equal(select(2, err:gsub("ignores", "")), 1, call)
+    t.equal(t.run({ "--quiet", main }).err, "", call)
+  end
+end)
+
+t.test("a nil or gsub's count is no argument too many, and newer functions refuse one", function()
+  local script = "local pc = require 'pcrun'; pc.shell(('a'):gsub('a', 'b')); pc.command('a', nil)"
+  t.equal(t.run({ "-", stdin = script }).err, "")
+  t.raises(function()
+    pc.tables({}, { root = "/" })
+  end, "pc.tables takes one argument; write pc.tables { option = value }")
+end)

@@ -1,6 +1,7 @@
 -- What every workload has: a name, parameters, and a way to become a job.
 
 local errors = require "pcrun.base.errors"
+local surplus = require "pcrun.base.surplus"
 local tables = require "pcrun.base.tables"
 
 ---@class pcrun.PrepareOptions
@@ -108,7 +109,7 @@ function Workload:with(params)
   return setmetatable(bound, Workload --[[@as table]])
 end
 
-Workload.__call = errors.public(Workload.with)
+Workload.__call = errors.public(surplus.checked_call("workload", Workload.with))
 
 ---Runs set-up.
 ---@param options { seed: integer? }?

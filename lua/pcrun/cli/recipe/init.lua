@@ -1,6 +1,7 @@
 -- pc.recipe: a script with declared parameters, run from the command line or called from Lua.
 
 local errors = require "pcrun.base.errors"
+local surplus = require "pcrun.base.surplus"
 local tables = require "pcrun.base.tables"
 
 ---@class pcrun.Recipe
@@ -55,7 +56,7 @@ local function call(self, arguments)
   end))
 end
 
-metatable.__call = errors.public(call)
+metatable.__call = errors.public(surplus.checked_call("recipe", call))
 
 ---@param params any[]
 local function check_params(params)
