@@ -146,7 +146,7 @@ local function write(profile, out, entered, slowest)
   end
   local notes = format.notes(profile)
   if profile.lost + profile.dropped > 0 then
-    table.insert(notes, 1, "some calls are missing, and two may have been taken for one long one")
+    table.insert(notes, 1, "calls may be missing, and two may have been taken for one long one")
   elseif unfinished > 0 then
     table.insert(notes, 1, format.counted(unfinished, "more call") .. " did not return")
   end
