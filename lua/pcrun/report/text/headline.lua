@@ -189,7 +189,7 @@ local function runs_of(result)
     local on = machine ~= old.machine and ", on " .. text.plain(where) or ""
     return name_of { file = named, date = date, commit = (given or {}).commit } .. on
   end
-  if not old.name then
+  if not (old.name and old.new_name) then
     return nil
   end
   local before = run(rawget(result, "before"), old.name, old.date, old.machine)
