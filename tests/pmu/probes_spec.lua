@@ -84,7 +84,9 @@ end)
 local function own_libc()
   t.need_privilege(pc.available "uprobe:libc:malloc", "uprobes")
   local folder = t.folder()
-  binaries.tool { "cp", t.read("/proc/self/maps"):match "(/%S+/libc%.so%.6)\n", folder }
+  -- Before glibc 2.34 the file is named for its version.
+  local mapped = t.read("/proc/self/maps"):match "(/%S+/libc[-.%d]*%.so[.%d]*)\n"
+  binaries.tool { "cp", mapped, folder .. "/libc.so.6" }
   return folder .. "/libc.so.6", { LD_LIBRARY_PATH = folder }
 end
 
