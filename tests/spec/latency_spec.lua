@@ -1,4 +1,5 @@
 -- `latency`, on calls that wait for the clock, so that a busy machine can only lengthen a few.
+-- The slow ones take a millisecond, since a hypervisor can add 50 us to one call in a hundred.
 
 local pc = require "pcrun"
 local t = require "harness"
@@ -21,7 +22,7 @@ PCRUN_WORKLOAD(steady, ctx, n) { while (n--) { turns++; spin(2000); } }
 PCRUN_WORKLOAD(spiky, ctx, n)
 {
     static __thread unsigned calls;
-    while (n--) spin(++calls % 50 ? 2000 : 40000);
+    while (n--) spin(++calls % 50 ? 2000 : 1000000);
 }
 PCRUN_WORKLOAD(pausing, ctx, n) { while (n--) { PCRUN_SUSPEND(ctx) { spin(200000); } spin(10000); } }
 PCRUN_WORKLOAD(slow_start, ctx, n) { spin(100000); while (n--) PCRUN_KEEP(n); }
@@ -41,7 +42,7 @@ end
 
 local function is_spiky(b, case)
   t.between(b:get("time.median", case), 1990, 20000)
-  t.between(b:get("time.p99", case), 39900, math.huge)
+  t.between(b:get("time.p99", case), 997500, math.huge)
 end
 
 local compared
@@ -50,7 +51,7 @@ local function comparison()
   return compared
 end
 
-t.test("a call that is 20 times as long 1 time in 50 is the p99, and not the median", function()
+t.test("a call that is 500 times as long 1 time in 50 is the p99, and not the median", function()
   local b = comparison()
   is_spiky(b, "spiky")
   local time, p99 = b:entry("time", "spiky"), b:entry("time.p99", "spiky")
