@@ -98,13 +98,14 @@ function pairing.keys(sides, views)
   return keys
 end
 
-local NAMING = { "name", "object", "defined_in", "symbol", "inlined", "file", "line", "start" }
+local NAMING =
+  { "name", "label", "object", "defined_in", "symbol", "inlined", "file", "line", "start" }
 
 ---What names a row in either profile.
 ---@param row pcrun.Row
 ---@return table
 function pairing.names(row)
-  local names = { label = row.label, by = row.by and tables.map(row.by, pairing.names) }
+  local names = { by = row.by and tables.map(row.by, pairing.names) }
   for _, field in ipairs(NAMING) do
     names[field] = row[field]
   end

@@ -224,7 +224,7 @@ local function graph_of_difference(difference, trigger)
       )
   )
   local runs = format.headline(difference).terms
-  graph.runs, graph.is_comparison = runs and format.text(runs), true
+  graph.runs = runs and format.text(runs)
   graph.report = report_of(difference)
   graph.no_listing = "a difference has no source; make a page of either profile"
   if view ~= "function" and view ~= "inlined" then
@@ -286,7 +286,6 @@ local function graph_of_explained(result, case)
     )
   )
   graph.notes, graph.runs = format.notes(result), format.headline(result).terms
-  graph.is_comparison, graph.is_by_origin = true, true
   graph.change_unit = case:entry(case.sampled.value).unit
   add_changes(graph, case.explanation.causes, function(row)
     return {

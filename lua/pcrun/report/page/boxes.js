@@ -76,7 +76,7 @@ function changeOf({ calls: { graph }, origin }) {
   const { change } = origin;
   if (!change) return "";
   const size = `${signed(change.value, graph.change_unit)} (${relative(change)})`;
-  return graph.is_by_origin
+  return graph.origins
     ? `${size} in ${causeOf(change)}, with the libraries that it calls`
     : `self ${size} over all callers`;
 }

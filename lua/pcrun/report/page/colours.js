@@ -60,7 +60,7 @@ function addKey(colour, text) {
 export function drawLegend(calls) {
   $("legend").replaceChildren();
   if (calls.graph.changes) {
-    const cost = calls.graph.is_by_origin
+    const cost = calls.graph.origins
       ? "A function's cost, with the libraries that it calls:"
       : "A function's self cost, over all its callers:";
     add($("legend"), "span", `Widths are the new run's. ${cost}`);

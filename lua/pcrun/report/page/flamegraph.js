@@ -106,7 +106,7 @@ function load() {
   $("facts").textContent = facts.filter(Boolean).join(" ");
   $("report").textContent = isFramed ? "" : (graph.report ?? "");
   $("notes").replaceChildren();
-  const notes = isFramed && graph.is_comparison ? [] : graph.notes;
+  const notes = isFramed && graph.report ? [] : graph.notes;
   for (const note of [...notes, ...graph.remarks]) add($("notes"), "li", note);
   [calls, view, earlier] = [readCalls(graph), null, []];
   if (order === "running" && !calls.hasStates) order = "self";

@@ -67,7 +67,7 @@ export function drawFunctions(calls, order, matches) {
   $("columns").replaceChildren();
   $("rows").replaceChildren();
   const heading = add($("columns"), "tr", "", changes ? "change" : "");
-  const change = calls.graph.is_by_origin ? "change" : "self change";
+  const change = calls.graph.origins ? "change" : "self change";
   for (const title of changes ? [change, "", "before", "after"] : costsOf(calls)) {
     const cell = add(heading, "th", changes ? title : "");
     if (changes) continue;

@@ -190,11 +190,17 @@ local function model_of(runs, asked)
 end
 
 ---@param runs pcrun.HistoryRuns
+---@return string
+local function filled_name(runs)
+  return labels.filled { name = runs.case.name, params = runs.case.params }
+end
+
+---@param runs pcrun.HistoryRuns
 ---@param model pcrun.Entry
 ---@return pcrun.HistorySeries
 local function series_of(runs, model)
   local list, notes = points.of(runs, model)
-  local name = labels.filled { name = runs.case.name, params = runs.case.params }
+  local name = filled_name(runs)
   return {
     name = name ~= "" and name or "unnamed",
     params = runs.case.params,
@@ -240,8 +246,9 @@ function history.of(value, options)
   local list, notes, ways, known, lacking = {}, {}, {}, {}, 0
   results = those_that_fit(results --[[@as pcrun.Result[] ]], notes)
   for _, runs in ipairs(group(results, machines.name(results, options.hosts or "auto", notes))) do
-    local case = { name = runs.case.name, params = runs.case.params }
-    if (labels.case(case) .. "\0" .. labels.filled(case)):find(options.filter or "", 1, true) then
+    if
+      (labels.point(runs.case) .. "\0" .. filled_name(runs)):find(options.filter or "", 1, true)
+    then
       points.sort(runs)
       local model = model_of(runs, options.value)
       if model then
